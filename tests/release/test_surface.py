@@ -1,0 +1,83 @@
+"""All that a release's manual and --help offer is still there. More may be added."""
+
+import dataclasses
+import json
+import pathlib
+import re
+
+import pytest
+import yaml
+
+import catjax
+from catjax.decoding.summarizer import Summarizer, Summary
+
+pytestmark = pytest.mark.usefixtures("one_device")
+ARTICLES = ["On Monday, Bo sold the mill. Rain fell.", "On Monday, Cy opened the pier. Rain fell."]
+
+
+def paths(value, path=()):
+    """The way to every field of some JSON."""
+    if isinstance(value, list):
+        return set().union(*(paths(item, path) for item in value))
+    if isinstance(value, dict):
+        return {path}.union(*(paths(item, (*path, key)) for key, item in value.items()))
+    return {path}
+
+
+def test_commands_flags_and_their_choices(release, cli, capsys):
+    for command, flags in release["flags"].items():
+        with pytest.raises(SystemExit, match="0"):
+            cli(command, "--help")
+        usage = capsys.readouterr().out.partition("\n\n")[0]
+        offered = dict(re.findall(r"(--[\w-]+)(?:\s+\{([\w,]+)\})?", usage))
+        assert [flag for flag in flags if flag not in offered] == [], command
+        for flag, choices in flags.items():
+            assert set(choices) <= set(offered[flag].split(",")), (command, flag)
+
+
+def test_config_keys_and_their_defaults(release, cli):
+    pathlib.Path("all.yaml").write_text(yaml.safe_dump(release["defaults"]))
+    pathlib.Path("none.yaml").touch()
+    for file in ("all.yaml", "none.yaml"):
+        resolved = yaml.safe_load(cli("train", "--config", file, "--dry-run").out)
+        for section, keys in release["defaults"].items():
+            assert {key: resolved[section][key] for key in keys} == keys
+
+
+def test_shipped_configs(release, cli):
+    shipped = cli("train", "--config", "none", "--dry-run", fails=True).partition("configs: ")[2]
+    assert set(release["configs"]) <= set(re.findall(r"[\w-]+", shipped))
+
+
+def test_fields_of_output(release, cli):
+    for argv, then in release["outputs"]:
+        assert paths(then) <= paths(json.loads(cli(*argv).out.splitlines()[0])), argv[0]
+
+
+def test_fields_of_the_training_log(release, cli):
+    short = ["train.steps=2", "train.rouge_articles=2", "--data", "data", "--workdir", "new"]
+    cli("train", *release["run"]["argv"], *short)
+    lines = pathlib.Path("new/metrics.jsonl").read_text().splitlines()
+    assert set(release["metrics"]) <= {key for line in lines for key in json.loads(line)}
+
+
+def test_python_calls(release):
+    model = catjax.load("models/cat", precision="float32", keyword_corpus=ARTICLES)
+    assert isinstance(model, Summarizer) and issubclass(catjax.CatjaxError, ValueError)
+    assert isinstance(model.summarize(ARTICLES[0]), str)
+    texts = model.summarize(articles=ARTICLES, style="bullets", keywords=["Rain"], beta=2)
+    assert [text.split("\n")[-1] for text in texts] == ["Rain fell"] * 2
+
+    steered, automatic = model.decode(ARTICLES, "bullets", [["Rain"], None], n_best=2, beta=2)
+    assert isinstance(steered, Summary) and isinstance(steered.alternatives[0], Summary)
+    assert steered.keywords == ("Rain",) != automatic.keywords
+    fields = release["models"]["cat"]["lines"][0].keys() - {"id"}
+    assert fields <= dataclasses.asdict(steered).keys()
+    assert model.decode(ARTICLES, required=["Rain"], beta=2)[0].keywords_missing == ()
+
+    options = {key: value for key, value in release["defaults"]["decode"].items() if value != {}}
+    assert len(model.decode(ARTICLES, **options | {"max_length": 24, "beam": 2})) == 2
+    assert max(model.score(articles=ARTICLES, summaries=texts, style="bullets")) < 0
+    assert catjax.load("lead-1").summarize(ARTICLES)[0] == "On Monday, Bo sold the mill."
+    with pytest.raises(catjax.CatjaxError):
+        model.summarize(ARTICLES, style="haiku")
