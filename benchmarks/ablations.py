@@ -11,8 +11,8 @@ from typing import Any
 
 import grid
 
-from catjax.data.reader import Reader
-from catjax.data.records import Columns
+from catjax.data.sources.columns import Columns
+from catjax.data.sources.reader import Reader
 from catjax.evaluation.spans import words_of
 from catjax.text.sentences import split_sentences
 

@@ -15,8 +15,8 @@ import time
 
 from catjax.data.overlap import Index
 from catjax.data.pages import parse_page
-from catjax.data.reader import Reader
 from catjax.data.records import Record
+from catjax.data.sources.reader import Reader
 from catjax.sampling import spread
 from catjax.text.treebank import lowercase_and_tokenize
 

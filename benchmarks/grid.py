@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import yaml
 
 from catjax.config import load_config, to_dict
-from catjax.data.reader import Reader
+from catjax.data.sources.reader import Reader
 
 Result = TypeVar("Result")
 

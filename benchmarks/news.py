@@ -14,8 +14,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import catjax
-from catjax.data.reader import Reader
-from catjax.data.records import Columns, Record
+from catjax.data.records import Record
+from catjax.data.sources.columns import Columns
+from catjax.data.sources.reader import Reader
 from catjax.decoding.summarizer import Summarizer
 from catjax.evaluation.rouge import Scorer, rouge
 

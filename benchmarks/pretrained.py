@@ -20,8 +20,8 @@ import peers
 
 import catjax
 from catjax.cli import summarizing_job
-from catjax.data.reader import Reader
 from catjax.data.records import Record
+from catjax.data.sources.reader import Reader
 from catjax.evaluation import uncertainty
 from catjax.evaluation.rouge import F1, KINDS, USUAL_KINDS, Scorer
 from catjax.sampling import spread

@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 
-from catjax.data.reader import Reader
+from catjax.data.sources.reader import Reader
 from catjax.evaluation.corpus import Corpus
 from catjax.evaluation.rouge import KINDS, Scorer
 

@@ -10,7 +10,7 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from catjax.errors import CatjaxError
+from catjax.errors import CatjaxError, naming_files
 
 if TYPE_CHECKING:
     from catjax.decoding.summarizer import Summarizer
@@ -19,6 +19,7 @@ __all__ = ["CatjaxError", "load"]
 __version__ = "0.1.0"
 
 
+@naming_files()
 def load(
     model: str | os.PathLike[str],
     *,
@@ -32,16 +33,19 @@ def load(
     """
     from catjax.evaluation.baselines import Lead
 
+    if not isinstance(model, str | os.PathLike):
+        raise CatjaxError(f"model must be a folder or a name, not {type(model).__name__}")
     if lead := Lead.named(os.fspath(model)):
         return lead
 
     from catjax import compilation
+    from catjax.data.sources.columns import Columns
+    from catjax.decoding.inputs import as_records
     from catjax.decoding.pretrained import open_model
 
     compilation.use_persistent_cache()
     opened = open_model(os.fspath(model))
     if keyword_corpus is not None:
-        opened = opened.with_keywords_from(
-            [keyword_corpus] if isinstance(keyword_corpus, str) else keyword_corpus
-        )
+        records = as_records(keyword_corpus, "keyword_corpus", Columns(("article",)))
+        opened = opened.with_keywords_from(record.article for record in records)
     return opened.summarizer(precision)

@@ -2,13 +2,16 @@
 
 import contextlib
 import fcntl
+import glob
+import gzip
 import hashlib
 import json
 import os
 import pathlib
 import shutil
+import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import IO, Any, Literal, TypeAlias
 
 from etils import epath
@@ -22,6 +25,7 @@ PathLike = str | os.PathLike[str]
 Kind = Literal["data", "run", "model", "transformers"]
 
 MANIFEST = "manifest.json"
+_OWNER = "owner"
 FORMAT_VERSIONS: dict[Kind, int] = {"data": 1, "run": 1, "model": 1, "transformers": 1}
 _MADE_BY = {
     "data": "catjax prepare",
@@ -40,11 +44,61 @@ def is_local(where: Path) -> bool:
 
 
 def absolute(where: Path) -> Path:
-    return where.resolve() if is_local(where) else where
+    """Follows links, so that writing to one changes the file that it points to."""
+    return path(os.path.realpath(where)) if is_local(where) else where
+
+
+def is_stream(file: Path) -> bool:
+    """Whether a path names a pipe or a device, such as /dev/stdout, which cannot be replaced."""
+    if not is_local(file) or not file.exists() or file.is_dir():
+        return False
+    return os.path.abspath(file).startswith(
+        ("/dev/std", "/dev/fd/", "/proc/")
+    ) or not os.path.isfile(file)
 
 
 def sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def find_files(folder: Path) -> list[Path]:
+    """Lists files at any depth, in a fixed order, without the hidden ones that programs add."""
+    found = []
+    for parent, folders, names in folder.walk() if folder.is_dir() else ():
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += [parent / name for name in names if not name.startswith(".")]
+    return sorted(found)
+
+
+def protect(inputs: Iterable[PathLike], output: PathLike, option: str) -> None:
+    """Refuses an output that would replace an input, or a part of a data folder, run or model."""
+    target = absolute(path(output))
+    if not target.exists() or is_stream(path(output)):
+        return
+    for source in map(path, inputs):
+        if source.exists() and _holds(target, source):
+            raise CatjaxError(f"{option} {output} would replace the input {source}; choose another")
+    if target.name in _stored_files(target.parent):
+        raise CatjaxError(
+            f"{option} {output} would replace a part of {target.parent}; choose another"
+        )
+
+
+def _stored_files(folder: Path) -> list[str]:
+    """Lists the files of a folder that catjax wrote, and none for any other folder."""
+    try:
+        manifest = Manifest(folder / MANIFEST)
+        return manifest["files"] if manifest["kind"] in FORMAT_VERSIONS else []
+    except (CatjaxError, OSError):
+        return []
+
+
+def _holds(outer: Path, inner: Path) -> bool:
+    """Whether `inner` is `outer` or lies in it, by any link."""
+    if not (is_local(outer) and is_local(inner)):
+        return outer == inner or outer in inner.parents
+    inner = absolute(inner)
+    return any(each.exists() and os.path.samefile(each, outer) for each in (inner, *inner.parents))
 
 
 def write_manifest(folder: Path, kind: Kind, fields: Mapping[str, Any]) -> None:
@@ -112,16 +166,17 @@ def lock(file: IO[Any], guarded: Path) -> bool:
 
 @contextlib.contextmanager
 def new_file(file: Path) -> Iterator[IO[str]]:
-    """A text file that takes the name `file` once the block has succeeded."""
+    """A text file that takes the name `file` once the block has succeeded. .gz packs it."""
     if file.is_dir():
         raise CatjaxError(f"{file} is a folder; give a file name")
-    if is_local(file) and file.exists() and not os.path.isfile(file):  # Such as /dev/stdout.
-        with open(file, "w", encoding="utf-8") as device:
+    if is_stream(file):
+        with open(file, "a", encoding="utf-8") as device:
             yield device
         return
-    file = absolute(file)  # A link stays a link.
+    file = absolute(file)
     with scratch_beside(file) as scratch:
-        with open(scratch / "new", "w", encoding="utf-8") as stream:
+        opener: Any = gzip.open if file.suffix.lower() == ".gz" else open
+        with opener(scratch / "new", "wt", encoding="utf-8") as stream:
             yield stream
         if is_local(file):
             (scratch / "new").replace(file)
@@ -146,9 +201,12 @@ def new_folder(folder: Path, kind: Kind) -> Iterator[Path]:
         staged.mkdir()
         yield path(staged)
         if is_local(folder):
+            # The old folder waits outside the scratch folder, which a kill would remove.
+            old = scratch.with_name(scratch.name.replace(".partial-", ".old-"))
             if folder.exists():
-                os.rename(folder, scratch / "old")
+                os.rename(folder, old)
             staged.rename(folder)
+            shutil.rmtree(old, ignore_errors=True)
             return
         # A bucket has no atomic rename, so the manifest, which readers need, arrives last.
         if folder.exists():
@@ -170,13 +228,28 @@ def _not_ours(folder: Path, kind: Kind) -> Path | None:
 
 @contextlib.contextmanager
 def scratch_beside(target: Path) -> Iterator[pathlib.Path]:
-    """A temporary folder on the same file system as a local `target`."""
-    parent = target.parent if is_local(target) else None
-    if parent is not None:
-        parent.mkdir(parents=True, exist_ok=True)
-    scratch = tempfile.mkdtemp(prefix=f".{target.name}.partial-", dir=parent)
-    try:
-        with naming(target):
-            yield pathlib.Path(scratch)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+    """A temporary folder on the same file system as a local `target`, which no kill leaves behind.
+
+    A shell waits for this process to end, and then removes the folder. If the shell is killed too,
+    as by a power cut, the next job for the same target removes the folder, whose lock is then free.
+    """
+    parent = pathlib.Path(target.parent if is_local(target) else tempfile.gettempdir())
+    parent.mkdir(parents=True, exist_ok=True)
+    prefix = f".{target.name}.partial-"
+    for stale in parent.glob(f"{glob.escape(prefix)}*/{_OWNER}"):
+        with contextlib.suppress(OSError, CatjaxError), open(stale, "r+") as owner:
+            if lock(owner, target) and owner.read():
+                shutil.rmtree(stale.parent)
+    scratch = pathlib.Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
+    # The pause lets worker processes, which may be writing there, end first.
+    janitor = ["/bin/sh", "-c", 'read done || { sleep 1; rm -rf -- "$0"; }', str(scratch)]
+    quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(janitor, stdin=subprocess.PIPE, start_new_session=True, **quiet) as shell:
+        try:
+            with naming(target), open(scratch / _OWNER, "w") as owner:
+                lock(owner, target)
+                print(os.getpid(), file=owner, flush=True)
+                yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            shell.communicate(b"\n")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pathlib
 import types
 
 os.environ.update(
@@ -32,6 +33,12 @@ def compile_once(tmp_path_factory):
     jax.config.update("jax_enable_compilation_cache", True)
     jax.config.update("jax_compilation_cache_dir", str(tmp_path_factory.mktemp("compiled")))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+
+
+@pytest.fixture(scope="session")
+def cases():
+    """Made-up inputs, as users save them. clean.csv is the clean form of the tables."""
+    return pathlib.Path(__file__).parent / "cases"
 
 
 @pytest.fixture(scope="session")

@@ -36,3 +36,11 @@ def test_another_kind_or_a_later_version_is_refused(tmp_path):
         storage.read_manifest(storage.path(tmp_path / "m"), "run")
     with pytest.raises(CatjaxError, match="format version 99"):
         storage.read_manifest(storage.path(tmp_path / "m"), "model")
+
+
+def test_the_folder_of_a_dead_job_is_removed_but_not_that_of_a_live_one(tmp_path):
+    (dead := tmp_path / ".m.partial-dead").mkdir()
+    (dead / "owner").write_text("1")
+    with storage.scratch_beside(storage.path(tmp_path / "m")) as live:
+        make(tmp_path / "m")
+        assert live.exists() and not dead.exists()

@@ -18,15 +18,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="also score the articles with abstractive, mixed and extractive references apart",
     )
     scoring.add_scoring(parser)
-    options.add_reading(parser, scoring.FIELDS)
+    options.add_reading(parser, scoring.BOTH_ROLES)
 
 
 def run(args: argparse.Namespace) -> None:
-    from catjax.evaluation.corpus import Corpus, baseline
+    from catjax.evaluation.corpus import baseline
 
     scoring.check_outputs(args, [*args.references, *args.predictions, args.articles or ""])
     analyze = args.analyze or bool(args.report)
     needs_articles = analyze or args.by_density or any(map(baseline, args.predictions))
-    reader = options.reader(args, scoring.FIELDS)
-    corpus = Corpus.read(reader, args.references, args.articles, needs_articles)
-    scoring.score(args, corpus, corpus.systems(args.predictions), analyze, args.by_density)
+    scoring.score(args, *scoring.read_inputs(args, needs_articles), analyze, args.by_density)

@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--results", action="store_true", help="print the results, and stop")
     scoring.add_printing(parser)
-    options.add_reading(parser, scoring.FIELDS)
+    options.add_reading(parser, scoring.BOTH_ROLES)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -67,12 +67,10 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _items(args: argparse.Namespace) -> list["Item"]:
-    from catjax.evaluation.corpus import Corpus
     from catjax.evaluation.judging.study import Item
 
-    reader = options.reader(args, scoring.FIELDS)
-    corpus = Corpus.read(reader, args.references, args.articles, needs_articles=True)
-    systems = corpus.systems(args.predictions) + [corpus.as_system()] * (not args.no_reference)
+    corpus, systems = scoring.read_inputs(args, needs_articles=True)
+    systems += [corpus.as_system()] * (not args.no_reference)
     if len({system.name for system in systems}) < len(systems):
         raise CatjaxError("a system is called 'reference'; name it otherwise, as NAME=FILE")
     if not 2 <= len(systems) <= _MOST_SYSTEMS:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from catjax.data.reader import Reader
+    from catjax.data.sources.reader import Reader
 
 
 def add_config(parser: argparse.ArgumentParser) -> None:
@@ -38,9 +38,28 @@ def add_device(parser: argparse.ArgumentParser, default: str | None = None) -> N
 
 
 def add_reading(parser: argparse.ArgumentParser, fields: Sequence[str]) -> None:
+    """Call it after the command's own options, one of which may be a --format of what it prints."""
     group = parser.add_argument_group("reading")
     for field in (*fields, "id"):
-        group.add_argument(f"--{field}-column", metavar="NAME", help=f"the column of the {field}")
+        aliases = ["--reference-column"] * (field == "summary" and "prediction" in fields)
+        about = f"the column of the {'reference' if aliases else field}"
+        group.add_argument(f"--{field}-column", *aliases, metavar="NAME", help=about)
+    group.add_argument(
+        *["--format"] * (parser.get_default("format") is None),
+        "--input-format",
+        dest="input_format",
+        type=str.lower,
+        choices=("jsonl", "json", "csv", "tsv", "xlsx", "parquet", "html", "text", "lines"),
+        help="of the input, where its name does not say: text is one text, lines one a line",
+    )
+    group.add_argument("--encoding", metavar="NAME", help="of text files (default: UTF-8)")
+    if "prediction" in fields:
+        group.add_argument(
+            "--prediction-encoding",
+            metavar="NAME",
+            help="of the predictions (default: UTF-8 for JSON, else as --encoding)",
+        )
+    group.add_argument("--sheet", metavar="NAME", help="of a workbook that has several tables")
     group.add_argument(
         "--split-lists",
         metavar="FOLDER",
@@ -50,11 +69,16 @@ def add_reading(parser: argparse.ArgumentParser, fields: Sequence[str]) -> None:
 
 
 def reader(args: argparse.Namespace, fields: Sequence[str], tolerant: bool = False) -> "Reader":
-    from catjax.data.reader import Reader
-    from catjax.data.records import Columns
+    from catjax.data.sources.columns import Columns
+    from catjax.data.sources.reader import Reader
+    from catjax.data.sources.text import Encoding
 
     names = {field: name for field in (*fields, "id") if (name := vars(args)[f"{field}_column"])}
-    return Reader(Columns(tuple(fields), names, tolerant=tolerant), args.split_lists, args.tfds_dir)
+    # --style replaces each record's own in every command but `prepare`, where it is the default.
+    reads_style = "style" in args and (not args.style or "config" in args)
+    columns = Columns(tuple(fields), names, reads_style=reads_style, tolerant=tolerant)
+    encoding = Encoding(args.encoding) if args.encoding else None
+    return Reader(columns, args.split_lists, args.tfds_dir, args.input_format, encoding, args.sheet)
 
 
 def positive(text: str) -> int:

@@ -17,8 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "sources",
         nargs="+",
         metavar="SOURCE",
-        help="a .jsonl, .csv, .tsv, .parquet or .source file, a folder of .story files, "
-        "lines:ARTICLES,SUMMARIES or tfds:NAME; long=SOURCE or bullets=SOURCE gives its style. "
+        help="a .jsonl, .json, .csv, .tsv, .xlsx, .parquet or .source file, "
+        "a folder of .story files, lines:ARTICLES,SUMMARIES or tfds:NAME; "
+        "long=SOURCE or bullets=SOURCE gives its style. "
         "Overrides such as data.vocab_size=8000 also go here",
     )
     options.add_config(parser)
@@ -51,6 +52,7 @@ def run(args: argparse.Namespace) -> None:
     from catjax.config import load_config
     from catjax.data.beam import open_cluster
     from catjax.data.prepare import prepare
+    from catjax.data.sources.reader import files_in
     from catjax.text.tokenizer import Tokenizer
     from catjax.text.vocabulary import Vocabulary
 
@@ -58,6 +60,8 @@ def run(args: argparse.Namespace) -> None:
     sources = [word for word in args.sources if not _OVERRIDE.match(word)]
     if not sources:
         raise CatjaxError("name at least one SOURCE")
+    named = [*sources, *(args.validation or []), *(args.test or []), *(args.exclude or [])]
+    storage.protect(files_in(named), args.out, "--out")
     tokenizer: Tokenizer | None = None
     if args.tokenizer and hub.is_pretrained(args.tokenizer):
         from catjax.decoding.pretrained import Pretrained

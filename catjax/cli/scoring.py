@@ -14,6 +14,17 @@ if TYPE_CHECKING:
     from catjax.evaluation.corpus import Corpus, System
 
 FIELDS = ("summary", "article")
+BOTH_ROLES = (*FIELDS, "prediction")
+_TABLES = (
+    "rouge",
+    "differences",
+    "precision-recall",
+    "by-density",
+    "traits",
+    "spans",
+    "beta",
+    "summaries",
+)
 
 
 def add_inputs(parser: argparse.ArgumentParser, required: bool) -> None:
@@ -34,6 +45,14 @@ def add_inputs(parser: argparse.ArgumentParser, required: bool) -> None:
         help="one system's summaries, or lead-N; may be repeated",
     )
     parser.add_argument("--articles", metavar="FILE", help="if the references' file lacks them")
+
+
+def read_inputs(args: argparse.Namespace, needs_articles: bool) -> tuple["Corpus", list["System"]]:
+    from catjax.evaluation.corpus import Corpus
+
+    reader = options.reader(args, BOTH_ROLES)
+    corpus = Corpus.read(reader, args.references, args.articles, needs_articles, args.predictions)
+    return corpus, corpus.systems(args.predictions, args.prediction_encoding)
 
 
 def add_printing(parser: argparse.ArgumentParser) -> None:
@@ -77,14 +96,23 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
 
 def check_outputs(args: argparse.Namespace, inputs: Sequence[str]) -> None:
     """Fails before the work, not after it."""
+    from catjax import storage
+    from catjax.data.sources.reader import files_in
+    from catjax.evaluation import table
+    from catjax.evaluation.corpus import split_name
+
     if args.report and not args.report.lower().endswith((".html", ".htm")):
         raise CatjaxError(f"--report {args.report}: the name must end in .html")
     if args.tables and os.path.isfile(args.tables):
         raise CatjaxError(f"--tables {args.tables} is a file; give a folder")
-    folder = args.tables and os.path.realpath(args.tables)
-    for source in inputs:
-        if source.endswith(".csv") and os.path.dirname(os.path.realpath(source)) == folder:
-            raise CatjaxError(f"--tables {args.tables} could replace {source}; give another folder")
+    outputs = [("--report", args.report)] * bool(args.report)
+    if args.tables and (folder := storage.path(args.tables)).is_dir():
+        names = [f"{name}.{suffix}" for name in _TABLES for suffix in table.SUFFIXES.values()]
+        outputs += [
+            ("--tables", folder / f"{p}{name}") for name in names for p in ("", "published-")
+        ]
+    for option, output in outputs:
+        storage.protect(files_in(split_name(source)[1] for source in inputs), output, option)
 
 
 def baseline(args: argparse.Namespace, names: Sequence[str]) -> int:

@@ -3,7 +3,6 @@
 import argparse
 import dataclasses
 import itertools
-import os
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +11,7 @@ from catjax.cli import options
 from catjax.errors import CatjaxError
 
 if TYPE_CHECKING:
-    from catjax.data.reader import Reader
+    from catjax.data.sources.reader import Reader
     from catjax.decoding.summarizer import Summarizer
 
 _FIELDS = ("article",)
@@ -45,7 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "files",
         nargs="*",
         metavar="FILE",
-        help="a .txt article, or any source that `prepare` reads (default: standard input)",
+        help="an article, a saved page, a folder of them, "
+        "or any source that `prepare` reads (default: standard input)",
     )
     add_model(parser)
     parser.add_argument(
@@ -63,7 +63,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="I/N",
         help="take every Nth record, from the Ith on; I runs from 0 to N-1",
     )
-    parser.add_argument("--output", metavar="OUT.jsonl", help="write JSON Lines; - prints them")
+    parser.add_argument(
+        "--output",
+        metavar="OUT",
+        help="a .jsonl, .csv, .tsv or .txt file, or that and .gz; - prints JSON Lines",
+    )
     add_search(parser)
     options.add_reading(parser, _FIELDS)
 
@@ -111,15 +115,18 @@ def search_settings(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def run(args: argparse.Namespace) -> None:
+    from catjax import storage
     from catjax.cli import summarizing_job
+    from catjax.data import outputs
     from catjax.data.records import parse_keywords
+    from catjax.data.sources.reader import files_in
 
     if not args.files and sys.stdin.isatty():
         raise CatjaxError("name a FILE, or pipe an article in")
     reader, sources = options.reader(args, _FIELDS, tolerant=True), args.files or ["-"]
-    inputs = map(os.path.realpath, filter(None, [*args.files, args.keyword_corpus]))
-    if args.output and os.path.realpath(args.output) in inputs:
-        raise CatjaxError(f"--output {args.output} would replace the articles")
+    if args.output not in (None, "-"):
+        storage.protect(files_in([*sources, args.keyword_corpus]), args.output, "--output")
+        outputs.check_name(storage.path(args.output))
     changes = {"style": args.style} if args.style else {}
     if args.keywords is not None:
         changes["keywords"] = parse_keywords(args.keywords, "--keywords") or ()

@@ -5,21 +5,21 @@ import dataclasses
 import itertools
 import json
 import logging
-import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from tqdm import tqdm
 
 from catjax import storage
+from catjax.data.outputs import Row, to_json, write_rows
 from catjax.data.records import Record
+from catjax.data.sources.formats import suffix
 from catjax.decoding.summarizer import Summarizer, not_empty
 from catjax.errors import CatjaxError
 from catjax.journal import open_journal
 
 log = logging.getLogger(__name__)
 
-Row = dict[str, Any]
 
 _BAD_START = 20  # This many bad records and no good one mean that the file or an option is wrong.
 _NOTICES = {
@@ -54,22 +54,20 @@ def summarize(
         tally.update(["all", *filter(row.get, ["error", *_NOTICES])])
         return row
 
+    if output and suffix(storage.path(output)) == ".txt" and search.get("n_best", 1) > 1:
+        raise CatjaxError(f"--output {output} has no room for --n-best; use .jsonl or .csv")
     if output in (None, "-"):
         for _, row in _rows(model, records, search, bar=False):
-            print(_json(counted(row)) if output else _text(counted(row), first=tally["all"] == 1))
-    elif _can_resume(file := storage.path(str(output))):
+            print(to_json(counted(row)) if output else _text(counted(row), first=tally["all"] == 1))
+    elif storage.is_local(file := storage.path(str(output))) and not storage.is_stream(file):
         settings = {key: value for key, value in search.items() if key != "batch_size"}
         with open_journal(file, model.fingerprint + json.dumps(settings)) as journal:
-            records = journal.skip_finished(records)
-            if journal.reused:
-                log.info("resuming after %d summaries", journal.reused)
-            if journal.dropped:
-                log.warning("redoing %d summaries whose input or settings changed", journal.dropped)
+            records = journal.skip_finished(records, "summaries")
             for record, row in _rows(model, records, search, bar=True):
-                journal.add(record, _json(row))
-            _write(file, (counted(json.loads(line)) for line in journal.lines()))
-    else:
-        _write(file, (counted(row) for _, row in _rows(model, records, search, bar=True)))
+                journal.add(record, to_json(row))
+            write_rows(file, (counted(json.loads(line)) for line in journal.lines()))
+    else:  # A bucket and a device, such as /dev/stdout, have no place for a journal.
+        write_rows(file, (counted(row) for _, row in _rows(model, records, search, bar=True)))
 
     for key, notice in _NOTICES.items():
         if tally[key]:
@@ -95,24 +93,6 @@ def _rows(
         if summary.unsupported and not bar:  # A file has them in a field.
             log.warning("%s: not in the article: %s", record.where, "; ".join(summary.unsupported))
         yield record, {"id": record.id, **dataclasses.asdict(summary)}
-
-
-def _can_resume(file: storage.Path) -> bool:
-    """A bucket and a device, such as /dev/stdout, have no place for a journal."""
-    if not storage.is_local(file) or os.path.abspath(file).startswith(
-        ("/dev/std", "/dev/fd/", "/proc/")
-    ):
-        return False
-    return os.path.isfile(file) or not file.exists()
-
-
-def _write(file: storage.Path, rows: Iterable[Row]) -> None:
-    with storage.new_file(file) as out:
-        out.writelines(_json(row) + "\n" for row in rows)
-
-
-def _json(row: Row) -> str:
-    return json.dumps(row, ensure_ascii=False)
 
 
 def _text(row: Row, first: bool) -> str:

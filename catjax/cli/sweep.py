@@ -39,6 +39,8 @@ def run(args: argparse.Namespace) -> None:
     scoring.baseline(args, names)
     scoring.check_outputs(args, [args.file])
 
+    for name in names if args.out else ():
+        storage.protect([args.file], storage.path(args.out) / f"{name}.jsonl", "--out")
     reader = options.reader(args, scoring.FIELDS)
     corpus = Corpus.read(reader, [args.file], needs_articles=True, split="validation")
     corpus = corpus.sample(args.sample or len(corpus.records))
@@ -52,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
             log.info("%s", name)
             file = str(storage.path(args.out or scratch) / f"{name}.jsonl")
             summarizing_job.summarize(model, iter(records), search, file)
-            systems.append(corpus.system(name, file))
+            systems.append(dataclasses.replace(corpus.systems([f"_={file}"])[0], name=name))
     scoring.score(args, corpus, systems, analyze=True)
 
 

@@ -4,13 +4,17 @@ import contextlib
 import dataclasses
 import gzip
 import json
+import logging
 import zlib
 from collections.abc import Iterator
 from typing import Any
 
 from catjax import storage
-from catjax.data import files, pages
+from catjax.data import pages
+from catjax.data.sources.formats import suffix
 from catjax.errors import CatjaxError
+
+log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,9 +34,11 @@ def find_files(source: str) -> list[storage.Path]:
     path, known = storage.path(source), (*pages.SUFFIXES, ".warc")
     if not path.exists():
         raise CatjaxError(f"{source}: no such file or folder")
-    every = files.find(path, "") if path.is_dir() else [path]
-    if not (found := [file for file in every if files.suffix(file) in known]):
+    every = storage.find_files(path) if path.is_dir() else [path]
+    if not (found := [file for file in every if suffix(file) in known]):
         raise CatjaxError(f"{source}: no pages. Names must end in {', '.join(known)}, or add .gz")
+    if len(found) < len(every):
+        log.warning("%s: skipped %d files that are not pages", source, len(every) - len(found))
     return found
 
 
@@ -43,7 +49,7 @@ def read_pages(file: storage.Path) -> Iterator[Page]:
         with file.open("rb") as raw:
             is_gzip = file.suffix.lower() == ".gz"
             with gzip.open(raw) if is_gzip else contextlib.nullcontext(raw) as stream:
-                if files.suffix(file) != ".warc":
+                if suffix(file) != ".warc":
                     yield Page(where, stream.read(pages.MAX_BYTES + 1))
                     return
                 for number, entry in enumerate(warc.ArchiveIterator(_Strict(stream)), 1):

@@ -6,19 +6,17 @@ Both ways give a function that reads the pages' lines in order, for `extraction.
 import contextlib
 import functools
 import itertools
-import logging
 from collections.abc import Callable, Iterator, Sequence
 
 import joblib
 from tqdm import tqdm
 
 from catjax import storage
+from catjax import workers as processes
 from catjax.data import archives, extraction
 from catjax.data.beam import open_cluster
 from catjax.errors import CatjaxError
 from catjax.journal import open_journal
-
-log = logging.getLogger(__name__)
 
 Lines = Callable[[], Iterator[str]]
 
@@ -34,10 +32,9 @@ def here(
         raise CatjaxError(f"--out {out}: give a local file, beside which progress can be kept")
     workers = workers or joblib.cpu_count()
     examine = joblib.delayed(functools.partial(extraction.examine, language=language))
-    with open_journal(out, f"extract {language}") as journal, joblib.Parallel(workers) as pool:
-        pages = journal.skip_finished(page for file in files for page in archives.read_pages(file))
-        if journal.reused:
-            log.info("resuming after %d pages", journal.reused)
+    with open_journal(out, f"extract {language}") as journal, processes.pool(workers) as pool:
+        every = (page for file in files for page in archives.read_pages(file))
+        pages = journal.skip_finished(every, "pages")
         pages = iter(tqdm(pages, "extracting", unit=" pages", disable=None))
         while window := list(itertools.islice(pages, _PAGES_PER_WORKER * workers)):
             for page, line in zip(window, pool(map(examine, window)), strict=True):

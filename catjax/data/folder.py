@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from catjax import storage
 from catjax.config import DataConfig, parse
-from catjax.data.files import read_jsonl
-from catjax.data.records import Columns, Record
+from catjax.data.records import Record
 from catjax.data.shards import Shards
+from catjax.data.sources.reader import Reader
 from catjax.text.vocabulary import Vocabulary
 
 
@@ -21,4 +21,4 @@ class DataFolder:
         self.validation = Shards(folder, manifest["shards"]["validation"])
 
     def validation_records(self) -> Iterator[Record]:
-        return read_jsonl(self.path / "validation.jsonl", Columns())
+        return Reader().read(str(self.path / "validation.jsonl"))

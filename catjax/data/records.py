@@ -1,159 +1,97 @@
-"""The record, and how a row of any format becomes one."""
+"""The record, which is one article with what is known about it, and the checks of its fields."""
 
+import ast
 import dataclasses
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
 from typing import Any
 
 from catjax.config import STYLES, Style
 from catjax.errors import CatjaxError
 
 MAX_CHARACTERS = 10_000_000
-
-_USUAL_NAMES = {
-    "article": ("article", "document", "text", "body", "content"),
-    "summary": ("summary", "highlights", "abstract", "target", "prediction", "reference"),
-    "source": ("source", "publisher"),
-}
-_OPTIONAL = ("id", "style", "keywords", "required_keywords", "source", "url")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_SENTENCE_MARK = re.compile("</?[st]>|<[nq]>", re.IGNORECASE)
+_QUOTED = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
+# A list as Python, JSON or NumPy prints it. NumPy puts no commas between the items.
+_PRINTED_LIST = re.compile(rf"\[\s*+(?:(?:{_QUOTED})[\s,]*+)*+\]")
 
 
 @dataclasses.dataclass(frozen=True)
 class Record:
+    """An article, a summary or both, from any source."""
+
     article: str = ""
     summary: str = ""
     id: str | None = None
     style: Style | None = None
+    #: Words and phrases to steer towards. None asks for automatic ones, and () for none.
     keywords: tuple[str, ...] | None = None
-    #: Who published it.
+    #: Who published the article.
     source: str | None = None
     url: str | None = None
     #: Keywords that the summary must hold.
     required: tuple[str, ...] = ()
-    #: Several true summaries, for a reader that asks for them.
+    #: Several true summaries, for a job that asks for them.
     references: tuple[str, ...] = ()
-    #: Why a tolerant reader could not read it.
+    #: A system's summary, for a job that asks for one. None if the source has no column for it.
+    prediction: str | None = None
+    #: Why the record could not be read, in a job that goes on past bad records.
     error: str | None = None
     #: The file and line, for messages.
     where: str = dataclasses.field(default="", compare=False)
 
     def to_json(self) -> str:
+        """The record as a line of a data folder. Partial outputs store a hash of this text."""
         names = ("id", "article", "summary", "style", "keywords", "source", "url")
         fields = {name: value for name in names if (value := getattr(self, name)) is not None}
         fields |= {"required_keywords": self.required} if self.required else {}
         return json.dumps(fields, ensure_ascii=False)
 
 
-@dataclasses.dataclass(frozen=True)
-class Columns:
-    """The fields that a job needs, and the user's names for any of them."""
-
-    needed: tuple[str, ...] = ("article", "summary")
-    names: Mapping[str, str] = dataclasses.field(default_factory=dict)
-    #: Further fields, which are read if the file has them.
-    wanted: tuple[str, ...] = ()
-    #: Whether a file that lacks the user's name for a field may hold it under a usual name.
-    optional: bool = False
-    #: Whether a bad row becomes a record with an `error`, so that the rows after it are read.
-    tolerant: bool = False
-
-    def find(self, field: str, header: Iterable[str]) -> str | None:
-        """The column that holds `field`, whatever its case or surrounding spaces."""
-        columns = {column.strip().lower(): column for column in header}
-        names = list(_USUAL_NAMES.get(field, [field]))
-        if field in self.names:
-            names = [self.names[field], *(names if self.optional else [])]
-        return next((columns[key] for name in names if (key := name.lower()) in columns), None)
-
-    def match(self, header: Iterable[str], where: str) -> dict[str, str]:
-        """Maps fields to columns. A needed or named field must be there."""
-        header, found = list(header), {}
-        for field in (*self.wanted, *self.needed, *_OPTIONAL):
-            if field == "summary" and "references" in found and field not in self.names:
-                continue
-            if (column := self.find(field, header)) is not None:
-                if sum(other.strip().lower() == column.strip().lower() for other in header) > 1:
-                    raise CatjaxError(f"{where}: two columns are named '{column}'")
-                found[field] = column
-            elif field in self.needed or (field in self.names and not self.optional):
-                raise CatjaxError(
-                    f"{where}: no '{self.names.get(field, field)}' column among "
-                    f"{str(header)[:300]}. Name the right one with --{field}-column"
-                )
-        return found
-
-    def bad_row(self, problem: str, where: str, id_: str | None = None) -> Record:
-        if not self.tolerant:
-            raise CatjaxError(problem)
-        return Record(id=id_, error=_SURROGATE.sub("\ufffd", problem), where=where)
-
-    def text(self, text: str, where: str, id_: str | None = None) -> Record:
-        """A record with nothing but the one needed field."""
-        text = check_text(text, "text", where)
-        if "summary" in self.needed:
-            return Record(summary=text, id=id_, where=where)
-        return Record(article=text, id=id_, where=where)
-
-    def record(self, row: Mapping[str, Any], where: str) -> Record:
-        try:
-            return self._record(row, where)
-        except CatjaxError as error:
-            id_ = row.get(self.find("id", row) or "")
-            return self.bad_row(
-                str(error), where, None if id_ is None else _SURROGATE.sub("\ufffd", str(id_))
-            )
-
-    def _record(self, row: Mapping[str, Any], where: str) -> Record:
-        values = {field: row[column] for field, column in self.match(row, where).items()}
-        id_ = values.get("id")
-        return Record(
-            article=check_text(values.get("article"), "article", where),
-            summary=check_text(values.get("summary"), "summary", where),
-            id=None if id_ is None else check_text(str(id_), "id", where) or None,
-            style=parse_style(values.get("style"), where),
-            keywords=parse_keywords(values.get("keywords"), where),
-            source=_label(values.get("source"), 100, where),
-            url=_label(values.get("url"), 2_000, where),
-            required=parse_keywords(values.get("required_keywords"), where) or (),
-            references=_texts(values.get("references"), where),
-            where=where,
-        )
-
-
-def _label(value: Any, limit: int, where: str) -> str | None:
-    """Other files use these names for other things, as in a table of source and target texts."""
-    is_label = isinstance(value, str) and len(value) <= limit
-    return check_text(value, "source or URL", where) or None if is_label else None
-
-
-def _texts(value: Any, where: str) -> tuple[str, ...]:
-    texts = value if isinstance(value, list) else [] if value is None else [value]
-    return tuple(check_text(text, "reference", where) for text in texts)
-
-
 def check_text(value: Any, field: str, where: str) -> str:
-    """A field's text. A list of strings, such as bullets, becomes one line each."""
-    if isinstance(value, list) and all(isinstance(line, str) for line in value):
+    """Returns a field's text, trimmed and in NFC. A list of strings becomes one line each."""
+    if isinstance(value, list | tuple) and all(isinstance(line, str) for line in value):
         value = "\n".join(value)
     if value is None:
         return ""
     if not isinstance(value, str):
         raise CatjaxError(f"{where}: the {field} must be text, not {type(value).__name__}")
     if len(value) > MAX_CHARACTERS:
-        raise CatjaxError(f"{where}: the {field} is over {MAX_CHARACTERS:,} characters")
+        raise CatjaxError(f"{where}: the {field} is over {MAX_CHARACTERS:,} characters; split it")
     if broken := _SURROGATE.search(value):
-        if "\udc80" <= broken[0] <= "\udcff":  # How `read_lines` lets a bad byte through.
-            raise CatjaxError(f"{where}: not UTF-8. Save the file as UTF-8")
         raise CatjaxError(f"{where}: the {field} holds half a character ({broken[0]!a})")
     text = value.replace("\r\n", "\n").strip()
     # An accent may be saved apart from its letter. An id goes back to its owner as it came.
     return text if field == "id" else unicodedata.normalize("NFC", text)
 
 
+def printable(text: str) -> str:
+    """Replaces the halves of characters, which cannot be written as UTF-8."""
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def with_line_breaks(summary: str) -> str:
+    """Puts line breaks in place of the marks that other toolkits put between sentences."""
+    return "\n".join(filter(None, map(str.strip, _SENTENCE_MARK.split(summary))))
+
+
+def as_list(value: Any) -> Any:
+    """Turns a list that was saved as text, as in the cell ['a', 'b'], back into a list."""
+    if not isinstance(value, str) or not _PRINTED_LIST.fullmatch(value.strip()):
+        return value
+    try:
+        return json.loads(value)
+    except ValueError:
+        try:
+            return [ast.literal_eval(item) for item in re.findall(_QUOTED, value)]
+        except (ValueError, SyntaxError):
+            return value
+
+
 def parse_style(value: Any, where: str) -> Style | None:
+    """Returns the style that `value` names in any case, or None if it is empty."""
     name = "" if value is None else str(value).strip().lower()
     for style in STYLES:
         if style == name:
@@ -164,11 +102,12 @@ def parse_style(value: Any, where: str) -> Style | None:
 
 
 def parse_keywords(value: Any, where: str) -> tuple[str, ...] | None:
-    """A list of words and phrases, or one string of them with commas. None means automatic."""
-    if isinstance(value, str):
-        value = value.split(",") if value.strip() else None
+    """Reads a list of words and phrases, or one string of them. None means automatic keywords."""
+    if isinstance(value := as_list(value), str):
+        text = value.strip()
+        value = re.split("[,;|\n]", re.sub(r"^\[([^][]*)\]$", r"\1", text)) if text else None
     if value is None:
         return None
     if not isinstance(value, list | tuple) or not all(isinstance(word, str) for word in value):
-        raise CatjaxError(f"{where}: keywords must be a list of strings")
+        raise CatjaxError(f"{where}: keywords must be a list of strings, not {str(value)[:50]}")
     return tuple(text for word in value if (text := check_text(word, "keyword", where)))

@@ -11,13 +11,14 @@ import hashlib
 import itertools
 import json
 import logging
+import re
 from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
 from catjax import storage
 from catjax.config import DataConfig, Style
-from catjax.data.overlap import Index
+from catjax.data.overlap import Index, text_key
 from catjax.data.records import Record
 from catjax.errors import CatjaxError
 from catjax.text.tokenizer import tidy
@@ -26,6 +27,8 @@ log = logging.getLogger(__name__)
 
 HELD_OUT = ("test", "validation")
 _MAX_DRAWN_SHARE = 0.1
+# An id such as 17, row-17 or 17.txt counts within its own file, so another file may have it too.
+_ROW_NUMBER = re.compile(r"(?:[^\W\d_]{1,12}[-_ #]?)?\d{1,9}(?:\.0|\.txt)?")
 
 
 def rank(text: str, seed: int | str) -> float:
@@ -53,7 +56,7 @@ class Splits:
     ) -> None:
         self._scratch, self._config, self._default_style = scratch, config, default_style
         self._excluded = excluded
-        self._held_ids: dict[str, str] = {}
+        self._held_ids: dict[tuple[str, int | None], str] = {}
         self._held_articles: set[float] = set()
         self._ranks = array.array("d")
         self.chunks: dict[str, list[storage.Path]] = {}
@@ -119,8 +122,8 @@ class Splits:
 
     def _unseen(self, split: str, records: Iterable[Record]) -> Iterator[Record]:
         for record in records:
-            if record.id in self._held_ids:
-                self._note(split, f"dropped: id is in {self._held_ids[record.id]}", record)
+            if held := self._held_ids.get(_identity(record)):
+                self._note(split, f"dropped: id is in {held}", record)
             elif _article_key(record) in self._held_articles:
                 self._note(split, "dropped: article is held out", record)
             else:
@@ -136,16 +139,17 @@ class Splits:
     def _hold(self, split: str, records: Iterable[Record]) -> Iterator[Record]:
         """Registers a held-out split, and makes its ids unique, as `evaluate` needs."""
         ids: collections.Counter[str] = collections.Counter()
-        articles = set()
+        identities, articles = set(), set()
         for record in self._unseen(split, records):
             id_ = str(record.id)
             ids[id_] += 1
+            identities.add(_identity(record))
             articles.add(_article_key(record))
             if ids[id_] > 1:
                 self._note(split, "repeated id, given a #number", record)
                 record = dataclasses.replace(record, id=f"{id_}#{ids[id_]}")
             yield record
-        self._held_ids |= dict.fromkeys(ids, split)
+        self._held_ids |= dict.fromkeys(identities, split)
         self._held_articles |= articles
 
     def _ranked(self, records: Iterable[Record]) -> Iterator[Record]:
@@ -166,6 +170,12 @@ class Splits:
         if not self.counts[split][what]:
             log.warning("%s: %s (first: %s)", split, what, record.where or f"id {record.id}")
         self.counts[split][what] += 1
+
+
+def _identity(record: Record) -> tuple[str, int | None]:
+    """The id, with the article's letters and digits if the id may be only a row's number."""
+    id_ = str(record.id)
+    return id_, text_key(record.article) if _ROW_NUMBER.fullmatch(id_) else None
 
 
 def _article_key(record: Record) -> float:

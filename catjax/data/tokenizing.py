@@ -9,6 +9,7 @@ import joblib
 import numpy as np
 
 from catjax import storage
+from catjax import workers as processes
 from catjax.config import DataConfig, Style
 from catjax.data.beam import Cluster
 from catjax.data.records import Record
@@ -40,7 +41,7 @@ class ShardWriter:
     keyword_bound: float
 
     def write_here(self, jobs: Sequence[Job], workers: int | None) -> Iterator[Shard]:
-        pool = joblib.Parallel(min(workers or joblib.cpu_count(), len(jobs)), return_as="generator")
+        pool = processes.pool(min(workers or joblib.cpu_count(), len(jobs)), return_as="generator")
         return pool(joblib.delayed(self._write)(*job) for job in jobs)
 
     def write_on(self, cluster: Cluster, jobs: Sequence[Job]) -> Iterator[Shard]:

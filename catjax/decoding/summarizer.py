@@ -3,17 +3,23 @@
 import abc
 import dataclasses
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar, overload
+import logging
+from collections.abc import Iterable, Iterator
+from typing import Any, overload
+
+from tqdm.auto import tqdm
 
 from catjax.config import DecodeConfig
-from catjax.data.records import Record, check_text, parse_keywords, parse_style
+from catjax.data.records import Record
+from catjax.data.sources.columns import Columns
+from catjax.decoding.inputs import as_records, with_options
 from catjax.errors import CatjaxError
 from catjax.text.facts import unsupported
 
-#: For every article, or one list per article. None picks keywords by TF-IDF.
-Keywords = Sequence[str] | Sequence[Sequence[str] | None] | None
+log = logging.getLogger(__name__)
 
+#: One list for every article, or one list for each. None picks keywords by TF-IDF.
+Keywords = str | Iterable[str] | Iterable[Iterable[str] | None] | None
 OPTIONS = tuple(field.name for field in dataclasses.fields(DecodeConfig) if field.name != "styles")
 
 
@@ -38,9 +44,6 @@ class Summary:
     error: str | None = None
 
 
-Result = TypeVar("Result", Record, Summary)
-
-
 class Summarizer(abc.ABC):
     #: Tells one model from another, so that a job resumes only with the one that began it.
     fingerprint = ""
@@ -53,7 +56,7 @@ class Summarizer(abc.ABC):
     @overload
     def summarize(
         self,
-        articles: Iterable[str],
+        articles: Iterable[Any],
         style: str | None = None,
         keywords: Keywords = None,
         **options: Any,
@@ -61,58 +64,75 @@ class Summarizer(abc.ABC):
 
     def summarize(
         self,
-        articles: str | Iterable[str],
+        articles: str | Iterable[Any],
         style: str | None = None,
         keywords: Keywords = None,
         **options: Any,
     ) -> str | list[str]:
-        """The summary of each article.
+        """Returns the summary of each article, or one summary for one string.
 
-        `options` are `required`, given like `keywords`, and the keys of a config's decode section.
+        It takes the arguments of `decode`.
         """
         texts = [found.summary for found in self.decode(articles, style, keywords, **options)]
         return texts[0] if isinstance(articles, str) else texts
 
     def decode(
         self,
-        articles: str | Iterable[str],
+        articles: str | Iterable[Any],
         style: str | None = None,
         keywords: Keywords = None,
         *,
         required: Keywords = None,
+        keep_going: bool = False,
         **options: Any,
     ) -> list[Summary]:
-        """Like `summarize`, with each summary's score, keywords and runners-up."""
-        records = _records(articles, style)
-        each = zip(
-            records, _each(keywords, len(records)), _each(required, len(records)), strict=True
+        """Returns each article's summary with its score, keywords and runners-up.
+
+        Args:
+            articles: A string, a list or Series of strings, or records with an `article` or `text`
+                field, as a list of dicts, a DataFrame or a Hugging Face dataset. A record may
+                have its own `style`, `keywords` and `required_keywords`.
+            style: "bullets" or "long", for every article.
+            keywords: Words and phrases to steer towards: one list for all articles, or a list or
+                Series with one list for each. None picks them by TF-IDF, and [] asks for none.
+            required: Keywords that the summary must hold, given in the same way.
+            keep_going: Whether a bad row, such as an empty one, gets an empty summary with an
+                `error` and a warning. Otherwise it raises `CatjaxError` before any work is done.
+            **options: Any key of a config's `decode` section, such as `beam` or `beta`.
+        """
+        columns = Columns(("article",), reads_style=style is None, tolerant=True)
+        records = list(map(not_empty, as_records(articles, "articles", columns)))
+        records = with_options(records, style, keywords, required)
+        if not keep_going:
+            _raise_first_error(records)
+        found = self.stream(records, **options)
+        summaries = list(
+            tqdm(found, "summarizing", len(records), unit=" articles", delay=2, disable=None)
         )
-        records = [
-            dataclasses.replace(
-                record,
-                keywords=parse_keywords(wanted, "keywords"),
-                required=parse_keywords(needed, "required") or (),
+        if not keep_going:
+            _raise_first_error(summaries)
+        elif errors := [summary.error for summary in summaries if summary.error]:
+            log.warning(
+                "%d of %d articles failed; the first: %s", len(errors), len(records), errors[0]
             )
-            for record, wanted, needed in each
-        ]
-        return list(map(_unless_failed, self.stream(records, **options)))
+        return summaries
 
     def score(
         self,
-        articles: str | Iterable[str],
+        articles: str | Iterable[Any],
         summaries: str | Iterable[str],
         style: str | None = None,
     ) -> list[float]:
-        """The natural logarithm of each summary's probability, its end token included."""
-        records, texts = _records(articles, style), _listed(summaries)
+        """Returns the natural logarithm of each summary's probability, its end token included."""
+        columns = Columns(("article",), reads_style=style is None)
+        records = list(as_records(articles, "articles", columns))
+        texts = list(as_records(summaries, "summaries", Columns(("summary",), reads_style=False)))
         if len(texts) != len(records):
             raise CatjaxError(f"{len(texts)} summaries for {len(records)} articles")
-        return [
-            self._score(
-                dataclasses.replace(record, summary=check_text(text, "summary", record.where))
-            )
-            for record, text in zip(records, texts, strict=True)
-        ]
+        if empty := [record.error for record in map(not_empty, records) if record.error]:
+            raise CatjaxError(empty[0])
+        pairs = zip(with_options(records, style, None, None), texts, strict=True)
+        return [self._score(dataclasses.replace(r, summary=text.summary)) for r, text in pairs]
 
     def stream(self, records: Iterable[Record], **options: Any) -> Iterator[Summary]:
         """One summary or error per record, in order, holding few records at a time."""
@@ -150,31 +170,8 @@ def not_empty(record: Record) -> Record:
     return dataclasses.replace(record, error=f"{record.where}: the article is empty")
 
 
-def _listed(texts: str | Iterable[str]) -> list[str]:
-    return [texts] if isinstance(texts, str) else list(texts)
-
-
-def _records(articles: str | Iterable[str], style: str | None) -> list[Record]:
-    records = [
-        Record(
-            article=check_text(text, "article", f"articles[{i}]"),
-            style=parse_style(style, "style"),
-            where=f"articles[{i}]",
+def _raise_first_error(results: Iterable[Record | Summary]) -> None:
+    if errors := [result.error for result in results if result.error]:
+        raise CatjaxError(
+            f"{errors[0]}. Pass keep_going=True to summarize all but the {len(errors)} that failed"
         )
-        for i, text in enumerate(_listed(articles))
-    ]
-    return [_unless_failed(not_empty(record)) for record in records]
-
-
-def _unless_failed(result: Result) -> Result:
-    if result.error:
-        raise CatjaxError(result.error)
-    return result
-
-
-def _each(keywords: Keywords, articles: int) -> Sequence[Any]:
-    if not isinstance(keywords, list | tuple) or all(isinstance(word, str) for word in keywords):
-        return [keywords] * articles
-    if len(keywords) != articles:
-        raise CatjaxError(f"{len(keywords)} lists of keywords for {articles} articles")
-    return keywords

@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 
 import joblib
 
+from catjax import workers
+
 Result = TypeVar("Result")
 
 _WORTH_PROCESSES = 2_000  # Fewer items are done before another process has started.
@@ -16,5 +18,5 @@ def map_rows(function: Callable[..., Result], *columns: Sequence[Any]) -> list[R
     rows = list(zip(*columns, strict=True))
     if len(rows) < _WORTH_PROCESSES:
         return [function(*row) for row in rows]
-    parallel = joblib.Parallel(n_jobs=-1, batch_size=_CHUNK)
+    parallel = workers.pool(batch_size=_CHUNK)
     return parallel(joblib.delayed(function)(*row) for row in rows)

@@ -4,11 +4,14 @@ import dataclasses
 import logging
 import os
 import pathlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from catjax.data.files import with_line_breaks
-from catjax.data.reader import Reader
-from catjax.data.records import Record
+from catjax import storage
+from catjax.data.records import Record, with_line_breaks
+from catjax.data.sources.columns import Columns
+from catjax.data.sources.formats import BY_SUFFIX, suffix
+from catjax.data.sources.reader import Reader
+from catjax.data.sources.text import Encoding
 from catjax.errors import CatjaxError
 from catjax.evaluation.baselines import Lead
 from catjax.evaluation.matching import match
@@ -41,6 +44,8 @@ class Corpus:
     records: list[Record]
     references: list[list[str]]
     reader: Reader
+    #: The predictions that lie in a file of references, by that file's name.
+    beside_references: Mapping[str, list[Record]] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def read(
@@ -49,18 +54,31 @@ class Corpus:
         sources: Sequence[str],
         articles: str | None = None,
         needs_articles: bool = False,
+        predictions: Sequence[str] = (),
         split: str = "test",
     ) -> "Corpus":
-        """Each source holds one or more references for every article."""
+        """Each source holds one or more references for every article.
+
+        One that is among the `predictions` too is read once, with a column for each role.
+        """
         wanted = ("references", *["article"] * (needs_articles and not articles))
-        first, *others = (_read(reader, source, "summary", wanted, split) for source in sources)
+        read, shared = [], dict[str, list[Record]]()
+        for source in sources:
+            also = [p for _, p in map(split_name, predictions) if _is_same_file(p, source)]
+            fields = {"needed": ("summary",), "wanted": (*wanted, *["prediction"] * bool(also))}
+            read.append(_read(reader.with_columns(**fields), source, split))
+            shared |= dict.fromkeys(also, read[-1])
+        first, *others = (_without_blank_end(records, 0) for records in read)
         if not first:
             raise CatjaxError(f"{sources[0]} has no references")
         files = [first, *map(match, [first] * len(others), others, sources[1:])]
         references = [_references(records) for records in zip(*files, strict=True)]
         _warn(sources[0], [texts[0] for texts in references])
         if articles:
-            found = match(first, _read(reader, articles, "article"), articles, "articles")
+            found = _read(
+                reader.with_columns(needed=("article",), flexible=("id", "article")), articles
+            )
+            found = match(first, _without_blank_end(found, len(first)), articles, "articles")
             pairs = zip(first, found, strict=True)
             first = [dataclasses.replace(own, article=other.article) for own, other in pairs]
         if needs_articles and (empty := [record for record in first if not record.article]):
@@ -68,7 +86,7 @@ class Corpus:
                 f"{empty[0].where}: no article ({len(empty)} of {len(first)} references have "
                 "none). Give the articles with --articles, or name their --article-column"
             )
-        return cls(first, references, reader)
+        return cls(first, references, reader, shared)
 
     @property
     def ids(self) -> list[str]:
@@ -90,35 +108,83 @@ class Corpus:
         firsts = [texts[0] for texts in self.references]
         return System("reference", firsts, [record.keywords for record in self.records])
 
-    def systems(self, sources: Sequence[str]) -> list[System]:
+    def systems(self, sources: Sequence[str], encoding: str | None = None) -> list[System]:
         """Each source is a file, a folder or lead-N, and may follow NAME=."""
-        named = [_split_name(source) for source in sources]
+        named = [split_name(source) for source in sources]
         names = [name or _short_name(source) for name, source in named]
         if len(set(names)) < len(names):
             names = [name or source for name, source in named]
         if twice := [name for name in names if names.count(name) > 1]:
             raise CatjaxError(f"two systems are called '{twice[0]}'; name each as NAME=FILE")
-        return [self.system(name, source) for name, (_, source) in zip(names, named, strict=True)]
+        # Of several files, some may lack the named column, as the output of `summarize` does.
+        files = [source for _, source in named if not baseline(source)]
+        columns = self.reader.columns.for_predictions(flexible=len(files) > 1)
+        return [
+            self._system(name, source, _for_predictions(self.reader, columns, source, encoding))
+            for name, (_, source) in zip(names, named, strict=True)
+        ]
 
-    def system(self, name: str, source: str) -> System:
+    def _system(self, name: str, source: str, reader: Reader) -> System:
         if lead := baseline(source):
             return System.of(name, [Record(summary=s) for s in lead.summarize(self.articles)])
-        return System.of(name, match(self.records, _read(self.reader, source, "summary"), source))
+        found = [
+            record
+            if record.prediction is None
+            else dataclasses.replace(record, summary=record.prediction)
+            for record in self.beside_references.get(source) or _read(reader, source)
+        ]
+        found = _without_blank_end(found, len(self.records))
+        if len(found) > len(self.records) == len(filled := _not_blank(found)):
+            log.warning("%s: left out its blank lines, since the others are enough", source)
+            found = filled
+        system = System.of(name, match(self.records, found, source))
+        if system.summaries == self.as_system().summaries:
+            log.warning(
+                "%s: the predictions are the references themselves. If the file has a column of "
+                "predictions, name it with --prediction-column",
+                source,
+            )
+        return system
 
 
 def baseline(source: str) -> Lead | None:
-    source = _split_name(source)[1]
+    source = split_name(source)[1]
     return None if os.path.exists(source) else Lead.named(source)
 
 
-def _read(
-    reader: Reader, source: str, field: str, wanted: tuple[str, ...] = (), split: str = "test"
-) -> list[Record]:
-    # The column options name the references' columns. Other files may keep the usual names.
-    columns = dataclasses.replace(
-        reader.columns, needed=(field,), wanted=wanted, optional=not wanted
+def _read(reader: Reader, source: str, split: str = "test") -> list[Record]:
+    # One format cannot be meant for all the files of an evaluation, so their own names win.
+    named = suffix(storage.path(source)) in BY_SUFFIX
+    reader = dataclasses.replace(reader, by_line=True, format=None if named else reader.format)
+    return list(reader.read(source, split))
+
+
+def _for_predictions(reader: Reader, columns: Columns, source: str, encoding: str | None) -> Reader:
+    """JSON is taken to be UTF-8, as `summarize` writes it, whatever the references are in."""
+    is_json = BY_SUFFIX.get(suffix(storage.path(source))) in ("json", "jsonl")
+    name = encoding or (reader.encoding.name if reader.encoding and not is_json else "UTF-8")
+    option = (
+        "--prediction-encoding"
+        if encoding or reader.encoding
+        else "--encoding or --prediction-encoding"
     )
-    return list(dataclasses.replace(reader, columns=columns, one_field=True).read(source, split))
+    return dataclasses.replace(reader, columns=columns, encoding=Encoding(name, option))
+
+
+def _is_same_file(a: str, b: str) -> bool:
+    return a == b or (os.path.exists(a) and os.path.exists(b) and os.path.samefile(a, b))
+
+
+def _not_blank(records: Sequence[Record]) -> list[Record]:
+    return [r for r in records if r.id or r.article or r.summary or r.references or r.prediction]
+
+
+def _without_blank_end(records: list[Record], keep: int) -> list[Record]:
+    """Drops the blank lines at the end of a file, but none of its first `keep` lines."""
+    end = len(records)
+    while end > keep and not _not_blank([records[end - 1]]):
+        end -= 1
+    return records[:end]
 
 
 def _references(records: Sequence[Record]) -> list[str]:
@@ -134,7 +200,7 @@ def checked_summary(text: str, where: str) -> str:
     return with_line_breaks(text)
 
 
-def _split_name(source: str) -> tuple[str, str]:
+def split_name(source: str) -> tuple[str, str]:
     name, equals, rest = source.partition("=")
     is_named = equals and "/" not in name and not os.path.exists(source)
     return (name.strip(), rest) if is_named else ("", source)

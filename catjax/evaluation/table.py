@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from tabulate import tabulate
 
+from catjax import spreadsheet
 from catjax.evaluation.uncertainty import Estimate
 
 SUFFIXES = {"markdown": "md", "latex": "tex", "csv": "csv"}
@@ -16,7 +17,6 @@ SUFFIXES = {"markdown": "md", "latex": "tex", "csv": "csv"}
 Cell = str | float | Estimate | None
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$]")
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
 class Column(NamedTuple):
@@ -95,9 +95,7 @@ def render(tables: Sequence[Table], kind: str) -> str:
 def _fields(cell: Cell) -> Sequence[str | float | None]:
     if isinstance(cell, Estimate):
         return cell.value, *(cell.interval or (None, None))
-    if isinstance(cell, str):  # A spreadsheet would run a formula, and take a lone CR for a row.
-        return [("'" * bool(_FORMULA.match(cell)) + cell).replace("\r", "\n")]
-    return [cell]
+    return [spreadsheet.escape(cell) if isinstance(cell, str) else cell]
 
 
 def _escape(text: str) -> str:

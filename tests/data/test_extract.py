@@ -1,12 +1,14 @@
 import gzip
 import io
 import json
+import re
 
 import pytest
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 from catjax.data import extraction
+from catjax.data.pages import parse_page
 
 ENGLISH = "The council of town {n} voted on Monday to mend the old bridge over the river, and work on part {i} will begin in the spring, its leader said."  # noqa: E501
 FRENCH = "Le conseil de la ville {n} a voté lundi pour réparer le vieux pont, et les travaux de la partie {i} commenceront au printemps, selon le maire."  # noqa: E501
@@ -133,3 +135,18 @@ def test_bad_arguments_are_named(cli, tmp_path, monkeypatch, argv, message):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "a.html").write_bytes(page(1))
     assert message in cli("extract", *argv.split(), fails=True)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda html: html,
+        lambda html: html.replace('"body article__body"', '"paywall article__body"', 1),
+        lambda html: html.replace('<div class="body__inner">', "<div>"),
+        lambda html: html.replace('class="body article__body"', 'itemprop="articleBody"'),
+        lambda html: html.replace("article>", "section>"),
+    ],
+)
+def test_a_body_in_two_blocks_is_read_whole(cases, change):
+    html = change((cases / "two-blocks.html").read_text())
+    assert parse_page(html, "page").article.split("\n") == re.findall("<p>(.*?)</p>", html)

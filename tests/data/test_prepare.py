@@ -1,13 +1,18 @@
 import dataclasses
+import json
+import shutil
+import sys
+import time
 
+import psutil
 import pytest
 
 from catjax import storage
 from catjax.config import DataConfig
 from catjax.data.folder import DataFolder
 from catjax.data.prepare import prepare
-from catjax.data.reader import Reader
 from catjax.data.records import Record
+from catjax.data.sources.reader import Reader
 from catjax.errors import CatjaxError
 
 
@@ -82,6 +87,57 @@ def test_all_that_is_dropped_or_cut_is_counted(run, corpus, tokenizer):
     assert list(data.validation_records()) == [held]
     assert data.train[0].article[0] == tokenizer.style_id("long")
     assert [data.train[i].summary[-1] == tokenizer.eos_id for i in (0, 3)] == [False, True]
+
+
+@pytest.mark.parametrize("form", ["{}", "row-{}", "{}.txt"])
+def test_row_numbers_of_two_files_are_not_one_id(run, corpus, form):
+    def numbered(records):
+        return [dataclasses.replace(r, id=form.format(n)) for n, r in enumerate(records)]
+
+    held = {split: numbered(corpus[split][:4]) for split in ("validation", "test")}
+    train = numbered(corpus["train"][:10])
+    retokenized = held["test"][1].article.replace(".", " . ").replace(",", "")
+    counts, _ = run([*train, dataclasses.replace(held["test"][1], article=retokenized)], held)
+    assert [counts[split]["pairs"] for split in ("train", "validation", "test")] == [10, 4, 4]
+    assert counts["train"]["dropped: id is in test"] == 1
+
+
+@pytest.mark.parametrize(
+    "source", ["{}/test.jsonl", "long={}/../data/validation.jsonl", "link.jsonl"]
+)
+def test_an_input_in_the_output_folder_is_not_replaced(
+    cli, small_data, tmp_path, monkeypatch, source
+):
+    monkeypatch.chdir(tmp_path)
+    data = shutil.copytree(small_data, tmp_path / "data")
+    (tmp_path / "link.jsonl").symlink_to(data / "test.jsonl")
+    error = cli("prepare", source.format(data), "--config=quickstart", "--out=data", fails=True)
+    assert "would replace the input" in error
+    assert (data / "test.jsonl").read_bytes() == (small_data / "test.jsonl").read_bytes()
+
+
+def test_a_killed_job_leaves_no_worker_and_no_folder(jsonl, corpus, tmp_path):
+    file = jsonl("in.jsonl", [json.loads(record.to_json()) for record in corpus["train"][:3000]])
+    argv = [sys.executable, "-m", "catjax", "prepare", file, "--config=quickstart", "--workers=2"]
+    with psutil.Popen([*argv, "data.shard_size=5", "--out", tmp_path / "data"]) as job:
+        while not list(tmp_path.glob(".data.partial-*/new/*.npy")):
+            assert job.poll() is None
+            time.sleep(0.01)
+        children = job.children(recursive=True)
+        job.kill()
+    assert len(children) > 2
+    deadline = time.monotonic() + 60
+    while any(map(is_alive, children)):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    assert list(tmp_path.iterdir()) == [file]
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def test_lowercased_copies_join_training_only(run, corpus):

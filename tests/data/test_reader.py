@@ -8,8 +8,8 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from catjax.data.reader import Reader
-from catjax.data.records import Columns
+from catjax.data.sources.columns import Columns
+from catjax.data.sources.reader import Reader
 from catjax.errors import CatjaxError
 
 PAIRS = [('Zoë said "no, thanks".', "One\nTwo"), ("A; b\tc.", "Three")]
@@ -77,7 +77,7 @@ def test_stories_follow_the_split_lists(tmp_path):
         ("a.jsonl", JSONL.encode() + b"{oops\n", r"a.jsonl, line 3: not JSON"),
         ("a.jsonl", b'{"article": "x"}', r"line 1: no 'summary' column.*--summary-column"),
         ("a.jsonl", b'{"article": 5, "summary": "x"}', "must be text"),
-        ("a.jsonl", b'{"article": "x", "summary": "x", "style": "y"}', "unknown style 'y'"),
+        ("a.jsonl", b'{"article": "x", "summary": "x", "style": "bullet"}', "style 'bullet'"),
         ("a.jsonl", b"[" * 100_000, "not JSON"),
         ("a.jsonl.gz", gzip.compress(JSONL.encode())[:-9], "damaged"),
         ("a.csv", b"article,summary\nx,y\ncaf\xe9,z\n", "line 3: not UTF-8"),

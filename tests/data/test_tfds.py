@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from catjax.data.reader import Reader
+from catjax.data.sources.reader import Reader
 from catjax.data.tensorflow import import_tensorflow
 from catjax.errors import CatjaxError
 

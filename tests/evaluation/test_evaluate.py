@@ -160,3 +160,82 @@ def test_an_accent_saved_apart_from_its_letter_scores_the_same(evaluate, name):
         f"r.txt --predictions {name}",
     )
     assert found["rouge2"] == 100
+
+
+@pytest.mark.parametrize("name", ["reference-and-prediction.csv", "summary-and-prediction.csv"])
+def test_one_file_has_a_column_for_each_role(evaluate, cases, name):
+    """One prediction of four is made right, and the others share no word with their reference."""
+    text = (cases / name).read_text()
+    text = text.replace("Totally unrelated words here.", "The mayor opened a bridge on Monday.", 1)
+    assert evaluate({name: text}, f"{name} --predictions ./{name}")["rouge1"] == 25
+    assert evaluate({}, f"{cases}/clean.csv --predictions {name}")["rouge1"] == 25
+
+
+@pytest.mark.parametrize(
+    ("header", "options", "expected"),
+    [
+        ("reference,summary", "", 50),
+        ("Highlights,Generated Summary", "", 50),
+        ("references,summary", "", 50),
+        ("summary,mine", "--prediction-column mine", 50),
+        ("truth,summary", "--reference-column truth", 50),
+        ("prediction,summary", "--reference-column prediction --prediction-column summary", 50),
+        ("summary,mine", "", "Name the right one with --prediction-column"),
+        ("truth,prediction", "", "Name the right one with --summary-column"),
+        ("summary,prediction", "--prediction-column mien", "no 'mien' column"),
+    ],
+)
+def test_the_columns_of_both_roles(evaluate, header, options, expected):
+    files, fails = {"f.csv": f"{header}\nsun and rain,sun\n"}, isinstance(expected, str)
+    found = evaluate(files, f"f.csv --predictions f.csv {options}", fails)
+    assert expected in found if fails else (found["rouge1"], found["words"]) == (expected, 1)
+
+
+def test_predictions_that_are_the_references_are_pointed_out(evaluate):
+    files = {"r.csv": "summary\nsun\n", "p.csv": "summary,mine\nsun,fog\n"}
+    assert "--prediction-column" in evaluate(files, "r.csv --predictions p.csv")["notices"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("p.txt", "sun\n\n\n"),
+        ("p.txt", "sun\r\n\r\n \r\n\r\n"),
+        ("p.csv", 'prediction\nsun\n""\n\n'),
+        ("p.csv", "id,prediction\n1,sun\n2,\n3,\n"),
+        ("p.json", '["sun", "", ""]'),
+        ("p.jsonl", '{"summary": "sun"}\n{"summary": null}\n{"summary": NaN}\n'),
+    ],
+)
+def test_empty_predictions_at_the_end_score_zero_and_are_counted(evaluate, name, text):
+    found = evaluate({"r.txt": "sun\nfog\nrain\n\n", name: text}, f"r.txt --predictions {name}")
+    assert (found["count"], found["rouge1"]) == (3, pytest.approx(100 / 3))
+    assert "2 empty summaries score 0" in found["notices"]
+
+
+def test_sentence_tags_are_not_words(evaluate):
+    files = {"r.txt": "<s> cats sat . </s> <s> dogs ran . </s>", "p.txt": "<S>dogs ran</S>cats sat"}
+    found = evaluate(files, "r.txt --predictions p.txt")
+    assert (found["rouge1"], found["rougeLsum"], found["words"]) == (100, 100, 4)
+
+
+@pytest.mark.parametrize("name", ["p.jsonl", "p.jsonl.gz", "p.csv", "p.tsv", "p.txt"])
+def test_every_output_of_summarize_is_read_back(evaluate, cli, name):
+    table = "id,article,summary\n-1,=Dogs ran. Cats sat.,Cats sat. Dogs ran.\n2,Fog. Rain.,Fog rain"
+    evaluate({"r.csv": table}, "r.csv --predictions lead-1")
+    cli("summarize", "r.csv", "--model", "lead-2", "--output", name)
+    assert evaluate({}, f"r.csv --predictions {name}")["rougeLsum"] == 100
+
+
+def test_the_references_encoding_is_not_forced_on_json_predictions(evaluate, tmp_path):
+    (tmp_path / "r.csv").write_bytes("summary\nZoë’s café\n".encode("cp1252"))
+    found = evaluate(
+        {"p.jsonl": '{"summary": "Zoë’s café"}'}, "r.csv --predictions p.jsonl --encoding cp1252"
+    )
+    assert "are the references themselves" in found["notices"]
+
+
+@pytest.mark.parametrize("options", ["x=t/summaries.csv --tables t", "t/rouge.md --tables t"])
+def test_no_table_replaces_an_input(evaluate, options):
+    files = {"r.txt": "sun", "t/summaries.csv": "summary\nsun", "t/rouge.md": "sun"}
+    assert "would replace the input" in evaluate(files, f"r.txt --predictions {options}", True)

@@ -2,11 +2,11 @@
 
 import hashlib
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from catjax import storage
-from catjax.data.files import join_lines, read_lines
-from catjax.data.records import Record
+from catjax.data.records import Record, check_text
+from catjax.data.sources.text import Encoding, open_text
 from catjax.errors import CatjaxError
 
 log = logging.getLogger(__name__)
@@ -14,15 +14,16 @@ log = logging.getLogger(__name__)
 _LISTS = {"train": "all_train.txt", "validation": "all_val.txt", "test": "all_test.txt"}
 
 
-def read_story(file: storage.Path) -> Record:
-    article, *highlights = join_lines(read_lines(file), str(file)).split("@highlight")
+def read_story(file: storage.Path, encoding: Encoding) -> Record:
+    with open_text(file, encoding) as text:
+        article, *highlights = check_text(text.read(), "story", text.name).split("@highlight")
     summary = "\n".join(" ".join(highlight.split()) for highlight in highlights)
     return Record(article.strip(), summary, id=file.stem, style="bullets", where=str(file))
 
 
-def read_split(files: Sequence[storage.Path], lists: storage.Path, split: str) -> Iterator[Record]:
-    """The stories of one split. A story's name is the SHA-1 of its URL."""
-    ids = {name: _listed_ids(lists / file) for name, file in _LISTS.items()}
+def in_split(files: Sequence[storage.Path], lists: str, split: str) -> list[storage.Path]:
+    """Picks the stories of one split. A story's name is the SHA-1 of its URL."""
+    ids = {name: _listed_ids(storage.path(lists) / file) for name, file in _LISTS.items()}
     if split not in ids:
         raise CatjaxError(f"stories have the splits {', '.join(ids)}, not '{split}'")
     chosen = [file for file in files if file.stem in ids[split]]
@@ -31,11 +32,12 @@ def read_split(files: Sequence[storage.Path], lists: storage.Path, split: str) -
         listed = set().union(*ids.values())
         if unlisted := sum(file.stem not in listed for file in files):
             log.warning("left out %d stories that are in none of the lists in %s", unlisted, lists)
-    return map(read_story, chosen)
+    return chosen
 
 
 def _listed_ids(file: storage.Path) -> set[str]:
     if not file.exists():
         raise CatjaxError(f"{file} not found: --split-lists needs {', '.join(_LISTS.values())}")
-    urls = filter(None, map(str.strip, read_lines(file)))
+    with open_text(file, Encoding()) as text:
+        urls = [url for line in text.lines() if (url := line.text.strip())]
     return {hashlib.sha1(url.encode(), usedforsecurity=False).hexdigest() for url in urls}

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from catjax.config import Style
-from catjax.data.records import Columns, Record
+from catjax.data.records import Record
+from catjax.data.sources.columns import Columns, Row
 from catjax.data.tensorflow import import_tensorflow
 from catjax.errors import CatjaxError
 
@@ -41,8 +42,11 @@ class Dataset:
             rows = self._builder.as_dataset(split=split, shuffle_files=False)
         except (ValueError, KeyError, AssertionError) as error:
             raise CatjaxError(f"{where}: {_first_line(error)}") from None
-        for number, row in enumerate(rows.as_numpy_iterator(), 1):
-            record = columns.record({n: _plain(row[n]) for n in names}, f"{where}, row {number}")
+        numbered = enumerate(rows.as_numpy_iterator(), 1)
+        for record in columns.records(
+            Row(f"{where}, row {number}", {name: _plain(row[name]) for name in names})
+            for number, row in numbered
+        ):
             yield dataclasses.replace(record, style=record.style or _STYLES.get(self._builder.name))
 
     def _advice(self, error: Exception) -> str:

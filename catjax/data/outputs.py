@@ -1,0 +1,60 @@
+"""Writes the rows of `summarize` in the format that the output's extension names."""
+
+import csv
+import json
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+
+from catjax import spreadsheet, storage
+from catjax.data.sources.formats import suffix
+from catjax.errors import CatjaxError
+
+Row = dict[str, Any]
+_NOT_WRITTEN = (
+    *(".xlsx", ".xls", ".ods", ".parquet", ".docx", ".pdf", ".html", ".htm"),
+    *(".zip", ".bz2", ".xz", ".zst"),
+)
+
+
+def check_name(file: storage.Path) -> None:
+    """Refuses, before any work, a name that promises a format which is not written."""
+    if file.is_dir():
+        raise CatjaxError(f"--output {file} is a folder; give a file name")
+    if suffix(file) in _NOT_WRITTEN:
+        raise CatjaxError(
+            f"--output {file}: catjax does not write {suffix(file)}. "
+            "Use .jsonl, .csv, .tsv or .txt, with .gz after it if you like"
+        )
+
+
+def write_rows(file: storage.Path, rows: Iterable[Row]) -> None:
+    """Writes a table, or a summary a line, or for any other extension JSON Lines."""
+    with storage.new_file(file) as out:
+        if suffix(file) in (".csv", ".tsv"):
+            _write_table(out, iter(rows), "," if suffix(file) == ".csv" else "\t")
+        elif suffix(file) == ".txt":
+            # `evaluate`, like other toolkits, reads this mark as a line break.
+            out.writelines(" <n> ".join(row["summary"].splitlines()) + "\n" for row in rows)
+        else:
+            out.writelines(to_json(row) + "\n" for row in rows)
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _write_table(out: IO[str], rows: Iterator[Row], delimiter: str) -> None:
+    writer = None
+    for row in rows:
+        if writer is None:
+            writer = csv.DictWriter(out, list(row), delimiter=delimiter, lineterminator="\n")
+            writer.writeheader()
+        writer.writerow({name: _cell(value) for name, value in row.items()})
+
+
+def _cell(value: Any) -> Any:
+    """A list of words is joined with commas, and any other list is JSON."""
+    if isinstance(value, list | tuple):
+        is_words = all(isinstance(item, str) for item in value)
+        value = ", ".join(value) if is_words else to_json(value)
+    return spreadsheet.escape(value) if isinstance(value, str) else value

@@ -1,0 +1,226 @@
+"""Which column holds which field, and how the rows of any format become records."""
+
+import dataclasses
+import itertools
+import logging
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from catjax.config import STYLES
+from catjax.data import records
+from catjax.data.records import Record, as_list, check_text, parse_keywords
+from catjax.errors import CatjaxError
+
+log = logging.getLogger(__name__)
+
+_PREDICTIONS = (
+    *("prediction", "predictions", "predicted_summary", "generated_summary", "hypothesis"),
+    *("predicted", "generated", "pred", "candidate"),
+)
+_REFERENCES = ("highlights", "abstract", "target", "reference", "reference_summary", "gold")
+#: For each field, the columns that may hold it, the likeliest first.
+_USUAL_NAMES = {
+    "article": ("article", "document", "text", "body", "content"),
+    "summary": ("summary", *_REFERENCES, *_PREDICTIONS),
+    "prediction": (*_PREDICTIONS, "summary"),
+    "source": ("source", "publisher"),
+}
+_OPTIONAL = ("id", "style", "keywords", "required_keywords", "source", "url")
+_ALL_FIELDS = ("article", "summary", "references", "prediction", *_OPTIONAL)
+# How pandas, R, databases and spreadsheets write a missing value in a cell.
+_MISSING = ("nan", "NaN", "NA", "<NA>", "N/A", "#N/A", "None", "null", "NULL")
+_STYLE_SAMPLE = 20
+
+
+class Row(NamedTuple):
+    """One row of a source, with its cells by column name, or the reason why it has none."""
+
+    where: str
+    cells: Mapping[str, Any]
+    problem: str | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Columns:
+    """The fields that a job reads, and the user's names for the columns that hold them."""
+
+    #: The fields that every row must have.
+    needed: tuple[str, ...] = ("article", "summary")
+    names: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    #: Further fields, which are read if the source has them.
+    wanted: tuple[str, ...] = ()
+    #: The fields that a source may hold under a usual name, if it lacks the user's name for them.
+    flexible: tuple[str, ...] = ()
+    #: Further names to try for a prediction, after the usual ones that cannot mean a reference.
+    prediction_fallbacks: tuple[str, ...] = ()
+    #: Whether the job has a use for each record's own style.
+    reads_style: bool = True
+    #: Whether a bad row becomes a record with an `error`, so that the rows after it are read.
+    tolerant: bool = False
+
+    def for_predictions(self, flexible: bool) -> "Columns":
+        """The columns of a file of predictions alone, which may have a reference's name."""
+        return dataclasses.replace(
+            self,
+            needed=("prediction",),
+            flexible=("id", "article", "summary", *["prediction"] * flexible),
+            prediction_fallbacks=(self.names.get("summary", "summary"), "summary", *_REFERENCES),
+        )
+
+    def find(self, field: str, header: Iterable[str]) -> str | None:
+        """Returns the column that holds `field`, whatever its case, spaces or hyphens."""
+        columns = {_key(column): column for column in header}
+        names = list(_USUAL_NAMES.get(field, [field]))
+        if field == "prediction" and self.prediction_fallbacks:
+            names = [*_PREDICTIONS, *self.prediction_fallbacks]
+        if field in self.names:
+            names = [self.names[field], *(names if field in self.flexible else [])]
+        return next((columns[key] for name in names if (key := _key(name)) in columns), None)
+
+    def has_needed(self, header: Sequence[str]) -> bool:
+        """Whether the header has a column for every field that the job needs."""
+        has_references = "references" in self.wanted and self.find("references", header)
+        return all(
+            self.find(field, header) or (field == "summary" and has_references)
+            for field in self.needed
+        )
+
+    def count_known(self, header: Sequence[str]) -> int:
+        """Counts the columns that hold a field. One that the user has named counts twice."""
+        named = {_key(name) for name in self.names.values()}
+        known = {self.find(field, header) for field in _ALL_FIELDS}
+        return sum(1 + (_key(column) in named) for column in known if column)
+
+    def match(self, header: Iterable[str], where: str) -> dict[str, str]:
+        """Maps fields to columns. A field that is needed or that the user named must be there."""
+        header, found = list(header), dict[str, str]()
+        for field in (*self.wanted, *self.needed, *_OPTIONAL):
+            if field == "summary" and "references" in found and field not in self.names:
+                continue
+            if (column := self._column(field, header, where)) is not None:
+                if sum(_key(other) == _key(column) for other in header) > 1:
+                    raise CatjaxError(f"{where}: two columns are named '{column}'; rename one")
+                found[field] = column
+            elif field in self.needed or (field in self.names and field not in self.flexible):
+                raise self._missing(field, header, where)
+        return found
+
+    def _column(self, field: str, header: list[str], where: str) -> str | None:
+        """Like `find`, but in a file that has both roles neither takes the other's column."""
+        if "prediction" not in self.wanted or field not in ("summary", "prediction"):
+            return self.find(field, header)
+        named_reference = self.find("summary", header) if "summary" in self.names else None
+        prediction = self.find("prediction", (c for c in header if c != named_reference))
+        reference = self.find("summary", (c for c in header if c != prediction))
+        if prediction and (reference or self.find("references", header)):
+            return reference if field == "summary" else prediction
+        # With no other column to mean, the user is scoring the references against themselves.
+        known = {self.find(other, header) for other in _ALL_FIELDS}
+        if field == "prediction" and set(filter(None, header)) - known:
+            is_sure = prediction and ("prediction" in self.names or _key(prediction) != "summary")
+            raise self._missing("summary" if is_sure else "prediction", header, where)
+        return self.find(field, header) if field == "summary" else None
+
+    def _missing(self, field: str, header: list[str], where: str) -> CatjaxError:
+        return CatjaxError(
+            f"{where}: no '{self.names.get(field, field)}' column among "
+            f"{str(header)[:300]}. Name the right one with --{field}-column"
+        )
+
+    def records(self, rows: Iterable[Row]) -> Iterator[Record]:
+        """Turns the rows of one source into records."""
+        rows = iter(rows)
+        start = list(itertools.islice(rows, _STYLE_SAMPLE))
+        styled = self.reads_style and self._holds_styles(start)
+        for where, cells, problem in itertools.chain(start, rows):
+            try:
+                if problem:
+                    raise CatjaxError(f"{where}: {problem}")
+                yield self._record(cells, where, styled)
+            except CatjaxError as error:
+                id_ = _present(cells.get(self.find("id", cells) or ""))
+                yield self.bad_record(str(error), where, None if id_ is None else str(id_))
+
+    def text_row(self, text: Any, where: str, id_: str | None = None) -> Row:
+        """A row for a source without columns, whose texts are the job's one needed field."""
+        cells = {
+            self.names.get(field, field): None for field in self.names if field != "prediction"
+        }
+        field = self.needed[0]
+        return Row(
+            where, cells | {self.names.get(field, field): text, self.names.get("id", "id"): id_}
+        )
+
+    def bad_record(self, problem: str, where: str, id_: str | None = None) -> Record:
+        """Returns a record that carries the error, or raises it if the job is not tolerant."""
+        if not self.tolerant:
+            raise CatjaxError(problem)
+        return Record(
+            id=id_ and records.printable(id_), error=records.printable(problem), where=where
+        )
+
+    def _holds_styles(self, rows: Sequence[Row]) -> bool:
+        """Tells catjax's `style` column from one that the user keeps for another purpose."""
+        cells = (_label(row.cells.get(self.find("style", row.cells) or "")) for row in rows)
+        values = [text for cell in cells if cell is not None and (text := str(cell).strip())]
+        # A near miss such as "bullet" is meant as a style, and is then refused by name.
+        others = [text for text in values if not re.fullmatch("bul+ets?|long", text.lower())]
+        if 2 * len(others) <= len(values) - bool(others):
+            return True
+        log.warning(
+            "%s: the 'style' column is ignored, since it holds %r and not %s",
+            *(
+                rows[0].where.rpartition(",")[0] or rows[0].where,
+                others[0][:40],
+                " or ".join(STYLES),
+            ),
+        )
+        return False
+
+    def _record(self, cells: Mapping[str, Any], where: str, styled: bool) -> Record:
+        values = {
+            field: _present(cells[column]) for field, column in self.match(cells, where).items()
+        }
+
+        def text(field: str) -> str:
+            return check_text(as_list(values.get(field)), field, where)
+
+        id_, references = values.get("id"), as_list(values.get("references")) or []
+        return Record(
+            article=text("article"),
+            summary=text("summary"),
+            id=None if id_ is None else check_text(str(id_), "id", where) or None,
+            style=records.parse_style(_label(values.get("style")), where) if styled else None,
+            keywords=parse_keywords(_label(values.get("keywords")), where),
+            source=_short_text(values.get("source"), 100, where),
+            url=_short_text(values.get("url"), 2_000, where),
+            required=parse_keywords(_label(values.get("required_keywords")), where) or (),
+            references=tuple(
+                check_text(reference, "reference", where)
+                for reference in (references if isinstance(references, list) else [references])
+            ),
+            prediction=text("prediction") if "prediction" in values else None,
+            where=where,
+        )
+
+
+def _key(column: str) -> str:
+    return re.sub(r"[\s-]+", "_", column.strip().lower())
+
+
+def _present(value: Any) -> Any:
+    """Returns None for NaN, which is how pandas writes a missing value of any type."""
+    return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def _label(value: Any) -> Any:
+    """Returns None for a style or keywords that are only a word for "missing"."""
+    return None if isinstance(value, str) and value.strip() in _MISSING else _present(value)
+
+
+def _short_text(value: Any, limit: int, where: str) -> str | None:
+    """Returns None for anything long, since `source` may also name a column of whole articles."""
+    is_short = isinstance(value, str) and len(value) <= limit
+    return check_text(value, "source or URL", where) or None if is_short else None

@@ -1,0 +1,65 @@
+"""Tells a source's format from its name or, where the name says nothing, from its first lines."""
+
+import re
+import typing
+from typing import Literal
+
+from catjax import storage
+from catjax.data.sources.columns import Columns
+from catjax.data.sources.delimited import layouts
+from catjax.data.sources.text import Text
+from catjax.errors import CatjaxError
+
+#: "text" is one text in all, and "lines" one text a line.
+Format = Literal["jsonl", "json", "csv", "tsv", "xlsx", "parquet", "html", "text", "lines"]
+FORMATS: tuple[Format, ...] = typing.get_args(Format)
+BY_SUFFIX: dict[str, Format] = {
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "json",
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".xlsx": "xlsx",
+    ".xlsm": "xlsx",
+    ".parquet": "parquet",
+    ".html": "html",
+    ".htm": "html",
+    ".xhtml": "html",
+}
+TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown")
+
+_JSON = re.compile(r'\{|\[\s*(?:\{|"(?:[^"\\]|\\.)*+"\s*(?:,|\]\s*\Z))')
+_HTML = re.compile(
+    r"<(?:!doctype\s+html|!--|\?xml|(?:html|head|meta|title|body|main|article|div|h1|p)[\s>])",
+    re.IGNORECASE,
+)
+
+
+def suffix(file: storage.Path) -> str:
+    """Returns the extension that gives the format, in lower case and without any .gz."""
+    return storage.path(file.name.lower().removesuffix(".gz")).suffix
+
+
+def guess(text: Text, columns: Columns, plain: Format | None, option: str) -> Format:
+    """Returns the format of an unnamed text, which is `plain` if it is prose.
+
+    Where the text might be a table or prose, it asks the user to say which with `option`.
+    """
+    start = "".join(text.top).lstrip()
+    if _JSON.match(start):
+        return "jsonl" if start[0] == "{" else "json"
+    if _HTML.match(start) and columns.needed == ("article",):
+        return "html"
+    best, *others = layouts(text, columns)
+    if best.header.fits and best.header.filled_cells > 1:
+        widths = {len(row) for row in best.rows[best.header.row :][:2] if row}
+        if best.is_regular or (best.header.known_columns > 1 and len(widths) == 1):
+            return "tsv" if best.delimiter == "\t" else "csv"
+    has_header = best.header.fits and best.header.row == 0 and len(best.rows) > 1
+    if plain and not has_header and not any(each.is_regular for each in (best, *others)):
+        return plain
+    other = {"text": ", or text for one article", "lines": ", or lines for a text on each line"}
+    raise CatjaxError(
+        f"{text.name}: the format is unclear. Give {option} csv or tsv for a table with a header"
+        + other.get(plain or "", ", or jsonl")
+    )

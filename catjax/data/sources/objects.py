@@ -1,0 +1,110 @@
+"""Rows from JSON: one object a line, or a whole table in any of the shapes that pandas writes."""
+
+import json
+import logging
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from catjax.data.sources.columns import Columns, Row
+from catjax.data.sources.text import Text
+from catjax.errors import CatjaxError
+
+log = logging.getLogger(__name__)
+
+_LONGEST_DOCUMENT = 200_000_000  # Characters. Unlike JSON Lines, a document is held in memory.
+_SPACE = re.compile(r"\s*")
+
+
+def read_json(text: Text, columns: Columns, expects_lines: bool) -> Iterator[Row]:
+    """Reads either form. `expects_lines` settles what the text itself leaves open."""
+    top = [line.strip() for line in text.top if line.strip()][:3]
+    parsed = [_parse(line)[0] for line in top]
+    if not top or top[0] == "{" or (top[0][0] == "[" and parsed[0] is None):
+        is_lines = False
+    elif len(top) > 1:
+        is_lines = expects_lines or any(isinstance(value, dict) for value in parsed)
+    else:
+        is_lines = expects_lines and parsed[0] is None
+    return _lines(text, columns) if is_lines else _documents(text, columns, expects_lines)
+
+
+def _parse(line: str) -> tuple[Any, str | None]:
+    """Returns a line's value, or None and the reason why it has none."""
+    try:
+        return json.loads(line), None
+    except (ValueError, RecursionError) as error:
+        return None, f"not JSON ({getattr(error, 'msg', error)}); write one object a line"
+
+
+def _lines(text: Text, columns: Columns) -> Iterator[Row]:
+    for number, line, problem in text.lines():
+        if line.strip() or problem:
+            value, not_json = _parse(line)
+            row = _row(value, f"{text.name}, line {number}", columns)
+            yield row._replace(problem=problem or not_json or row.problem)
+
+
+def _documents(text: Text, columns: Columns, expects_lines: bool) -> Iterator[Row]:
+    """Reads the one value of a JSON file, or values that follow each other as jq prints them."""
+    content = text.read(_LONGEST_DOCUMENT, "save it as JSON Lines, which may be of any size")
+    decoder, end, count = json.JSONDecoder(), 0, 0
+    while (start := _SPACE.match(content, end).end()) < len(content):  # type: ignore[union-attr]
+        try:
+            value, end = decoder.raw_decode(content, start)
+        except (ValueError, RecursionError) as error:
+            raise CatjaxError(
+                f"{text.name}, line {getattr(error, 'lineno', 1)}: not JSON "
+                f"({getattr(error, 'msg', error)}). Mend it, or name the file's --format"
+            ) from None
+        items = _table(value, columns, expects_lines, text.name)
+        if items is None and not count:
+            where = f"{text.name}, line {content.count(chr(10), 0, start) + 1}"
+            count += 1
+            yield _row(value, where, columns)
+            continue
+        for item in [value] if items is None else items:
+            count += 1
+            yield _row(item, f"{text.name}, record {count}", columns)
+
+
+def _row(value: Any, where: str, columns: Columns) -> Row:
+    if isinstance(value, dict):
+        return Row(where, value)
+    if isinstance(value, str) and len(columns.needed) == 1:
+        return columns.text_row(value, where)
+    return Row(where, {}, f"expected one JSON object for each record, not {type(value).__name__}")
+
+
+def _table(value: Any, columns: Columns, expects_lines: bool, name: str) -> list[Any] | None:
+    """Returns the records of a value that holds several, or None if it is one record itself."""
+    if not isinstance(value, dict) or not value:
+        return value if isinstance(value, list) else None
+    parts = list(value.values())
+    if all(isinstance(part, dict) for part in parts):
+        if not columns.has_needed(list(value)):  # By row: {"a0": {"article": ...}}.
+            return [_with_id(key, record, columns) for key, record in value.items()]
+        keys = dict.fromkeys(key for part in parts for key in part)  # By column.
+        return [_with_id(k, {c: part.get(k) for c, part in value.items()}, columns) for k in keys]
+    if columns.has_needed(list(value)):
+        # Lists are columns, or else one record's paragraphs and bullets.
+        is_table = all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts)
+        if not is_table or (expects_lines and not columns.find("id", value)):
+            return None
+        log.info("%s: reading its lists as the columns of %d records", name, len(parts[0]))
+        return [dict(zip(value, cells, strict=True)) for cells in zip(*parts, strict=True)]
+    if isinstance(value.get("columns"), list) and _is_list_of(value.get("data"), list):
+        return [dict(zip(map(str, value["columns"]), row, strict=False)) for row in value["data"]]
+    wrapped = [part for part in parts if _is_list_of(part, dict) and columns.has_needed(part[0])]
+    if len(wrapped) > 1:
+        raise CatjaxError(f"{name} holds {len(wrapped)} lists of records; save each on its own")
+    return wrapped[0] if wrapped else None
+
+
+def _is_list_of(value: Any, kind: type) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(x, kind) for x in value)
+
+
+def _with_id(key: str, record: dict[str, Any], columns: Columns) -> dict[str, Any]:
+    """Takes a record's key for its id, unless it has an id or the key only numbers the rows."""
+    return record if key.isdecimal() or columns.find("id", record) else {"id": key, **record}
