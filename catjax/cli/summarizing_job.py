@@ -34,7 +34,9 @@ def select(records: Iterable[Record], shard: tuple[int, int], sources: str) -> I
     records = map(not_empty, records)
     start = list(itertools.islice(records, _BAD_START))
     if not start:
-        raise CatjaxError(f"no articles in {sources}")
+        raise CatjaxError(
+            f"no articles in {sources}: it is empty, or has only a header. Save it again"
+        )
     if all(record.error for record in start):
         more = f" (the first {len(start)} records are all bad)" if len(start) > 1 else ""
         raise CatjaxError(f"{start[0].error}{more}")
@@ -50,7 +52,11 @@ def summarize(
 ) -> None:
     tally: collections.Counter[str] = collections.Counter()
 
+    first_error = ""
+
     def counted(row: Row) -> Row:
+        nonlocal first_error
+        first_error = first_error or row["error"]
         tally.update(["all", *filter(row.get, ["error", *_NOTICES])])
         return row
 
@@ -74,7 +80,8 @@ def summarize(
             log.warning("%d of %d summaries %s", tally[key], tally["all"], notice)
     if tally["error"]:
         raise CatjaxError(
-            f"{tally['error']} of {tally['all']} records failed; the others are summarized"
+            f"{tally['error']} of {tally['all']} records failed, and the others are summarized. "
+            f"The first: {first_error}"
         )
 
 

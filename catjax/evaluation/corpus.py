@@ -70,7 +70,7 @@ class Corpus:
             shared |= dict.fromkeys(also, read[-1])
         first, *others = (_without_blank_end(records, 0) for records in read)
         if not first:
-            raise CatjaxError(f"{sources[0]} has no references")
+            raise CatjaxError(f"{sources[0]} has no references: it is empty, or has only a header")
         files = [first, *map(match, [first] * len(others), others, sources[1:])]
         references = [_references(records) for records in zip(*files, strict=True)]
         _warn(sources[0], [texts[0] for texts in references])

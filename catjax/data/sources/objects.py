@@ -34,7 +34,13 @@ def _parse(line: str) -> tuple[Any, str | None]:
     try:
         return json.loads(line), None
     except (ValueError, RecursionError) as error:
-        return None, f"not JSON ({getattr(error, 'msg', error)}); write one object a line"
+        return None, f"{_explain(error)}. Write one object on each line, and nothing else"
+
+
+def _explain(error: Exception) -> str:
+    if not isinstance(error, json.JSONDecodeError):
+        return f"not JSON ({error})"
+    return f"not JSON ({error.msg} at {error.doc[error.pos :][:20].strip()!r})"
 
 
 def _lines(text: Text, columns: Columns) -> Iterator[Row]:
@@ -54,8 +60,8 @@ def _documents(text: Text, columns: Columns, expects_lines: bool) -> Iterator[Ro
             value, end = decoder.raw_decode(content, start)
         except (ValueError, RecursionError) as error:
             raise CatjaxError(
-                f"{text.name}, line {getattr(error, 'lineno', 1)}: not JSON "
-                f"({getattr(error, 'msg', error)}). Mend it, or name the file's --format"
+                f"{text.name}, line {getattr(error, 'lineno', 1)}: {_explain(error)}. JSON allows "
+                "no comment, code fence or comma after a last item. Remove it, or name the format"
             ) from None
         items = _table(value, columns, expects_lines, text.name)
         if items is None and not count:
