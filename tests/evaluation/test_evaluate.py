@@ -182,6 +182,7 @@ def test_one_file_has_a_column_for_each_role(evaluate, cases, name):
         ("prediction,summary", "--reference-column prediction --prediction-column summary", 50),
         ("summary,mine", "", "Name the right one with --prediction-column"),
         ("truth,prediction", "", "Name the right one with --summary-column"),
+        ("id,prediction", "", "Name the right one with --summary-column"),
         ("summary,prediction", "--prediction-column mien", "no 'mien' column"),
     ],
 )

@@ -116,11 +116,11 @@ class Columns:
         reference = self.find("summary", (c for c in header if c != prediction))
         if prediction and (reference or self.find("references", header)):
             return reference if field == "summary" else prediction
+        if prediction and ("prediction" in self.names or _key(prediction) != "summary"):
+            raise self._missing("summary", header, where)
         # With no other column to mean, the user is scoring the references against themselves.
-        known = {self.find(other, header) for other in _ALL_FIELDS}
-        if field == "prediction" and set(filter(None, header)) - known:
-            is_sure = prediction and ("prediction" in self.names or _key(prediction) != "summary")
-            raise self._missing("summary" if is_sure else "prediction", header, where)
+        if set(filter(None, header)) - {self.find(other, header) for other in _ALL_FIELDS}:
+            raise self._missing("prediction", header, where)
         return self.find(field, header) if field == "summary" else None
 
     def _missing(self, field: str, header: list[str], where: str) -> CatjaxError:
