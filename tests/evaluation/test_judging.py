@@ -2,13 +2,15 @@ import collections
 import json
 import sqlite3
 import time
+import unicodedata
+import urllib.parse
 from concurrent import futures
 
 import pytest
 
 from catjax.errors import CatjaxError
 from catjax.evaluation.judging.server import make_app
-from catjax.evaluation.judging.study import HOLD_SECONDS, Item, Study, Vote
+from catjax.evaluation.judging.study import HOLD_SECONDS, Item, Progress, Study, Vote
 from catjax.evaluation.judging.tally import Consistency, Tally
 
 ITEMS = [Item(str(i), f"article {i}", {name: f"{name}{i}" for name in "xyz"}) for i in range(10)]
@@ -88,3 +90,80 @@ def test_a_vote_counts_once_and_only_from_the_page(study):
     answers = [client.post("/vote", data=vote | {"choice": c}).status_code for c in "xaab"]
     assert answers == [400, 303, 303, 409]
     assert [vote.choice for vote in study.votes()] == ["a"]
+
+
+def test_only_its_judge_can_see_change_or_undo_a_vote(study):
+    token = study.next_task("p").token
+    study.vote("p", token, "a")
+    client = make_app(study).test_client()
+    for name in "", "q":
+        client.post("/name", data={"judge": name})
+        assert token not in client.get("/", query_string={"pair": token}).text
+        assert client.post("/undo", data={"last": token}).status_code == 409
+        change = {"token": token, "choice": "b", "amend": "1"}
+        assert client.post("/vote", data=change).status_code == 409
+    assert [(vote.judge, vote.choice) for vote in study.votes()] == [("p", "a")]
+
+
+def test_progress_counts_the_pairs_that_a_judge_can_still_get(study):
+    assert study.progress("p") == Progress(0, 30, None, 0)
+    for judge in "pppqq":
+        token = study.next_task(judge).token
+        study.vote(judge, token, "n")
+    # Two of the first article's three pairs have both their votes.
+    assert study.progress("p")[:2] == (3, 27)
+    assert study.progress("q") == Progress(2, 28, token, 5)
+    assert study.progress("r") == Progress(0, 28, None, 5)
+    study.amend("q", token, None)
+    assert study.progress("r") == Progress(0, 29, None, 4)
+    assert study.next_task("q").token == token
+
+
+def vote_as(study, name):
+    client = make_app(study).test_client()
+    assert client.post("/name", data={"judge": name}).status_code == 303
+    token = client.get("/").text.partition('name="token" value="')[2].partition('"')[0]
+    assert client.post("/vote", data={"token": token, "choice": "a"}).status_code == 303
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "علی\u200cرضا",
+        "ශ්\u200dරී",
+        "प्रिया",
+        "שָׂרָה",
+        "nguyễn",
+        "김민준" * 20,
+        "𞤢𞤣𞤤" * 20,
+        "\U00011f12\U00011f2e",  # Kawi, which Python 3.11 does not know.
+    ],
+)
+def test_a_name_in_any_script_is_one_judge_however_it_is_typed(study, name):
+    composed = unicodedata.normalize("NFC", name)
+    for typed in unicodedata.normalize("NFD", name), composed.upper(), f"\u200f{name}\xa0":
+        vote_as(study, typed)
+    assert [vote.judge for vote in study.votes()] == [composed] * 3
+
+
+@pytest.mark.parametrize("name", ["", " ", "\u200d \u200b", "a\x1b[2J", "x" * 61])
+def test_what_is_no_name_is_refused(study, name):
+    answer = make_app(study).test_client().post("/name", data={"judge": name})
+    assert answer.status_code == 400 and "1 to 60 visible characters" in answer.text
+
+
+@pytest.mark.parametrize("stored", [["zoe\u0308"], ["zoë"], ["zoe\u0308", "zoë"]])
+def test_names_that_were_stored_as_typed_go_on(study, tmp_path, stored):
+    db = sqlite3.connect(tmp_path / "study.sqlite")
+    for seat, name in enumerate(stored):
+        query = "UPDATE tasks SET judge = ?, choice = 'n', time = 0 WHERE article = 0 AND seat = ?"
+        db.execute(query, (name, seat))
+    db.commit()
+    db.close()
+    vote_as(study, "Zoe\u0308")
+    vote_as(study, "Zoë")
+    each = 3 + 2 // len(stored)
+    assert collections.Counter(vote.judge for vote in study.votes()) == dict.fromkeys(stored, each)
+    client = make_app(study).test_client()
+    client.set_cookie("catjax-judge", urllib.parse.quote(stored[0]))
+    assert f"{each} judged" in client.get("/").text

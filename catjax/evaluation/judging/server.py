@@ -1,7 +1,9 @@
 """The judges' page. It is for this machine alone, and knows a judge by the name that they give."""
 
 import logging
+import re
 import secrets
+import unicodedata
 import urllib.parse
 from typing import Any
 
@@ -10,7 +12,8 @@ from flask.typing import ResponseReturnValue
 from waitress.server import create_server
 
 from catjax.errors import CatjaxError
-from catjax.evaluation.judging.study import CHOICES, Study
+from catjax.evaluation.direction import directions
+from catjax.evaluation.judging.study import CHOICES, HOLD_SECONDS, Study, Task
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +21,9 @@ _HOST = "127.0.0.1"
 _LONGEST_NAME = 60
 _LONGEST_REQUEST = 4096
 _COOKIE, _COOKIE_SECONDS = "catjax-judge", 365 * 24 * 3600
+# Direction marks, zero-width spaces and soft hyphens, which come along unseen when a name is
+# pasted. The two joiners, U+200C and U+200D, are not among them: they are part of a spelling.
+_UNSEEN = re.compile("[\xad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 
 
 def serve(study: Study, port: int) -> None:
@@ -34,17 +40,22 @@ def serve(study: Study, port: int) -> None:
 def make_app(study: Study) -> flask.Flask:
     app = flask.Flask("catjax.evaluation", static_folder=None, template_folder="pages")
     app.config["TRUSTED_HOSTS"] = [_HOST, "localhost"]
+    app.jinja_env.globals["directions"] = directions
 
-    def page(judge: str, notice: str = "", status: int = 200) -> ResponseReturnValue:
-        nonce = secrets.token_hex(16)
+    def page(
+        judge: str, notice: str = "", status: int = 200, task: Task | None = None
+    ) -> ResponseReturnValue:
+        """Shows `task`, or else the judge's next one. Without a judge, it asks for a name."""
+        nonce, upcoming = secrets.token_hex(16), judge and study.next_task(judge)
         html = flask.render_template(
             "judge.html",
             judge=judge,
-            task=judge and study.next_task(judge),
-            votes=sum(vote.judge == judge for vote in study.votes()),
+            task=task or upcoming,
+            progress=study.progress(judge),
+            size=study.size,
+            hold_minutes=HOLD_SECONDS // 60,
             notice=notice,
             nonce=nonce,
-            longest_name=_LONGEST_NAME,
         )
         policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'nonce-{nonce}'"
         policy += "; frame-ancestors 'none'"
@@ -57,7 +68,17 @@ def make_app(study: Study) -> flask.Flask:
 
     @app.get("/")
     def task() -> ResponseReturnValue:
-        return page(_judge())
+        """`?pair=TOKEN` is the address of one task, so that Back shows the one just judged."""
+        judge, token = _judge(), flask.request.args.get("pair")
+        if not judge or not token:
+            return page(judge)
+        task = study.task(judge, token)
+        return page(judge, "" if task else "That pair is with another judge now.", task=task)
+
+    @app.get("/vote")
+    @app.get("/undo")
+    def back_to_task() -> ResponseReturnValue:
+        return flask.redirect("/", 303)
 
     @app.get("/name")
     def ask_name() -> ResponseReturnValue:
@@ -66,7 +87,7 @@ def make_app(study: Study) -> flask.Flask:
     @app.post("/name")
     def take_name() -> ResponseReturnValue:
         if not (judge := _tidy(flask.request.form["judge"])):
-            return page("", f"Give a name of 1 to {_LONGEST_NAME} characters.", 400)
+            return page("", f"Give a name of 1 to {_LONGEST_NAME} visible characters.", 400)
         response, value = flask.redirect("/", 303), urllib.parse.quote(judge)
         response.set_cookie(_COOKIE, value, _COOKIE_SECONDS, httponly=True, samesite="Strict")
         return response
@@ -76,12 +97,23 @@ def make_app(study: Study) -> flask.Flask:
         form = flask.request.form
         if form["choice"] not in CHOICES:
             flask.abort(400)
-        if study.vote(_judge(), form["token"], form["choice"]):
+        if not (judge := _judge()):
+            return page("", "That vote was not counted. Give your name first.", 409)
+        # Only a page that showed the earlier vote replaces it. A second tab does not know of it.
+        cast = study.amend if "amend" in form else study.vote
+        if cast(judge, form["token"], form["choice"]):
             return flask.redirect("/", 303)
         notice = (
             "That vote was not counted: the pair has your vote already, or went to someone else."
         )
-        return page(_judge(), notice, 409)
+        return page(judge, notice, 409)
+
+    @app.post("/undo")
+    def undo() -> ResponseReturnValue:
+        token = flask.request.form["last"]
+        if study.amend(_judge(), token, None):
+            return flask.redirect(flask.url_for("task", pair=token), 303)
+        return page(_judge(), "Nothing was undone: that vote is not under this name.", 409)
 
     @app.errorhandler(CatjaxError)
     def failed(error: CatjaxError) -> ResponseReturnValue:
@@ -96,6 +128,11 @@ def _judge() -> str:
 
 
 def _tidy(name: str) -> str:
-    """Case and spacing make no second judge."""
-    name = " ".join(name.casefold().split())
-    return name if len(name) <= _LONGEST_NAME and name.isprintable() else ""
+    """The name in lower case with single spaces, or "" if it is unfit to be one.
+
+    Letters of any script are fit, those that are newer than Python's Unicode tables too.
+    """
+    name = " ".join(_UNSEEN.sub("", name).casefold().split())
+    kinds = set(map(unicodedata.category, name.replace(" ", "")))
+    length = min(len(name), len(unicodedata.normalize("NFC", name)))
+    return name if kinds - {"Cf"} and "Cc" not in kinds and length <= _LONGEST_NAME else ""

@@ -13,6 +13,7 @@ import random
 import secrets
 import sqlite3
 import time
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -51,11 +52,23 @@ UPDATE tasks SET judge = :judge WHERE {_OPEN} AND (article, seat) = (
     SELECT article, seat FROM tasks WHERE {_OPEN} ORDER BY judge IS NOT NULL, rowid LIMIT 1
 )
 """
-_NEXT = """
-SELECT token, articles.text, first.text, second.text FROM tasks JOIN articles USING (article)
+_TASKS = """
+SELECT token, articles.text, first.text, second.text, choice FROM tasks
+JOIN articles USING (article)
 JOIN summaries AS first ON (first.article, first.system) = (tasks.article, a)
 JOIN summaries AS second ON (second.article, second.system) = (tasks.article, b)
-WHERE judge = :judge AND choice IS NULL ORDER BY tasks.rowid LIMIT 1
+"""
+_NEXT = f"{_TASKS} WHERE judge = :judge AND choice IS NULL ORDER BY tasks.rowid LIMIT 1"
+_OWN = "token = :token AND judge = :judge"
+_VOTE = f"UPDATE tasks SET choice = :choice, time = :now WHERE {_OWN}"
+_OWN_VOTES = """
+SELECT token FROM tasks WHERE judge = :judge AND choice IS NOT NULL ORDER BY time, rowid
+"""
+_PAIRS_LEFT = """
+SELECT count(*) FROM (
+    SELECT 1 FROM tasks GROUP BY article, min(a, b), max(a, b)
+    HAVING count(choice) < count(*) AND NOT max(judge IS :judge AND choice IS NOT NULL)
+)
 """
 
 
@@ -72,6 +85,19 @@ class Task(NamedTuple):
     article: str
     a: str
     b: str
+    #: The judge's vote, once it is cast.
+    choice: str | None = None
+
+
+class Progress(NamedTuple):
+    """How far one judge has come, and how far the whole study has."""
+
+    judged: int
+    #: The pairs that lack a vote and that this judge has not judged, whoever holds them now.
+    left: int
+    #: The token of the task that this judge voted on last.
+    last: str | None
+    all_votes: int
 
 
 class Vote(NamedTuple):
@@ -122,8 +148,9 @@ class Study:
         return study
 
     def next_task(self, judge: str) -> Task | None:
-        values = {"judge": judge, "now": (now := time.time()), "stale": now - HOLD_SECONDS}
+        """The judge's first task without a vote. Asking for it renews their hold on all of them."""
         with self._transaction() as db:
+            values = _parameters(db, judge)
             if not db.execute(_NEXT, values).fetchone():
                 db.execute(_CLAIM, values)
             db.execute(
@@ -132,18 +159,34 @@ class Study:
             row = db.execute(_NEXT, values).fetchone()
         return Task(*row) if row else None
 
-    def vote(self, judge: str, token: str, choice: str) -> bool:
-        """Whether the task now has this vote. A task keeps its first one."""
-        mine = "token = :token AND judge = :judge"
-        values = {"judge": judge, "token": token, "choice": choice, "now": time.time()}
+    def task(self, judge: str, token: str) -> Task | None:
+        """The task with this token, with or without a vote, if it is the judge's."""
         with self._transaction() as db:
-            db.execute(
-                f"UPDATE tasks SET choice = :choice, time = :now WHERE {mine} AND choice IS NULL",
-                values,
-            )
-            return db.execute(f"SELECT choice FROM tasks WHERE {mine}", values).fetchone() == (
-                choice,
-            )
+            values = _parameters(db, judge, token=token)
+            row = db.execute(f"{_TASKS} WHERE {_OWN}", values).fetchone()
+        return Task(*row) if row else None
+
+    def vote(self, judge: str, token: str, choice: str) -> bool:
+        """Whether the task now has this vote. A task that has another one keeps it."""
+        with self._transaction() as db:
+            values = _parameters(db, judge, token=token, choice=choice)
+            db.execute(f"{_VOTE} AND choice IS NULL", values)
+            stored = db.execute(f"SELECT choice FROM tasks WHERE {_OWN}", values).fetchone()
+        return stored == (choice,)
+
+    def amend(self, judge: str, token: str, choice: str | None) -> bool:
+        """Replaces a vote, or undoes it if `choice` is None. False if the task is another's."""
+        with self._transaction() as db:
+            values = _parameters(db, judge, token=token, choice=choice)
+            return db.execute(_VOTE, values).rowcount > 0
+
+    def progress(self, judge: str) -> Progress:
+        with self._transaction() as db:
+            values = _parameters(db, judge)
+            own = [token for (token,) in db.execute(_OWN_VOTES, values)]
+            (left,) = db.execute(_PAIRS_LEFT, values).fetchone()
+            (all_votes,) = db.execute("SELECT count(choice) FROM tasks").fetchone()
+        return Progress(len(own), left, own[-1] if own else None, all_votes)
 
     def votes(self) -> list[Vote]:
         query = "SELECT judge, article, a, b, choice FROM tasks WHERE choice IS NOT NULL"
@@ -155,6 +198,25 @@ class Study:
         with _connect(self._file) as db:
             db.execute("BEGIN IMMEDIATE")
             yield db
+
+
+def _parameters(db: sqlite3.Connection, judge: str, **others: str | None) -> dict[str, object]:
+    """The named values of the queries above."""
+    now = time.time()
+    return {"judge": _stored_name(db, judge), "now": now, "stale": now - HOLD_SECONDS, **others}
+
+
+def _stored_name(db: sqlite3.Connection, judge: str) -> str:
+    """The name as the file spells it, since "ë" may be typed as one code point or as two.
+
+    New names are stored in NFC. Older files hold names as they were typed, even one in both ways.
+    """
+    query = "SELECT DISTINCT judge FROM tasks WHERE judge IS NOT NULL"
+    names = [name for (name,) in db.execute(query)]
+    if judge in names:
+        return judge
+    composed = unicodedata.normalize("NFC", judge)
+    return next((n for n in names if unicodedata.normalize("NFC", n) == composed), composed)
 
 
 @contextlib.contextmanager

@@ -1,0 +1,36 @@
+"""Whether each line of a text runs from left to right, or from right to left.
+
+A browser goes by a line's first letter, and so scrambles an Arabic sentence that opens with "BBC".
+"""
+
+import statistics
+import unicodedata
+
+_BY_BIDI_CLASS = {"L": "ltr", "R": "rtl", "AL": "rtl"}
+_CLEAR_MAJORITY = 0.75
+
+
+def directions(text: str) -> list[str]:
+    """Gives "ltr" or "rtl" for each of the lines that "\\n" separates.
+
+    A line runs as most of its words do, if its first word does too. Latin names are common in
+    right-to-left text, so a clear majority for that direction is enough. Any other line runs as
+    most words of the whole text do.
+    """
+    lines = [list(filter(None, map(_of_word, line.split()))) for line in text.split("\n")]
+    usual = statistics.mode([word for line in lines for word in line] or ["ltr"])
+    return [_of_line(line) or usual for line in lines]
+
+
+def _of_line(words: list[str]) -> str | None:
+    """The direction of a line whose words have these directions, or None if it is in doubt."""
+    if not words:
+        return None
+    if words.count("rtl") >= _CLEAR_MAJORITY * len(words):
+        return "rtl"
+    return words[0] if words[0] == statistics.mode(words) else None
+
+
+def _of_word(word: str) -> str | None:
+    """The direction of the word's first letter. A number or a punctuation mark has none."""
+    return next(filter(None, map(_BY_BIDI_CLASS.get, map(unicodedata.bidirectional, word))), None)
