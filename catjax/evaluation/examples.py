@@ -1,23 +1,51 @@
-"""Articles and summaries word by word, with the marks that the report's browser shows."""
+"""Which articles the report shows, and their texts word by word, with the marks on each word."""
 
-import re
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
+from catjax.evaluation.direction import directions
 from catjax.evaluation.results import Evaluation, Result
-from catjax.evaluation.rouge import F1
+from catjax.evaluation.rouge import F1, KINDS
 from catjax.evaluation.spans import WORD, Source, words_of
+from catjax.sampling import spread
 
-_AROUND_WORDS = re.compile(f"({WORD.pattern})")
+#: The scores that an example shows. The first decides where there is no room for the worst by each.
+_SHOWN_KINDS = ("rougeLsum", "rouge1", "rouge2")
+_WORST_SHARE = 0.25
 
 
-def example(evaluation: Evaluation, number: int) -> dict[str, Any]:
-    """A text is a list of parts, in which word n is part 2n + 1. Marks count in words."""
-    record = evaluation.corpus.records[number]
-    source = Source(record.article)
+def choose(evaluation: Evaluation, count: int) -> tuple[list[int], list[int]]:
+    """The numbers of `count` articles: those where a system scores worst, and evenly spaced ones.
+
+    Each system's worst by each score comes first. Its next worst follow, in turns with the other
+    systems', until they are a quarter of `count`. If all articles fit, none is chosen as the worst.
+    """
+    numbers = range(len(evaluation.corpus.records))
+    if count >= len(numbers):
+        return [], list(numbers)
+    f1s = [result.scores[..., F1] for result in evaluation.scored]
+    # Many summaries have a ROUGE-2 of 0, so the sum of the scores breaks a tie.
+    rankings = [
+        np.lexsort([f1.sum(1), f1[:, KINDS.index(kind)]])[:count].tolist()
+        for kind in _SHOWN_KINDS
+        for f1 in f1s
+    ]
+    by_rank = list(zip(*rankings, strict=True))
+    wanted = max(len(set().union(*by_rank[:1])), int(_WORST_SHARE * count))
+    worst = list(dict.fromkeys(itertools.chain(*by_rank)))[: min(wanted, count)]
+    return worst, spread(sorted(set(numbers) - set(worst)), count - len(worst))
+
+
+def example(evaluation: Evaluation, number: int, id_: str) -> dict[str, Any]:
+    """An article and its summaries, for the report's script. Places count in words."""
+    article = evaluation.corpus.records[number].article
+    source = Source(article)
     return {
-        "id": evaluation.corpus.ids[number],
-        "parts": _AROUND_WORDS.split(record.article),
+        "id": id_,
+        **_text(article),
         "summaries": [_summary(result, number, source) for result in evaluation.analyzed],
     }
 
@@ -26,21 +54,39 @@ def _summary(result: Result, number: int, source: Source) -> dict[str, Any]:
     text, keywords = result.system.summaries[number], result.system.keywords[number] or ()
     words, invented = words_of(text), result.traits[number].unsupported
     patterns = {keyword: source.pattern(keyword) for keyword in keywords if words_of(keyword)}
+    used = _places(words, patterns.values())
+    unsupported = _places(words, (f" {' '.join(words_of(term))} " for term in invented))
+    scores = result.scores[number, :, F1].tolist() if result.scores.size else []
     return {
         "name": result.name,
-        "scores": result.scores[number, :, F1].round(1).tolist() if result.scores.size else [],
-        "parts": _AROUND_WORDS.split(text),
-        "spans": [[s.start, s.length, source.place(s)] for s in source.spans(words)],
-        "keywords": [[word, bool(_places(words, [pattern]))] for word, pattern in patterns.items()],
-        "keywordsAt": _places(words, patterns.values()),
-        "unsupportedAt": _places(words, (f" {' '.join(words_of(term))} " for term in invented)),
+        "scores": {kind: scores[KINDS.index(kind)] for kind in _SHOWN_KINDS} if scores else None,
+        **_text(text),
+        "spans": [[s.start, s.length, s.length and source.place(s)] for s in source.spans(words)],
+        "keywords": [[keyword, bool(used[pattern])] for keyword, pattern in patterns.items()],
+        "keywordsAt": sorted(set().union(*used.values())),
+        "unsupportedAt": sorted(set().union(*unsupported.values())),
     }
 
 
-def _places(words: Sequence[str], patterns: Iterable[str]) -> list[int]:
-    spaced, found = f" {' '.join(words)} ", set[int]()
-    for pattern in patterns:
-        for match in re.finditer(f"(?={re.escape(pattern)})", spaced):
-            first = spaced.count(" ", 0, match.start())
-            found.update(range(first, first + len(pattern.split())))
-    return sorted(found)
+def _text(text: str) -> dict[str, Any]:
+    """The text in parts, of which part 2n + 1 is word n, and the direction of each line."""
+    cuts = [0, *(cut for word in WORD.finditer(text) for cut in word.span()), len(text)]
+    parts = [text[start:end] for start, end in itertools.pairwise(cuts)]
+    return {"parts": parts, "directions": directions(text)}
+
+
+def _places(words: Sequence[str], patterns: Iterable[str]) -> dict[str, list[int]]:
+    """For each pattern, the numbers of the words that its matches cover.
+
+    A pattern is words with a space before each, and one after the last unless that may go on.
+    """
+    spaced = f" {' '.join(words)} "
+    spaces = itertools.accumulate((len(word) + 1 for word in words), initial=0)
+    word_after = {offset: number for number, offset in enumerate(spaces)}
+    found: dict[str, list[int]] = {pattern: [] for pattern in patterns}
+    for pattern, covered in found.items():
+        length, offset = len(pattern.split()), 0
+        while length and (offset := spaced.find(pattern, offset)) >= 0:
+            covered.extend(range(word_after[offset], word_after[offset] + length))
+            offset += len(pattern.rstrip())
+    return found

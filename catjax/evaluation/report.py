@@ -6,10 +6,9 @@ from collections.abc import Sequence
 
 import jinja2
 
-from catjax.evaluation.examples import example
+from catjax.evaluation.examples import choose, example
 from catjax.evaluation.results import Evaluation
 from catjax.evaluation.table import Table
-from catjax.sampling import spread
 
 
 def report(evaluation: Evaluation, tables: Sequence[Table], examples: int) -> str:
@@ -22,11 +21,13 @@ def report(evaluation: Evaluation, tables: Sequence[Table], examples: int) -> st
     )
     pages.globals["zip"] = zip
     script = pages.get_template("report.js").render()
-    numbers = spread(range(len(evaluation.corpus.records)), examples)
+    worst, spaced = choose(evaluation, examples)
+    ids = evaluation.corpus.ids
     return pages.get_template("report.html").render(
         evaluation=evaluation,
         tables={table.name: table for table in tables},
-        examples=[example(evaluation, number) for number in numbers],
+        examples=[example(evaluation, number, ids[number]) for number in sorted(worst + spaced)],
+        worst=len(worst),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

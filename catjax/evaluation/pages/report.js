@@ -1,88 +1,167 @@
-// The browser of examples. Text reaches the page as text nodes only.
+// The browser of examples. What it shows is in the address, after the "#".
 "use strict";
+{% include "marks.js" %}
+
+
 const byId = (id) => document.getElementById(id);
+const [choice, sort, by, search] = ["choice", "sort", "by", "search"].map(byId);
 const examples = JSON.parse(byId("data").textContent);
-const choice = byId("choice");
-let articleWords = [];
+const keys = new Set();
+examples.forEach((example, i) => {
+  // Files that are matched by position may repeat an id.
+  example.key = keys.has(example.id) ? `${example.id}~${i}` : example.id;
+  keys.add(example.key);
+  for (const each of [example, ...example.summaries]) each.words = new Words(each);
+});
+// The examples that match the search, in the order chosen, and the search as a pattern.
+let listed = [];
+let pattern = null;
 
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...children);
-  return made;
+const counted = (number, one, many) => `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
+
+function showArticle({ words }, origin = []) {
+  words.show(byId("article"), [origin, matches(words.text, pattern)]);
+  const box = byId("source");
+  const first = byId("article").querySelector(origin.length ? ".origin" : "mark");
+  box.scrollTop = first ? first.offsetTop - box.clientHeight / 3 : 0;
 }
 
-function showOrigin(first, length) {
-  articleWords.forEach((part, i) => {
-    part.classList.toggle("origin", i > 2 * first && i < 2 * (first + length));
-  });
-  const box = byId("article").parentElement;
-  box.scrollTop = articleWords[2 * first + 1].offsetTop - box.clientHeight / 3;
-}
-
-function summaryText({ parts, spans, keywordsAt, unsupportedAt }) {
-  const nodes = parts.map((part) => element("span", "", part));
-  keywordsAt.forEach((word) => nodes[2 * word + 1].classList.add("keyword"));
-  unsupportedAt.forEach((word) => nodes[2 * word + 1].classList.add("unsupported"));
-  const text = element("p", "text", nodes[0]);
-  for (const [start, length, origin] of spans) {
-    const end = 2 * (start + (length || 1));
-    const span = element("span", length ? "copied" : "novel", ...nodes.slice(2 * start + 1, end));
-    if (length) {
-      span.tabIndex = 0;
-      span.onfocus = span.onclick = () => showOrigin(origin, length);
+function summaryText(example, { words, spans, keywordsAt, unsupportedAt }) {
+  if (!words.text.trim()) return element("p", "text empty", "This summary is empty.");
+  const copying = spans.map(([start, length, origin]) => {
+    if (!length) return words.mark(start, 1, "novel");
+    function showOrigin() {
+      showArticle(example, [example.words.mark(origin, length, "origin")]);
+      this.scrollIntoView({ block: "nearest" });
     }
-    text.append(span, nodes[end]);
-  }
-  return text;
+    return words.mark(start, length, "copied", { tabIndex: 0, onfocus: showOrigin, onclick: showOrigin });
+  });
+  const paragraph = element("p", "text");
+  words.show(paragraph, [
+    copying,
+    keywordsAt.map((word) => words.mark(word, 1, "keyword")),
+    unsupportedAt.map((word) => words.mark(word, 1, "unsupported")),
+    matches(words.text, pattern),
+  ]);
+  return paragraph;
 }
 
-function summaryCard(summary) {
-  const [one, two, , sum] = summary.scores.map((score) => score.toFixed(1));
-  const scores = summary.scores.length ? `ROUGE-1/2/Lsum\u00a0${one}/${two}/${sum}` : "";
+function summaryCard(example, summary) {
+  const { name, scores } = summary;
+  const figures = scores && [scores.rouge1, scores.rouge2, scores.rougeLsum].map((f1) => f1.toFixed(1));
+  const label = figures ? `ROUGE-1/2/Lsum\u00a0${figures.join("/")}` : "";
   const keywords = summary.keywords.flatMap(([word, used]) => [
-    element("span", used ? "keyword" : "", word),
+    element("bdi", used ? "keyword" : "", word),
     " · ",
   ]);
   return element(
     "div",
     "card",
-    element("h3", "", summary.name, " ", element("span", "soft", scores)),
-    summaryText(summary),
-    element("p", "soft", ...keywords.slice(0, -1)),
+    element("h3", "", element("bdi", "", name), " ", element("span", "soft", label)),
+    summaryText(example, summary),
+    Object.assign(element("p", "soft", ...keywords.slice(0, -1)), { dir: example.directions[0] }),
   );
 }
 
 function show() {
-  const example = examples[choice.value] ?? { parts: ["No example matches."], summaries: [] };
-  articleWords = example.parts.map((part) => element("span", "", part));
-  byId("article").replaceChildren();
-  articleWords.forEach((part) => byId("article").append(part));
-  byId("article").parentElement.scrollTop = 0;
-  byId("summaries").replaceChildren(...example.summaries.map(summaryCard));
-  byId("previous").disabled = choice.selectedIndex <= 0;
-  byId("next").disabled = choice.selectedIndex >= choice.length - 1;
+  const place = choice.selectedIndex;
+  const example = listed[place];
+  const cards = example?.summaries.map((summary) => summaryCard(example, summary));
+  byId("summaries").replaceChildren(...(cards ?? []));
+  byId("id").replaceChildren(example ? marked(example.id, [matches(example.id, pattern)]) : "");
+  if (example) showArticle(example);
+  else byId("article").replaceChildren(element("bdi", "empty", pattern ? "No example matches." : "No examples."));
+  byId("place").textContent = example ? `${place + 1} of ${listed.length}` : "";
+  // A button that is `disabled` would drop the keyboard's focus.
+  byId("previous").ariaDisabled = place <= 0;
+  byId("next").ariaDisabled = place >= listed.length - 1;
 }
 
-function search() {
-  const wanted = byId("search").value.toLowerCase();
+function countMatches(example) {
+  const texts = [example.id, ...[example, ...example.summaries].map(({ words }) => words.text)];
+  return texts.reduce((sum, text) => sum + (text.match(pattern)?.length ?? 0), 0);
+}
+
+// Lists the examples as the controls ask, and shows the one with this key, or else the first.
+function list(key) {
+  const query = search.value.trim();
+  pattern = query ? searchPattern(query) : null;
+  const counts = examples.map((example) => (pattern ? countMatches(example) : 1));
+  listed = examples.filter((_, i) => counts[i]);
+  const total = counted(counts.reduce((sum, count) => sum + count, 0), "match", "matches");
+  const found = `${total} in ${listed.length} of ${counted(examples.length, "example", "examples")}`;
+  byId("matches").textContent = pattern ? found : "";
+
+  const [order, system] = sort.value.split("-");
+  const score = (example) => example.summaries[system].scores[by.value];
+  if (order) listed.sort((a, b) => (score(a) - score(b)) * (order === "worst" ? 1 : -1));
+  by.disabled = !order;
+
   choice.replaceChildren();
-  examples.forEach((example, i) => {
-    const texts = [example, ...example.summaries].map(({ parts }) => parts.join(""));
-    if ([example.id, ...texts].some((text) => text.toLowerCase().includes(wanted))) {
-      choice.add(new Option(`${example.id.slice(-16)}: ${texts[0].slice(0, 40)}`, i));
-    }
-  });
+  for (const example of listed) {
+    const [opening] = example.words.text.match(/^(?:.\p{M}*){0,40}/su);
+    // An option holds no elements, so Unicode's isolates keep each part in its own direction.
+    const isolate = example.directions[0] === "rtl" ? "\u2067" : "\u2066";
+    const label = `\u2068${example.id.slice(-16)}\u2069: ${isolate}${opening}\u2069`;
+    choice.add(new Option(order ? `${score(example).toFixed(1)} · ${label}` : label, example.key));
+  }
+  choice.selectedIndex = Math.max(0, listed.findIndex((example) => example.key === key));
   show();
+}
+
+const inAddress = () => new URLSearchParams(location.hash.slice(1));
+
+function writeAddress(isNewEntry = true) {
+  const state = { example: choice.value, sort: sort.value, by: sort.value && by.value, search: search.value.trim() };
+  const hash = `#${new URLSearchParams(Object.entries(state).filter(([, value]) => value))}`;
+  if (hash !== location.hash) history[isNewEntry ? "pushState" : "replaceState"](null, "", hash);
+  byId("missing").hidden = true;
+}
+
+function readAddress() {
+  const state = inAddress();
+  for (const select of [sort, by]) {
+    select.value = state.get(select.id);
+    select.selectedIndex = Math.max(0, select.selectedIndex);
+  }
+  search.value = state.get("search") ?? "";
+  const key = state.get("example");
+  list(key);
+  byId("missing").hidden = !key || keys.has(key);
+  byId("missing").textContent = `This report has no example ${key}.`;
 }
 
 function move(step) {
+  if (!listed[choice.selectedIndex + step]) return;
   choice.selectedIndex += step;
-  show();
+  choice.onchange();
 }
 
 byId("previous").onclick = () => move(-1);
 byId("next").onclick = () => move(1);
-byId("search").oninput = search;
-choice.onchange = show;
-search();
+choice.onchange = () => {
+  show();
+  writeAddress();
+};
+sort.onchange = by.onchange = () => {
+  list();
+  writeAddress();
+};
+search.oninput = () => {
+  list(choice.value);
+  // One search is one step for Back, however many keys it took.
+  writeAddress(!inAddress().has("search"));
+};
+// Following a link to a section would put that section in the address, in place of the example.
+for (const link of document.querySelectorAll("nav a")) {
+  link.onclick = (event) => {
+    if (!inAddress().has("example")) return;
+    event.preventDefault();
+    const heading = Object.assign(byId(link.hash.slice(1)), { tabIndex: -1 });
+    heading.scrollIntoView();
+    heading.focus();
+  };
+}
+addEventListener("popstate", readAddress);
+readAddress();
+if (inAddress().has("example")) byId("examples").scrollIntoView();

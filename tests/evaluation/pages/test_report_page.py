@@ -1,59 +1,79 @@
-"""The report and the judges' page in Chromium."""
+"""The report in Chromium."""
 
-import contextlib
-import shutil
-import subprocess
-import sys
+import json
+import unicodedata
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from catjax.evaluation.judging.study import Study
+from catjax.cli.main import main
 
-CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
+WORDS = ["ash", "birch", "cedar", "elm", "fir", "hazel", "larch", "maple", "oak", "pine"]
+LONG_NAME = "a_system_with_a_very_long_name_and_no_place_to_break_it"
 
-HOSTILE = "</script><script>document.title='run'</script><img src=x onerror=alert(1)>"
-ARTICLE = f"🙂 Rain fell. {HOSTILE} The port of Varn shut at noon. {'long' * 60}"
+
+def write_report(folder, references, systems, *options):
+    for name, rows in {"references": references, **systems}.items():
+        (folder / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    argv = ["evaluate", "--references", folder / "references.jsonl", "--report", folder / "r.html"]
+    argv += ["--predictions", *(folder / f"{name}.jsonl" for name in systems), *options]
+    assert main(list(map(str, argv))) == 0
+    return (folder / "r.html").as_uri()
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def page(browser):
-    page, errors = browser.new_page(viewport={"width": 380, "height": 700}), []
-    page.on("pageerror", lambda error: errors.append(error))
-    yield page
-    assert errors == []
-
-
-@pytest.fixture
-def inputs(jsonl):
+def forest(tmp_path_factory):
+    """6 of 40 articles. A summary is its reference's first words, so more words score higher."""
     references = [
-        {"article": ARTICLE, "summary": "Port shut"},
-        {"article": "Fog.", "summary": "Fog"},
+        {"id": f"n {i}&", "article": f"Plot {i} has {' '.join(WORDS)}.", "summary": " ".join(WORDS)}
+        for i in range(40)
     ]
-    ours = [{"summary": "Today Varn shut at 9", "keywords": ["Varn", "rain"]}, {"summary": HOSTILE}]
-    files = jsonl("r.jsonl", references), jsonl("secret-system.jsonl", ours)
-    return ["--references", files[0], "--predictions", files[1]]
+    kept = {"first": {13: 1, 0: 9, 20: 4}, LONG_NAME: {27: 0, 13: 8, 0: 3}}
+    systems = {
+        name: [{"summary": " ".join(WORDS[: lengths.get(i, 6)])} for i in range(40)]
+        for name, lengths in kept.items()
+    }
+    systems["first"][33] = {"summary": " ".join(WORDS[::-1])}  # ROUGE-1 alone ignores order.
+    folder = tmp_path_factory.mktemp("forest")
+    return write_report(folder, references, systems, "--examples", 6, "--by-density")
 
 
-def fits(page):
-    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+@pytest.fixture(scope="module")
+def scripts(tmp_path_factory):
+    pairs = {
+        "hebrew": ("הנמל נסגר היום בגלל הסערה.\nThe port shut.", "הנמל נסגר אתמול בגלל 15 סערות!"),
+        "arabic": ("TNN قالت إن الميناء أغلق.", "TNN قالت إن المطار أغلق."),
+        "marks": ("दिल्ली में बारिश हुई।", "मुंबई में बारिश, ọ̀rọ̀ كَتَبَ"),
+        "prices": ("🙂 A café costs $5 (or so).\nThe  CAFÉ costs more.", "Café costs rose"),
+    }
+    references = [{"id": id_, "article": a, "summary": "x"} for id_, (a, _) in pairs.items()]
+    ours = [{"summary": summary} for _, summary in pairs.values()]
+    ours[0]["keywords"] = ["הנמל", "הסערה"]
+    return write_report(tmp_path_factory.mktemp("scripts"), references, {"ours": ours})
 
 
-def test_the_report(cli, inputs, page, tmp_path):
+def summary_of(page, name):
+    card = page.locator("#summaries .card", has=page.locator(f"h3 bdi:text-is('{name}')"))
+    return card.locator(".text")
+
+
+def plots(page):
+    """The numbers of the articles listed, as the button for the next one leads through them."""
+    found = [int(page.text_content("#article").split()[1])]
+    while page.is_enabled("#next"):
+        page.click("#next")
+        found.append(int(page.text_content("#article").split()[1]))
+    return found
+
+
+def test_the_report(cli, inputs, article, hostile, page, screen, tmp_path):
     cli("evaluate", *inputs, "--report", tmp_path / "report.html")
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(url := (tmp_path / "report.html").as_uri())
-    assert page.text_content("#article") == ARTICLE
+    assert page.text_content("#article") == article
     expect(page.locator("#published-rouge h3")).to_contain_text("Published")
-    assert fits(page)
+    assert screen.fits()
 
     card = page.locator("#summaries .card", has_text="secret-system").locator(".text")
     assert card.locator(".novel").all_text_contents() == ["Today", "9"]
@@ -63,50 +83,133 @@ def test_the_report(cli, inputs, page, tmp_path):
     assert "".join(page.locator(".origin").all_text_contents()) == "Varn shut at"
 
     page.click("#next")
-    assert card.text_content() == HOSTILE
+    assert card.text_content() == hostile
     page.fill("#search", "NOON")
-    assert page.text_content("#article") == ARTICLE
+    assert page.text_content("#article") == article
     assert (page.title(), requests) == ("catjax report", [url])
 
 
-@contextlib.contextmanager
-def serving(*argv):
-    """Gives the address, and ends the server with SIGKILL."""
-    command = [sys.executable, "-m", "catjax", "judge", "--port", "0", *argv]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield server.stdout.readline().strip()
-        finally:
-            server.kill()
+def test_examples_hold_each_systems_worst_and_sort_by_its_score(forest, page):
+    page.goto(forest)
+    expect(page.locator("#examples")).to_contain_text("6 of 40: 4 where a system scores worst")
+    assert plots(page) == [0, 1, 13, 20, 27, 33]
+    page.select_option("#sort", label=f"Worst first: {LONG_NAME}")
+    expect(summary_of(page, LONG_NAME)).to_have_text("This summary is empty.")
+    assert plots(page) == [27, 0, 1, 20, 33, 13]
+    expect(page.locator("#place")).to_have_text("6 of 6")
+    expect(page.locator("#next")).to_be_focused()
+    page.select_option("#sort", label="Best first: first")
+    assert plots(page) == [0, 1, 27, 20, 13, 33]
+    page.select_option("#by", label="ROUGE-1")
+    assert plots(page) == [33, 0, 1, 27, 20, 13]
 
 
-def test_judging_by_key_and_mouse_across_a_kill(inputs, page, tmp_path):
-    file, shown = tmp_path / "study.sqlite", {}
+def test_the_address_keeps_the_example(forest, page):
+    article = page.locator("#article")
+    page.goto(forest)
+    page.select_option("#sort", label=f"Worst first: {LONG_NAME}")
+    page.click("#next")
+    page.click("#next")
+    page.click("nav >> text=Copying")
+    expect(page.locator("#copying")).to_be_in_viewport()
+    page.reload()
+    expect(article).to_contain_text("Plot 1 has")
+    expect(page.locator("#place")).to_have_text("3 of 6")
 
-    def look():
-        shown[page.text_content("#article")] = page.text_content("#a")
-        assert fits(page) and page.title() != "run"
-        assert "secret" not in page.content() and "reference" not in page.content().replace(
-            "No preference", ""
-        )
+    page.locator("#search").press_sequentially("plot 33")
+    address = page.url
+    for plot in 1, 0, 27:
+        page.go_back()
+        expect(article).to_contain_text(f"Plot {plot} has")
+    expect(page.locator("#search")).to_have_value("")
+    page.go_back()
+    expect(page.locator("#sort")).to_have_value("")
+    page.go_forward()
+    expect(article).to_contain_text("Plot 27 has")
 
-    with serving(file, *inputs) as url:
-        assert url.startswith("http://127.0.0.1:")
-        page.goto(url)
-        page.fill("[name=judge]", "Zoë")
-        page.keyboard.press("Enter")
-        expect(page.locator("header")).to_contain_text("0 judged")
-        look()
-        page.keyboard.press("A")
-        expect(page.locator("header")).to_contain_text("1 judged")
-    with serving(file) as url:
-        page.goto(url)
-        look()
-        page.click("text=No preference")
-        expect(page.locator("main")).to_contain_text("No pair is left")
+    page.goto("about:blank")
+    page.goto(address)
+    expect(article.locator("mark")).to_have_text("Plot 33")
+    expect(page.locator("#choice")).to_be_in_viewport()
+    page.goto(f"{forest}#example=gone&sort=worst-99&by=nothing")
+    expect(page.locator("#missing")).to_have_text("This report has no example gone.")
+    expect(article).to_contain_text("Plot 0 has")
 
-    assert set(shown) == {ARTICLE, "Fog."}
-    first, second = sorted(Study(file).votes())
-    assert (first.judge, first.choice, second.choice) == ("zoë", "a", "n")
-    by_reference = next(iter(shown.values())) in ("Port shut", "Fog")
-    assert Study(file).systems[first.a] == ("reference" if by_reference else "secret-system")
+
+def test_search_trims_counts_and_marks(scripts, page):
+    page.goto(scripts)
+    for query in "  café   costs ", unicodedata.normalize("NFD", "CAFÉ COSTS"):
+        page.fill("#search", query)
+        assert page.locator("#article mark").all_text_contents() == ["café costs", "CAFÉ costs"]
+        assert summary_of(page, "ours").locator("mark").all_text_contents() == ["Café costs"]
+        expect(page.locator("#matches")).to_have_text("3 matches in 1 of 4 examples")
+    page.fill("#search", "$5 (or")
+    assert page.locator("mark").all_text_contents() == ["$5 (or"]
+    page.fill("#search", "costs ro")  # Crosses from a copied span into a novel word.
+    assert "".join(page.locator("mark").all_text_contents()) == "costs ro"
+    page.fill("#search", "बार")  # The vowel sign after it belongs to its last letter.
+    assert page.locator("#article mark").all_text_contents() == ["बारि"]
+    page.fill("#search", "hebr")
+    expect(page.locator("#id mark")).to_have_text("hebr")
+    page.fill("#search", ".*")
+    expect(page.locator("#matches")).to_have_text("0 matches in 0 of 4 examples")
+    expect(page.locator("#article")).to_have_text("No example matches.")
+    page.fill("#search", "  ")
+    expect(page.locator("#place")).to_have_text("1 of 4")
+    assert page.locator("mark").count() == 0
+
+
+def test_right_to_left_text_reads_in_order(scripts, page, screen):
+    page.goto(scripts)
+    page.fill("#search", "מל נס")
+    ours = summary_of(page, "ours")
+    ours.locator(".copied").first.click()
+    assert screen.lines(ours) == [["הנמל", "נסגר", "אתמול", "בגלל", "15", "סערות", "!"][::-1]]
+    assert screen.lines(ours.locator("+ p")) == [["הנמל", "הסערה"][::-1]]
+    assert screen.lines(page.locator("#article")) == [
+        ["הנמל", "נסגר", "היום", "בגלל", "הסערה", "."][::-1],
+        ["The", "port", "shut", "."],
+    ]
+    page.goto(f"{scripts}#example=arabic")
+    assert screen.lines(ours) == [["TNN", "قالت", "إن", "المطار", "أغلق", "."][::-1]]
+
+
+def test_a_word_with_combining_marks_stays_whole(scripts, page):
+    page.goto(f"{scripts}#example=marks")
+    ours = summary_of(page, "ours")
+    assert ours.locator(".novel").all_text_contents() == ["मुंबई", "ọ̀rọ̀", "كَتَبَ"]
+    assert ours.locator(".copied").all_text_contents() == ["में बारिश"]
+    ours.locator(".copied").click()
+    assert page.locator(".origin").all_text_contents() == ["में बारिश"]
+
+
+def test_no_column_is_lost_at_any_width(forest, page, screen):
+    page.goto(forest)
+    expect(page.locator("#by-density td")).to_contain_text(["first", "extractive", "40"])
+    for width in 320, 380, 600, 780, 1010, 1280:
+        page.set_viewport_size({"width": width, "height": 700})
+        assert screen.fits(), width
+
+
+def test_on_a_phone_the_summaries_come_first_and_an_origin_can_be_seen(forest, page):
+    page.goto(forest)
+    summaries, article = (page.locator(id_).bounding_box() for id_ in ("#summaries", "#source"))
+    assert summaries["y"] + summaries["height"] <= article["y"]
+    span = summary_of(page, "reference").locator(".copied")
+    span.evaluate("span => span.scrollIntoView({block: 'end'})")
+    span.click()
+    expect(page.locator(".origin")).to_be_in_viewport(ratio=1)
+    box = span.bounding_box()
+    assert box["y"] + box["height"] <= page.locator("#source").bounding_box()["y"]
+
+
+def test_focus_is_visible(forest, page, screen):
+    page.goto(forest)
+    assert {"Scores", "sort", "search", "next", "copied", "source"} <= set(screen.tab_stops())
+
+
+def test_a_report_without_examples(cli, inputs, page, tmp_path):
+    cli("evaluate", *inputs, "--report", tmp_path / "report.html", "--examples", 0)
+    page.goto((tmp_path / "report.html").as_uri())
+    expect(page.locator("#examples")).to_contain_text("0 of 2")
+    expect(page.locator("#article")).to_have_text("No examples.")
