@@ -1,40 +1,210 @@
-"""Sentence splitting for raw and for lower-cased, tokenized news, with nothing to download."""
+"""Sentence splitting for raw and for lower-cased, tokenized news, with nothing to download.
 
+Every decision reads a few dozen characters around one mark, so time grows in step with the text.
+"""
+
+import itertools
 import re
+import statistics
+from collections.abc import Iterator
 
-_TITLES = "mr mrs ms dr prof sr jr st mt ft gen col lt sgt maj capt cmdr adm sen rep gov rev vs v"
-_BEFORE_NUMBERS = "no nos jan feb mar apr aug sep sept oct nov dec"
-_ABBREVIATION = re.compile(
-    rf"(?<![\w'’])(?:(?:{'|'.join(_TITLES.split())}|[^\W\d])\."
-    rf"|(?:{'|'.join(_BEFORE_NUMBERS.split())})\.(?= \d))",
-    re.IGNORECASE,
-)
-# In tokenized text a closing mark stands apart from the full stop.
+from catjax.text import abbreviations
+
+_LINE = re.compile(r"[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
+_CLOSERS = "\"'”’“‘»«›‹)\\]*_"
+# French, and tokenized text that keeps its case, put a space before these.
+_LOOSE_CLOSER = r"(?:[»›”)]|''|-RRB-|-rrb-)(?!\w)"
+_FOOTNOTES = r"(?:\[(?:[\d,– -]{1,12}|[a-z]|note \d+|[a-z]+ needed)\]|[¹²³⁰⁴-⁹†])*"
+# The marks that can end a sentence, with the quotation marks and footnotes that belong to it.
 _END = re.compile(
-    r"""(?<= )[.!?](?: (?:''|'|"|\)|-rrb-))*(?= |$)|(?<![.!?])[.!?]+["'”’)\]]*(?= )"""
+    rf"(?P<marks>[.!?…।؟۔]+(?:\s\.(?!\w))*)[{_CLOSERS}]*(?:\s{_LOOSE_CLOSER})*{_FOOTNOTES}"
+    r"|(?P<wide>[。！？]+)[”’）]*"
 )
-_NEXT_LETTER = re.compile(r"\W{1,8}(\w)")
+# In tokenized text a sentence's last mark stands apart, and so do the closing marks after it.
+_TOKENIZED_END = re.compile(
+    r"""(?<=\s)(?:[.!?](?:\s+(?:''|'|"|\)|-rrb-))*|[.!?]+["'”’)\]]*)(?!\S)"""
+)
+_TOKENIZED_STOP = re.compile(r"\s\.(?!\S)")
+_NEAR = 48  # How many characters are read on each side of a mark.
+_GAP = re.compile(r"[\W_]*")
+_REVERSED_WORD = re.compile(r"(?:[^\W\d_]+(?:\.[^\W\d_]+)*(?![^\W\d]|['’]\w))?")
+_LIST_NUMBER = re.compile(r"\W*(?:\d{1,2}|[IVX]{1,4})")
+_LOWER_CASE_NAME = re.compile(r"[a-z]{1,3}[A-Z]|(?:al|el|de|van|von|bin)[- ][A-Z]")
+# As in "left.Then he", and not in a number, an address or a file's name.
+_LOST_SPACE = re.compile(r"(?<=[a-z\d]{2}|\w )\.(?!Com|Net|Org)(?:[A-Z][a-z]{1,20}|A|I)[ ,'’]")
+_BEFORE_LOWER_CASE = re.compile(r"\.(?<=[a-z]{3}\.)\s+[a-z]")
+_BEFORE_CAPITAL = re.compile(r"\.\s+\W?[A-Z]")
+_SPEAKER = re.compile(r"(?:[A-Z][\w.'’-]* ){1,3}(?:asked|asks|shouted|yelled|(?:said|says)[.,])")
+
+# The widths at which text is taken to be hard-wrapped, and how far a line may be from the usual.
+_NARROWEST, _WIDEST, _RAGGED = 25, 160, 1.35
+_FINISHED = re.compile(rf"[.!?…:।؟۔。！？][{_CLOSERS} ]*{_FOOTNOTES}$")
+_UNFINISHED = re.compile(r"(?:,|\b(?:the|an?|of|and|to|by|with|from|at|in|for|that))$")
+_ALWAYS_CAPITAL = re.compile(r"(?:I|Mr|Mrs|Ms)\b")
+_BULLET = re.compile(r"[•◦▪●‣·>|]|(?:\*|#+)\s")
+# A wrapped sentence can also have one of these at the start of a line.
+_DASH_OR_NUMBER = re.compile(r"(?:[-–—]+|\(?(?:\d{1,2}|[a-z])[.)])\s")
 
 
 def split_sentences(text: str) -> list[str]:
-    """Splits at line breaks, and after . ! ? unless an abbreviation or lower case continues."""
+    """The sentences of `text`, with single spaces between their words. A line break ends one."""
+    return [" ".join(text[start:end].split()) for start, end in sentence_spans(text)]
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    """Where each sentence starts and ends in `text`. Only white space lies outside the spans.
+
+    A line break ends a sentence. For an article that may be hard-wrapped, pass `unwrap(article)`:
+    the offsets then hold for the article too.
+    """
     has_case = text != text.lower()
-    sentences = []
-    for raw in text.splitlines():
-        line, start = " ".join(raw.split()), 0
-        abbreviations = {match.end() for match in _ABBREVIATION.finditer(line)}
-        # Where full stops stand apart, one that is attached belongs to an abbreviation.
-        tokenized = " . " in line + " " and not has_case
-        for end in _END.finditer(line):
-            following = _NEXT_LETTER.match(line, end.end())
-            attached = line[end.start() - 1] != " "
-            if (
-                end.end() in abbreviations
-                or (tokenized and attached)
-                or (has_case and attached and following and following[1].islower())
-            ):
-                continue
-            sentences.append(line[start : end.end()].strip())
-            start = end.end()
-        sentences.append(line[start:].strip())
-    return [sentence for sentence in sentences if sentence]
+    capitalizes = has_case and _capitalizes(text)
+    spans = []
+    for match in _LINE.finditer(text):
+        line = match[0]
+        if not has_case and _TOKENIZED_STOP.search(line):
+            ends = [end.end() for end in _TOKENIZED_END.finditer(line)]
+        else:
+            ends = list(_ends(line, has_case, capitalizes))
+        for start, end in itertools.pairwise([0, *ends, len(line)]):
+            if rest := line[start:end].lstrip():
+                first = match.start() + end - len(rest)
+                spans.append((first, first + len(rest.rstrip())))
+    return spans
+
+
+def _capitalizes(text: str) -> bool:
+    """Whether sentences start with a capital. Some models, such as T5, give one only to names."""
+    lower, upper = (len(each.findall(text)) for each in (_BEFORE_LOWER_CASE, _BEFORE_CAPITAL))
+    opens_in_lower_case = text[:1].islower() and not _LOWER_CASE_NAME.match(text)
+    # One stray lower-case word after a full stop proves nothing, but one that opens the text does.
+    return lower + 2 * opens_in_lower_case <= upper + 1
+
+
+def _ends(line: str, has_case: bool, capitalizes: bool) -> Iterator[int]:
+    """The offsets at which sentences end inside an untokenized line."""
+    start = 0
+    for end in _END.finditer(line):
+        if end.end() == len(line):
+            return
+        before = line[max(start, end.start() - _NEAR) : end.start()]
+        if end["wide"] or _is_end(before, end, has_case, capitalizes):
+            yield (start := end.end())
+
+
+def _is_end(before: str, end: re.Match[str], has_case: bool, capitalizes: bool) -> bool:
+    """Whether the marks in `end` finish the sentence whose last characters are `before`."""
+    marks, closed = end["marks"], end.end() > end.end("marks")
+    rest = " ".join(end.string[end.end() : end.end() + 2 * _NEAR].split())
+    gap = _matched(_GAP, rest)
+    after = rest[len(gap) :]
+    if not end.string[end.end()].isspace():
+        in_address = "/" in before.rpartition(" ")[2]
+        if in_address or not _LOST_SPACE.match(end.string, end.start()):
+            return False
+    if not after or not before.strip() or before[-1] in "([" or gap.startswith((",", ";")):
+        return False
+    if marks == "." and before[-1].isspace():
+        return True
+
+    if after[0].islower() and not _LOWER_CASE_NAME.match(after):
+        trails_off = marks[0] in ".…" and marks != "."
+        if capitalizes or trails_off or (closed and marks != "."):
+            return False
+    if marks != ".":
+        return not (closed and _SPEAKER.match(after))
+    if closed and after[0].isupper() and end[0][1] in "\"'”’»":
+        return True
+    if _LIST_NUMBER.fullmatch(before):
+        return False
+    word = _matched(_REVERSED_WORD, before[::-1])[::-1]
+    before = before.removesuffix(word)
+    if before[-1:].isdigit() and "." not in word:  # A unit or an ordinal, as in "£5m" or "21st".
+        return True
+    if "(" in gap and not abbreviations.opens_sentence(after):  # As in "9 p.m. (Oslo's time)".
+        after = ""
+    return not abbreviations.continues(before, word, after, has_case)
+
+
+def _matched(pattern: re.Pattern[str], text: str) -> str:
+    match = pattern.match(text)
+    return match[0] if match else ""
+
+
+def unwrap(article: str) -> str:
+    """`article` with spaces for the line breaks of hard wrapping, so that offsets stay the same.
+
+    Lines that break off in mid-sentence show the width. Another line is joined to the next if the
+    next word would not have fitted on it. Blank lines stay, and so do the breaks around headlines
+    and bullets.
+    """
+    lines = article.split("\n")
+    pairs = list(itertools.pairwise(line.rstrip() for line in lines))
+    cut = [pair for pair in pairs if _could_wrap(*pair) and _runs_on(*pair)]
+    # A list in lower case has such lines too, but no sentence that ends.
+    if not cut or not any(_END.search(line) for line in lines):
+        return article
+    usual = statistics.median_high(len(line) for line, _ in cut)
+    if sum(len(line) for line in lines if len(line) > usual * _RAGGED) > len(article) / 2:
+        return article  # It has a paragraph on each line, and perhaps quotes some verse.
+    cut = [pair for pair in cut if usual / _RAGGED <= len(pair[0]) <= usual * _RAGGED]
+    # Wrapping in a proportional font breaks some lines well before the longest one's width.
+    width = min(max(len(line) for line, _ in cut), min(_reach(*pair) for pair in cut) - 1)
+
+    parts, in_list = [], False
+    for raw, (line, following) in zip(lines, pairs, strict=False):
+        in_list = in_list or _is_marked(line)
+        joined = _could_wrap(line, following) and len(line) <= usual * _RAGGED
+        joined = joined and _is_wrap(line, following, width, in_list)
+        parts.append(raw.replace("\r", " ") + " " if joined else raw + "\n")
+        in_list = in_list and joined
+    return "".join([*parts, lines[-1]])
+
+
+def _could_wrap(line: str, following: str) -> bool:
+    """Whether two lines have the lengths of neighbours in a wrapped paragraph."""
+    if not line or not following or _BULLET.match(following.lstrip()):
+        return False
+    reach = _reach(line, following)
+    return len(line) <= _WIDEST and reach >= _NARROWEST and len(following) <= reach * _RAGGED
+
+
+def _runs_on(line: str, following: str) -> bool:
+    """Whether the sentence at the end of `line` plainly goes on in the following line."""
+    following = following.lstrip()
+    if _FINISHED.search(line[-_NEAR:]) or _is_marked(following):
+        return False
+    uncapitalized = following[0].isalpha() and not following[0].isupper()
+    if uncapitalized and not _LOWER_CASE_NAME.match(following):
+        return True
+    if line.isupper() and following.isupper():
+        return True
+    return bool(_UNFINISHED.search(line[-8:])) and not _starts_anew(following)
+
+
+def _is_wrap(line: str, following: str, width: int, in_list: bool) -> bool:
+    if _runs_on(line, following):
+        return _reach(line, following) * _RAGGED > width
+    if _reach(line, following) <= width:
+        return False
+    following, finished = following.lstrip(), _FINISHED.search(line[-_NEAR:])
+    if _is_marked(following):
+        return not (in_list or finished)
+    # A line without a full stop before "The" or "He" is a headline or a bullet.
+    return bool(finished) or not _starts_anew(following)
+
+
+def _starts_anew(line: str) -> bool:
+    """Whether a line's first word would have no capital inside a sentence."""
+    return abbreviations.opens_sentence(line) and not _ALWAYS_CAPITAL.match(line)
+
+
+def _is_marked(line: str) -> bool:
+    """Whether a line starts as an item of a list does."""
+    line = line.lstrip()
+    return bool(_BULLET.match(line) or _DASH_OR_NUMBER.match(line))
+
+
+def _reach(line: str, following: str) -> int:
+    """How long `line` would be with the following line's first word."""
+    return len(line) + 1 + len(following.split(maxsplit=1)[0])
