@@ -1,5 +1,6 @@
 """Lead-N: an article's first sentences as its summary."""
 
+import logging
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -7,11 +8,14 @@ from typing import Any
 from catjax.data.records import Record
 from catjax.decoding.summarizer import Summarizer, Summary
 from catjax.errors import CatjaxError
-from catjax.text.sentences import split_sentences
+from catjax.text.mentions import mentions
+from catjax.text.sentences import split_sentences, unwrap
+
+log = logging.getLogger(__name__)
 
 
 class Lead(Summarizer):
-    """One sentence a line. Style, keywords and the search's options change nothing."""
+    """One sentence a line. Style, keywords and the search's options change nothing in the text."""
 
     def __init__(self, sentences: int) -> None:
         if sentences < 1:
@@ -24,5 +28,37 @@ class Lead(Summarizer):
         return cls(int(match[1])) if match else None
 
     def _summarize(self, records: Iterator[Record], options: dict[str, Any]) -> Iterator[Summary]:
+        has_keywords = False
         for record in records:
-            yield Summary("\n".join(split_sentences(record.article)[: self._sentences]))
+            text = "\n".join(split_sentences(unwrap(record.article))[: self._sentences])
+            summary = _with_keywords(text, record)
+            has_keywords |= bool(summary.keywords)
+            yield summary
+        ignored = ["keywords"] * has_keywords
+        ignored += [name for name, value in options.items() if value is not None]
+        if ignored:
+            log.warning(
+                "%s takes an article's first sentences, and does not follow %s. To steer a "
+                "summary, use a trained model",
+                self.fingerprint,
+                ", ".join(ignored),
+            )
+
+
+def _with_keywords(text: str, record: Record) -> Summary:
+    """A summary of `text` that says which of the record's keywords it happens to hold."""
+    wanted: dict[str, str] = {}
+    for phrase in filter(None, map(_spaced, (*record.required, *(record.keywords or ())))):
+        wanted.setdefault(phrase.casefold(), phrase)
+    used = {key: phrase for key, phrase in wanted.items() if any(mentions(phrase, text))}
+    lacking = {_spaced(phrase).casefold() for phrase in record.required} - used.keys()
+    return Summary(
+        text,
+        keywords=tuple(wanted.values()),
+        keywords_used=tuple(used.values()),
+        keywords_missing=tuple(phrase for key, phrase in wanted.items() if key in lacking),
+    )
+
+
+def _spaced(phrase: str) -> str:
+    return " ".join(phrase.split())
