@@ -12,11 +12,14 @@ from catjax.evaluation.cores import map_rows
 from catjax.evaluation.corpus import System
 from catjax.evaluation.spans import Source, words_of
 from catjax.text.facts import unsupported
+from catjax.text.marks import MARK
 
 #: The paper's bins for the length of the span that a word lies in.
 SPAN_BINS = ("novel", "1", "2", "3-5", "6-10", "11+")
 _BIN_ENDS = (0, 1, 2, 5, 10)
 _NUM_KEYWORDS = 10
+# A whole word of three or more letters and marks.
+_KEYWORD = rf"(?<!\w)(?<!{MARK})[^\W\d_](?:[^\W\d_]|{MARK}){{2,}}+(?!\w)"
 
 
 class Traits(NamedTuple):
@@ -93,7 +96,7 @@ def _traits(article: str, summaries: Sequence[tuple[str, Sequence[str] | None]])
 def _by_tf_idf(articles: Sequence[str]) -> list[tuple[str, ...]]:
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    vectorizer = TfidfVectorizer(stop_words="english", token_pattern=r"\b[^\W\d_]{3,}\b")
+    vectorizer = TfidfVectorizer(stop_words="english", token_pattern=_KEYWORD)
     try:
         scores = vectorizer.fit_transform(articles)
     except ValueError:  # No article has such a word.

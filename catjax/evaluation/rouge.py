@@ -88,7 +88,10 @@ def _scores(reference: list[list[str]], candidate: list[list[str]]) -> list[Scor
     theirs, ours = list(itertools.chain(*reference)), list(itertools.chain(*candidate))
     sizes = len(theirs), len(ours)
     pairs = _shared(itertools.pairwise(theirs), itertools.pairwise(ours))
-    in_order = (word for sentence in reference for word in _union_lcs(sentence, candidate))
+    # A repeated sentence adds nothing to a union, and has the same union each time.
+    distinct = set(map(tuple, candidate))
+    unions = {sentence: _union_lcs(sentence, distinct) for sentence in set(map(tuple, reference))}
+    in_order = (word for sentence in reference for word in unions[tuple(sentence)])
     return [
         overlap(_shared(theirs, ours), *sizes),
         overlap(pairs, len(theirs) - 1, len(ours) - 1),
@@ -102,7 +105,7 @@ def _shared(a: Iterable[object], b: Iterable[object]) -> int:
     return sum(min(counts[item], others[item]) for item in counts.keys() & others.keys())
 
 
-def _union_lcs(sentence: list[str], candidate: list[list[str]]) -> list[str]:
+def _union_lcs(sentence: Sequence[str], candidate: Iterable[Sequence[str]]) -> list[str]:
     reference, found = lcs.Reference(sentence), 0
     for other in candidate:
         found |= reference.members(other)

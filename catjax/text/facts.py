@@ -5,9 +5,10 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from catjax.text.marks import MARK
 from catjax.text.sentences import split_sentences
 
-_TERM = re.compile(r"\d+(?:[.,:]\d+)*|(?:[^\W\d_]\.){2,}|[^\W\d_]+")
+_TERM = re.compile(rf"\d+(?:[.,:]\d+)*|(?:[^\W\d_]\.){{2,}}|[^\W\d_]+(?:{MARK}+[^\W\d_]*)*")
 _THOUSANDS = re.compile(r",(?=\d{3}(?!\d))")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _UNITS = "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
@@ -32,17 +33,17 @@ def unsupported(summary: str, article: str) -> tuple[str, ...]:
     if not claims:
         return ()
     known = _known(article)
-    found: list[str] = []
+    found: list[list[str]] = []
     last = None
     for claim in claims:
         if _key(claim[0]) in known:
             continue
         if last and last.string is claim.string and claim.string[last.end() : claim.start()] == " ":
-            found[-1] += " " + claim[0]
+            found[-1].append(claim[0])
         else:
-            found.append(claim[0])
+            found.append([claim[0]])
         last = claim
-    return tuple(dict.fromkeys(found))
+    return tuple(dict.fromkeys(map(" ".join, found)))
 
 
 @functools.lru_cache(1)  # An article's summaries come one after the other.

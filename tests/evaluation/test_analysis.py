@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from catjax.evaluation.analysis import repeated_trigrams
-from catjax.evaluation.spans import Source
+from catjax.evaluation.analysis import repeated_trigrams, with_keywords
+from catjax.evaluation.corpus import System
+from catjax.evaluation.spans import Source, words_of
 
 words = st.lists(st.sampled_from(["a", "ab", "b"]), max_size=20)
 
@@ -23,6 +24,30 @@ def test_spans_are_the_longest_runs_that_a_plain_search_finds(article, summary):
         assert (span.start, span.length, -source.place(span)) == (start, *max(runs))
         start += span.length or 1
     assert start == len(summary)
+
+
+@given(words, words.filter(bool))
+def test_a_keyword_may_go_on_only_if_the_article_has_it_as_a_start_alone(article, keyword):
+    text, start = f" {' '.join(article)} ", " " + " ".join(keyword)
+    goes_on = start in text and start + " " not in text
+    assert Source(text).pattern(start) == start + " " * (not goes_on)
+
+
+def test_a_span_costs_one_step_a_word_however_the_text_repeats():
+    # A search of the article for each longer run would take minutes here.
+    article = ["go"] * 200_000 + ["on"]
+    assert list(Source(" ".join(article)).spans(article[5:])) == [(0, 199_996, 5)]
+
+
+@pytest.mark.parametrize("text", ["किताबें मेज़ पर", "كَتَبَ الوَلَدُ", "می\u200cروم خانه"])
+def test_words_with_combining_marks_stay_whole(text):
+    assert words_of(text + ".") == text.split()
+    (system,) = with_keywords([text], [System("s", [""], [None])])
+    assert set(system.keywords[0]) == {word for word in text.split() if len(word) > 2}
+
+
+def test_an_accent_saved_apart_from_its_letter_is_the_same_word():
+    assert words_of("Zu\u0308rich") == ["z\u00fcrich"]
 
 
 def test_a_repeated_trigram_counts_once():

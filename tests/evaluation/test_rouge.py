@@ -1,3 +1,4 @@
+import collections
 import itertools
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy import stats
 
 from catjax.evaluation import cores, uncertainty
 from catjax.evaluation.oracle import oracle
-from catjax.evaluation.rouge import KINDS, Scorer
+from catjax.evaluation.rouge import KINDS, Scorer, overlap
 
 # Few words, so that subsequences tie.
 WORDS = ["a", "b", "c", "Runs", "running", "run", "skies", "sky", "é", "İ", "3.5", "\n", "\n", "-"]
@@ -40,6 +41,48 @@ def test_the_oracle_is_greedy_and_stops_when_nothing_helps():
     found = oracle(Scorer(), article, ["Nothing alike.", "Ships wait at sea as the port shuts"])
     assert found == "The port shut.\nShips waited at sea."
     assert oracle(Scorer(), article, ["zebra"]) == ""
+
+
+def _plain_oracle(sentences, reference):
+    def f1(chosen, n):
+        def count(texts):
+            return collections.Counter(
+                tuple(words[i : i + n]) for words in texts for i in range(len(words) - n + 1)
+            )
+
+        ours, theirs = count(sentences[i] for i in chosen), count([reference])
+        return overlap((ours & theirs).total(), theirs.total(), ours.total())[2]
+
+    best, chosen = 0, []
+    while left := [i for i in range(len(sentences)) if i not in chosen]:
+        score, i = max((f1([*chosen, i], 1) + f1([*chosen, i], 2), -i) for i in left)
+        if score <= best:
+            break
+        best, chosen = score, [*chosen, -i]
+    return [sentences[i] for i in sorted(chosen)]
+
+
+letters = st.sampled_from("abc")
+
+
+@given(st.lists(st.lists(letters, min_size=1, max_size=4), max_size=12), st.lists(letters))
+def test_the_oracle_chooses_as_a_plain_greedy_search_does(sentences, reference):
+    found = oracle(Scorer(), "\n".join(map(" ".join, sentences)), [" ".join(reference)])
+    assert list(map(str.split, found.splitlines())) == _plain_oracle(sentences, reference)
+
+
+def test_the_oracle_takes_whole_sentences_from_a_wrapped_article():
+    article = (
+        "Rain fell all day and all night, and the\nport shut. Ships waited at sea for the\nsun."
+    )
+    assert oracle(Scorer(), article, ["Ships wait"]) == "Ships waited at sea for the sun."
+
+
+@pytest.mark.parametrize(
+    "text", ["ships wait in Oslo. the port shut.", "Ships wait in Oslo.The port shut."]
+)
+def test_sentence_breaks_are_found_in_one_line_as_models_write_it(text):
+    assert Scorer().score_all([["The port shut ships wait in Oslo"]], [text])[0, -1, -1] == 100
 
 
 def test_intervals_are_those_of_the_normal_law():

@@ -17,3 +17,10 @@ ARTICLE = "Zoë Ode's U.S. team of three won 1,200 euros on May 5th, the America
 )
 def test_names_and_numbers_that_the_article_lacks(summary, expected):
     assert unsupported(summary, ARTICLE) == expected
+
+
+def test_a_name_with_combining_marks_is_one_word():
+    # Yoruba has no single character for a letter with both a dot and a tone mark.
+    name = "Ad\u1eb9\u0301k\u1ecd\u0300la"
+    assert unsupported(f"We met {name}.", "Ade met Kola.") == (name,)
+    assert unsupported("We met Adekola.", f"{name} spoke.") == ()
