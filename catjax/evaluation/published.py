@@ -25,7 +25,8 @@ _CNNDM = _published(
         ["CaT Joint", 41.1, 18.8, 37.6],
         ["CaT Joint with keywords", 41.6, 19.0, 38.4],
     ],
-    "The paper's ROUGE-L is ROUGE-Lsum. The Perl scorer gives up to 0.3 more than rouge-score.",
+    "The paper's ROUGE-L is ROUGE-Lsum. The Perl scorer of papers also matches irregular forms, "
+    "such as 'held' and 'hold', which catjax does not.",
 )
 _NEWSROOM = _published(
     "published-rouge",

@@ -35,7 +35,8 @@ def _rouge(evaluation: Evaluation) -> Table:
         f"ROUGE F1 on {len(evaluation.corpus.records):,} articles, with 95% intervals",
         [SYSTEM, *(Column(label, ".2f") for label in LABELS), Column("Words", ".1f")],
         [[result.name, *result.f1, result.words] for result in evaluation.scored],
-        f"Signature: {evaluation.signature}. The Perl scorer of papers gives up to 0.3 more.",
+        f"Signature: {evaluation.signature}. These are rouge-score's figures. The Perl scorer of "
+        "papers stems differently, and ROUGE-Lsum moves by points with the sentence breaks.",
     )
 
 
