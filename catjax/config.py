@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import functools
+import logging
 import pathlib
 import typing
 from collections.abc import Mapping, Sequence
@@ -10,11 +11,13 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeVar
 
 import pydantic
-import yaml
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from catjax import storage
+from catjax.config_yaml import parse_yaml
 from catjax.errors import CatjaxError
+
+log = logging.getLogger(__name__)
 
 Style = Literal["long", "bullets"]
 STYLES: tuple[Style, ...] = typing.get_args(Style)
@@ -281,7 +284,7 @@ def flatten(sections: Mapping[str, Any]) -> dict[str, Any]:
 
 def load_config(name: str, overrides: Sequence[str] = ()) -> Config:
     """Reads a YAML file, or a config that ships with catjax, then applies `section.key=value`s."""
-    values = _read(_find(name, storage.path(".")), ())
+    values = _read(_find(name, storage.path("."), "config"), ())
     return apply_overrides(values, overrides, f"config {name}")
 
 
@@ -290,11 +293,24 @@ def apply_overrides(values: dict[str, Any], overrides: Sequence[str], where: str
         key, equals, text = override.removeprefix("--").partition("=")
         if not equals:
             raise CatjaxError(f"'{override}' is not an override: write it as train.steps=1000")
-        value = _parse_yaml(text, f"override '{override}'")
+        value = parse_yaml(text, f"override '{override}'")
         for part in reversed(key.split(".")):
             value = {part: value}
         values = _merge(values, value)
-    return parse(Config, values, where)
+    return _with_typed_styles(parse(Config, values, where))
+
+
+def _with_typed_styles(config: Config) -> Config:
+    """With numbers for the text, such as "60" or 1e-1, that YAML gives under `decode.styles`."""
+    decode = config.decode
+    styles = {
+        style: {
+            key: getattr(decode.resolve(style), key) if isinstance(value, str) else value
+            for key, value in own.items()
+        }
+        for style, own in decode.styles.items()
+    }
+    return dataclasses.replace(config, decode=dataclasses.replace(decode, styles=styles))
 
 
 def shipped_configs() -> dict[str, pathlib.Path]:
@@ -304,33 +320,29 @@ def shipped_configs() -> dict[str, pathlib.Path]:
     return {file.stem: file for file in sorted(folder.glob("*.yaml"))}
 
 
-def _find(name: str, folder: storage.Path) -> storage.Path:
+def _find(name: str, folder: storage.Path, where: str) -> storage.Path:
     file = storage.path(name) if "://" in name else folder / name
     if file.exists() and not file.is_dir():
         return file
     shipped = shipped_configs()
     if found := shipped.get(name.removeprefix("configs/").removesuffix(".yaml")):
         return storage.path(found)
-    raise CatjaxError(f"config {name}: no such file. Shipped configs: {', '.join(shipped)}")
+    raise CatjaxError(f"{where} {name}: no such file. Shipped configs: {', '.join(shipped)}")
 
 
 def _read(file: storage.Path, children: tuple[storage.Path, ...]) -> dict[str, Any]:
     if file.resolve() in children:
         raise CatjaxError(f"config {file} extends itself")
-    values = _parse_yaml(file.read_bytes(), f"config {file}") or {}
+    values = parse_yaml(file.read_bytes(), f"config {file}") or {}
     if not isinstance(values, dict):
         raise CatjaxError(f"config {file}: expected the sections data, model, train and decode")
+    if "extends" in values and not values["extends"]:
+        log.warning("config %s: `extends` names nothing, so it starts from the defaults", file)
     values = {key: value for key, value in values.items() if value is not None}
     if base := values.pop("extends", None):
-        return _merge(_read(_find(str(base), file.parent), (*children, file.resolve())), values)
+        found = _find(str(base), file.parent, f"config {file} extends")
+        return _merge(_read(found, (*children, file.resolve())), values)
     return values
-
-
-def _parse_yaml(text: str | bytes, where: str) -> Any:
-    try:
-        return yaml.safe_load(text)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise CatjaxError(f"{where}: not valid YAML: {' '.join(str(error).split())}") from None
 
 
 def _merge(base: Any, changes: Any) -> Any:

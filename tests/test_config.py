@@ -53,6 +53,89 @@ def test_a_bad_setting_is_named(override, message):
         load_config("quickstart", [override])
 
 
+def written(tmp_path, text):
+    (tmp_path / "mine.yaml").write_text(text)
+    return load_config(str(tmp_path / "mine.yaml"))
+
+
+def test_a_repeated_section_loses_nothing():
+    config = load_config(str(pathlib.Path(__file__).parent / "cases" / "repeated-section.yaml"))
+    assert config == load_config("quickstart", ["train.steps=5", "train.seed=3"])
+
+
+@pytest.mark.parametrize(
+    ("text", "overrides"),
+    [
+        ("train:\n  seed: 3\ntrain:\n", "train.seed=3"),
+        ("train:\n  seed: 3\n'train':\n  seed: 3\n", "train.seed=3"),
+        (
+            "decode: {styles: {long: {beam: 2}}}\ndecode: {styles: {long: {alpha: 1}}}",
+            "decode.styles.long.beam=2 decode.styles.long.alpha=1",
+        ),
+        (
+            "data: &both {seed: 3}\ntrain: *both\ntrain: {steps: 5}",
+            "data.seed=3 train.seed=3 train.steps=5",
+        ),
+        ("data: &both {seed: 3}\ntrain: {<<: *both, seed: 4}", "data.seed=3 train.seed=4"),
+    ],
+    ids=["empty heading", "same value", "deep", "alias", "merge key"],
+)
+def test_repeated_keys_that_agree_are_merged(tmp_path, text, overrides):
+    config = written(tmp_path, "extends: quickstart\n" + text)
+    assert config == load_config("quickstart", overrides.split())
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("train:\n  steps: 5\n  steps: 6\n", "line 3 sets 'steps' again.* line 2"),
+        ("train:\n  steps: 5\ntrain:\n  seed: 1\n  steps:\n", "line 5 sets 'steps' again.* line 2"),
+        ("extends: quickstart\nextends: cat-cpu\n", "line 2 sets 'extends' again.* line 1"),
+        ("train:\n  style_weights: {long: 1}\n  style_weights: {}", "line 3 sets 'style_weights'"),
+        ("train:\n  article_buckets: [1]\n  article_buckets: [2]", "line 3 sets 'article_buckets'"),
+    ],
+)
+def test_repeated_keys_that_conflict_are_refused_with_their_lines(tmp_path, text, message):
+    with pytest.raises(CatjaxError, match=f"mine.yaml: {message}"):
+        written(tmp_path, text)
+
+
+def test_a_number_means_what_it_looks_like(tmp_path):
+    text = (
+        "train: {steps: 010, init_from: 2025-01-31}\ndecode: {styles: {long: {max_length: '60'}}}"
+    )
+    config = written(tmp_path, text)
+    assert (config.train.steps, config.train.init_from) == (10, "2025-01-31")
+    assert config.decode.resolve("long", min_length=70).max_length == 70
+    with pytest.raises(CatjaxError, match=r"train\.minutes: .* number.*'1:30'"):
+        load_config("quickstart", ["train.minutes=1:30"])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"train:\n\tsteps: 5\n", "Line 2 has a tab: indent with spaces"),
+        (b"extends:\xc2\xa0quickstart\ntrain:\n  steps: 5\n", "Line 1 has a no-break space"),
+        (b"extends: Quickstart\n", "mine.yaml extends Quickstart: no such file.* quickstart"),
+        (b"```yaml\ntrain: {}\n```\n", "Line 1 has a code fence"),
+        (b"# caf\xe9\ntrain: {}\n", "byte 5: save the file as plain text in UTF-8"),
+    ],
+)
+def test_a_slip_of_copying_is_named_with_its_remedy(tmp_path, content, message):
+    (tmp_path / "mine.yaml").write_bytes(content)
+    with pytest.raises(CatjaxError, match=message):
+        load_config(str(tmp_path / "mine.yaml"))
+
+
+def test_an_empty_extends_gets_a_notice(cli, tmp_path):
+    (tmp_path / "mine.yaml").write_text("extends:\n")
+    assert "names nothing" in cli("train", "--config", tmp_path / "mine.yaml", "--dry-run").err
+
+
+def test_the_last_of_a_repeated_override_wins():
+    assert load_config("quickstart", ["train.steps=5", "train.steps=6"]).train.steps == 6
+
+
 def test_a_config_cannot_extend_itself(tmp_path):
     (tmp_path / "a.yaml").write_text("extends: a.yaml")
     with pytest.raises(CatjaxError, match="extends itself"):

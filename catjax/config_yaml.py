@@ -1,0 +1,87 @@
+"""Reads the YAML of a config or an override, without the losses that PyYAML allows."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import yaml
+
+from catjax.errors import CatjaxError
+
+_Entry = tuple[yaml.Node, yaml.Node]
+
+# YAML 1.1 reads 010 as 8, 1:30 as 90, and 2025-01-31 as a date.
+_NOT_DECIMAL = re.compile(r"[-+]?0\d+|\d[\d.]*(:[\d.]+)+|\d{4}-\d\d-\d\d")
+# What copying from a page or a chat leaves in a file, and what to do about it.
+_SLIPS = {
+    b"\t": "a tab: indent with spaces",
+    "\N{NO-BREAK SPACE}".encode(): "a no-break space: type a plain one",
+    b"```": "a code fence: remove it",
+}
+
+
+def parse_yaml(text: bytes | str, where: str) -> Any:
+    """The text's value. `where` starts the error message."""
+    try:
+        return yaml.load(text, _Loader)
+    except CatjaxError as error:
+        raise CatjaxError(f"{where}: {error}") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise CatjaxError(f"{where}: not valid YAML: {_explain(error, text)}") from None
+
+
+def _explain(error: Exception, text: bytes | str) -> str:
+    if isinstance(error, yaml.reader.ReaderError):
+        return f"{error.reason} at byte {error.position}: save the file as plain text in UTF-8"
+    if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
+        return " ".join(str(error).split())
+    last = error.problem_mark.line + 1
+    lines = text.splitlines()[:last] if isinstance(text, bytes) else []
+    slips = [
+        f". Line {number} has {remedy}"
+        for number, line in enumerate(lines, 1)
+        for slip, remedy in _SLIPS.items()
+        if slip in line.partition(b"#")[0]
+    ]
+    problem = ", ".join(filter(None, [error.context, error.problem]))
+    return f"line {last}: {problem}{slips[0] if slips else ''}"
+
+
+class _Loader(yaml.SafeLoader):
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        """Merges the values of a repeated key, of which PyYAML would keep only the last."""
+        node = super().compose_mapping_node(anchor)
+        node.value = _without_repeats(node.value)
+        return node
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        """Keeps as text what only looks like a number, so that the key's own type decides."""
+        if kind is yaml.ScalarNode and _NOT_DECIMAL.fullmatch(value):
+            return self.DEFAULT_SCALAR_TAG
+        return super().resolve(kind, value, implicit)
+
+
+def _without_repeats(entries: Sequence[_Entry]) -> list[_Entry]:
+    """A mapping's keys and values, with each key once. Two values that conflict are an error."""
+    kept: dict[object, _Entry] = {}
+    for key, value in entries:
+        # PyYAML itself takes in every `<<`, and refuses a key that is a list or a mapping.
+        name = key.value if isinstance(key, yaml.ScalarNode) and key.value != "<<" else object()
+        kept[name] = _joined(kept[name], (key, value)) if name in kept else (key, value)
+    return list(kept.values())
+
+
+def _joined(first: _Entry, second: _Entry) -> _Entry:
+    """One entry that says all that two entries with the same key say."""
+    (key, a), (again, b) = first, second
+    filled = [node for node in (a, b) if isinstance(node, yaml.MappingNode) and node.value]
+    if len(filled) == 2:
+        return key, yaml.MappingNode(a.tag, _without_repeats(a.value + b.value))
+    if filled and "" in (a.value, b.value):  # One is a heading with nothing under it.
+        return key, filled[0]
+    if yaml.serialize(a) == yaml.serialize(b):
+        return first
+    raise CatjaxError(
+        f"line {again.start_mark.line + 1} sets '{key.value}' again, and to another value than "
+        f"line {key.start_mark.line + 1}: remove one of them"
+    )
