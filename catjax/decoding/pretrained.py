@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import safetensors
 
-from catjax import hub
+from catjax import hub, storage
 from catjax.config import STYLES, Config, parse
 from catjax.decoding.export import Export
 from catjax.errors import CatjaxError
@@ -40,9 +40,8 @@ class Pretrained:
     """Fetches each file when it is first needed, so a refusal costs no download of weights."""
 
     def __init__(self, model: str) -> None:
-        self._model = model
-        folder = hub.fetch(model, hub.CONFIG, hub.GENERATION, hub.TOKENIZER)
-        self._config = hub.read_json(folder / hub.CONFIG)
+        self._model, self._files = model, hub.Files(model)
+        self._config = hub.read_json(self._files.config)
         kind = str(self._config.get("model_type"))
         (architecture, *_) = self._config.get("architectures") or [None]
         if kind not in FAMILIES or architecture not in (None, FAMILIES[kind].architecture):
@@ -50,14 +49,10 @@ class Pretrained:
             raise CatjaxError(
                 f"{model} has the architecture {architecture or kind}; catjax runs {supported}"
             )
-        if not (folder / hub.TOKENIZER).exists():
-            raise CatjaxError(
-                f"{model} has no {hub.TOKENIZER}; Transformers' AutoTokenizer saves one"
-            )
-        self._family, self._folder = FAMILIES[kind], folder
-        general = (
-            hub.read_json(folder / hub.GENERATION) if (folder / hub.GENERATION).exists() else {}
-        )
+        self._family = FAMILIES[kind]
+        generation = self._files.find(hub.GENERATION)
+        general = hub.read_json(generation) if generation else {}
+        self._tokenizer = self._files.need(hub.TOKENIZER, "Transformers' AutoTokenizer saves one")
         self._task = (self._config.get("task_specific_params") or {}).get("summarization", {})
         self._settings = {
             key: value
@@ -81,9 +76,9 @@ class Pretrained:
                 forces_end="forced_eos_token_id" in settings,
             )
         try:
-            return PretrainedTokenizer.of((self._folder / hub.TOKENIZER).read_text("utf-8"), layout)
+            return PretrainedTokenizer.of(self._tokenizer.read_text("utf-8"), layout)
         except Exception as error:  # The tokenizers library raises nothing narrower.
-            raise CatjaxError(f"{self._folder / hub.TOKENIZER} is damaged: {error}") from None
+            raise CatjaxError(f"{self._tokenizer} is damaged: {error}") from None
 
     def load(self) -> Export:
         tokenizer, family = self.tokenizer(), self._family
@@ -113,11 +108,8 @@ class Pretrained:
         return export
 
     def _tensors(self) -> dict[str, np.ndarray]:
-        files = sorted(hub.fetch(self._model, hub.WEIGHTS).glob(hub.WEIGHTS))
-        if not files:
-            raise ValueError("it has no model.safetensors, and catjax opens no pickled weights")
         found: dict[str, np.ndarray] = {}
-        for file in files:
+        for file in self._files.weights():
             with safetensors.safe_open(file, "numpy") as opened:
                 found |= {name: opened.get_tensor(name) for name in opened.offset_keys()}
         return found
@@ -126,6 +118,8 @@ class Pretrained:
     def _checked(self) -> Iterator[None]:
         try:
             yield
+        except CatjaxError:
+            raise
         except KeyError as error:
             raise CatjaxError(f"{self._model}: {hub.CONFIG} has no {error}") from None
         except (ValueError, TypeError, safetensors.SafetensorError) as error:
@@ -151,7 +145,9 @@ def _search(settings: Mapping[str, Any], tokenizer: PretrainedTokenizer) -> dict
 
 def open_model(model: str) -> Export:
     """An exported model, or a pretrained one."""
-    return Pretrained(model).load() if hub.is_pretrained(model) else Export.load(hub.fetch(model))
+    if hub.is_pretrained(model):
+        return Pretrained(model).load()
+    return Export.load(storage.path(model))
 
 
 def for_training(model: Export) -> Export:
