@@ -5,7 +5,7 @@ C slots of the cache.
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
 
 import jax
 import jax.numpy as jnp
@@ -65,6 +65,14 @@ class Model(Protocol):
 
         A model with a selector copies only what that scores above `mask_threshold`.
         """
+
+
+@runtime_checkable
+class Freezing(Protocol):
+    """A `Model` with parts that only the early stage trains."""
+
+    #: The keys of those parts in the parameters. After that stage no update reaches them.
+    frozen_after_early: ClassVar[tuple[str, ...]]
 
 
 class Decoded(NamedTuple):

@@ -6,7 +6,7 @@ and advantage actor-critic tunes the extractor. Shapes: N lines, M picks, L toke
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -25,10 +25,12 @@ _SHORT_LINE = 10  # An article of S tokens has room for S / this many lines.
 
 
 class Rewriting(nn.Module):
-    """Implements `Model`. For the search it is its abstractor, which reads one sentence."""
+    """Implements `Model` and `Freezing`. To the search it is its abstractor of one sentence."""
 
     config: ModelConfig
     alphabet: Alphabet
+
+    frozen_after_early: ClassVar[tuple[str, ...]] = ("abstractor",)
 
     def setup(self) -> None:
         self.extractor = Extractor(self.config, self.alphabet.known)

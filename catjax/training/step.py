@@ -13,7 +13,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from catjax.config import TrainConfig
 from catjax.errors import CatjaxError
-from catjax.models.interface import Params
+from catjax.models.interface import Freezing, Params
 from catjax.training.optimizer import make_optimizer
 
 Batch = Mapping[str, Any]
@@ -131,6 +131,9 @@ class Stepper:
         grads, nll = _accumulate(gradient, batch, key, config.accumulation)
         updates, optimizer = self._optimizer.update(grads, state.optimizer, state.params)
         params = jax.tree.map(lambda p, u: p + learning_rate * u, state.params, updates)
+        if isinstance(self._model, Freezing) and not early:
+            # They have no gradient, but weight decay and momentum would still move them.
+            params |= {name: state.params[name] for name in self._model.frozen_after_early}
         metrics = {
             "nll": nll,
             "summary_tokens": tokens,

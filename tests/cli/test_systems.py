@@ -4,9 +4,11 @@ import json
 import random
 
 import jax
+import numpy as np
 import pytest
 
 import catjax
+from catjax.decoding.pretrained import open_model
 
 SMALL = [
     *("data.vocab_size=300", "data.max_article_tokens=24", "data.max_summary_tokens=8"),
@@ -57,12 +59,18 @@ def test_a_pointer_generator_copies_a_word_that_it_never_saw(trained):
         model.summarize(ARTICLE, mask_threshold=0.2)
 
 
-def test_reinforcement_teaches_the_extractor_to_stop(trained):
+def test_reinforcement_teaches_the_extractor_to_stop(trained, cli, tmp_path):
     """It first learns to pick a second line, from which nothing of the summary can be made."""
     sizes = "model.extracted_sentences=3", "model.sentence_tokens=6"
-    stages = "train.steps=160", "train.early_stage=0.5"
+    stages = "train.steps=160", "train.early_stage=0.5", "train.weight_decay=0.01"
     model, objectives = trained("sentence-rewriting", *sizes, *stages, ending="\nx{n} y{n}")
     assert objectives[0] > -0.65 and objectives[1] == pytest.approx(-2 * 3 / (3 + 5), abs=0.03)
     (found,) = model.decode(ARTICLE, n_best=2)
     assert found.summary == "zyzzyva won ." != found.alternatives[0].summary
     assert model.decode(ARTICLE, required=["Today"])[0].keywords_used == ("Today",)
+
+    # Neither weight decay nor Adam's momentum has moved the abstractor since the stage ended.
+    cli("export", tmp_path / "r", "--step", 80, "--out", tmp_path / "early")
+    before, after = (open_model(str(tmp_path / name)) for name in ("early", "model"))
+    assert after.step == 160
+    np.testing.assert_equal(after.params["abstractor"], before.params["abstractor"])
