@@ -30,6 +30,19 @@ Beam = Annotated[int, Field(ge=1, le=256)]
 Length = Annotated[int, Field(ge=2, le=16_384)]
 
 
+#: The keys of the model section that may change while the weights stay.
+HOW_TO_COMPUTE = ("dropout", "dtype", "attention", "remat")
+_READ_BY_LSTM = (
+    "family",
+    "width",
+    "embedding_width",
+    "pointer",
+    "coverage",
+    "selector_width",
+    "extracted_sentences",
+)
+
+
 class _Section:
     __pydantic_config__ = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False)
 
@@ -123,6 +136,25 @@ class ModelConfig(_Section):
     @property
     def width_per_head(self) -> int:
         return self.head_width or self.width // self.heads
+
+    def network(self) -> dict[str, Any]:
+        """The settings that decide what given weights compute, without those that are not read."""
+        unread = [*HOW_TO_COMPUTE, "sentence_tokens"]
+        if self.family == "lstm":
+            unread += [key for key in vars(self) if key not in _READ_BY_LSTM]
+        elif not self.extracted_sentences:
+            unread.append("embedding_width")
+        if not self.relative_buckets:
+            unread.append("relative_distance")
+        if not self.copy_taps:
+            unread.append("copy_layers")
+        values = vars(self) | {
+            "head_width": self.width_per_head,
+            "tied_output": self.tied_output and self.tied_embeddings,
+            "copy_layers": min(self.copy_layers, self.decoder_layers),
+            "extracted_sentences": "1 or more" if self.extracted_sentences else 0,
+        }
+        return {key: value for key, value in values.items() if key not in unread}
 
 
 @dataclass(frozen=True)

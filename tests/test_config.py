@@ -1,9 +1,24 @@
+import dataclasses
+import functools
 import pathlib
+import re
 
+import jax
+import numpy as np
 import pytest
 
-from catjax.config import Config, DecodeConfig, flatten, load_config, shipped_configs, to_dict
+from catjax.alphabet import Alphabet
+from catjax.config import (
+    Config,
+    DecodeConfig,
+    ModelConfig,
+    flatten,
+    load_config,
+    shipped_configs,
+    to_dict,
+)
 from catjax.errors import CatjaxError
+from catjax.models.build import build, param_shapes
 
 
 @pytest.mark.parametrize("name", shipped_configs())
@@ -153,3 +168,40 @@ def test_the_manual_lists_every_key():
     manual = (pathlib.Path(__file__).parents[1] / "docs" / "configs.md").read_text()
     keys = [key.partition(".")[2] for key in flatten(to_dict(Config()))]
     assert [key for key in keys if f"`{key}`" not in manual] == []
+
+
+@functools.cache
+def program(model):
+    """What the model computes from its weights, in the second stage if it has two."""
+    alphabet = Alphabet(20)
+    batch = {"article_BxS": np.ones((1, 8), int), "article_lengths_B": np.ones(1, int)}
+    batch |= {"summary_BxT": np.ones((1, 4), int), "summary_lengths_B": np.ones(1, int)}
+    loss = functools.partial(build(model, alphabet).apply, method="loss")
+    traced = jax.make_jaxpr(loss)({"params": param_shapes(model, alphabet)}, batch)
+    return re.sub("0x[0-9a-f]+", "", str(traced))
+
+
+SMALL = ModelConfig(8, 2, encoder_layers=1, decoder_layers=1, mlp_width=8)
+
+
+@pytest.mark.parametrize(
+    ("base", "changes"),
+    [
+        ({}, {"heads": 1}),
+        ({}, {"rotary": True}),
+        ({}, {"activation": "gelu"}),
+        ({}, {"norm_epsilon": 0.1}),
+        ({}, {"sinusoid_scale": 0.3}),
+        ({}, {"encoder_window": 4}),
+        ({}, {"head_width": 4, "relative_distance": 9, "copy_layers": 2, "embedding_width": 4}),
+        ({}, {"dropout": 0.5, "sentence_tokens": 9}),
+        ({"relative_buckets": 4}, {"relative_distance": 9}),
+        ({"tied_embeddings": False}, {"tied_output": False}),
+        ({"family": "lstm"}, {"heads": 1, "rotary": True, "encoder_layers": 3}),
+    ],
+    ids=str,
+)
+def test_two_model_sections_are_one_network_if_they_trace_to_one_program(base, changes):
+    a = dataclasses.replace(SMALL, **base)
+    b = dataclasses.replace(a, **changes)
+    assert (a.network() == b.network()) == (program(a) == program(b))

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from catjax import compilation, storage
 from catjax.cli.assessment import assess, validation_sample
 from catjax.data.folder import DataFolder
-from catjax.errors import CatjaxError
 from catjax.models.build import build, param_shapes
-from catjax.training.checkpoints import Checkpoints
+from catjax.training.checkpoints import Checkpoints, Lost
 from catjax.training.claim import claim
 from catjax.training.metrics import MetricsLog, headline, last_step
 from catjax.training.run import Run
@@ -22,11 +21,13 @@ _POLL_SECONDS = 10
 def follow(workdir: storage.Path, data: storage.Path, articles: int, wait_minutes: int) -> None:
     """Scores checkpoints, oldest first, until the run has finished."""
     compilation.use_persistent_cache()
-    records = validation_sample(DataFolder(data), articles)
+    folder = DataFolder(data)
     if not (workdir / storage.MANIFEST).exists():
         log.info("waiting for %s", workdir)
         any((workdir / storage.MANIFEST).exists() for _ in _polls(wait_minutes))
     run, out = Run.load(workdir), workdir / "follow"
+    shares = folder.validation_shares(run.config.train.style_weights)
+    sample = validation_sample(folder, articles, shares)
     model = run.config.model, run.vocabulary.alphabet
     module, shapes = build(*model), param_shapes(*model)
 
@@ -38,11 +39,11 @@ def follow(workdir: storage.Path, data: storage.Path, articles: int, wait_minute
                 with Checkpoints(workdir) as checkpoints:
                     params, progress = checkpoints.params(shapes, step)
                     is_newest = step == checkpoints.steps()[-1]
-            except CatjaxError as error:  # The trainer may have just deleted it.
+            except Lost as error:  # The trainer may have just deleted it.
                 log.warning("skipping step %d: %s", step, error)
                 continue
             if step > scored:
-                report = assess(module, run, records, params)
+                report = assess(module, run, sample, params)
                 check_claim()
                 metrics.write(step, report)
                 print(headline(step, report), flush=True)

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import jax
 import yaml
@@ -13,7 +13,7 @@ from flax import linen as nn
 from catjax import compilation, storage
 from catjax.alphabet import Alphabet
 from catjax.cli.assessment import assess, validation_sample
-from catjax.config import Config, parse, to_dict
+from catjax.config import HOW_TO_COMPUTE, STYLES, Config, Style, parse, to_dict
 from catjax.data import pipeline
 from catjax.data.batches import Batches, summary_token_counts
 from catjax.data.folder import DataFolder
@@ -24,23 +24,22 @@ from catjax.models.build import build, count_params, init_params, param_shapes
 from catjax.models.flops import training_flops
 from catjax.models.interface import Params
 from catjax.training import hosts, loop
-from catjax.training.run import Run
+from catjax.training.run import Run, has_checkpoints
 from catjax.training.step import Stepper
 
 log = logging.getLogger(__name__)
 
 _BEFORE_PROFILE = 10  # Steps, so that the trace shows no warming up.
-_HOW_TO_COMPUTE = ("dropout", "dtype", "attention", "remat")
 
 
 def describe(config: Config, data_folder: storage.Path | None) -> str:
     """The resolved config as YAML, with the parameter count in a comment."""
-    alphabet = Alphabet(config.data.vocab_size)
+    alphabet, data = Alphabet(config.data.vocab_size), None
     if data_folder is not None and data_folder.exists():
         data = DataFolder(data_folder)
         config, alphabet = _with(config, data=data.config), data.vocabulary.alphabet
     if config.train.init_from:
-        start, config = _starting_model(config.train.init_from, config)
+        start, config = _starting_model(config.train.init_from, config, data, resuming=False)
         alphabet = start.vocabulary.alphabet
     count = count_params(param_shapes(config.model, alphabet))
     return yaml.safe_dump(to_dict(config), sort_keys=False) + f"# {count:,} parameters"
@@ -53,8 +52,9 @@ def train(
     hosts.quiet_all_but_first()
     with hosts.together():
         data = DataFolder(data_folder)
-        start, config = _fit_to_data(config, data)
-        records = validation_sample(data, config.train.rouge_articles)
+        start, config = _fit_to_data(config, data, has_checkpoints(workdir))
+        shares = data.validation_shares(config.train.style_weights)
+        sample = validation_sample(data, config.train.rouge_articles, shares)
     batches, alphabet = Batches(data.train, config.train, data.config), data.vocabulary.alphabet
     module, shapes = build(config.model, alphabet), param_shapes(config.model, alphabet)
     flops = functools.partial(training_flops, config.model, alphabet.known)
@@ -63,25 +63,41 @@ def train(
     run = Run(workdir, config, data.vocabulary, styles, data.fingerprint)
     place = {"host": jax.process_index(), "hosts": jax.process_count()}
 
-    with run.start() as check_claim, _explaining_lack_of_memory():
+    with run.start() as started, _explaining_lack_of_memory():
         _announce(module, shapes, stepper, batches, early=config.train.early_stage > 0)
         if start:
             params = start.params
         else:
             counts = summary_token_counts(data.train, alphabet)
             params = init_params(module, config.train.seed, counts)
-        validation = Batches(data.validation, config.train, data.config)
         task = loop.Task(
             batches=functools.partial(pipeline.stream, batches, **place),
             steps_per_epoch=batches.steps_per_epoch,
-            validation=functools.partial(validation.one_pass, **place),
-            assess=functools.partial(assess, module, run, records),
-            check_claim=check_claim,
+            validation=_validation(data, config, shares),
+            weighs_styles=bool(shares),
+            assess=functools.partial(assess, module, run, sample),
+            check_claim=started.check_claim,
+            first_config=started.first_config,
             profile=range(_BEFORE_PROFILE, _BEFORE_PROFILE + profile_steps),
         )
         params = jax.device_get(params)  # Frees the device's copy.
         progress = loop.train(stepper, params, task, config.train, workdir)
     log.info("finished at step %d, after %.1f minutes", progress.step, progress.seconds / 60)
+
+
+def _validation(data: DataFolder, config: Config, shares: Mapping[Style, float]) -> loop.Validation:
+    """This host's validation batches, weighted so that a style's pairs add up to its share."""
+    batches = Batches(data.validation, config.train, data.config)
+    one_pass = functools.partial(batches.one_pass, jax.process_index(), jax.process_count())
+    pairs = {style: int((data.validation.styles == i).sum()) for i, style in enumerate(STYLES)}
+
+    def weighted() -> Iterator[tuple[float, loop.NumpyBatch]]:
+        if not shares:
+            yield from ((1.0, batch) for batch in one_pass())
+        for style, share in shares.items():
+            yield from ((share / pairs[style], batch) for batch in one_pass(style))
+
+    return weighted
 
 
 def _announce(
@@ -117,7 +133,7 @@ def _explaining_lack_of_memory() -> Iterator[None]:
         ) from None
 
 
-def _fit_to_data(config: Config, data: DataFolder) -> tuple[Export | None, Config]:
+def _fit_to_data(config: Config, data: DataFolder, resuming: bool) -> tuple[Export | None, Config]:
     """The model to start from, if any, and the config with the data's own section."""
     asked, prepared = to_dict(config.data), to_dict(data.config)
     if stored := [f"data.{key}={value}" for key, value in prepared.items() if value != asked[key]]:
@@ -125,21 +141,25 @@ def _fit_to_data(config: Config, data: DataFolder) -> tuple[Export | None, Confi
     config = _with(config, data=data.config)
     if not (name := config.train.init_from):
         return None, config
-    start, config = _starting_model(name, config)
-    if start.vocabulary.tokenizer.fingerprint != data.vocabulary.tokenizer.fingerprint:
+    return _starting_model(name, config, data, resuming)
+
+
+def _starting_model(
+    name: str, config: Config, data: DataFolder | None, resuming: bool
+) -> tuple[Export, Config]:
+    """The model, and the config for it: a BART or T5 brings its own model section."""
+    start = pretrained.for_training(pretrained.open_model(name))
+    tokenizer = start.vocabulary.tokenizer
+    if data and tokenizer.fingerprint != data.vocabulary.tokenizer.fingerprint:
         raise CatjaxError(
             f"{data.path} has another tokenizer than the model {name}: "
             f"prepare the data with --tokenizer {name}"
         )
-    return start, config
-
-
-def _starting_model(name: str, config: Config) -> tuple[Export, Config]:
-    """The model, and the config for it: a BART or T5 brings its own model section."""
-    start = pretrained.for_training(pretrained.open_model(name))
-    if start.vocabulary.tokenizer.kind == "pretrained":
-        own = {key: getattr(config.model, key) for key in _HOW_TO_COMPUTE}
+    if tokenizer.kind == "pretrained":
+        own = {key: getattr(config.model, key) for key in HOW_TO_COMPUTE}
         config = _with(config, model=dataclasses.replace(start.config.model, **own))
+    if not resuming:  # A checkpoint's weights have been trained under the run's own settings.
+        start.check_same_network(config, f"train.init_from={name}")
     start.check_fits(config, f"train.init_from={name}")
     return start, config
 

@@ -63,9 +63,11 @@ class Batches:
         """One host's rows of global batch n, in the global batch's shape."""
         return self._assemble(self.rows(n), host, hosts)
 
-    def one_pass(self, host: int = 0, hosts: int = 1) -> Iterator[Batch]:
-        """Every pair once, for validation. Rows without a summary fill the last batch."""
-        rows = self._by_length(np.arange(len(self._shards)))
+    def one_pass(
+        self, host: int = 0, hosts: int = 1, style: Style | None = None
+    ) -> Iterator[Batch]:
+        """Every pair once, or every pair of `style`. Rows without a summary fill the last batch."""
+        rows = self._by_length(self._members[style] if style else np.arange(len(self._shards)))
         for start in range(0, len(rows), self._size):
             yield self._assemble(rows[start : start + self._size], host, hosts)
 

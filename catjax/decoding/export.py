@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import json
 from collections.abc import Iterable, Sequence
 
 import jax
@@ -59,7 +60,10 @@ class Export:
         manifest = storage.read_manifest(folder, "model")
         config = parse(Config, manifest["config"], str(manifest.file))
         vocabulary = Vocabulary.load(folder, manifest)
-        weights = (folder / WEIGHTS).read_bytes()
+        try:
+            weights = (folder / WEIGHTS).read_bytes()
+        except FileNotFoundError:
+            raise CatjaxError(f"{folder / WEIGHTS} is missing. Restore the original file") from None
         if storage.sha256(weights) != manifest["weights_sha256"]:
             raise CatjaxError(f"{folder / WEIGHTS} is damaged or belongs to another model")
         params = traverse_util.unflatten_dict(safetensors.numpy.load(weights), sep="/")
@@ -79,6 +83,24 @@ class Export:
                     f"{where}: the model section does not fit the weights: {name} has the shape "
                     f"{needed.get(name)} in the config and {held.get(name)} in the weights"
                 )
+
+    def check_same_network(self, config: Config, where: str) -> None:
+        """Refuses a config under which these weights would compute something else.
+
+        Many settings do so without changing a shape, such as the number of heads.
+        """
+        ours, asked = self.config.model.network(), config.model.network()
+        settings = " ".join(
+            f"model.{key}=" + json.dumps(value).strip('"')
+            for key, value in vars(self.config.model).items()
+            # One key can make another differ, as `heads` does the width of a head.
+            if ours.get(key) != asked.get(key) and value != getattr(config.model, key)
+        )
+        if settings:
+            raise CatjaxError(
+                f"{where}: the model section does not fit the weights, which were trained with "
+                f"other settings. Add {settings}"
+            )
 
     def with_keywords_from(self, articles: Iterable[str]) -> "Export":
         """With keyword statistics fit on the first `data.keyword_articles` of `articles`."""

@@ -26,6 +26,8 @@ _WORD = re.compile(r"(?<![\w'’-])[^\W\d_]{3,40}(?!\w|['’]t)")
 class KeywordPicker:
     #: Inverse document frequency of each piece; 0 for one that is never a keyword.
     idf_V: np.ndarray
+    #: The content of the file that it was loaded from, if any.
+    stored: bytes | None = dataclasses.field(default=None, repr=False)
 
     @classmethod
     def fit(cls, articles: Sequence[np.ndarray], tokenizer: Tokenizer) -> "KeywordPicker":
@@ -54,16 +56,27 @@ class KeywordPicker:
 
     @classmethod
     def load(cls, folder: storage.Path, tokenizer: Tokenizer) -> "KeywordPicker":
+        stored = (folder / FILE).read_bytes()
         try:
-            idf = np.array(json.loads((folder / FILE).read_bytes())["idf"], np.float32)
+            idf = np.array(json.loads(stored)["idf"], np.float32)
         except (ValueError, KeyError, TypeError) as error:
             raise CatjaxError(f"{folder / FILE} is damaged: {error}") from None
         if idf.shape != (len(tokenizer.pieces),):
             raise CatjaxError(f"{folder / FILE} belongs to another tokenizer")
-        return cls(idf)
+        if not np.isfinite(idf).all():
+            raise CatjaxError(f"{folder / FILE} is damaged: it has values that are not numbers")
+        return cls(idf, stored)
 
     def save(self, folder: storage.Path) -> None:
-        (folder / FILE).write_text(json.dumps({"idf": self.idf_V.tolist()}))
+        (folder / FILE).write_bytes(self._content())
+
+    @property
+    def fingerprint(self) -> str:
+        """The SHA-256 of the file that `save` writes."""
+        return storage.sha256(self._content())
+
+    def _content(self) -> bytes:
+        return self.stored or json.dumps({"idf": self.idf_V.tolist()}).encode()
 
     def pick(self, ids: Sequence[int], count: int) -> list[int]:
         """The best `count` pieces of an article, best first; a tie goes to the earlier piece."""

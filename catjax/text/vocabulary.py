@@ -6,6 +6,7 @@ from catjax import storage
 from catjax.alphabet import Alphabet
 from catjax.errors import CatjaxError
 from catjax.text.bpe import BpeTokenizer
+from catjax.text.keywords import FILE as KEYWORDS_FILE
 from catjax.text.keywords import KeywordPicker
 from catjax.text.pretrained import PretrainedTokenizer
 from catjax.text.tokenizer import Tokenizer
@@ -28,13 +29,9 @@ class Vocabulary:
         kind = _TOKENIZERS.get(manifest.get("tokenizer", "bpe"))
         if kind is None:
             raise CatjaxError(f"{manifest.file} names an unknown tokenizer: upgrade catjax")
-        stored, wanted = (folder / kind.FILE).read_bytes(), manifest["tokenizer_sha256"]
-        if (found := storage.sha256(stored)) != wanted:
-            raise CatjaxError(
-                f"{folder / kind.FILE} is the wrong tokenizer: its SHA-256 starts {found[:12]}, "
-                f"but {folder} was made with {wanted[:12]}. Restore the original file"
-            )
-        tokenizer = kind(stored)
+        tokenizer = kind(_original(folder / kind.FILE, manifest["tokenizer_sha256"], "tokenizer"))
+        # The manifests of catjax 0.1.0 lack this hash.
+        _original(folder / KEYWORDS_FILE, manifest.get("keywords_sha256"), "keyword table")
         return cls(tokenizer, KeywordPicker.load(folder, tokenizer))
 
     def save(self, folder: storage.Path) -> None:
@@ -43,7 +40,11 @@ class Vocabulary:
 
     def fields(self) -> dict[str, str]:
         """What the manifest of a folder that holds it needs."""
-        return {"tokenizer": self.tokenizer.kind, "tokenizer_sha256": self.tokenizer.fingerprint}
+        return {
+            "tokenizer": self.tokenizer.kind,
+            "tokenizer_sha256": self.tokenizer.fingerprint,
+            "keywords_sha256": self.keywords.fingerprint,
+        }
 
     @property
     def alphabet(self) -> Alphabet:
@@ -53,3 +54,17 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.tokenizer.pieces)
+
+
+def _original(file: storage.Path, wanted: str | None, what: str) -> bytes:
+    """The file's content, which must have the SHA-256 `wanted` if there is one."""
+    try:
+        stored = file.read_bytes()
+    except FileNotFoundError:
+        raise CatjaxError(f"{file} is missing. Restore the original file") from None
+    if wanted is not None and (found := storage.sha256(stored)) != wanted:
+        raise CatjaxError(
+            f"{file} is the wrong {what}: its SHA-256 starts {found[:12]}, but {file.parent} "
+            f"was made with {str(wanted)[:12]}. Restore the original file"
+        )
+    return stored

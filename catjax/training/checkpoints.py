@@ -2,13 +2,13 @@
 
 import contextlib
 import dataclasses
+import json
 import logging
 import operator
-import os
-import re
 import sys
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -20,12 +20,19 @@ from orbax.checkpoint import checkpoint_managers as policies
 from catjax import storage
 from catjax.errors import CatjaxError
 from catjax.models.interface import Params
-from catjax.training import hosts
+from catjax.training import damage, hosts
 from catjax.training.step import TrainState
 
 log = logging.getLogger(__name__)
 
 _LOSS = operator.itemgetter("loss")
+_LOSS_FILE = "metrics/metrics"  # Where Orbax keeps it, in each checkpoint.
+_NO_LOSS = sys.float_info.max
+_PAUSES = (0.5, 2.0)  # Seconds before each further attempt at a read.
+
+
+class Lost(CatjaxError):
+    """A checkpoint that is damaged or gone, so that no later attempt will read it."""
 
 
 @dataclasses.dataclass
@@ -37,13 +44,24 @@ class Progress:
     best_loss: float | None = None
     validations_since_best: int = 0
     finished: bool = False
+    #: Whether the early stage is over. None in the checkpoints of catjax 0.1.0.
+    past_early: bool | None = None
+    #: Whether `best_loss` and the kept checkpoints' losses weigh the pairs by their style.
+    weighs_styles: bool = False
 
 
 class _Manager(ocp.CheckpointManager):
     def metrics(self, step: int) -> Any:
-        """Orbax reads those of every checkpoint first, so one bad file would lose them all."""
-        with contextlib.suppress(ValueError):
-            return super().metrics(step)
+        """The checkpoint's loss, or None if that file is damaged or gone.
+
+        Orbax's own method fails on a damaged file, which would lose every checkpoint. And it takes
+        one that it may not open for absent, which would get the best checkpoint deleted.
+        """
+        try:
+            stored = (self.directory / str(step) / _LOSS_FILE).read_bytes()
+            return {"loss": float(_LOSS(json.loads(stored)))}
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return None
 
 
 class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
@@ -61,7 +79,10 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
             create=keep is not None,
             cleanup_tmp_directories=keep is not None,
         )
-        self._manager = _Manager(self._folder, options=options)
+        try:
+            self._manager = _Manager(self._folder, options=options)
+        except Exception as error:
+            raise _out_of_reach(self._folder, damage.explain(error)) from None
 
     def __exit__(self, *error: object) -> None:
         """Waits for the save in progress."""
@@ -74,6 +95,8 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
     def best_step(self) -> int:
         if not (steps := self.steps()):
             raise CatjaxError(f"{self._folder.parent} has no checkpoint yet")
+        for step in (step for step in steps if self._manager.metrics(step) is None):
+            log.warning("the loss of step %d is damaged or gone, so it cannot be the best", step)
         return self._manager.best_step() or steps[-1]
 
     def save(self, state: TrainState, progress: Progress, loss: float | None) -> None:
@@ -84,7 +107,7 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
             **{name: ocp.args.StandardSave(tree) for name, tree in trees.items()},
             progress=ocp.args.JsonSave(dataclasses.asdict(progress) | {"checksums": sums}),
         )
-        metrics = {"loss": sys.float_info.max if loss is None else loss}
+        metrics = {"loss": _NO_LOSS if loss is None else loss}
         with self._writing():
             self._manager.save(progress.step, args=items, metrics=metrics, force=True)
 
@@ -96,23 +119,24 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
 
     def resume(self, fresh: TrainState) -> tuple[TrainState, Progress]:
         """The newest sound checkpoint, laid out like `fresh`, or `fresh` if there are none."""
-        unreadable: dict[int, CatjaxError] = {}
+        self._check_all_are_seen()
+        lost: dict[int, Lost] = {}
         for step in reversed(self.steps()):
             try:
                 saved, progress = self._read(step, params=fresh.params, optimizer=fresh.optimizer)
-            except CatjaxError as error:
-                unreadable[step] = error
+            except Lost as error:
+                lost[step] = error
                 continue
-            self._set_aside(unreadable)
+            self._set_aside(lost)
             return TrainState(fresh.step + step, saved.params, saved.optimizer), progress
-        if unreadable:
-            raise CatjaxError(f"{unreadable[max(unreadable)]}, nor can any earlier checkpoint")
+        if lost:
+            raise CatjaxError(f"{lost[max(lost)]}, nor can any earlier checkpoint")
         return fresh, Progress()
 
     def params(self, shapes: Params, step: int) -> tuple[Params, Progress]:
         """The parameters at `step`, whatever devices saved them."""
         if step not in self.steps():
-            raise CatjaxError(f"{self._folder} has no step {step}; it has {self.steps()}")
+            raise Lost(f"{self._folder} has no step {step}; it has {self.steps()}")
         here = jax.sharding.SingleDeviceSharding(jax.local_devices()[0])
         target = jax.tree.map(
             lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=here), shapes
@@ -126,25 +150,62 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
             total = jax.tree.map(np.add, total, jax.device_get(self.params(shapes, step)[0]))
         return jax.tree.map(lambda x: (x / len(steps)).astype(np.float32), total)
 
-    def _read(self, step: int, **targets: Any) -> tuple[Any, Progress]:
-        items = {name: ocp.args.StandardRestore(target) for name, target in targets.items()}
-        try:
-            saved: Any = self._manager.restore(
-                step, args=ocp.args.Composite(**items, progress=ocp.args.JsonRestore())
-            )
-            fields = dict(saved.progress)
-            sums = fields.pop("checksums")
-            if any(sums[name] != int(_checksum(saved[name])) for name in targets):
-                raise ValueError("its numbers are not those that were saved")
-            return saved, Progress(**fields)
-        except Exception as error:  # Orbax and TensorStore raise many kinds, some of them bare.
-            raise CatjaxError(
-                f"{self._folder / str(step)} cannot be read ({_why(error)})"
-            ) from None
+    def rank_again(self, like: Params, loss: Callable[[Params], float]) -> dict[int, float]:
+        """Gives each validated checkpoint the `loss` of its parameters, laid out as in `like`."""
+        losses = {}
+        for step in self.steps():
+            stored = self._manager.metrics(step)
+            if stored and _LOSS(stored) != _NO_LOSS:
+                try:
+                    losses[step] = loss(self._read(step, params=like)[0].params)
+                except Lost as error:
+                    log.warning("%s, so it cannot be the best", error)
+                with hosts.together():
+                    if hosts.is_first():
+                        with storage.new_file(self._folder / str(step) / _LOSS_FILE) as file:
+                            json.dump({"loss": losses.get(step, _NO_LOSS)}, file)
+        self._manager.reload()
+        return losses
 
-    def _set_aside(self, unreadable: dict[int, CatjaxError]) -> None:
+    def _check_all_are_seen(self) -> None:
+        """Orbax leaves out a folder that it cannot look at, and the run would go back in time."""
+        if storage.is_local(self._folder):  # In a bucket, a save that was killed has such a name.
+            for entry in self._folder.iterdir():
+                if entry.name.isdecimal() and int(entry.name) not in self.steps():
+                    raise _out_of_reach(entry, damage.read_error(entry) or "not a folder")
+
+    def _read(self, step: int, **targets: Any) -> tuple[Any, Progress]:
+        """Raises `Lost` only if every attempt finds damage, and nothing else is in the way."""
+        folder, other = self._folder / str(step), None
+        for pause in (0, *_PAUSES):
+            time.sleep(pause)
+            try:
+                return self._restore(step, targets)
+            except Exception as error:  # Orbax and TensorStore raise many kinds, some of them bare.
+                why = damage.explain(error)
+                other = damage.other_cause(error, folder) or other
+        if other:
+            raise _out_of_reach(folder, other)
+        raise Lost(f"{folder} cannot be read ({why})")
+
+    def _restore(self, step: int, targets: dict[str, Any]) -> tuple[Any, Progress]:
+        items = {name: ocp.args.StandardRestore(target) for name, target in targets.items()}
+        saved: Any = self._manager.restore(
+            step, args=ocp.args.Composite(**items, progress=ocp.args.JsonRestore())
+        )
+        try:
+            fields = dict(saved.progress)
+            stored = fields.pop("checksums")
+            sums, progress = {name: stored[name] for name in targets}, Progress(**fields)
+        except (KeyError, TypeError, ValueError):
+            raise damage.WrongContent("its progress has other fields than were saved") from None
+        if any(sums[name] != int(_checksum(saved[name])) for name in targets):
+            raise damage.WrongContent("its numbers are not those that were saved")
+        return saved, progress
+
+    def _set_aside(self, lost: dict[int, Lost]) -> None:
         """Makes room for those steps to be saved again."""
-        for step, error in unreadable.items():
+        for step, error in lost.items():
             aside = self._folder.parent / f"damaged-{step}-{uuid.uuid4().hex[:6]}"
             with hosts.together():
                 if hosts.is_first():
@@ -158,7 +219,7 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
             yield
         except Exception as error:
             raise CatjaxError(
-                f"cannot save a checkpoint in {self._folder} ({_why(error)}). "
+                f"cannot save a checkpoint in {self._folder} ({damage.explain(error)}). "
                 "Earlier ones are intact, and the same command resumes from them"
             ) from None
 
@@ -170,8 +231,9 @@ def _checksum(tree: Any) -> jax.Array:
     return jnp.stack([jax.lax.bitcast_convert_type(x, jnp.uint32).sum() for x in leaves]).sum()
 
 
-def _why(error: Exception) -> str:
-    """TensorStore puts the system's error number deep in a long message."""
-    if match := re.search(r"os_error_code='(\d+)'", str(error)):
-        return os.strerror(int(match[1]))
-    return " ".join(str(error).split())[:200] or type(error).__name__
+def _out_of_reach(folder: storage.Path, why: str) -> CatjaxError:
+    return CatjaxError(
+        f"cannot read {folder} ({why}). That shows no damage, so nothing was "
+        "moved. Remove the cause and run the command again, or move a checkpoint away to do "
+        "without it"
+    )

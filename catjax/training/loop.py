@@ -23,6 +23,8 @@ from catjax.training.step import Stepper, TrainState
 log = logging.getLogger(__name__)
 
 NumpyBatch = Mapping[str, np.ndarray]
+#: Gives the validation batches, each after the weight of its pairs.
+Validation = Callable[[], Iterable[tuple[float, NumpyBatch]]]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,11 +34,15 @@ class Task:
     #: Batches from the given step on.
     batches: Callable[[int], Iterator[NumpyBatch]]
     steps_per_epoch: float
-    validation: Callable[[], Iterable[NumpyBatch]]
+    validation: Validation
+    #: Whether validation weighs the pairs by their style, which catjax 0.1.0 never did.
+    weighs_styles: bool = False
     #: More to log at each validation, from parameters in the host's memory.
     assess: Callable[[Params], Metrics] = lambda params: {}
     #: Raises if the run's folder is no longer this job's to write.
     check_claim: Callable[[], None] = lambda: None
+    #: The config that the run began with. It tells the stage of a checkpoint that records none.
+    first_config: TrainConfig | None = None
     #: Steps after the start, counted from 0, of which to record a profiler trace.
     profile: range = range(0)
 
@@ -48,8 +54,7 @@ def train(
     budget = Budget.of(config, task.steps_per_epoch)
 
     def is_over() -> bool:
-        impatient = config.patience and progress.validations_since_best >= config.patience
-        return bool(impatient) or budget.spent(progress.step, progress.seconds) == 1
+        return _is_impatient(progress, config) or budget.spent(progress.step, progress.seconds) == 1
 
     def write(report: Metrics) -> None:
         with hosts.together():
@@ -63,6 +68,17 @@ def train(
         state, progress = checkpoints.resume(stepper.init(params))
         if progress.step:
             log.info("resuming from step %d", progress.step)
+        if progress.past_early is None:
+            then = task.first_config or config
+            progress.past_early = _was_past_early(progress, then, task.steps_per_epoch)
+        if (
+            progress.past_early
+            and budget.spent(progress.step, progress.seconds) < config.early_stage
+        ):
+            log.info("the run has finished its early stage, and does not return to it")
+        if task.weighs_styles and not progress.weighs_styles and progress.best_loss is not None:
+            _rank_again(checkpoints, stepper, state, task, progress)
+        progress.weighs_styles = task.weighs_styles
         with hosts.together():
             metrics = hosts.is_first() and stack.enter_context(MetricsLog(run, progress.step))
         clock = stack.enter_context(Clock(progress.seconds, stepper.largest))
@@ -77,7 +93,8 @@ def train(
             with meter.waiting_for_input():
                 batch = next(batches)
             spent = budget.spent(progress.step, progress.seconds)
-            rate, early = learning_rate(config, progress.step, spent), spent < config.early_stage
+            rate = learning_rate(config, progress.step, spent)
+            early = not progress.past_early and spent < config.early_stage
             state, results = stepper.train(state, stepper.place(batch), rate, early)
             progress.step, (progress.seconds, signal) = progress.step + 1, clock.read()
             meter.add(progress.step, results)
@@ -87,6 +104,7 @@ def train(
 
             spent = budget.spent(progress.step, progress.seconds)
             switching = early and spent >= config.early_stage
+            progress.past_early = switching or not early
             validating = is_over() or switching or progress.step % config.validate_every == 0
             saving = validating or signal or progress.seconds - saved_at >= 60 * config.save_minutes
             if saving or progress.step % config.log_every == 0:
@@ -107,6 +125,44 @@ def train(
     return progress
 
 
+def _was_past_early(progress: Progress, then: TrainConfig, steps_per_epoch: float) -> bool:
+    """Whether a checkpoint that was written under the budget `then` lies past the early stage."""
+    if progress.finished and not _is_impatient(progress, then):  # Then it spent its whole budget.
+        return True
+    if not (then.steps or then.epochs or then.minutes):  # The last start was refused for that.
+        return False
+    spent = Budget.of(then, steps_per_epoch).spent(progress.step, progress.seconds)
+    return spent >= then.early_stage
+
+
+def _is_impatient(progress: Progress, config: TrainConfig) -> bool:
+    return config.patience is not None and progress.validations_since_best >= config.patience
+
+
+def _rank_again(
+    checkpoints: Checkpoints, stepper: Stepper, state: TrainState, task: Task, progress: Progress
+) -> None:
+    """Validates the kept checkpoints again, so that their losses compare with those to come."""
+    log.warning("validating the kept checkpoints again, now by train.style_weights")
+    before = checkpoints.best_step()
+    with hosts.together():
+        task.check_claim()
+    losses = checkpoints.rank_again(state.params, lambda params: _losses(stepper, params, task)[0])
+    progress.best_loss = min(losses.values(), default=None)
+    if (best := checkpoints.best_step()) != before:
+        progress.validations_since_best = sum(step > best for step in losses)
+
+
+def _losses(stepper: Stepper, params: Params, task: Task) -> tuple[float, float]:
+    """The objective and the negative log-likelihood, per summary token of the validation pairs."""
+    weights, sums = [], []
+    for weight, batch in task.validation():
+        weights.append([weight])
+        sums.append(stepper.evaluate(params, stepper.place(batch)))
+    objective, nll, tokens = (np.array(jax.device_get(sums), np.float64) * weights).sum(axis=0)
+    return float(objective / tokens), float(nll / tokens)
+
+
 def _validate(
     stepper: Stepper,
     state: TrainState,
@@ -114,15 +170,14 @@ def _validate(
     progress: Progress,
     write: Callable[[Metrics], None],
 ) -> float:
-    sums = [stepper.evaluate(state.params, stepper.place(batch)) for batch in task.validation()]
-    objective, nll, tokens = np.array(jax.device_get(sums), np.float64).sum(axis=0)
-    loss = finite(float(objective / tokens), "validation loss", progress.step)
+    objective, nll = _losses(stepper, state.params, task)
+    loss = finite(objective, "validation loss", progress.step)
     if progress.best_loss is None or loss < progress.best_loss:
         progress.best_loss, progress.validations_since_best = loss, 0
     else:
         progress.validations_since_best += 1
     # Every host does this same work, so none waits long enough for a timeout.
-    report = {"validation/loss": float(nll / tokens), **task.assess(stepper.to_host(state.params))}
+    report = {"validation/loss": nll, **task.assess(stepper.to_host(state.params))}
     if objective != nll:
         report["validation/objective"] = loss
     write(report)

@@ -2,13 +2,17 @@
 
 import contextlib
 import dataclasses
+import logging
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from catjax import storage
-from catjax.config import Config, Style, flatten, parse, to_dict
+from catjax.config import HOW_TO_COMPUTE, Config, Style, TrainConfig, flatten, parse, to_dict
 from catjax.errors import CatjaxError
 from catjax.text.vocabulary import Vocabulary
 from catjax.training import claim, hosts
+
+log = logging.getLogger(__name__)
 
 # A checkpoint, or the place in the data that its step stands for, depends on these.
 _FIXED = (
@@ -20,7 +24,23 @@ _FIXED = (
     "train.article_buckets",
     "train.summary_buckets",
 )
-_FREE = ("model.dtype", "model.attention", "model.remat", "model.dropout")
+_FREE = [f"model.{key}" for key in HOW_TO_COMPUTE]
+_BUDGET = ("steps", "epochs", "minutes", "early_stage", "patience")
+
+
+def has_checkpoints(run: storage.Path) -> bool:
+    """Whether the run has saved a checkpoint. It raises if the folder cannot be read."""
+    try:
+        return any(entry.name.isdecimal() for entry in (run / "checkpoints").iterdir())
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+
+
+class Started(NamedTuple):
+    #: Raises if the folder is no longer this job's to write.
+    check_claim: Callable[[], None]
+    #: Holds the earliest budget, `early_stage` and `patience` that the folder has on record.
+    first_config: TrainConfig
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,8 +59,8 @@ class Run:
         return cls(folder, config, vocabulary, manifest["styles"], manifest["shards_sha256"])
 
     @contextlib.contextmanager
-    def start(self) -> Iterator[Callable[[], None]]:
-        """Claims the folder, if any run in it can go on as this one. Gives the claim's check."""
+    def start(self) -> Iterator[Started]:
+        """Claims the folder, if any run in it can go on as this one."""
         job = storage.sha256(f"{self.config}{self.data_fingerprint}".encode())
         if len(set(hosts.gather(job))) > 1:
             raise CatjaxError("the hosts differ in their config or their data")
@@ -48,9 +68,12 @@ class Run:
             self._check_is_run()
         with claim.claim(self.path) as check:
             with hosts.together():
+                resuming = has_checkpoints(self.path)
+                first = _first_config(self.path) if resuming else self.config.train
+            with hosts.together():
                 if hosts.is_first():
-                    self._write()
-            yield check
+                    self._write(resuming, first)
+            yield Started(check, first)
 
     def _check_is_run(self) -> None:
         path = self.path
@@ -61,18 +84,22 @@ class Run:
         elif path.exists() and (not path.is_dir() or any(path.iterdir())):
             raise CatjaxError(f"{path} exists and is not a run: choose another --workdir")
 
-    def _write(self) -> None:
+    def _write(self, resuming: bool, first: TrainConfig) -> None:
         """In an order that a kill cannot harm: a manifest always has its vocabulary."""
-        if any(self.path.glob("checkpoints/*")):
-            self._check_continues(Run.load(self.path))
+        if resuming:
+            earlier = Run.load(self.path)
+            self._check_continues(earlier)
+            vocabulary = earlier.vocabulary
         else:
             (self.path / storage.MANIFEST).unlink(missing_ok=True)
-            self.vocabulary.save(self.path)
+            vocabulary = self.vocabulary
+            vocabulary.save(self.path)
         fields = {
             "config": to_dict(self.config),
             "styles": self.styles,
             "shards_sha256": self.data_fingerprint,
-            **self.vocabulary.fields(),
+            "first_budget": {key: getattr(first, key) for key in _BUDGET},
+            **vocabulary.fields(),
         }
         storage.write_manifest(self.path, "run", fields)
 
@@ -92,3 +119,17 @@ class Run:
                 f"cannot resume {self.path}: it was trained with {'; '.join(changes)}. "
                 "Choose another --workdir"
             )
+        if (start := self.config.train.init_from) not in (None, earlier.config.train.init_from):
+            log.warning(
+                "%s goes on from its checkpoint. To start from %s, choose another --workdir",
+                *(self.path, start),
+            )
+
+
+def _first_config(run: storage.Path) -> TrainConfig:
+    """The manifests of catjax 0.1.0 have no `first_budget`. Their config's budget stands for it."""
+    manifest = storage.read_manifest(run, "run")
+    budget = manifest.get("first_budget")
+    if budget is None:
+        return parse(Config, manifest["config"], str(manifest.file)).train
+    return parse(TrainConfig, budget, str(manifest.file))

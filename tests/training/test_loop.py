@@ -1,8 +1,11 @@
 """The loop, on a model of one number, so that every outcome is known in advance."""
 
+import builtins
 import dataclasses
+import errno
 import itertools
 import json
+import os
 import shutil
 import signal
 import time
@@ -10,6 +13,7 @@ import time
 import jax
 import jax.numpy as jnp
 import numpy as np
+import orbax.checkpoint as ocp
 import pytest
 from flax import linen as nn
 
@@ -24,12 +28,17 @@ START = {"x": np.zeros(1, np.float32)}
 CONFIG = TrainConfig(batch_size=8, learning_rate=0.1, steps=12, validate_every=2, log_every=1)
 
 
+@pytest.fixture(autouse=True)
+def no_pauses(monkeypatch):
+    monkeypatch.setattr("catjax.training.checkpoints._PAUSES", (0, 0))
+
+
 class Point(nn.Module):
     @nn.compact
     def loss(self, batch, label_smoothing, train, early):
         x = self.param("x", nn.initializers.zeros, 1)
         distance = jnp.sum((nn.Dropout(0.01)(jnp.tile(x, 8), not train) - batch["target"]) ** 2)
-        return distance, distance
+        return distance, distance + 1000 * early  # So the log shows the stage.
 
 
 def batch(target):
@@ -40,12 +49,8 @@ def batch(target):
 def train(run, target=lambda n: 100.0 + n, devices=1, task=None, **changes):
     """x climbs by about 0.1 a step, and validates best at 0.4."""
     config = dataclasses.replace(CONFIG, **changes)
-    task = loop.Task(
-        lambda start: (batch(target(n)) for n in itertools.count(start)),
-        5,
-        lambda: [batch(0.4)],
-        **(task or {}),
-    )
+    task = {"validation": lambda: [(1.0, batch(0.4))]} | (task or {})
+    task = loop.Task(lambda start: (batch(target(n)) for n in itertools.count(start)), 5, **task)
     stepper = Stepper(Point(), START, config, jax.devices()[:devices])
     return loop.train(stepper, START, task, config, storage.path(run))
 
@@ -108,6 +113,69 @@ def rows(run):
     return [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
 
 
+def early_steps(run):
+    """For a run whose target is 0, where the loss is small but for the early stage's mark."""
+    return [row["step"] for row in rows(run) if row.get("train/loss", 0) > 100]
+
+
+def as_the_release_wrote(run):
+    for file in run.glob("checkpoints/*/progress/metadata"):
+        progress = json.loads(file.read_text())
+        del progress["past_early"], progress["weighs_styles"]
+        file.write_text(json.dumps(progress))
+
+
+@pytest.mark.parametrize(
+    ("first", "raised", "early"),
+    [
+        ({"steps": 4}, {"steps": 8}, [1, 2]),
+        ({"steps": None, "epochs": 0.8}, {"steps": None, "epochs": 1.6}, [1, 2]),
+        ({"minutes": 1e-9}, {"steps": 4, "minutes": 1e6}, [1]),
+    ],
+    ids=["steps", "epochs", "minutes"],
+)
+@pytest.mark.parametrize("released", [False, True], ids=["new", "released"])
+def test_a_raised_budget_does_not_bring_the_early_stage_back(
+    tmp_path, first, raised, early, released
+):
+    options = {"target": lambda n: 0.0, "validate_every": 100}
+    ended = train(tmp_path, early_stage=0.5, **options, **first).step
+    if released:
+        as_the_release_wrote(tmp_path)
+    assert train(tmp_path, early_stage=0.9, **options, **raised).step > ended
+    assert early_steps(tmp_path) == early
+
+
+@pytest.mark.parametrize(("stop", "early"), [(1, [1, 2, 3, 4]), (3, [1, 2])])
+@pytest.mark.parametrize("released", [False, True], ids=["new", "released"])
+def test_a_stopped_run_keeps_its_stage_under_a_raised_budget(tmp_path, stop, early, released):
+    def preempted(n):
+        if n + 1 == stop:
+            signal.raise_signal(signal.SIGTERM)
+        return 0.0
+
+    with pytest.raises(SystemExit):
+        train(tmp_path, preempted, steps=4, early_stage=0.5, validate_every=100)
+    task = {}
+    if released:
+        as_the_release_wrote(tmp_path)
+        task["first_config"] = TrainConfig(steps=4, early_stage=0.5)
+    train(tmp_path, lambda n: 0.0, task=task, steps=8, early_stage=0.5, validate_every=100)
+    assert early_steps(tmp_path) == early
+
+
+def test_losses_from_before_styles_were_weighed_do_not_choose_the_best(tmp_path):
+    """The old validation was best at step 4, with a loss that the new one never gets under."""
+    train(tmp_path, steps=6)
+    as_the_release_wrote(tmp_path)
+    weighed = {"validation": lambda: [(3, batch(0.4)), (1, batch(2.0))], "weighs_styles": True}
+    train(tmp_path, steps=6, task=weighed)
+    assert saved(tmp_path)[0] == 6
+    progress = train(tmp_path, task=weighed, patience=2)
+    assert saved(tmp_path) == (8, pytest.approx((3 * 0.4 + 2.0) / 4, abs=0.02))
+    assert (progress.step, progress.best_loss) == (12, pytest.approx(0.48, abs=0.01))
+
+
 def test_the_clock_saves_between_validations(tmp_path):
     train(tmp_path, steps=5, validate_every=100, save_minutes=1e-9, keep_checkpoints=3)
     assert kept(tmp_path) == [3, 4, 5]
@@ -136,9 +204,11 @@ def finished(tmp_path_factory):
     [
         ("**/*", lambda content: b""),
         ("params/**/d/*", lambda content: content[: len(content) // 2]),
+        ("params/manifest.ocdbt", lambda content: content[:20] + bytes(len(content) - 20)),
+        ("params/_METADATA", lambda content: content.replace(b'"x"', b'"y"')),
         ("progress/*", lambda content: content.replace(b'"params": ', b'"params": 1')),
     ],
-    ids=["emptied", "cut", "other numbers"],
+    ids=["emptied", "cut", "zeroed", "renamed", "other numbers"],
 )
 def test_the_checkpoint_before_a_damaged_one_takes_its_place(finished, tmp_path, files, damage):
     run = shutil.copytree(finished, tmp_path / "run")
@@ -149,6 +219,81 @@ def test_the_checkpoint_before_a_damaged_one_takes_its_place(finished, tmp_path,
     train(run, steps=4)
     assert saved(run, 4) == saved(finished, 4)
     assert len(list(run.glob("damaged-4-*/params"))) == 1
+
+
+def failing(monkeypatch, error, times):
+    """Makes the next reads of step 4 raise `error`."""
+    restore, left = ocp.CheckpointManager.restore, iter(range(times))
+
+    def flaky(self, step, **options):
+        if step == 4 and next(left, None) is not None:
+            raise error
+        return restore(self, step, **options)
+
+    monkeypatch.setattr(ocp.CheckpointManager, "restore", flaky)
+
+
+def resume(run):
+    stepper = Stepper(Point(), START, CONFIG, jax.devices()[:1])
+    with Checkpoints(storage.path(run), 2) as opened:
+        return opened.resume(stepper.init(START))[1].step
+
+
+def wrapped(error):
+    outer = Exception("Encountered error while reading array index")
+    outer.__cause__ = error
+    return outer
+
+
+@pytest.mark.parametrize(
+    ("error", "why"),
+    [
+        (OSError(errno.EIO, "Input/output error"), "Input/output error"),
+        (OSError(errno.EMFILE, "Too many open files"), "Too many open files"),
+        (TimeoutError(), "TimeoutError"),
+        (MemoryError(), "MemoryError"),
+        (jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory"), "Out of memory"),
+        (wrapped(ValueError("UNAVAILABLE: All retry attempts failed")), "UNAVAILABLE"),
+        (wrapped(ValueError("PERMISSION_DENIED: [os_error_code='13']")), "Permission denied"),
+        (ValueError("FAILED_PRECONDITION: [os_error_code='24']"), "Too many open files"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_error_that_shows_no_damage_moves_nothing(finished, tmp_path, monkeypatch, error, why):
+    run = shutil.copytree(finished, tmp_path / "run")
+    failing(monkeypatch, error, times=5)
+    with pytest.raises(CatjaxError, match=rf"cannot read .*/4 \(.*{why}.* nothing was moved"):
+        resume(run)
+    assert resume(run) == 4  # At the third attempt.
+    assert (kept(run), list(run.glob("damaged-*"))) == ([2, 4], [])
+
+
+def test_a_file_that_is_missing_for_a_moment_is_no_damage(finished, tmp_path, monkeypatch):
+    failing(monkeypatch, FileNotFoundError("not found"), times=1)
+    assert resume(shutil.copytree(finished, tmp_path / "run")) == 4
+
+
+@pytest.mark.parametrize("folder", ["4", "4/params", "4/progress", "4/metrics"])
+def test_a_folder_that_may_not_be_read_is_not_taken_for_absent(
+    finished, tmp_path, monkeypatch, folder
+):
+    """Permissions do not bind root, so the system's calls are made to refuse."""
+    run = shutil.copytree(finished, tmp_path / "run")
+    closed = str(run / "checkpoints" / folder)
+
+    def guarded(call):
+        def refusing(path, *args, **options):
+            if str(path).startswith(closed):
+                raise PermissionError(errno.EACCES, "Permission denied")
+            return call(path, *args, **options)
+
+        return refusing
+
+    with monkeypatch.context() as patch, pytest.raises(CatjaxError, match="Permission denied"):
+        for module, name in (os, "stat"), (os, "listdir"), (builtins, "open"):
+            patch.setattr(module, name, guarded(getattr(module, name)))
+        resume(run)
+    assert (resume(run), list(run.glob("damaged-*"))) == (4, [])
 
 
 def test_a_run_with_no_sound_checkpoint_is_not_started_over(finished, tmp_path):

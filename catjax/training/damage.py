@@ -1,0 +1,75 @@
+"""Tells a damaged checkpoint from one that is only out of reach for now.
+
+An error counts as damage only if it is known to come from wrong or missing bytes. Any other, such
+as a lack of permission or memory, a failing disk or a network, says nothing about the checkpoint.
+"""
+
+import errno
+import json
+import os
+import re
+
+from catjax import storage
+
+# What Orbax raises for a file that is absent, that is not JSON, or that lacks a field.
+_BAD_FILE = (FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError, KeyError, AttributeError)
+# TensorStore raises ValueError for everything. Its message starts with a status code, or with
+# "Error" for bytes that it cannot decode. Orbax raises one for a wrong list of arrays.
+_BAD_ARRAY = re.compile(
+    "DATA_LOSS|NOT_FOUND|OUT_OF_RANGE|FAILED_PRECONDITION|Error (opening|reading) "
+    "|.*(tree structures do not match|is not a valid KeyType)"
+)
+_SYSTEM_ERROR = re.compile(r"os_error_code='(\d+)'")
+
+
+class WrongContent(Exception):
+    """A checkpoint was read whole, and does not hold what was saved."""
+
+
+def other_cause(error: BaseException, folder: storage.Path) -> str | None:
+    """What kept the checkpoint in `folder` from being read, unless `error` shows damage."""
+    error = _root(error)
+    is_bad_array = (
+        isinstance(error, ValueError)
+        and _BAD_ARRAY.match(str(error))
+        and _error_number(error) in (None, errno.ENOENT)
+    )
+    if not (is_bad_array or isinstance(error, (WrongContent, *_BAD_FILE))):
+        return explain(error)
+    # Orbax also calls a file absent when it may not look for it, or the look fails.
+    return read_error(folder)
+
+
+def read_error(path: storage.Path) -> str | None:
+    """The system's error on opening any file under `path`. An absent file is not such an error."""
+    try:
+        if not path.is_dir():
+            with path.open("rb") as file:
+                file.read(1)
+            return None
+        return next(filter(None, map(read_error, path.iterdir())), None)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        return explain(error)
+
+
+def explain(error: BaseException) -> str:
+    """The cause, in a line."""
+    error = _root(error)
+    if number := _error_number(error):
+        return os.strerror(number)
+    return " ".join(str(error).split())[:200] or type(error).__name__
+
+
+def _root(error: BaseException) -> BaseException:
+    """Orbax wraps what TensorStore raises in a bare Exception."""
+    while type(error) is Exception and (cause := error.__cause__ or error.__context__):
+        error = cause
+    return error
+
+
+def _error_number(error: BaseException) -> int | None:
+    """TensorStore puts the system's error number deep in a long message."""
+    match = _SYSTEM_ERROR.search(str(error))
+    return int(match[1]) if match else None
