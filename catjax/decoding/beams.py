@@ -127,15 +127,17 @@ class Rules:
         if plan.stopping == "exact":
             placed_K = total_K >= going_on_K[-1]
         else:  # In Transformers, endings compete with each other too.
-            rivals = jnp.concatenate([going_on_K, total_K])
-            placed_K = jnp.sum(rivals > total_K[:, None], axis=-1) < plan.beam
+            # XLA may compute a value twice and round it two ways, so none is compared with itself.
+            others_KxK = (total_K > total_K[:, None]) & ~jnp.eye(plan.beam, dtype=bool)
+            ahead_K = others_KxK.sum(-1) + jnp.sum(going_on_K > total_K[:, None], axis=-1)
+            placed_K = ahead_K < plan.beam
             length -= at_limit & (not plan.forces_end)
         return Finished(
             score=jnp.where(placed_K | at_limit, total_K, -jnp.inf) / self._divisor(length),
             tokens_T=live.tokens_T,
             length=jnp.full(plan.beam, position),
             used_N=used_KxN,
-            truncated=at_limit & (eos_K < logits_KxV.max(-1)),
+            truncated=at_limit & (eos_K < jnp.where(self.traits.eos, -jnp.inf, logits_KxV).max(-1)),
         )
 
     def _may_stop(self, live: Live, finished: Finished, position: jax.Array) -> jax.Array:
