@@ -71,6 +71,8 @@ class ShardWriter:
             shard.counts.update(["pairs", f"style {record.style}"])
             shard.counts["articles truncated"] += passage.truncated
             shard.counts["summaries truncated"] += int(pair.summary[-1] != self.tokenizer.eos_id)
+            if passage.cannot_spell(record.summary):
+                shard.counts["summaries with a character in neither vocabulary nor article"] += 1
             if split != "train":
                 continue
             if rank(record.id, self.config.seed) <= self.keyword_bound:

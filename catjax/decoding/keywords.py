@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -12,6 +13,7 @@ from catjax.decoding.tokens import is_letter
 from catjax.errors import CatjaxError
 from catjax.text.keywords import KeywordPicker
 from catjax.text.tokenizer import Tokenizer
+from catjax.text.words import split_words
 
 MIN_SLOTS, MAX_SLOTS = 128, 2048
 _ACRONYM = 6  # The longest keyword that is also tried in capitals.
@@ -26,22 +28,37 @@ class Keyword:
     #: Whether the word must end there, so that "art" is not found in "artist".
     whole: bool
 
-    def is_in(self, text: str) -> bool:
-        """Also finds a whole word in a spelling that the search did not foresee."""
-        return self.whole and any(mentions(self.text, text))
+    def is_in(self, text: str, credited: bool = False) -> bool:
+        """Whether the finished text holds the keyword, in any case and with any spacing.
+
+        If the search `credited` it, it may be part of a word. The credit alone proves nothing,
+        since the same tokens can stand for other characters.
+        """
+        own, plain = _plain(self.text), _plain(text)
+        if credited and "".join(own.split()) in "".join(plain.split()):
+            return True
+        return any(mentions(self.text, text)) or any(mentions(own, plain))
+
+
+def _plain(text: str) -> str:
+    """Without the differences that some tokenizer ignores: case, ligatures, kinds of quote."""
+    return " ".join(split_words(unicodedata.normalize("NFKC", text).casefold()))
 
 
 def automatic(
-    ids: Sequence[int], tokenizer: Tokenizer, picker: KeywordPicker, count: int
+    text: str, ids: Sequence[int], tokenizer: Tokenizer, picker: KeywordPicker, count: int
 ) -> list[Keyword]:
-    """The paper's single pieces, rewarded wherever they stand, or words if pieces have a case."""
+    """The paper's single pieces, rewarded wherever they stand, or words if pieces have a case.
+
+    They come from `text`, whose tokens are `ids`.
+    """
     if not tokenizer.keeps_case:
         pieces = tokenizer.pieces  # A slot may hold anything.
         best = picker.pick([i for i in ids if pieces[i][1:].isalnum()], count)
         return [Keyword(pieces[i].strip(), ((i,),), whole=False) for i in best]
     return [
-        Keyword(word, _spellings([word, word.lower(), word.capitalize()], tokenizer), whole=True)
-        for word in picker.pick_words(tokenizer.decode(ids), tokenizer, count)
+        Keyword(word, _spellings([word], [word.lower(), word.capitalize()], tokenizer), whole=True)
+        for word in picker.pick_words(text, tokenizer, count)
     ]
 
 
@@ -64,8 +81,14 @@ def _check_size(slots: int) -> None:
         raise CatjaxError(f"an article's keywords may hold at most {MAX_SLOTS} tokens in all")
 
 
-def _spellings(forms: Iterable[str], tokenizer: Tokenizer) -> tuple[tuple[int, ...], ...]:
-    return tuple(dict.fromkeys(ids for form in forms for ids in tokenizer.spellings(form) if ids))
+def _spellings(
+    forms: Sequence[str], other_cases: Sequence[str], tokenizer: Tokenizer
+) -> tuple[tuple[int, ...], ...]:
+    """Only `forms` may hold an unknown token: a summary has no other text to fill it from."""
+    found = [ids for form in forms for ids in tokenizer.spellings(form)]
+    others = (ids for form in other_cases for ids in tokenizer.spellings(form))
+    found += [ids for ids in others if tokenizer.unknown_id not in ids]
+    return tuple(dict.fromkeys(filter(None, found)))
 
 
 def mentions(phrase: str, text: str) -> Iterator[re.Match[str]]:
@@ -79,8 +102,8 @@ def _phrase_spellings(
     phrase: str, article: str, tokenizer: Tokenizer
 ) -> tuple[tuple[int, ...], ...]:
     """As typed, in the usual cases, and as the article has it: "McDonald" splits at its "D"."""
-    forms = [phrase, phrase.lower(), phrase.capitalize(), phrase.title()]
-    forms += [phrase.upper()] if len(phrase) <= _ACRONYM else []
+    forms, cases = [phrase], [phrase.lower(), phrase.capitalize(), phrase.title()]
+    cases += [phrase.upper()] if len(phrase) <= _ACRONYM else []
     attached = []
     for mention in itertools.islice(mentions(phrase, article), _MENTIONS):
         forms.append(text := " ".join(mention[0].split()))
@@ -90,7 +113,7 @@ def _phrase_spellings(
                 tokenizer.spellings(before), tokenizer.spellings(before + text), strict=False
             )
             attached += [ids[len(start) :] for start, ids in pairs if ids[: len(start)] == start]
-    return tuple(dict.fromkeys([*_spellings(forms, tokenizer), *filter(None, attached)]))
+    return tuple(dict.fromkeys([*_spellings(forms, cases, tokenizer), *filter(None, attached)]))
 
 
 def table_width(articles: Iterable[Sequence[Keyword]]) -> int:

@@ -1,6 +1,7 @@
 """One record on its way through the search: its query, and the summary made of the answer."""
 
 import dataclasses
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from catjax.decoding.summarizer import Summary
 from catjax.text.controls import Wishes
 from catjax.text.passage import Passage
 from catjax.text.sentences import split_sentences
+from catjax.text.spacing import attach_punctuation
+from catjax.text.spelling import Speller
 from catjax.text.tokenizer import pad, tidy
 from catjax.text.vocabulary import Vocabulary
 
@@ -32,15 +35,20 @@ class Request:
         wishes = Wishes(settings.summary_words, settings.source or record.source, settings.entity)
         self.passage = passage = Passage(record.article, style, wishes, vocabulary.tokenizer, data)
         self._tokenizer, self.ids = passage.tokenizer, passage.ids
+        #: The text and the user's keywords, from which the summary takes its spelling.
+        self._source, self._given = passage.seen_text, list[str]()
         if record.keywords is None and not record.required:
-            source = passage.whole if settings.keyword_source == "whole" else passage.seen
+            ids = passage.seen
+            if settings.keyword_source == "whole":
+                self._source, ids = passage.text, passage.whole
             self.keywords = keywords.automatic(
-                source, self._tokenizer, vocabulary.keywords, settings.num_keywords
+                self._source, ids, self._tokenizer, vocabulary.keywords, settings.num_keywords
             )
             beta = settings.beta
         else:
             phrases = [*record.required, *(record.keywords or ())]
             self.keywords = keywords.from_phrases(phrases, passage.text, self._tokenizer)
+            self._given = [keyword.text for keyword in self.keywords]
             beta = settings.beta if settings.given_beta is None else settings.given_beta
         self._worth = [beta] * len(self.keywords)
         required = {" ".join(phrase.split()).casefold() for phrase in record.required}
@@ -61,9 +69,8 @@ class Request:
 
     def answer(self, found: Finished) -> Summary | None:
         """The summary, or None if the search should try again with a new `query`."""
-        summaries = [
-            self._summary(Finished(*row)) for row in zip(*found, strict=True) if np.isfinite(row[0])
-        ]
+        rows = (Finished(*row) for row in zip(*found, strict=True) if np.isfinite(row[0]))
+        summaries = distinct(map(self._summary, rows), self.settings.n_best)
         if not summaries:
             return Summary(
                 "", error=f"{self._where}: no summary has a finite score; check the weights"
@@ -79,17 +86,21 @@ class Request:
         return self._best if self._worth == before else None
 
     def _text(self, found: Finished) -> str:
-        text = tidy(self._tokenizer.decode(found.tokens_T[: found.length].tolist()))
-        if self.style == "bullets" and not self._tokenizer.has_styles:
-            return "\n".join(split_sentences(text))
-        return text
+        tokenizer = self._tokenizer
+        text = tidy(tokenizer.decode(found.tokens_T[: found.length].tolist()))
+        if tokenizer.kind != "words":  # Whole words are lower-cased and tokenized by design.
+            text = Speller(tokenizer, self._source, self._given).restore(text)
+        # T5 starts a sentence in lower case, so only the space before a full stop shows its end.
+        if self.style == "bullets" and not tokenizer.has_styles:
+            text = "\n".join(split_sentences(text))
+        return attach_punctuation(text, self._source) if tokenizer.kind == "pretrained" else text
 
     def _summary(self, found: Finished) -> Summary:
         text = self._text(found)
         used = tuple(
             keyword.text
             for i, keyword in enumerate(self.keywords)
-            if keyword.is_in(text) or found.used_N[i : i + 1].any()
+            if keyword.is_in(text, credited=bool(found.used_N[i : i + 1].any()))
         )
         return Summary(
             summary=text,
@@ -100,3 +111,13 @@ class Request:
             truncated=bool(found.truncated),
             article_truncated=self.passage.truncated,
         )
+
+
+def distinct(summaries: Iterable[Summary], count: int) -> list[Summary]:
+    """The first `count` with different texts. Different tokens can spell the same text."""
+    found: dict[str, Summary] = {}
+    for summary in summaries:
+        found.setdefault(summary.summary, summary)
+        if len(found) == count:
+            break
+    return list(found.values())

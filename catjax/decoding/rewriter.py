@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import heapq
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -14,7 +13,7 @@ from catjax.config import Config, DecodeConfig, Style
 from catjax.data.records import Record
 from catjax.decoding.keywords import mentions
 from catjax.decoding.neural import NeuralSummarizer
-from catjax.decoding.request import Request
+from catjax.decoding.request import Request, distinct
 from catjax.decoding.summarizer import Summary
 from catjax.errors import CatjaxError
 from catjax.models.interface import Params
@@ -41,7 +40,7 @@ class Rewriter(NeuralSummarizer):
         room = config.model.sentence_tokens + 1
         data = dataclasses.replace(config.data, max_article_tokens=room)
         self._abstractor = NeuralSummarizer(
-            module, params, vocabulary, dataclasses.replace(config, data=data), styles, quiet=True
+            module, params, vocabulary, dataclasses.replace(config, data=data), styles, quiet
         )
 
     def _summarize_window(
@@ -116,7 +115,7 @@ def _rerank(request: Request, sentences: list[Summary]) -> Summary:
     def joined(parts: Sequence[Summary]) -> Summary:
         text = ("\n" if request.style == "bullets" else " ").join(part.summary for part in parts)
         wanted = tuple(keyword.text for keyword in request.keywords)
-        used = tuple(word for word in wanted if any(mentions(word, text)))
+        used = tuple(keyword.text for keyword in request.keywords if keyword.is_in(text))
         return Summary(
             text,
             wanted,
@@ -127,5 +126,6 @@ def _rerank(request: Request, sentences: list[Summary]) -> Summary:
             article_truncated=request.passage.truncated,
         )
 
-    best = heapq.nsmallest(request.settings.n_best, itertools.product(*choices), key=cost)
-    return dataclasses.replace(joined(best[0]), alternatives=tuple(map(joined, best[1:])))
+    ranked = sorted(itertools.product(*choices), key=cost)
+    best, *others = distinct(map(joined, ranked), request.settings.n_best)
+    return dataclasses.replace(best, alternatives=tuple(others))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from catjax.text.tokenizer import Tokenizer
+from catjax.text.tokenizer import GAP, Tokenizer
 
 
 class TokenTraits(NamedTuple):
@@ -62,5 +62,5 @@ def _fold(pieces: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def is_letter(character: str) -> bool:
-    """Digits count, and so does one byte of a character that has no piece."""
-    return character.isalnum() or character == "\ufffd"
+    """Digits count, and so do an unknown token and one byte of a character that has no piece."""
+    return character.isalnum() or character == GAP

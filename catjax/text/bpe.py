@@ -1,5 +1,6 @@
 """SentencePiece BPE with case and style tokens. decode(encode(text)) is text, for any text."""
 
+import codecs
 import functools
 import io
 import itertools
@@ -118,12 +119,15 @@ class BpeTokenizer:
 
     def decode(self, ids: Sequence[int]) -> str:
         parts, marker = [], case.LOWER
+        # A character's bytes belong together, even if the model wrote a marker among them.
+        utf8 = codecs.getincrementaldecoder("utf-8")("replace")
         for is_marker, run in itertools.groupby(ids, self._markers.__contains__):
             if is_marker:
                 marker = self._markers[list(run)[-1]]
             else:
-                text = b"".join(self._bytes[i] for i in run).decode(errors="replace")
+                text = utf8.decode(b"".join(self._bytes[i] for i in run))
                 parts.append(case.restore(marker, text))
+        parts.append(utf8.decode(b"", final=True))
         return "".join(parts).removeprefix(" ").replace("\n ", "\n")
 
 

@@ -9,6 +9,7 @@ import tokenizers
 
 from catjax import storage
 from catjax.config import STYLES, Style
+from catjax.text.tokenizer import GAP
 
 STYLE_TOKENS = {style: f"<{style}>" for style in STYLES}
 
@@ -78,7 +79,7 @@ class PretrainedTokenizer:
         anchor = self.encode("a")
         texts = self._model.decode_batch([[*anchor, i] for i in range(self.layout.size)])
         start = len(self.decode(anchor))
-        return [text[start:] for text in texts]
+        return [GAP if i == self.unknown_id else text[start:] for i, text in enumerate(texts)]
 
     def for_training(self) -> "PretrainedTokenizer":
         """With the style tokens, and with a line break if it has none."""
@@ -110,8 +111,10 @@ class PretrainedTokenizer:
         return [self.unknown_id if i in self._special else i for i in encoding.ids]
 
     def decode(self, ids: Sequence[int]) -> str:
-        return self._model.decode(ids)
+        """The library's own `decode` would drop an unknown token with the other special ones."""
+        shown = (i for i in ids if i == self.unknown_id or i not in self._special)
+        tokens = list(filter(None, (GAP if i == self.unknown_id else self.token(i) for i in shown)))
+        return self._model.decoder.decode(tokens) if self._model.decoder else " ".join(tokens)
 
     def spellings(self, text: str) -> list[tuple[int, ...]]:
-        found = (tuple(self.encode(form)) for form in (" " + text, text))
-        return [ids for ids in found if self.unknown_id not in ids]
+        return [tuple(self.encode(form)) for form in (" " + text, text)]

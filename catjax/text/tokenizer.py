@@ -8,6 +8,11 @@ import numpy as np
 from catjax import storage
 from catjax.config import Style
 
+#: What `decode` gives for a pretrained model's unknown token, and for a broken character.
+GAP = "\ufffd"
+#: What a summary shows where the model wrote something that neither it nor its article can spell.
+UNKNOWN = "[UNK]"
+
 
 class Tokenizer(Hashable, Protocol):
     #: Names the class in manifests.

@@ -7,13 +7,14 @@ import collections
 import copy
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from catjax import storage
 from catjax.config import STYLES, Style
+from catjax.text.tokenizer import UNKNOWN
 
-_UNKNOWN = "[UNK]"
-_SPECIAL = ["<pad>", "<s>", "</s>", _UNKNOWN, "\n", *(f"<{style}>" for style in STYLES)]
+_SPECIAL = ["<pad>", "<s>", "</s>", UNKNOWN, "\n", *(f"<{style}>" for style in STYLES)]
 # Near the Penn Treebank's rules, so that raw and tokenized text give the same words.
 _WORD = re.compile(
     r"\n|n't\b|'(?:s|re|ve|ll|d|m)\b|(?:[a-z]\.){2,}|\w{1,9}(?=n't\b)"
@@ -52,6 +53,7 @@ class WordTokenizer:
         silent = {self.eos_id, *self.control_ids}
         self._known = ["" if i in silent else _piece(word) for word, i in self._ids.items()]
         self._own: dict[str, int] = {}
+        self._article = ""
         self._slot_pieces = [f" UNK{i}" for i in range(self.slots)]
 
     @classmethod
@@ -72,6 +74,7 @@ class WordTokenizer:
     def for_article(self, text: str) -> "WordTokenizer":
         unknown = [word for word in dict.fromkeys(split_words(text)) if word not in self._ids]
         own = copy.copy(self)
+        own._article = text
         own._own = {word: len(self._known) + i for i, word in enumerate(unknown[: self.slots])}
         own._slot_pieces = [*map(_piece, own._own), *self._slot_pieces[len(own._own) :]]
         return own
@@ -81,7 +84,8 @@ class WordTokenizer:
 
     def decode(self, ids: Sequence[int]) -> str:
         pieces = self.pieces
-        return "".join(pieces[i] for i in ids).removeprefix(" ").replace("\n ", "\n")
+        text = "".join(pieces[i] for i in ids).removeprefix(" ").replace("\n ", "\n")
+        return _rejoin(text, self._article)
 
     def frame(self, style: Style) -> tuple[list[int], list[int]]:
         return [self._ids[f"<{style}>"]], []
@@ -96,3 +100,14 @@ class WordTokenizer:
 
 def _piece(word: str) -> str:
     return word if word == "\n" else " " + word
+
+
+def _rejoin(text: str, article: str) -> str:
+    """Puts together the article's words that `split_words` cut at a combining mark, as in Hindi."""
+    article = article.lower()
+    marks = "".join(c for c in set(article) if unicodedata.category(c).startswith("M"))
+    found = re.findall(rf"[\w{marks}]+", article) if marks else []
+    words = {" ".join(split_words(word)): word for word in found}
+    cut = sorted((parts for parts in words if " " in parts), key=len, reverse=True)
+    pattern = rf"(?<!\w)(?:{'|'.join(map(re.escape, cut))})(?!\w)"
+    return re.sub(pattern, lambda match: words[match[0]], text) if cut else text

@@ -36,3 +36,10 @@ def test_a_very_long_line_is_learned_from():
 def test_a_vocabulary_too_small_for_the_alphabet_is_refused():
     with pytest.raises(CatjaxError, match="vocab_size=300"):
         BpeTokenizer.train(["".join(map(chr, range(0x4E00, 0x4F00)))], 300)
+
+
+def test_a_marker_among_a_characters_bytes_does_not_break_it(tokenizer):
+    ids, marker = tokenizer.encode("łódź"), tokenizer.marker_ids[0]
+    for place in range(len(ids)):
+        assert tokenizer.decode([*ids[:place], marker, *ids[place:]]).lower() == "łódź"
+    assert tokenizer.decode(ids[:-1]) == "łód\ufffd"

@@ -19,3 +19,9 @@ def test_slots_spell_an_articles_own_unknown_words():
     assert own.decode(ids) == "the zed , cat\n[UNK] [UNK]"
     assert ids[1:3] == [9, 10] and tokenizer.encode("zed") == [tokenizer.unknown_id]
     assert (own.spellings("ZED cat"), own.spellings("dog")) == ([(9, ids[3])], [])
+
+
+def test_a_word_with_combining_marks_is_written_whole():
+    article = "लता मंगेशकर sang in İstanbul"
+    own = WordTokenizer.train(["sang in"], size=9, slots=20).for_article(article)
+    assert own.decode(own.encode(article)) == article.lower()
