@@ -48,7 +48,7 @@ class Rules:
         never, zero = jnp.float32(-jnp.inf), jnp.int32(0)
         beam = Live(never, jnp.int32(plan.bos_id), tokens, no, coverage, self.constraints.start())
         live = _repeat(beam, plan.beam)
-        kept = plan.n_best if plan.stopping == "exact" else plan.beam
+        kept = max(plan.awaited, plan.returned)
         finished = _repeat(Finished(never, tokens, zero, coverage.used_N, no), kept)
         return Beams(zero, live._replace(log_p=live.log_p.at[0].set(0)), finished, no)
 
@@ -141,7 +141,7 @@ class Rules:
         )
 
     def _may_stop(self, live: Live, finished: Finished, position: jax.Array) -> jax.Array:
-        plan, worst = self.plan, finished.score[-1]
+        plan, worst = self.plan, finished.score[self.plan.awaited - 1]
         if plan.stopping == "exact":
             # No live beam can score more: log p only falls, but every keyword may yet be earned.
             total = live.log_p.max() + self.reward.ceiling

@@ -12,8 +12,8 @@ from flax import linen as nn
 
 from catjax.config import STYLES, Config, DecodeConfig, Style
 from catjax.data.records import Record
-from catjax.decoding import keywords, pool
-from catjax.decoding.plan import Plan
+from catjax.decoding import footprint, keywords, pool
+from catjax.decoding.plan import Plan, Query
 from catjax.decoding.request import Request
 from catjax.decoding.summarizer import Summarizer, Summary
 from catjax.decoding.tokens import TokenTraits
@@ -44,6 +44,8 @@ class NeuralSummarizer(Summarizer):
         self._tokenizer, self._limit = vocabulary.tokenizer, config.data.max_article_tokens
         self._model = pool.Replica(module, params, TokenTraits.of(vocabulary.tokenizer))
         self._replica = functools.cache(self._model.on)
+        #: The searches whose batch a notice has said was lowered, and to how many rows.
+        self._lowered: set[tuple[Plan, int]] = set()
         self._default_style: Style = "bullets" if "bullets" in styles else styles[0]
 
     def check(self, **options: Any) -> None:
@@ -63,9 +65,10 @@ class NeuralSummarizer(Summarizer):
         count = cut = 0
         while window := list(itertools.islice(records, size)):
             styles_seen.update(record.style or self._default_style for record in window)
-            for summary in _in_order(self._summarize_window(window, settings)):
-                count, cut = count + 1, cut + summary.article_truncated
-                yield summary
+            with footprint.explained():
+                for summary in _in_order(self._summarize_window(window, settings)):
+                    count, cut = count + 1, cut + summary.article_truncated
+                    yield summary
         for style in styles_seen.difference(self._styles):
             self._notice("the model was not trained on the style '%s'", style)
         if cut:
@@ -94,20 +97,39 @@ class NeuralSummarizer(Summarizer):
     def _search(
         self, plan: Plan, batch_size: int, requests: dict[int, Request]
     ) -> Iterator[tuple[int, Summary]]:
-        rows = min(batch_size, 1 << (len(requests) - 1).bit_length())
-        devices = pool.lanes()[: -(-len(requests) // rows)]
         lengths = {n: pool.padded_length(len(r.ids), self._limit) for n, r in requests.items()}
         widths = max(lengths.values()), keywords.table_width(r.keywords for r in requests.values())
+        example = next(iter(requests.values())).query(*widths)
+        rows, replicas = self._batches(plan, batch_size, len(requests), example)
         # Articles that are encoded together should be of one length. Alone, order does not matter.
         order = (
             sorted(requests, key=lengths.__getitem__) if pool.refill_size(rows) > 1 else requests
         )
         queue = pool.Queue((number, requests[number].query(*widths)) for number in order)
-        for number, found in pool.run(list(map(self._replica, devices)), plan, rows, queue):
+        for number, found in pool.run(replicas, plan, rows, queue):
             if summary := requests[number].answer(found):
                 yield number, summary
             else:
                 queue.appendleft((number, requests[number].query(*widths)))
+
+    def _batches(
+        self, plan: Plan, batch_size: int, articles: int, example: Query
+    ) -> tuple[int, list[pool.Replica]]:
+        """The rows of a batch, and the model for each batch that runs at once. They fit memory."""
+        wanted = min(batch_size, 1 << (articles - 1).bit_length())
+        devices = pool.lanes()[: -(-articles // wanted)]
+        replicas = list(map(self._replica, devices))  # The weights take their room first.
+        size = footprint.Footprint(self._model, self._config.model, plan, example)
+        rows, lanes = footprint.fit(size, wanted, devices)
+        if (rows, lanes) != (wanted, len(devices)) and (plan, rows) not in self._lowered:
+            self._lowered.add((plan, rows))
+            self._notice(
+                "a batch of %d with a beam of %d may need %s of memory, which is not free; "
+                "searching %d at a time",
+                *(wanted, plan.beam, footprint.in_words(len(devices) * size.of(wanted))),
+                rows * lanes,
+            )
+        return rows, replicas[:lanes]
 
     def _plan(self, settings: DecodeConfig) -> Plan:
         tokenizer = self._tokenizer
@@ -127,6 +149,7 @@ class NeuralSummarizer(Summarizer):
             settings.length_offset,
             settings.coverage_penalty,
             settings.mask_threshold,
+            spare=settings.beam if settings.n_best > 1 else 0,  # To replace repeated texts.
         )
 
     def _score(self, record: Record) -> float:

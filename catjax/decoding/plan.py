@@ -29,6 +29,22 @@ class Plan:
     length_offset: int = 0
     coverage_penalty: float = 0.0
     mask_threshold: float = 0.0
+    #: Finished summaries that are kept beyond `n_best`. The search does not wait for them.
+    spare: int = 0
+
+    @property
+    def awaited(self) -> int:
+        """How many finished summaries the rule for stopping looks at."""
+        return self.n_best if self.stopping == "exact" else self.beam
+
+    @property
+    def returned(self) -> int:
+        return self.n_best + self.spare
+
+    @property
+    def most_slots(self) -> int:
+        """The size of an article's cache if no two beams share a token."""
+        return self.beam * (self.max_length + 1)
 
 
 class Query(NamedTuple):

@@ -118,7 +118,7 @@ class _Batch:
             (loop.beams.done, loop.beams.finished, loop.visible_BxKxC)
         )
         found = [
-            (self._numbers.pop(row), _best(finished, row, self._plan.n_best))
+            (self._numbers.pop(row), _best(finished, row, self._plan.returned))
             for row in list(self._numbers)
             if done_B[row]
         ]
@@ -140,7 +140,7 @@ class _Batch:
     def _larger_loop(self) -> Loop:
         plan = self._plan
         slots = 3 * self._slots // 2 or _FIRST_SLOTS * plan.beam
-        self._slots = min(slots, plan.beam * (plan.max_length + 1))
+        self._slots = min(slots, plan.most_slots)
         return self._zeros(search.start.eval_shape(*self._search, self._articles, self._slots))
 
     def _zeros(self, shapes: Any) -> Any:
