@@ -17,7 +17,8 @@ class Settings:
         import huggingface_hub
         import tokenizers
 
-        folder = pathlib.Path(huggingface_hub.snapshot_download(model, allow_patterns="*.json"))
+        huggingface_hub.hf_hub_download(model, "tokenizer.json")
+        folder = pathlib.Path(huggingface_hub.hf_hub_download(model, "config.json")).parent
         config = json.loads((folder / "config.json").read_text())
         self.search: dict[str, Any] = config["task_specific_params"]["summarization"]
         self.is_bart, self._prefix = config["model_type"] == "bart", self.search.pop("prefix", "")

@@ -13,8 +13,8 @@ import textwrap
 import time
 from collections.abc import Callable, Iterable, Sequence
 
-from catjax.data.reader import Reader
 from catjax.data.records import Columns, Record
+from catjax.data.sources.reader import Reader
 from catjax.sampling import spread
 from catjax.text.sentences import split_sentences, unwrap
 from catjax.text.treebank import lowercase_and_tokenize

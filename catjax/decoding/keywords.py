@@ -2,9 +2,8 @@
 
 import dataclasses
 import itertools
-import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from catjax.decoding.reward import KeywordTable
 from catjax.decoding.tokens import is_letter
 from catjax.errors import CatjaxError
 from catjax.text.keywords import KeywordPicker
+from catjax.text.mentions import mentions
 from catjax.text.tokenizer import Tokenizer
 from catjax.text.words import split_words
 
@@ -89,13 +89,6 @@ def _spellings(
     others = (ids for form in other_cases for ids in tokenizer.spellings(form))
     found += [ids for ids in others if tokenizer.unknown_id not in ids]
     return tuple(dict.fromkeys(filter(None, found)))
-
-
-def mentions(phrase: str, text: str) -> Iterator[re.Match[str]]:
-    # Tokenized articles put spaces around punctuation.
-    words = (map(re.escape, re.findall(r"\w+|\S", word)) for word in phrase.split())
-    pattern = r"\s+".join(r"\s*".join(parts) for parts in words)
-    return re.finditer(rf"(?<!\w){pattern}(?!\w)", text, re.IGNORECASE)
 
 
 def _phrase_spellings(

@@ -11,12 +11,12 @@ from flax import linen as nn
 
 from catjax.config import Config, DecodeConfig, Style
 from catjax.data.records import Record
-from catjax.decoding.keywords import mentions
 from catjax.decoding.neural import NeuralSummarizer
 from catjax.decoding.request import Request, distinct
 from catjax.decoding.summarizer import Summary
 from catjax.errors import CatjaxError
 from catjax.models.interface import Params
+from catjax.text.mentions import mentions
 from catjax.text.tokenizer import pad
 from catjax.text.vocabulary import Vocabulary
 

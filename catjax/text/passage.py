@@ -5,7 +5,7 @@ import re
 
 from catjax.config import DataConfig, Style
 from catjax.text.controls import Wishes, control_ids
-from catjax.text.sentences import split_sentences
+from catjax.text.sentences import split_sentences, unwrap
 from catjax.text.tokenizer import Tokenizer, article_ids, article_room, summary_ids, tidy
 
 _LONGEST_TOKEN = 64  # Characters. It bounds what was read of a text that has no spaces.
@@ -16,7 +16,7 @@ class Passage:
         self, article: str, style: Style, wishes: Wishes, tokenizer: Tokenizer, config: DataConfig
     ) -> None:
         self._sentence_lines, limit = config.sentence_lines, config.max_article_tokens
-        self.text = self._lay_out(article)
+        self.text = self._lay_out(unwrap(article))
         #: It also spells this article's unknown words.
         self.tokenizer = tokenizer = tokenizer.for_article(self.text)
         self.whole, controls = tokenizer.encode(self.text), control_ids(tokenizer, wishes)
