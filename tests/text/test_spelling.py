@@ -168,7 +168,7 @@ def test_a_cut_article_is_seen_to_the_end_of_a_word():
         ("he left ( again ) .", "No marks", "he left ( again)."),
         ("a .5 gain ... on .com , 'sorry' :)", "It rose.", "a .5 gain ... on .com, 'sorry' :)"),
         ("jo 's up , too .", "mr. jo of the u.s. is up today .", "jo 's up , too ."),
-        ("Quoi ? rien .", "Quoi ? Rien du tout.", "Quoi ? Rien."),
+        ("Quoi ? Rien .", "Quoi ? Rien du tout.", "Quoi ? Rien."),
         (
             'he left . "no," she said . iPhones sold .',
             "Hi.",

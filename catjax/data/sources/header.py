@@ -10,6 +10,7 @@ from catjax.data.sources.columns import Columns, Row
 log = logging.getLogger(__name__)
 
 SEARCHED_ROWS = 20
+_LONGEST_CELL = 200  # The characters of each cell that are looked at.
 # A column's name is short, and is neither a sentence nor a plain number.
 _NOT_A_NAME = re.compile(r".{80}|\s\S+\s.*[.!]$|^[\d.,:/ -]{5,}$", re.DOTALL)
 
@@ -31,7 +32,7 @@ class Header(NamedTuple):
 
 def find_header(rows: Sequence[Sequence[str]], columns: Columns) -> Header:
     """Returns the row that fits best, or else the first of the widest, for the error message."""
-    rows = [[cell.strip() for cell in row] for row in rows[: SEARCHED_ROWS + 1]]
+    rows = [[cell[:_LONGEST_CELL].strip() for cell in row] for row in rows[: SEARCHED_ROWS + 1]]
     candidates = [Header(False, 0, 0, 0)]
     for index, row in enumerate(rows[:SEARCHED_ROWS]):
         known = columns.count_known(row)
