@@ -13,7 +13,8 @@ import textwrap
 import time
 from collections.abc import Callable, Iterable, Sequence
 
-from catjax.data.records import Columns, Record
+from catjax.data.records import Record
+from catjax.data.sources.columns import Columns
 from catjax.data.sources.reader import Reader
 from catjax.sampling import spread
 from catjax.text.sentences import split_sentences, unwrap
