@@ -13,11 +13,11 @@ import resource
 import statistics
 import time
 
-from catjax.data.overlap import Index
-from catjax.data.pages import parse_page
+from catjax.data.corpus.overlap import Index
+from catjax.data.corpus.pages import parse_page
 from catjax.data.records import Record
+from catjax.data.sampling import spread
 from catjax.data.sources.reader import Reader
-from catjax.sampling import spread
 from catjax.text.treebank import lowercase_and_tokenize
 
 _PLANTED = 500

@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 
 import yaml
 
-from catjax.config import load_config, to_dict
 from catjax.data.sources.reader import Reader
+from catjax.models.families import load_config
 
 Result = TypeVar("Result")
 
@@ -35,7 +35,7 @@ def catjax(*words: object) -> None:
 
 def base_config() -> dict[str, Any]:
     """cat-cpu, with less to compile and to validate, as suits a short run."""
-    config = to_dict(load_config("cat-cpu"))
+    config = load_config("cat-cpu").to_dict()
     config["data"]["test_size"] = 0
     config["train"] |= {"rouge_articles": 0, "validate_every": 500, "summary_buckets": [56]}
     config["decode"]["beta"] = 0.0

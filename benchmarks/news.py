@@ -18,7 +18,7 @@ from catjax.data.records import Record
 from catjax.data.sources.columns import Columns
 from catjax.data.sources.reader import Reader
 from catjax.decoding.summarizer import Summarizer
-from catjax.evaluation.rouge import Scorer, rouge
+from catjax.evaluation.metrics.rouge import Scorer, rouge
 
 # The file starts with all its CNN articles, so a prefix would be no fair sample.
 _CNNDM_STRIDE = 11

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 import catjax
-from catjax.evaluation.rouge import Scorer, rouge
+from catjax.evaluation.metrics.rouge import Scorer, rouge
 from catjax.text.sentences import split_sentences
 
 Pairs = Sequence[tuple[str, str]]  # A reference and a summary.

@@ -19,14 +19,15 @@ import numpy as np
 import peers
 
 import catjax
-from catjax.cli import summarizing_job
 from catjax.data.records import Record
+from catjax.data.sampling import spread
 from catjax.data.sources.reader import Reader
+from catjax.decoding.exported import make_summarizer
 from catjax.evaluation import uncertainty
-from catjax.evaluation.rouge import F1, KINDS, USUAL_KINDS, Scorer
-from catjax.sampling import spread
+from catjax.evaluation.metrics.rouge import F1, KINDS, USUAL_KINDS, Scorer
+from catjax.jobs import summarize
 from catjax.text.sentences import split_sentences
-from catjax.text.tokenizer import pad
+from catjax.text.tokenizers.interface import pad
 
 _TEST_STRIDE = 44
 _CONTROL_ARTICLES = 100
@@ -53,7 +54,7 @@ class Bench:
         file = self.out / f"{name}-{len(records)}-{precision}{options}.jsonl"
         if not file.exists():
             search["batch_size"] = self.args.batch_size
-            summarizing_job.summarize(self.load(precision), iter(records), search, str(file))
+            summarize.summarize_records(self.load(precision), iter(records), search, str(file))
         return [json.loads(line)["summary"] for line in file.read_text().splitlines()]
 
     def cost(self) -> None:
@@ -75,7 +76,7 @@ class Bench:
         import jax
         import torch
 
-        from catjax.decoding.pretrained import open_model
+        from catjax.decoding.exported import open_model
         from catjax.decoding.request import Request
         from catjax.models.build import build
 
@@ -90,14 +91,16 @@ class Bench:
 
         export = open_model(self.args.model)
         config = dataclasses.replace(export.config.model, dtype="float32")
-        module = build(config, export.vocabulary.alphabet)
+        module = build(config, export.vocabulary.spec)
         inputs = [encoding.ids for encoding in peer.settings.encode(articles[::10])]
         batch = {"summary_BxT": np.array([ids[:28] for ids in theirs[::10]])}
         batch["article_BxS"], batch["article_lengths_B"] = pad(inputs, max(map(len, inputs)))
         with jax.default_matmul_precision("highest"):
-            logits = jax.jit(functools.partial(module.apply, method="logits"))(
-                {"params": export.params}, batch
-            )
+            logits = jax.jit(
+                functools.partial(
+                    module.apply, method=lambda model, batch: model.predict(batch).logits_BxTxV
+                )
+            )({"params": export.params}, batch)
         gaps = []
         for ids, labels, ours in zip(inputs, batch["summary_BxT"].tolist(), logits, strict=True):
             out = peer.model(
@@ -108,7 +111,7 @@ class Bench:
         print(f"Largest difference of logits on {len(gaps)} articles: {max(gaps):.1e}")
 
         Request._text = lambda _, found: str(found.tokens_T[: found.length].tolist())  # type: ignore
-        tokens = export.summarizer("float32").summarize(
+        tokens = make_summarizer(export, "float32").summarize(
             articles, beta=0, batch_size=self.args.batch_size
         )
         same = sum(json.loads(a) == b for a, b in zip(tokens, theirs, strict=True))

@@ -9,8 +9,8 @@ import time
 import numpy as np
 
 from catjax.data.sources.reader import Reader
-from catjax.evaluation.corpus import Corpus
-from catjax.evaluation.rouge import KINDS, Scorer
+from catjax.evaluation.inputs import Corpus
+from catjax.evaluation.metrics.rouge import KINDS, Scorer
 
 
 def main() -> None:
@@ -22,7 +22,7 @@ def main() -> None:
     args = parser.parse_args()
     corpus = Corpus.read(Reader(), [f"{args.data}/cnndm-test/test.jsonl.gz"])
     print("| System | Pairs | Equal | catjax, s | rouge-score, s | Ratio |\n|---|" + "---:|" * 5)
-    for system in corpus.systems([f"{args.data}/cnndm-test/{s}.jsonl.gz" for s in args.systems]):
+    for system in corpus.systems({s: f"{args.data}/cnndm-test/{s}.jsonl.gz" for s in args.systems}):
         start = time.monotonic()
         ours = Scorer(split=False).score_all(corpus.references, system.summaries)
         middle = time.monotonic()

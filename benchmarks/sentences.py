@@ -14,9 +14,9 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 
 from catjax.data.records import Record
+from catjax.data.sampling import spread
 from catjax.data.sources.columns import Columns
 from catjax.data.sources.reader import Reader
-from catjax.sampling import spread
 from catjax.text.sentences import split_sentences, unwrap
 from catjax.text.treebank import lowercase_and_tokenize
 

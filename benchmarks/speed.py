@@ -17,7 +17,7 @@ from collections.abc import Callable
 
 import peers
 
-from catjax.sampling import spread
+from catjax.data.sampling import spread
 
 _CORES = len(os.sched_getaffinity(0))
 _SYSTEMS: dict[str, Callable[[str, str], peers.System]] = {

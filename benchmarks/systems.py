@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import grid
 
-from catjax.config import load_config, to_dict
+from catjax.models.families import load_config
 
 _WORDS = {"vocabulary": "words", "vocab_size": 8000, "lowercased_copies": {}}
 _DATA: dict[str, dict[str, Any]] = {
@@ -47,7 +47,7 @@ _SYSTEMS = {
 
 
 def config(name: str, minutes: float) -> dict[str, Any]:
-    system, own, found = _SYSTEMS[name], to_dict(load_config(name)), grid.base_config()
+    system, own, found = _SYSTEMS[name], load_config(name).to_dict(), grid.base_config()
     found["data"] |= _DATA[system.data]
     found["model"] |= {key: own["model"][key] for key in ("family", *_OWN_MODEL)} | system.model
     found["train"] |= {"minutes": minutes, "early_stage": system.early_stage}
@@ -56,7 +56,7 @@ def config(name: str, minutes: float) -> dict[str, Any]:
     if name == "controllable":  # Its tokens set the length.
         found["decode"]["styles"]["bullets"]["min_length"] = 0
     if name == "sentence-rewriting":
-        found["train"]["weight_decay"] = 0.0  # Else the frozen abstractor would shrink.
+        found["train"]["weight_decay"] = 0.0
         found["train"]["validate_every"] = 10_000  # It is slow, so only each stage's end has it.
     return found
 

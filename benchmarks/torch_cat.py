@@ -7,13 +7,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from catjax.config import ModelConfig
+from catjax.models.transformer.config import TransformerConfig
 
 
 class Cat(torch.nn.Module):
     """It has the options of the shipped CaT configs. The benchmark checks that the losses agree."""
 
-    def __init__(self, config: ModelConfig, flat: dict[str, Any], bos_id: int) -> None:
+    def __init__(self, config: TransformerConfig, flat: dict[str, Any], bos_id: int) -> None:
         super().__init__()
         self.config, self.bos_id = config, bos_id
         arrays = {

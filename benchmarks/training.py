@@ -16,15 +16,15 @@ from typing import Any
 import jax
 from flax import traverse_util
 
-from catjax import storage
-from catjax.config import load_config
 from catjax.data import pipeline
 from catjax.data.batches import Batch, Batches
 from catjax.data.folder import DataFolder
+from catjax.io import paths
 from catjax.models.build import build, init_params
-from catjax.models.flops import training_flops
+from catjax.models.families import load_config
+from catjax.models.transformer.config import TransformerConfig
 from catjax.training.meter import peak_flops
-from catjax.training.step import Stepper
+from catjax.training.step import Trainer, training_flops
 
 #: Takes one step, and gives something that `float` waits for.
 Step = Callable[[Batch], Any]
@@ -36,20 +36,20 @@ _PIPELINE_EXAMPLES = 100_000
 class Bench:
     def __init__(self, args: argparse.Namespace) -> None:
         self.config = config = load_config(args.config, args.overrides)
-        data = DataFolder(storage.path(args.data))
+        data = DataFolder(paths.path(args.data))
         self.source = Batches(data.train, config.train, data.config)
         self.batches = [self.source.batch(n) for n in range(args.steps)]
-        self.module = build(config.model, data.vocabulary.alphabet)
+        self.module = build(config.model, data.vocabulary.spec)
         self.params = jax.device_get(init_params(self.module, 0))
 
     def catjax(self) -> Step:
         devices = jax.devices() if jax.default_backend() == "cpu" else jax.devices()[:1]
-        stepper = Stepper(self.module, self.params, self.config.train, devices)
-        state = stepper.init(self.params)
+        trainer = Trainer(self.module, self.params, self.config.train, devices)
+        state = trainer.init(self.params)
 
         def step(batch: Batch) -> Any:
             nonlocal state
-            state, results = stepper.train(state, stepper.place(batch), 1e-4)
+            state, results = trainer.train(state, trainer.place(batch), 1e-4)
             return results["gradient_norm"]
 
         return step
@@ -61,15 +61,17 @@ class Bench:
         train, is_gpu = self.config.train, jax.default_backend() == "gpu"
         device = "cuda" if is_gpu else "cpu"
         flat = traverse_util.flatten_dict(self.params, sep="/")
-        model = Cat(self.config.model, flat, self.module.alphabet.bos_id).to(device)
+        assert isinstance(self.config.model, TransformerConfig)
+        model = Cat(self.config.model, flat, self.module.vocab.bos_id).to(device)
         precision = functools.partial(torch.autocast, device, torch.bfloat16, enabled=is_gpu)
 
         def tensors(batch: Batch) -> dict[str, Any]:
             return {k: torch.from_numpy(x).to(device, torch.long, True) for k, x in batch.items()}
 
         few = {key: x[:2] for key, x in self.batches[0].items()}
-        loss = jax.jit(functools.partial(self.module.apply, method="loss"))
-        ours = float(loss({"params": self.params}, few)[0]) / few["summary_lengths_B"].sum()
+        loss = jax.jit(functools.partial(self.module.apply, method="predict"))
+        found = loss({"params": self.params}, few)
+        ours = float(found.nll_BxT.mean(where=found.real_BxT))
         with torch.no_grad(), precision():
             theirs = model.eval()(tensors(few), 0.0).item()
         if abs(theirs / ours - 1) > (2e-2 if is_gpu else 1e-4):
@@ -110,7 +112,7 @@ class Bench:
             return sum(float(count(batch)) for batch in self.batches) / seconds
 
         tokens = total(lambda b: b["article_lengths_B"].sum() + b["summary_lengths_B"].sum())
-        flops = total(functools.partial(training_flops, self.config.model, self.module.vocab_size))
+        flops = total(functools.partial(training_flops, self.module))
         pairs, use = total(lambda b: len(b["summary_BxT"])), flops / peak_flops(jax.devices()[0])
         print(f"| {system} | {tokens:,.0f} | {pairs:,.1f} | {use:.0%} | {warm - start:.0f} |")
 

@@ -1,51 +1,54 @@
 """Abstractive news summarization with Copy and Transform.
 
-model = catjax.load("exported/model")
-model.summarize(articles, style="bullets", keywords=["Jorge", "family visit"])
+model = catjax.load("facebook/bart-large-cnn")
+model.summarize(articles, keywords=["Jorge", "family visit"])
+
+Each command is a function of the same name. docs/python.md describes them all.
 """
 
-from __future__ import annotations
+import importlib
+from typing import TYPE_CHECKING, Any
 
-import os
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
-
-from catjax.errors import CatjaxError, naming_files
+from catjax.errors import CatjaxError
 
 if TYPE_CHECKING:
-    from catjax.decoding.summarizer import Summarizer
+    from catjax.jobs.evaluate import evaluate
+    from catjax.jobs.export import export
+    from catjax.jobs.extract import extract
+    from catjax.jobs.follow import follow
+    from catjax.jobs.judge import judge
+    from catjax.jobs.load import load
+    from catjax.jobs.overlap import overlap
+    from catjax.jobs.prepare import prepare
+    from catjax.jobs.stats import stats
+    from catjax.jobs.summarize import summarize
+    from catjax.jobs.sweep import sweep
+    from catjax.jobs.train import train
 
-__all__ = ["CatjaxError", "load"]
+__all__ = [
+    "CatjaxError",
+    "evaluate",
+    "export",
+    "extract",
+    "follow",
+    "judge",
+    "load",
+    "overlap",
+    "prepare",
+    "stats",
+    "summarize",
+    "sweep",
+    "train",
+]
 __version__ = "0.1.0"
 
 
-@naming_files()
-def load(
-    model: str | os.PathLike[str],
-    *,
-    precision: str = "auto",
-    keyword_corpus: Iterable[str] | None = None,
-) -> Summarizer:
-    """Opens an exported model, a BART or T5 by its folder or hub name, or a baseline like "lead-3".
+def __getattr__(name: str) -> Any:
+    """Imports a job when it is first used, so that `import catjax` waits for no JAX."""
+    if name not in __all__:
+        raise AttributeError(f"module 'catjax' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"catjax.jobs.{name}"), name)
 
-    `precision` is "auto", "float32", "bfloat16" or "int8". `keyword_corpus` holds articles on which
-    the statistics for automatic keywords are fit.
-    """
-    from catjax.evaluation.baselines import Lead
 
-    if not isinstance(model, str | os.PathLike):
-        raise CatjaxError(f"model must be a folder or a name, not {type(model).__name__}")
-    if lead := Lead.named(os.fspath(model)):
-        return lead
-
-    from catjax import compilation
-    from catjax.data.sources.columns import Columns
-    from catjax.decoding.inputs import as_records
-    from catjax.decoding.pretrained import open_model
-
-    compilation.use_persistent_cache()
-    opened = open_model(os.fspath(model))
-    if keyword_corpus is not None:
-        records = as_records(keyword_corpus, "keyword_corpus", Columns(("article",)))
-        opened = opened.with_keywords_from(record.article for record in records)
-    return opened.summarizer(precision)
+def __dir__() -> list[str]:
+    return __all__

@@ -21,7 +21,7 @@ from hypothesis import settings
 
 from catjax.cli.main import main
 from catjax.data import synthetic
-from catjax.text.bpe import BpeTokenizer
+from catjax.text.tokenizers.bpe import BpeTokenizer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

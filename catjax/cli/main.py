@@ -8,24 +8,13 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from tqdm import tqdm
-
 import catjax
-from catjax.cli import (
-    evaluate,
-    export,
-    extract,
-    follow,
-    judge,
-    overlap,
-    prepare,
-    quickstart,
-    stats,
-    summarize,
-    sweep,
-    train,
-)
+from catjax.cli import quickstart
+from catjax.cli.data import extract, overlap, prepare, stats
+from catjax.cli.model import export, follow, train
+from catjax.cli.summaries import evaluate, judge, summarize, sweep
 from catjax.errors import CatjaxError
+from catjax.io.progress import Notices
 
 _COMMANDS = {
     "extract": extract,
@@ -41,12 +30,6 @@ _COMMANDS = {
     "judge": judge,
     "quickstart": quickstart,
 }
-
-
-class _AboveProgressBars(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        prefix = "notice: " if record.levelno >= logging.WARNING else ""
-        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
 
 
 def _quiet_orbax() -> None:
@@ -65,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # Results are UTF-8, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     log = logging.getLogger("catjax")
-    log.handlers, log.propagate = [_AboveProgressBars()], False
+    log.handlers, log.propagate = [Notices()], False
     log.setLevel(logging.INFO)
     _quiet_orbax()
     try:

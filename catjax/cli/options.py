@@ -3,10 +3,7 @@
 import argparse
 import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from catjax.data.sources.reader import Reader
+from typing import Any
 
 
 def add_config(parser: argparse.ArgumentParser) -> None:
@@ -68,17 +65,9 @@ def add_reading(parser: argparse.ArgumentParser, fields: Sequence[str]) -> None:
     group.add_argument("--tfds-dir", metavar="FOLDER", help="where TFDS keeps its datasets")
 
 
-def reader(args: argparse.Namespace, fields: Sequence[str], tolerant: bool = False) -> "Reader":
-    from catjax.data.sources.columns import Columns
-    from catjax.data.sources.reader import Reader
-    from catjax.data.sources.text import Encoding
-
-    names = {field: name for field in (*fields, "id") if (name := vars(args)[f"{field}_column"])}
-    # --style replaces each record's own in every command but `prepare`, where it is the default.
-    reads_style = "style" in args and (not args.style or "config" in args)
-    columns = Columns(tuple(fields), names, reads_style=reads_style, tolerant=tolerant)
-    encoding = Encoding(args.encoding) if args.encoding else None
-    return Reader(columns, args.split_lists, args.tfds_dir, args.input_format, encoding, args.sheet)
+def given(args: argparse.Namespace, *left_out: str) -> dict[str, Any]:
+    """Returns the options that have a value, by their names in the command's Python call."""
+    return {k: value for k, value in vars(args).items() if value is not None and k not in left_out}
 
 
 def positive(text: str) -> int:
@@ -114,3 +103,17 @@ def part(text: str) -> tuple[int, int]:
             f"expected I/N with I from 0 to N-1, as in 0/4, not '{text}'"
         )
     return int(match[1]), int(match[2])
+
+
+def add_printing(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument(
+        "--format",
+        type=str.lower,
+        choices=("text", "markdown", "latex", "csv", "json"),
+        default="text",
+        help="of what is printed",
+    )
+    group.add_argument(
+        "--json", dest="format", action="store_const", const="json", help="short for --format json"
+    )

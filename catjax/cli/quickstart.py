@@ -14,17 +14,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from catjax import storage
     from catjax.cli import main
     from catjax.data import synthetic
+    from catjax.io import atomic, paths
 
-    out = storage.path(args.out)
+    out = paths.path(args.out)
     corpus = synthetic.corpus()
     article = corpus["test"][0].article
     for split, records in corpus.items():
-        with storage.new_file(out / f"synthetic-{split}.jsonl") as file:
+        with atomic.new_file(out / f"synthetic-{split}.jsonl") as file:
             file.writelines(record.to_json() + "\n" for record in records)
-    with storage.new_file(out / "synthetic-article.txt") as file:
+    with atomic.new_file(out / "synthetic-article.txt") as file:
         file.write(article + "\n")
 
     def catjax(command: str) -> None:

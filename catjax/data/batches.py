@@ -13,11 +13,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from catjax.alphabet import Alphabet
 from catjax.config import STYLES, DataConfig, Style, TrainConfig
 from catjax.data.shards import Pair, Shards
 from catjax.errors import CatjaxError
-from catjax.text.tokenizer import pad
+from catjax.text.tokenizers.interface import pad
+from catjax.text.tokenizers.spec import VocabSpec
 
 #: article_BxS, article_lengths_B, summary_BxT and summary_lengths_B, all int32.
 Batch = dict[str, np.ndarray]
@@ -127,12 +127,12 @@ class Batches:
         return batch
 
 
-def summary_token_counts(shards: Shards, alphabet: Alphabet, sample: int = 50_000) -> np.ndarray:
+def summary_token_counts(shards: Shards, vocab: VocabSpec, sample: int = 50_000) -> np.ndarray:
     """How often each token that has an embedding occurs in an even sample of the summaries."""
     rows = range(0, len(shards), max(1, len(shards) // sample))
     ids = np.concatenate([shards[i].summary for i in rows])
-    known = np.where(ids < alphabet.known, ids, alphabet.unknown_id)
-    return np.bincount(known, minlength=alphabet.known)
+    known = np.where(ids < vocab.known, ids, vocab.unknown_id)
+    return np.bincount(known, minlength=vocab.known)
 
 
 def _buckets(lengths: Sequence[int], limit: int) -> list[int]:

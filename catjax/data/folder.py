@@ -3,19 +3,19 @@
 import logging
 from collections.abc import Iterator, Mapping
 
-from catjax import storage
 from catjax.config import STYLES, DataConfig, Style, parse
 from catjax.data.records import Record
 from catjax.data.shards import Shards
 from catjax.data.sources.reader import Reader
-from catjax.text.vocabulary import Vocabulary
+from catjax.io import manifests, paths
+from catjax.text.tokenizers.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 
 
 class DataFolder:
-    def __init__(self, folder: storage.Path) -> None:
-        manifest = storage.read_manifest(folder, "data")
+    def __init__(self, folder: paths.Path) -> None:
+        manifest = manifests.read_manifest(folder, "data")
         self.path = folder
         self.config = parse(DataConfig, manifest["config"], str(manifest.file))
         self.fingerprint: str = manifest["shards_sha256"]

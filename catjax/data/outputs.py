@@ -5,9 +5,9 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
-from catjax import spreadsheet, storage
-from catjax.data.sources.formats import suffix
 from catjax.errors import CatjaxError
+from catjax.io import atomic, paths, spreadsheet
+from catjax.io.paths import suffix
 
 Row = dict[str, Any]
 _NOT_WRITTEN = (
@@ -16,10 +16,12 @@ _NOT_WRITTEN = (
 )
 
 
-def check_name(file: storage.Path) -> None:
+def check_name(file: paths.Path, n_best: int) -> None:
     """Refuses, before any work, a name that promises a format which is not written."""
     if file.is_dir():
         raise CatjaxError(f"--output {file} is a folder; give a file name")
+    if suffix(file) == ".txt" and n_best > 1:
+        raise CatjaxError(f"--output {file} has no room for --n-best; use .jsonl or .csv")
     if suffix(file) in _NOT_WRITTEN:
         raise CatjaxError(
             f"--output {file}: catjax does not write {suffix(file)}. "
@@ -27,9 +29,9 @@ def check_name(file: storage.Path) -> None:
         )
 
 
-def write_rows(file: storage.Path, rows: Iterable[Row]) -> None:
+def write_rows(file: paths.Path, rows: Iterable[Row]) -> None:
     """Writes a table, or a summary a line, or for any other extension JSON Lines."""
-    with storage.new_file(file) as out:
+    with atomic.new_file(file) as out:
         if suffix(file) in (".csv", ".tsv"):
             _write_table(out, iter(rows), "," if suffix(file) == ".csv" else "\t")
         elif suffix(file) == ".txt":

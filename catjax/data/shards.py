@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from catjax import storage
 from catjax.config import STYLES, Style
 from catjax.errors import CatjaxError
+from catjax.io import paths
 
 
 class Pair(NamedTuple):
@@ -21,11 +21,11 @@ class Pair(NamedTuple):
     style: Style
 
 
-def shard_files(folder: storage.Path, name: str) -> tuple[storage.Path, storage.Path]:
+def shard_files(folder: paths.Path, name: str) -> tuple[paths.Path, paths.Path]:
     return folder / f"{name}.tokens.npy", folder / f"{name}.index.npy"
 
 
-def write_shard(folder: storage.Path, name: str, pairs: Sequence[Pair], vocab_size: int) -> str:
+def write_shard(folder: paths.Path, name: str, pairs: Sequence[Pair], vocab_size: int) -> str:
     """Writes a shard, and returns the hash of its contents."""
     dtype = np.uint16 if vocab_size <= 2**16 else np.uint32
     tokens = np.concatenate([np.asarray(ids, dtype) for pair in pairs for ids in pair[:2]])
@@ -34,13 +34,13 @@ def write_shard(folder: storage.Path, name: str, pairs: Sequence[Pair], vocab_si
     for file, array in zip(shard_files(folder, name), (tokens, index), strict=True):
         with file.open("wb") as stream:
             np.save(stream, array)
-    return storage.sha256(tokens.tobytes() + index.tobytes())
+    return paths.sha256(tokens.tobytes() + index.tobytes())
 
 
 class Shards:
     """The pairs of one split. Local shards are memory-mapped; remote ones are read once."""
 
-    def __init__(self, folder: storage.Path, names: Sequence[str]) -> None:
+    def __init__(self, folder: paths.Path, names: Sequence[str]) -> None:
         files = [shard_files(folder, name) for name in names]
         self._tokens = [_load(tokens, mapped=True) for tokens, _ in files]
         indexes = [_load(index, mapped=False) for _, index in files]
@@ -62,9 +62,9 @@ class Shards:
         return Pair(article, tokens[middle:end], STYLES[self.styles[i]])
 
 
-def _load(file: storage.Path, mapped: bool) -> np.ndarray:
+def _load(file: paths.Path, mapped: bool) -> np.ndarray:
     try:
-        if mapped and storage.is_local(file):
+        if mapped and paths.is_local(file):
             return np.asarray(np.load(file, mmap_mode="r"))
         return np.load(io.BytesIO(file.read_bytes()))
     except (ValueError, EOFError) as error:

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from catjax.decoding.reward import KeywordTable
-from catjax.decoding.tokens import is_letter
+from catjax.decoding.search.reward import KeywordTable
+from catjax.decoding.search.tokens import is_letter
 from catjax.errors import CatjaxError
-from catjax.text.keywords import KeywordPicker
 from catjax.text.mentions import mentions
-from catjax.text.tokenizer import Tokenizer
-from catjax.text.words import split_words
+from catjax.text.tfidf import KeywordPicker
+from catjax.text.tokenizers.interface import Tokenizer
+from catjax.text.tokenizers.words import split_words
 
 MIN_SLOTS, MAX_SLOTS = 128, 2048
 _ACRONYM = 6  # The longest keyword that is also tried in capitals.

@@ -1,6 +1,7 @@
 """Summarizing with a trained model: records in, batches through the search, text out."""
 
 import collections
+import dataclasses
 import functools
 import itertools
 import logging
@@ -8,21 +9,21 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import jax
-from flax import linen as nn
 
 from catjax.config import STYLES, Config, DecodeConfig, Style
 from catjax.data.records import Record
-from catjax.decoding import footprint, keywords, pool
-from catjax.decoding.plan import Plan, Query
+from catjax.decoding import keywords
 from catjax.decoding.request import Request
+from catjax.decoding.search import constraints, footprint, pool
+from catjax.decoding.search.plan import Plan, Query
+from catjax.decoding.search.tokens import TokenProperties
 from catjax.decoding.summarizer import Summarizer, Summary
-from catjax.decoding.tokens import TokenTraits
 from catjax.errors import CatjaxError
-from catjax.models.interface import Params
-from catjax.text import controls
-from catjax.text.passage import Passage
-from catjax.text.tokenizer import pad
-from catjax.text.vocabulary import Vocabulary
+from catjax.models.interface import Model, Params
+from catjax.text.tokenizers import controls
+from catjax.text.tokenizers.encoded import EncodedArticle
+from catjax.text.tokenizers.interface import pad
+from catjax.text.tokenizers.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ _WINDOW_BATCHES = 16  # Records are read, and grouped, this many batches a lane 
 class NeuralSummarizer(Summarizer):
     def __init__(
         self,
-        module: nn.Module,
+        module: Model,
         params: Params,
         vocabulary: Vocabulary,
         config: Config,
@@ -42,7 +43,7 @@ class NeuralSummarizer(Summarizer):
         self._notice = log.debug if quiet else log.warning
         self._vocabulary, self._config, self._styles = vocabulary, config, styles
         self._tokenizer, self._limit = vocabulary.tokenizer, config.data.max_article_tokens
-        self._model = pool.Replica(module, params, TokenTraits.of(vocabulary.tokenizer))
+        self._model = pool.Replica(module, params, TokenProperties.of(vocabulary.tokenizer))
         self._replica = functools.cache(self._model.on)
         #: The searches whose batch a notice has said was lowered, and to how many rows.
         self._lowered: set[tuple[Plan, int]] = set()
@@ -50,13 +51,12 @@ class NeuralSummarizer(Summarizer):
 
     def check(self, **options: Any) -> None:
         super().check(**options)
-        own, model = self._config.decode.resolve(self._default_style, **options), self._config.model
+        own = self._config.decode.resolve(self._default_style, **options)
         self._plan(own)
-        controls.check(self._tokenizer, controls.Wishes(own.summary_words, own.source, own.entity))
-        if own.mask_threshold and not model.selector_width:
-            raise CatjaxError("mask_threshold needs a model with a selector")
-        if own.coverage_penalty and model.family != "lstm" and model.pointer == "none":
-            raise CatjaxError("coverage_penalty needs an LSTM or a model that points")
+        controls.check(
+            self._tokenizer, controls.ControlValues(own.summary_words, own.source, own.entity)
+        )
+        self._model.module.for_search(own)
 
     def _summarize(self, records: Iterator[Record], options: dict[str, Any]) -> Iterator[Summary]:
         settings = {style: self._config.decode.resolve(style, **options) for style in STYLES}
@@ -79,28 +79,33 @@ class NeuralSummarizer(Summarizer):
     def _summarize_window(
         self, records: list[Record], settings: dict[Style, DecodeConfig]
     ) -> Iterator[tuple[int, Summary]]:
-        groups: dict[tuple[Plan, int], dict[int, Request]] = collections.defaultdict(dict)
+        groups: dict[tuple[Model, Plan, int], dict[int, Request]] = collections.defaultdict(dict)
+        styles = {record.style or self._default_style for record in records}
+        searches = {
+            style: (self._model.module.for_search(own), self._plan(own), own.batch_size)
+            for style, own in settings.items()
+            if style in styles
+        }
         for number, record in enumerate(records):
-            own = settings[record.style or self._default_style]
-            group = self._plan(own), own.batch_size
+            group = searches[record.style or self._default_style]
             try:
                 groups[group][number] = self._request(record, settings)
             except CatjaxError as error:
                 yield number, Summary("", error=f"{record.where}: {error}")
-        for (plan, batch_size), requests in groups.items():
-            yield from self._search(plan, batch_size, requests)
+        for group, requests in groups.items():
+            yield from self._search(*group, requests)
 
     def _request(self, record: Record, settings: dict[Style, DecodeConfig]) -> Request:
         style = record.style or self._default_style
         return Request(record, style, settings[style], self._vocabulary, self._config.data)
 
     def _search(
-        self, plan: Plan, batch_size: int, requests: dict[int, Request]
+        self, module: Model, plan: Plan, batch_size: int, requests: dict[int, Request]
     ) -> Iterator[tuple[int, Summary]]:
         lengths = {n: pool.padded_length(len(r.ids), self._limit) for n, r in requests.items()}
         widths = max(lengths.values()), keywords.table_width(r.keywords for r in requests.values())
         example = next(iter(requests.values())).query(*widths)
-        rows, replicas = self._batches(plan, batch_size, len(requests), example)
+        rows, replicas = self._batches(module, plan, batch_size, len(requests), example)
         # Articles that are encoded together should be of one length. Alone, order does not matter.
         order = (
             sorted(requests, key=lengths.__getitem__) if pool.refill_size(rows) > 1 else requests
@@ -113,13 +118,17 @@ class NeuralSummarizer(Summarizer):
                 queue.appendleft((number, requests[number].query(*widths)))
 
     def _batches(
-        self, plan: Plan, batch_size: int, articles: int, example: Query
+        self, module: Model, plan: Plan, batch_size: int, articles: int, example: Query
     ) -> tuple[int, list[pool.Replica]]:
         """The rows of a batch, and the model for each batch that runs at once. They fit memory."""
         wanted = min(batch_size, 1 << (articles - 1).bit_length())
         devices = pool.lanes()[: -(-articles // wanted)]
-        replicas = list(map(self._replica, devices))  # The weights take their room first.
-        size = footprint.Footprint(self._model, self._config.model, plan, example)
+        # The weights take their room first.
+        replicas = [
+            dataclasses.replace(self._replica(d), module=module) for d in dict.fromkeys(devices)
+        ]
+        replicas *= len(devices) // len(replicas)
+        size = footprint.Footprint(replicas[0], plan, example)
         rows, lanes = footprint.fit(size, wanted, devices)
         if (rows, lanes) != (wanted, len(devices)) and (plan, rows) not in self._lowered:
             self._lowered.add((plan, rows))
@@ -140,22 +149,20 @@ class NeuralSummarizer(Summarizer):
             settings.beam,
             settings.max_length + forced,
             settings.n_best,
-            settings.max_copy_words,
-            settings.no_repeat_ngram,
-            settings.ngram_unit,
+            constraints.switched_on(settings),
             settings.stopping,
             tokenizer.first_id,
             tokenizer.forces_end,
             settings.length_offset,
-            settings.coverage_penalty,
-            settings.mask_threshold,
             spare=settings.beam if settings.n_best > 1 else 0,  # To replace repeated texts.
         )
 
     def _score(self, record: Record) -> float:
-        style, wishes = record.style or self._default_style, controls.Wishes()
-        passage = Passage(record.article, style, wishes, self._tokenizer, self._config.data)
-        article, summary = passage.ids, passage.target(record.summary, None)
+        style, control_values = record.style or self._default_style, controls.ControlValues()
+        encoded = EncodedArticle(
+            record.article, style, control_values, self._tokenizer, self._config.data
+        )
+        article, summary = encoded.ids, encoded.target(record.summary, None)
         limit = self._check_length(len(summary), f"the summary of {record.where}")
         batch = {}
         width = pool.padded_length(len(article), self._limit)
@@ -165,15 +172,16 @@ class NeuralSummarizer(Summarizer):
         return -float(_nll(self._model.module, self._model.params, batch))
 
     def _check_length(self, tokens: int, what: str) -> int:
-        limit = self._config.model.learned_positions or 4096
+        limit = self._config.model.max_positions
         if tokens > limit:
             raise CatjaxError(f"{what} is too long: the decoder takes {limit} tokens in all")
         return limit
 
 
 @functools.partial(jax.jit, static_argnames="module")
-def _nll(module: nn.Module, params: Params, batch: Any) -> jax.Array:
-    return module.bind({"params": params}).loss(batch, 0.0, train=False, early=False)[1]
+def _nll(module: Model, params: Params, batch: Any) -> jax.Array:
+    found = module.bind({"params": params}).predict(batch)
+    return found.nll_BxT.sum(where=found.real_BxT)
 
 
 def _in_order(numbered: Iterator[tuple[int, Summary]]) -> Iterator[Summary]:

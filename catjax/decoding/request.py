@@ -8,15 +8,15 @@ import numpy as np
 from catjax.config import DataConfig, DecodeConfig, Style
 from catjax.data.records import Record
 from catjax.decoding import keywords
-from catjax.decoding.plan import Finished, Query
+from catjax.decoding.search.plan import Finished, Query
 from catjax.decoding.summarizer import Summary
-from catjax.text.controls import Wishes
-from catjax.text.passage import Passage
 from catjax.text.sentences import split_sentences
 from catjax.text.spacing import attach_punctuation
 from catjax.text.spelling import Speller
-from catjax.text.tokenizer import pad, tidy
-from catjax.text.vocabulary import Vocabulary
+from catjax.text.tokenizers.controls import ControlValues
+from catjax.text.tokenizers.encoded import EncodedArticle
+from catjax.text.tokenizers.interface import pad, tidy
+from catjax.text.tokenizers.vocabulary import Vocabulary
 
 # A required keyword that a summary lacks has its reward doubled, within these bounds.
 _LEAST_INSISTENCE, _MOST_INSISTENCE = 4.0, 256.0
@@ -32,22 +32,26 @@ class Request:
         data: DataConfig,
     ) -> None:
         self._where, self.style, self.settings = record.where, style, settings
-        wishes = Wishes(settings.summary_words, settings.source or record.source, settings.entity)
-        self.passage = passage = Passage(record.article, style, wishes, vocabulary.tokenizer, data)
-        self._tokenizer, self.ids = passage.tokenizer, passage.ids
+        control_values = ControlValues(
+            settings.summary_words, settings.source or record.source, settings.entity
+        )
+        self.encoded = encoded = EncodedArticle(
+            record.article, style, control_values, vocabulary.tokenizer, data
+        )
+        self._tokenizer, self.ids = encoded.tokenizer, encoded.ids
         #: The text and the user's keywords, from which the summary takes its spelling.
-        self._source, self._given = passage.seen_text, list[str]()
+        self._source, self._given = encoded.seen_text, list[str]()
         if record.keywords is None and not record.required:
-            ids = passage.seen
+            ids = encoded.seen
             if settings.keyword_source == "whole":
-                self._source, ids = passage.text, passage.whole
+                self._source, ids = encoded.text, encoded.whole
             self.keywords = keywords.automatic(
                 self._source, ids, self._tokenizer, vocabulary.keywords, settings.num_keywords
             )
             beta = settings.beta
         else:
             phrases = [*record.required, *(record.keywords or ())]
-            self.keywords = keywords.from_phrases(phrases, passage.text, self._tokenizer)
+            self.keywords = keywords.from_phrases(phrases, encoded.text, self._tokenizer)
             self._given = [keyword.text for keyword in self.keywords]
             beta = settings.beta if settings.given_beta is None else settings.given_beta
         self._worth = [beta] * len(self.keywords)
@@ -109,7 +113,7 @@ class Request:
             keywords_missing=tuple(word for word in self.required if word not in used),
             score=float(found.score),
             truncated=bool(found.truncated),
-            article_truncated=self.passage.truncated,
+            article_truncated=self.encoded.truncated,
         )
 
 

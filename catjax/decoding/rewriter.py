@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import jax
-from flax import linen as nn
 
 from catjax.config import Config, DecodeConfig, Style
 from catjax.data.records import Record
@@ -15,10 +14,11 @@ from catjax.decoding.neural import NeuralSummarizer
 from catjax.decoding.request import Request, distinct
 from catjax.decoding.summarizer import Summary
 from catjax.errors import CatjaxError
-from catjax.models.interface import Params
+from catjax.models.interface import Model, Params
+from catjax.models.rewriting.config import RewritingConfig
 from catjax.text.mentions import mentions
-from catjax.text.tokenizer import pad
-from catjax.text.vocabulary import Vocabulary
+from catjax.text.tokenizers.interface import pad
+from catjax.text.tokenizers.vocabulary import Vocabulary
 
 _EXTRACTED_AT_ONCE = 16
 _MOST_COMBINATIONS = 1024
@@ -29,7 +29,7 @@ class Rewriter(NeuralSummarizer):
 
     def __init__(
         self,
-        module: nn.Module,
+        module: Model,
         params: Params,
         vocabulary: Vocabulary,
         config: Config,
@@ -37,6 +37,7 @@ class Rewriter(NeuralSummarizer):
         quiet: bool = False,
     ) -> None:
         super().__init__(module, params, vocabulary, config, styles, quiet)
+        assert isinstance(config.model, RewritingConfig)
         room = config.model.sentence_tokens + 1
         data = dataclasses.replace(config.data, max_article_tokens=room)
         self._abstractor = NeuralSummarizer(
@@ -67,7 +68,7 @@ class Rewriter(NeuralSummarizer):
             rows = itertools.islice(itertools.cycle(r.ids for r in group), _EXTRACTED_AT_ONCE)
             picks = _picks(self._model.module, self._model.params, *pad(list(rows), self._limit))
             for request, numbers in zip(group, picks.tolist(), strict=False):
-                lines = request.passage.text.split("\n")
+                lines = request.encoded.text.split("\n")
                 yield [lines[number] for number in numbers if number >= 0]
 
     def _score(self, record: Record) -> float:
@@ -75,7 +76,7 @@ class Rewriter(NeuralSummarizer):
 
 
 @functools.partial(jax.jit, static_argnames="module")
-def _picks(module: nn.Module, params: Params, ids_BxS: Any, lengths_B: Any) -> jax.Array:
+def _picks(module: Model, params: Params, ids_BxS: Any, lengths_B: Any) -> jax.Array:
     return module.bind({"params": params}).extract(ids_BxS, lengths_B)
 
 
@@ -123,7 +124,7 @@ def _rerank(request: Request, sentences: list[Summary]) -> Summary:
             keywords_missing=tuple(word for word in request.required if word not in used),
             score=-cost(parts)[2],
             truncated=any(part.truncated for part in parts),
-            article_truncated=request.passage.truncated,
+            article_truncated=request.encoded.truncated,
         )
 
     ranked = sorted(itertools.product(*choices), key=cost)

@@ -7,13 +7,12 @@ import logging
 from collections.abc import Iterable, Iterator
 from typing import Any, overload
 
-from tqdm.auto import tqdm
-
 from catjax.config import DecodeConfig
 from catjax.data.records import Record
 from catjax.data.sources.columns import Columns
-from catjax.decoding.inputs import as_records, with_options
+from catjax.data.sources.memory import as_records, with_options
 from catjax.errors import CatjaxError
+from catjax.io import progress
 from catjax.text.facts import unsupported
 
 log = logging.getLogger(__name__)
@@ -106,9 +105,7 @@ class Summarizer(abc.ABC):
         if not keep_going:
             _raise_first_error(records)
         found = self.stream(records, **options)
-        summaries = list(
-            tqdm(found, "summarizing", len(records), unit=" articles", delay=2, disable=None)
-        )
+        summaries = list(progress.bar(found, "summarizing", len(records), unit=" articles"))
         if not keep_going:
             _raise_first_error(summaries)
         elif errors := [summary.error for summary in summaries if summary.error]:

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import joblib
 
-from catjax import workers
+from catjax.io import workers
 
 Result = TypeVar("Result")
 

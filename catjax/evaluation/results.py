@@ -2,36 +2,36 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+import typing
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from catjax.evaluation import uncertainty
-from catjax.evaluation.analysis import Analysis, Traits, traits_of, with_keywords
+from catjax.evaluation.analyses.fragments import BINS, Fragments
+from catjax.evaluation.analyses.oracle import oracle
+from catjax.evaluation.analyses.traits import Analysis, Traits, traits_of, with_keywords
 from catjax.evaluation.cores import map_rows
-from catjax.evaluation.corpus import Corpus, System
-from catjax.evaluation.fragments import BINS, Fragments
-from catjax.evaluation.oracle import oracle
-from catjax.evaluation.rouge import F1, KINDS, PRECISION, RECALL, Scorer
+from catjax.evaluation.inputs import Corpus, System
+from catjax.evaluation.metrics import Metric
+from catjax.evaluation.metrics.rouge import KINDS, Rouge
 from catjax.evaluation.uncertainty import Estimate
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Result:
+    """One system's summaries with their scores."""
+
     system: System
-    #: By article, kind and measure. The references have none.
-    scores: np.ndarray
-    #: By article. Empty without the analyses.
+    #: For each score's key, its value on each article. The references have none.
+    scores: Mapping[str, np.ndarray]
+    #: For each article, if the analyses were asked for.
     traits: Sequence[Traits] = ()
 
     @property
     def name(self) -> str:
         return self.system.name
-
-    @functools.cached_property
-    def f1(self) -> list[Estimate]:
-        return uncertainty.means(self.scores[..., F1])
 
     @functools.cached_property
     def words(self) -> float:
@@ -41,13 +41,22 @@ class Result:
     def analysis(self) -> Analysis:
         return Analysis.of(self.traits)
 
-    def mean(self, measure: int) -> list[float]:
-        return self.scores[..., measure].mean(0).tolist()
+    def by_article(self, keys: Iterable[str] = KINDS) -> np.ndarray:
+        """Returns a row for each article, with a column for each key."""
+        return np.stack([self.scores[key] for key in keys], axis=-1)
+
+    def mean(self, measure: str) -> dict[str, float]:
+        """Returns the mean "precision" or "recall" of each kind of ROUGE."""
+        return {kind: float(self.scores[f"{kind}.{measure}"].mean()) for kind in KINDS}
 
 
 @dataclasses.dataclass(frozen=True)
 class Evaluation:
+    """Every system's scores, and how they differ from those of the baseline."""
+
     corpus: Corpus
+    #: By name. ROUGE is the first.
+    metrics: Mapping[str, Metric]
     signature: str
     systems: list[Result]
     baseline: Result
@@ -59,25 +68,37 @@ class Evaluation:
 
     @classmethod
     def run(
-        cls, corpus: Corpus, systems: Sequence[System], scorer: Scorer, baseline: int, analyze: bool
+        cls,
+        corpus: Corpus,
+        systems: Sequence[System],
+        metrics: Mapping[str, Metric],
+        baseline: int,
+        analyze: bool,
     ) -> "Evaluation":
+        """Scores the systems. `analyze` adds the analyses, the references and the oracle."""
+
+        def scores(system: System) -> dict[str, np.ndarray]:
+            each = (metric.measure(corpus, system) for metric in metrics.values())
+            return {key: np.asarray(x, float) for found in each for key, x in found.items()}
+
+        scorer = typing.cast(Rouge, metrics["rouge"]).scorer
         signature = scorer.signature(corpus.references)
-        scores = functools.partial(scorer.score_all, corpus.references)
         if not analyze:
-            results = [Result(system, scores(system.summaries)) for system in systems]
-            return cls(corpus, signature, results, results[baseline])
+            results = [Result(system, scores(system)) for system in systems]
+            return cls(corpus, metrics, signature, results, results[baseline])
         best = map_rows(functools.partial(oracle, scorer), corpus.articles, corpus.references)
         everyone = [corpus.as_system(), System("oracle", best, [None] * len(best)), *systems]
         everyone = with_keywords(corpus.articles, everyone)
         reference, upper, *results = (
-            Result(system, scores(system.summaries) if i else np.empty(0), traits)
+            Result(system, scores(system) if i else {}, traits)
             for i, (system, traits) in enumerate(
                 zip(everyone, traits_of(corpus.articles, everyone), strict=True)
             )
         )
-        return cls(corpus, signature, results, results[baseline], reference, upper)
+        return cls(corpus, metrics, signature, results, results[baseline], reference, upper)
 
     def by_density(self) -> "Evaluation":
+        """Returns this evaluation with the articles sorted into Newsroom's bins of density."""
         pairs = self.corpus.articles, self.corpus.as_system().summaries
         each = np.array([found.bin for found in map_rows(Fragments.of, *pairs)])
         return dataclasses.replace(
@@ -85,7 +106,14 @@ class Evaluation:
         )
 
     def binned(self, result: Result) -> dict[str, list[Estimate]]:
-        return {b: uncertainty.means(result.scores[rows][..., F1]) for b, rows in self.bins.items()}
+        return {b: uncertainty.means(result.by_article()[rows]) for b, rows in self.bins.items()}
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The heading of every metric's scores, by their keys."""
+        return {
+            key: text for metric in self.metrics.values() for key, text in metric.columns.items()
+        }
 
     @property
     def scored(self) -> list[Result]:
@@ -96,24 +124,34 @@ class Evaluation:
         return [self.reference, *self.scored] if self.reference else []
 
     @functools.cached_property
-    def differences(self) -> dict[str, list[tuple[Estimate, float]]]:
-        """Each other system's gain in F1 over the baseline and its p-value, by kind."""
-        gains = {
-            result.name: (result.scores - self.baseline.scores)[..., F1]
-            for result in self.systems
-            if result is not self.baseline
-        }
+    def estimates(self) -> dict[Result, dict[str, Estimate]]:
+        """Each system's mean scores with their intervals, by key."""
+        keys = self.columns
         return {
-            name: list(zip(uncertainty.means(gain), uncertainty.p_values(gain), strict=True))
-            for name, gain in gains.items()
+            r: dict(zip(keys, uncertainty.means(r.by_article(keys)), strict=True))
+            for r in self.scored
         }
 
+    @functools.cached_property
+    def differences(self) -> dict[str, dict[str, tuple[Estimate, float]]]:
+        """Each other system's gain over the baseline and its p-value, by key."""
+        found = {}
+        for result in (result for result in self.systems if result is not self.baseline):
+            gains = result.by_article(self.columns) - self.baseline.by_article(self.columns)
+            each = zip(uncertainty.means(gains), uncertainty.p_values(gains), strict=True)
+            found[result.name] = dict(zip(self.columns, each, strict=True))
+        return found
+
     def to_json(self) -> dict[str, Any]:
+        """Returns what `evaluate --json` prints."""
         found: dict[str, Any] = {"systems": list(map(self._json, self.systems))}
         for system in found["systems"]:
             if gains := self.differences.get(system["name"]):
-                each = [{"gain": e.value, "interval": e.interval, "p": p} for e, p in gains]
-                system["versus"] = {"baseline": self.baseline.name, **_by_kind(each)}
+                each = {
+                    k: {"gain": e.value, "interval": e.interval, "p": p}
+                    for k, (e, p) in gains.items()
+                }
+                system["versus"] = {"baseline": self.baseline.name, **each}
         if self.reference and self.oracle:
             analysis = dataclasses.asdict(self.reference.analysis)
             found["reference"] = {"words": self.reference.words, "analysis": analysis}
@@ -122,22 +160,19 @@ class Evaluation:
 
     def _json(self, result: Result) -> dict[str, Any]:
         bins = {
-            name: {"count": len(self.bins[name]), **_by_kind([estimate.value for estimate in f1])}
+            name: {"count": len(self.bins[name])}
+            | {k: e.value for k, e in zip(KINDS, f1, strict=True)}
             for name, f1 in self.binned(result).items()
         }
         return {
             "name": result.name,
-            "count": len(result.scores),
-            **_by_kind([estimate.value for estimate in result.f1]),
-            "intervals": _by_kind([estimate.interval for estimate in result.f1]),
-            "precision": _by_kind(result.mean(PRECISION)),
-            "recall": _by_kind(result.mean(RECALL)),
+            "count": len(result.system.summaries),
+            **{key: estimate.value for key, estimate in self.estimates[result].items()},
+            "intervals": {key: e.interval for key, e in self.estimates[result].items()},
+            "precision": result.mean("precision"),
+            "recall": result.mean("recall"),
             "words": result.words,
             "signature": self.signature,
             **({"analysis": dataclasses.asdict(result.analysis)} if result.traits else {}),
             **({"by_density": bins} if bins else {}),
         }
-
-
-def _by_kind(values: Sequence[Any]) -> dict[str, Any]:
-    return dict(zip(KINDS, values, strict=True))

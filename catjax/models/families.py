@@ -1,167 +1,88 @@
-"""BART and T5 as configurations of the Transformer, to and from Transformers' config.json."""
+"""The families of models, and loading a config, whose model section is its family's own class."""
 
-import abc
 import dataclasses
-from collections.abc import Iterator, Mapping
+import typing
 from typing import Any
 
-from catjax.config import ModelConfig
+from catjax.config import Config, ModelConfig, files, parse
+from catjax.config.registry import Registry
+from catjax.errors import CatjaxError
+from catjax.io import paths
+from catjax.models.interface import Model
 
-_ACTIVATIONS = {"relu": "relu", "gelu": "exact_gelu", "gelu_new": "gelu"}
-_THEIR_ACTIVATIONS = {ours: theirs for theirs, ours in _ACTIVATIONS.items()}
-_SIDES = ("encoder", "decoder")
+#: By `model.family`. The type of a model's `config` attribute is the class of its config.
+FAMILIES = Registry[Model](
+    "model.family",
+    {
+        "transformer": "catjax.models.transformer.model:Transformer",
+        "lstm": "catjax.models.pointer.model:PointerLstm",
+        "transformer+pointer": "catjax.models.pointer.model:PointerTransformer",
+        "lstm+rewriting": "catjax.models.rewriting.model:RewritingLstm",
+        "transformer+rewriting": "catjax.models.rewriting.model:RewritingTransformer",
+    },
+)
+# catjax 0.1.0 had these keys for every family, in this order. Any config may still hold them all.
+_SHARED_KEYS = """width heads head_width encoder_layers decoder_layers mlp_width activation
+    gated_mlp bias dropout pre_norm norm norm_epsilon embedding_norm scale_embeddings
+    scale_attention scale_output rotary sinusoid_scale learned_positions relative_buckets
+    relative_distance encoder_window tied_embeddings tied_output unit_norm_embeddings output_bias
+    copy_attention copy_taps copy_layers family embedding_width pointer coverage selector_width
+    extracted_sentences sentence_tokens dtype attention remat"""
 
 
-class Family(abc.ABC):
-    model_type: str
-    architecture: str
-    #: The names under which a file may hold the one embedding table.
-    embeddings: tuple[str, ...]
-
-    @abc.abstractmethod
-    def ours(self, theirs: Mapping[str, Any]) -> dict[str, Any]:
-        """The model section for a config.json, but for what the tensors decide."""
-
-    @abc.abstractmethod
-    def theirs(self, config: ModelConfig) -> dict[str, Any]:
-        """The reverse."""
-
-    @abc.abstractmethod
-    def modules(self, config: ModelConfig) -> Iterator[tuple[str, str]]:
-        """The path of each of our modules, and the name of theirs."""
+def load_config(config: paths.PathLike | Config, overrides: files.Overrides = ()) -> Config:
+    """Reads a YAML file, or a config that ships with catjax, and applies the overrides."""
+    if isinstance(config, Config):
+        return _with_typed_styles(
+            parse_config(files.with_overrides(config.to_dict(), overrides), "config")
+        )
+    values = files.with_overrides(
+        files.read_values(config if isinstance(config, str) else paths.path(config)), overrides
+    )
+    return _with_typed_styles(parse_config(values, f"config {config}"))
 
 
-class Bart(Family):
-    model_type, architecture = "bart", "BartForConditionalGeneration"
-    embeddings = tuple(
-        f"model.{name}.weight" for name in ("shared", *(f"{side}.embed_tokens" for side in _SIDES))
+def parse_config(values: Any, where: str) -> Config:
+    """Checks the sections of a file or a manifest. `where` starts an error's message."""
+    given = values.get("model", {}) if isinstance(values, dict) else None
+    if not isinstance(given, dict):
+        raise CatjaxError(f"{where}: the model section must hold keys and their values")
+    defaults = vars(_config_class("lstm")()) | vars(_config_class("transformer+rewriting")())
+    flat = {key: given.get(key, defaults[key]) for key in _SHARED_KEYS.split()}
+    kind = _config_class(name := family_name(flat))
+    if flat["coverage"] is True and name != "lstm":
+        raise CatjaxError(f"{where}: model: coverage needs family lstm, and no extracted_sentences")
+    own = {key: value for key, value in given.items() if hasattr(kind, key) or key not in flat}
+    model = parse(kind, own, where, "model.")
+    return parse(Config, values | {"model": model, "flat_model": flat}, where)
+
+
+def family_name(keys: dict[str, Any]) -> str:
+    """Returns the name in `FAMILIES` for a model section, where some keys extend the family."""
+
+    def is_set(*names: str) -> bool:
+        return any(str(keys.get(name, 0)) not in ("0", "none") for name in names)
+
+    name = str(keys["family"])
+    if is_set("extracted_sentences"):
+        return f"{name}+rewriting"
+    return (
+        f"{name}+pointer" if name == "transformer" and is_set("pointer", "selector_width") else name
     )
 
-    def ours(self, theirs: Mapping[str, Any]) -> dict[str, Any]:
-        for key in ("attention_heads", "ffn_dim"):
-            if theirs[f"encoder_{key}"] != theirs[f"decoder_{key}"]:
-                raise ValueError(f"encoder_{key} and decoder_{key} differ")
-        return {
-            "width": theirs["d_model"],
-            "heads": theirs["encoder_attention_heads"],
-            "encoder_layers": theirs["encoder_layers"],
-            "decoder_layers": theirs["decoder_layers"],
-            "mlp_width": theirs["encoder_ffn_dim"],
-            "activation": _activation(theirs.get("activation_function", "gelu")),
-            "norm_epsilon": 1e-5,
-            "embedding_norm": True,
-            "scale_embeddings": theirs.get("scale_embedding", False),
-            "sinusoid_scale": 0,
-            "learned_positions": theirs["max_position_embeddings"],
+
+def _config_class(name: str) -> type[ModelConfig]:
+    return typing.cast(Any, FAMILIES[name]).__dataclass_fields__["config"].type
+
+
+def _with_typed_styles(config: Config) -> Config:
+    """Makes numbers of the text, such as "60" or 1e-1, that YAML gives under `decode.styles`."""
+    decode = config.decode
+    styles = {
+        style: {
+            key: getattr(decode.resolve(style), key) if isinstance(value, str) else value
+            for key, value in own.items()
         }
-
-    def theirs(self, config: ModelConfig) -> dict[str, Any]:
-        return {
-            "d_model": config.width,
-            **{f"{side}_attention_heads": config.heads for side in _SIDES},
-            **{f"{side}_ffn_dim": config.mlp_width for side in _SIDES},
-            "encoder_layers": config.encoder_layers,
-            "decoder_layers": config.decoder_layers,
-            "activation_function": _THEIR_ACTIVATIONS[config.activation],
-            "scale_embedding": config.scale_embeddings,
-            "max_position_embeddings": config.learned_positions,
-            "tie_word_embeddings": config.tied_output,
-        }
-
-    def modules(self, config: ModelConfig) -> Iterator[tuple[str, str]]:
-        for side in _SIDES:
-            yield f"{side}_entrance", f"model.{side}.embed_positions"
-            yield f"{side}_entrance/norm", f"model.{side}.layernorm_embedding"
-            for i in range(getattr(config, f"{side}_layers")):
-                ours, theirs = f"{side}_{i}", f"model.{side}.layers.{i}"
-                for branch, name in (("attention", "self_attn"), ("cross", "encoder_attn")):
-                    yield f"{ours}/around_{branch}/norm", f"{theirs}.{name}_layer_norm"
-                    yield f"{ours}/{branch}/out", f"{theirs}.{name}.out_proj"
-                    for part in ("query", "key", "value"):
-                        yield f"{ours}/{branch}/{part}", f"{theirs}.{name}.{part[0]}_proj"
-                yield f"{ours}/around_mlp/norm", f"{theirs}.final_layer_norm"
-                yield f"{ours}/mlp/up", f"{theirs}.fc1"
-                yield f"{ours}/mlp/down", f"{theirs}.fc2"
-
-
-class T5(Family):
-    model_type, architecture = "t5", "T5ForConditionalGeneration"
-    embeddings = tuple(
-        f"{name}.weight" for name in ("shared", *(f"{side}.embed_tokens" for side in _SIDES))
-    )
-
-    def ours(self, theirs: Mapping[str, Any]) -> dict[str, Any]:
-        mlp = theirs.get("feed_forward_proj", "relu")
-        activation = "gelu_new" if mlp == "gated-gelu" else mlp.removeprefix("gated-")
-        scaled = theirs.get("scale_decoder_outputs", theirs.get("tie_word_embeddings", True))
-        return {
-            "width": theirs["d_model"],
-            "heads": theirs["num_heads"],
-            "head_width": theirs["d_kv"],
-            "encoder_layers": theirs["num_layers"],
-            "decoder_layers": theirs.get("num_decoder_layers") or theirs["num_layers"],
-            "mlp_width": theirs["d_ff"],
-            "activation": _activation(activation),
-            "gated_mlp": mlp.startswith("gated-"),
-            "bias": False,
-            "pre_norm": True,
-            "norm": "rms",
-            "norm_epsilon": theirs.get("layer_norm_epsilon", 1e-6),
-            "scale_embeddings": False,
-            "scale_attention": False,
-            "scale_output": scaled,
-            "sinusoid_scale": 0,
-            "relative_buckets": theirs.get("relative_attention_num_buckets", 32),
-            "relative_distance": theirs.get("relative_attention_max_distance", 128),
-        }
-
-    def theirs(self, config: ModelConfig) -> dict[str, Any]:
-        mlp = "gated-" * config.gated_mlp + _THEIR_ACTIVATIONS[config.activation]
-        return {
-            "d_model": config.width,
-            "num_heads": config.heads,
-            "d_kv": config.width_per_head,
-            "num_layers": config.encoder_layers,
-            "num_decoder_layers": config.decoder_layers,
-            "d_ff": config.mlp_width,
-            "feed_forward_proj": mlp.replace("gated-gelu_new", "gated-gelu"),
-            "layer_norm_epsilon": config.norm_epsilon,
-            "tie_word_embeddings": config.scale_output,  # Transformers reads it as that.
-            "relative_attention_num_buckets": config.relative_buckets,
-            "relative_attention_max_distance": config.relative_distance,
-        }
-
-    def modules(self, config: ModelConfig) -> Iterator[tuple[str, str]]:
-        for side in _SIDES:
-            yield f"{side}_norm", f"{side}.final_layer_norm"
-            yield f"{side}_bias", f"{side}.block.0.layer.0.SelfAttention.relative_attention_bias"
-            for i in range(getattr(config, f"{side}_layers")):
-                ours, theirs = f"{side}_{i}", f"{side}.block.{i}.layer"
-                for n, branch, name in ((0, "attention", "Self"), (1, "cross", "EncDec")):
-                    yield f"{ours}/around_{branch}/norm", f"{theirs}.{n}.layer_norm"
-                    for part in ("query", "key", "value", "out"):
-                        yield f"{ours}/{branch}/{part}", f"{theirs}.{n}.{name}Attention.{part[0]}"
-                theirs += ".1" if side == "encoder" else ".2"
-                yield f"{ours}/around_mlp/norm", f"{theirs}.layer_norm"
-                yield f"{ours}/mlp/gate", f"{theirs}.DenseReluDense.wi_0"
-                yield f"{ours}/mlp/up", f"{theirs}.DenseReluDense.wi" + "_1" * config.gated_mlp
-                yield f"{ours}/mlp/down", f"{theirs}.DenseReluDense.wo"
-
-
-FAMILIES: dict[str, Family] = {family.model_type: family for family in (Bart(), T5())}
-
-
-def family_of(config: ModelConfig) -> Family | None:
-    """The family that can express the model, if any."""
-    for family in FAMILIES.values():
-        same = ModelConfig(**family.ours(family.theirs(config)))
-        free = ("dropout", "dtype", "attention", "remat", "tied_output", "output_bias")
-        if dataclasses.replace(same, **{key: getattr(config, key) for key in free}) == config:
-            return family
-    return None
-
-
-def _activation(name: str) -> str:
-    if name not in _ACTIVATIONS:
-        raise ValueError(f"the activation '{name}' is not supported")
-    return _ACTIVATIONS[name]
+        for style, own in decode.styles.items()
+    }
+    return dataclasses.replace(config, decode=dataclasses.replace(decode, styles=styles))

@@ -5,11 +5,18 @@ C slots of the cache.
 """
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
+from flax import linen as nn
 
+from catjax.config import DecodeConfig, ModelConfig
+from catjax.errors import CatjaxError
+from catjax.text.tokenizers.spec import VocabSpec
+
+#: article_BxS, article_lengths_B, summary_BxT and summary_lengths_B.
+Batch = Mapping[str, Any]
 #: Nested dicts of arrays.
 Params = Any
 #: What a model keeps of each article. Leaves start with B; the search never copies them.
@@ -23,8 +30,6 @@ class State(NamedTuple):
     beams: Any
     #: Leaves start with B and hold C slots, which an article's beams share. They never move.
     cache: Any
-    #: The attention that each place has had in all, if the model points. It moves with the beams.
-    attended_BxKxS: Any = None
 
 
 class History(NamedTuple):
@@ -36,43 +41,80 @@ class History(NamedTuple):
     positions_BxC: jax.Array  # Of the token in each slot.
 
 
-class Model(Protocol):
-    """A `flax.linen` module with its parameters bound."""
+class Prediction(NamedTuple):
+    """What a model makes of whole summaries. A training objective is computed from this."""
 
-    def loss(
-        self, batch: Mapping[str, jax.Array], label_smoothing: float, train: bool, early: bool
-    ) -> tuple[jax.Array, jax.Array]:
-        """The objective and the negative log-likelihood, each summed over real summary tokens.
+    #: Minus the log-probability of each token, given the article and the tokens before it.
+    nll_BxT: jax.Array
+    #: Which of those tokens are not padding.
+    real_BxT: jax.Array
+    #: The logits over the vocabulary. None if the model only points.
+    logits_BxTxV: jax.Array | None = None
+    #: The logarithm of the attention with which the model points, if it has one.
+    log_attention_BxTxS: jax.Array | None = None
+    #: The loss of any part that learns from labels of its own, added to that of each token.
+    auxiliary_Bx1: jax.Array | None = None
 
-        A model that trains in two stages has another objective while it is `early`.
-        """
+
+class Step(NamedTuple):
+    """What a model makes of each beam's latest token."""
+
+    logits_BxKxV: jax.Array  # Of the next token, in float32.
+    state: State
+    #: What the search takes off each beam's score, such as a coverage penalty.
+    penalty_BxK: jax.Array | None = None
+
+
+class Model(nn.Module):
+    """A summarization model. It implements the first four methods, and may override the others."""
+
+    config: ModelConfig
+    vocab: VocabSpec
+
+    def predict(self, batch: Batch, train: bool = False, early: bool = False) -> Prediction:
+        """Reads whole summaries. `train` turns dropout on, and `early` is the stage of training."""
+        raise NotImplementedError
 
     def encode(self, article_BxS: jax.Array, lengths_B: jax.Array) -> Memory:
-        """Reads the articles."""
+        """Reads the articles, once for the whole search."""
+        raise NotImplementedError
 
     def init_state(self, memory: Memory, beams: int, slots: int) -> State:
-        """Empty beams, and a cache with `slots` places for each article."""
+        """Returns empty beams, and a cache with `slots` places for each article."""
+        raise NotImplementedError
 
-    def step(
-        self,
-        memory: Memory,
-        state: State,
-        tokens_BxK: jax.Array,
-        history: History,
-        mask_threshold: float,
-    ) -> tuple[jax.Array, State]:
-        """Reads each beam's latest token; returns float32 logits_BxKxV for the next.
+    def step(self, memory: Memory, state: State, tokens_BxK: jax.Array, history: History) -> Step:
+        """Reads each beam's latest token, and scores the next."""
+        raise NotImplementedError
 
-        A model with a selector copies only what that scores above `mask_threshold`.
-        """
+    @nn.nowrap
+    def for_search(self, settings: DecodeConfig) -> "Model":
+        """Returns the model as those settings change it, or refuses one that it cannot follow."""
+        if settings.mask_threshold:
+            raise CatjaxError("mask_threshold needs a model with a selector")
+        if settings.coverage_penalty:
+            raise CatjaxError("coverage_penalty needs an LSTM or a model that points")
+        return self
 
+    @nn.nowrap
+    def multiplications(self, article_B: jax.Array, summary_B: jax.Array) -> jax.Array:
+        """Counts the terms of a forward pass's matrix products, for pairs of these lengths."""
+        return jnp.zeros(())
 
-@runtime_checkable
-class Freezing(Protocol):
-    """A `Model` with parts that only the early stage trains."""
+    @nn.nowrap
+    def attention_sizes(self, length: int, slots: int) -> tuple[int, int]:
+        """Counts the attention scores held at once for one article, and for one beam's step."""
+        return 0, 0
 
-    #: The keys of those parts in the parameters. After that stage no update reaches them.
-    frozen_after_early: ClassVar[tuple[str, ...]]
+    @nn.nowrap
+    def decoder_params(self, params: Params) -> Params:
+        """Returns the part of the parameters that holds the output layer."""
+        return params
+
+    @property
+    def output_embedding(self) -> str | None:
+        """The name of the embedding in `decoder_params` that projects the output, if one does."""
+        return None
 
 
 class Decoded(NamedTuple):
@@ -86,7 +128,7 @@ class Decoded(NamedTuple):
 
 
 class Backbone(Protocol):
-    """What `Pointing` makes a `Model` of. It has a model's `encode` and `init_state` too."""
+    """A network under a pointer-generator. It has a model's `encode` and `init_state` too."""
 
     def read(self, batch: Mapping[str, jax.Array], train: bool, early: bool) -> Decoded:
         """Reads whole summaries."""
@@ -99,3 +141,8 @@ class Backbone(Protocol):
 
 def decoder_inputs(summary_BxT: jax.Array, bos_id: int) -> jax.Array:
     return jnp.pad(summary_BxT[:, :-1], ((0, 0), (1, 0)), constant_values=bos_id)
+
+
+def within(lengths_B: jax.Array, width: int) -> jax.Array:
+    """Marks the first `lengths_B` of `width` positions in each row, which are not padding."""
+    return jnp.arange(width) < lengths_B[..., None]

@@ -13,7 +13,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from catjax.text.tokenizer import GAP, UNKNOWN, Tokenizer
+from catjax.text.tokenizers.interface import GAP, UNKNOWN, Tokenizer
 
 _GAPS = re.compile(f"{GAP}+")
 _LATIN = re.compile(r"LATIN (?:SMALL|CAPITAL) LETTER (?:DOTLESS )?(\w\w?)\b")

@@ -17,8 +17,8 @@ import numpy as np
 import orbax.checkpoint as ocp
 from orbax.checkpoint import checkpoint_managers as policies
 
-from catjax import storage
 from catjax.errors import CatjaxError
+from catjax.io import atomic, paths
 from catjax.models.interface import Params
 from catjax.training import damage, hosts
 from catjax.training.step import TrainState
@@ -65,10 +65,10 @@ class _Manager(ocp.CheckpointManager):
 
 
 class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
-    def __init__(self, run: storage.Path, keep: int | None = None) -> None:
+    def __init__(self, run: paths.Path, keep: int | None = None) -> None:
         """Without `keep`, opens them for reading only."""
         folder = run / "checkpoints"
-        self._folder = folder.resolve() if storage.is_local(folder) else folder
+        self._folder = folder.resolve() if paths.is_local(folder) else folder
         best = policies.BestN(
             get_metric_fn=_LOSS, reverse=True, n=1, keep_checkpoints_without_metrics=False
         )
@@ -162,14 +162,14 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
                     log.warning("%s, so it cannot be the best", error)
                 with hosts.together():
                     if hosts.is_first():
-                        with storage.new_file(self._folder / str(step) / _LOSS_FILE) as file:
+                        with atomic.new_file(self._folder / str(step) / _LOSS_FILE) as file:
                             json.dump({"loss": losses.get(step, _NO_LOSS)}, file)
         self._manager.reload()
         return losses
 
     def _check_all_are_seen(self) -> None:
         """Orbax leaves out a folder that it cannot look at, and the run would go back in time."""
-        if storage.is_local(self._folder):  # In a bucket, a save that was killed has such a name.
+        if paths.is_local(self._folder):  # In a bucket, a save that was killed has such a name.
             for entry in self._folder.iterdir():
                 if entry.name.isdecimal() and int(entry.name) not in self.steps():
                     raise _out_of_reach(entry, damage.read_error(entry) or "not a folder")
@@ -231,7 +231,7 @@ def _checksum(tree: Any) -> jax.Array:
     return jnp.stack([jax.lax.bitcast_convert_type(x, jnp.uint32).sum() for x in leaves]).sum()
 
 
-def _out_of_reach(folder: storage.Path, why: str) -> CatjaxError:
+def _out_of_reach(folder: paths.Path, why: str) -> CatjaxError:
     return CatjaxError(
         f"cannot read {folder} ({why}). That shows no damage, so nothing was "
         "moved. Remove the cause and run the command again, or move a checkpoint away to do "

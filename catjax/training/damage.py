@@ -9,7 +9,7 @@ import json
 import os
 import re
 
-from catjax import storage
+from catjax.io import paths
 
 # What Orbax raises for a file that is absent, that is not JSON, or that lacks a field.
 _BAD_FILE = (FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError, KeyError, AttributeError)
@@ -26,7 +26,7 @@ class WrongContent(Exception):
     """A checkpoint was read whole, and does not hold what was saved."""
 
 
-def other_cause(error: BaseException, folder: storage.Path) -> str | None:
+def other_cause(error: BaseException, folder: paths.Path) -> str | None:
     """What kept the checkpoint in `folder` from being read, unless `error` shows damage."""
     error = _root(error)
     is_bad_array = (
@@ -40,7 +40,7 @@ def other_cause(error: BaseException, folder: storage.Path) -> str | None:
     return read_error(folder)
 
 
-def read_error(path: storage.Path) -> str | None:
+def read_error(path: paths.Path) -> str | None:
     """The system's error on opening any file under `path`. An absent file is not such an error."""
     try:
         if not path.is_dir():

@@ -3,22 +3,24 @@
 import contextlib
 import dataclasses
 import logging
+import signal as signals
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
 
 import jax
 import numpy as np
-from tqdm import tqdm
 
-from catjax import storage
 from catjax.config import TrainConfig
+from catjax.io import paths
+from catjax.io.progress import bar as progress_bar
 from catjax.models.interface import Params
 from catjax.training import hosts
 from catjax.training.checkpoints import Checkpoints, Progress
 from catjax.training.clock import Clock
+from catjax.training.logs import Metrics, MetricsLog, headline
 from catjax.training.meter import Meter, finite, peak_flops
-from catjax.training.metrics import Metrics, MetricsLog, headline
 from catjax.training.optimizer import Budget, learning_rate
-from catjax.training.step import Stepper, TrainState
+from catjax.training.step import Trainer, TrainState
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +50,7 @@ class Task:
 
 
 def train(
-    stepper: Stepper, params: Params, task: Task, config: TrainConfig, run: storage.Path
+    trainer: Trainer, params: Params, task: Task, config: TrainConfig, run: paths.Path
 ) -> Progress:
     """Trains from `params`, or from the run's newest checkpoint, until the budget is spent."""
     budget = Budget.of(config, task.steps_per_epoch)
@@ -65,7 +67,7 @@ def train(
 
     with contextlib.ExitStack() as stack:
         checkpoints = stack.enter_context(Checkpoints(run, config.keep_checkpoints))
-        state, progress = checkpoints.resume(stepper.init(params))
+        state, progress = checkpoints.resume(trainer.init(params))
         if progress.step:
             log.info("resuming from step %d", progress.step)
         if progress.past_early is None:
@@ -77,15 +79,15 @@ def train(
         ):
             log.info("the run has finished its early stage, and does not return to it")
         if task.weighs_styles and not progress.weighs_styles and progress.best_loss is not None:
-            _rank_again(checkpoints, stepper, state, task, progress)
+            _rank_again(checkpoints, trainer, state, task, progress)
         progress.weighs_styles = task.weighs_styles
         with hosts.together():
             metrics = hosts.is_first() and stack.enter_context(MetricsLog(run, progress.step))
-        clock = stack.enter_context(Clock(progress.seconds, stepper.largest))
+        clock = stack.enter_context(Clock(progress.seconds, trainer.largest))
         bar = stack.enter_context(_progress_bar(budget.spent(progress.step, progress.seconds)))
         trace = stack.enter_context(contextlib.ExitStack())
         batches, first, saved_at = task.batches(progress.step), progress.step, progress.seconds
-        meter = Meter(peak_flops(jax.local_devices()[0]) * stepper.chips)
+        meter = Meter(peak_flops(jax.local_devices()[0]) * trainer.chips)
 
         while not is_over():
             if progress.step - first in task.profile[:1] and hosts.is_first():
@@ -95,7 +97,7 @@ def train(
             spent = budget.spent(progress.step, progress.seconds)
             rate = learning_rate(config, progress.step, spent)
             early = not progress.past_early and spent < config.early_stage
-            state, results = stepper.train(state, stepper.place(batch), rate, early)
+            state, results = trainer.train(state, trainer.place(batch), rate, early)
             progress.step, (progress.seconds, signal) = progress.step + 1, clock.read()
             meter.add(progress.step, results)
             if progress.step - first == task.profile.stop:
@@ -113,12 +115,12 @@ def train(
                 bar.set_postfix_str(f"step {progress.step}, loss {report['train/loss']:.3f}", False)
             if saving:
                 with meter.paused():
-                    loss = _validate(stepper, state, task, progress, write) if validating else None
+                    loss = _validate(trainer, state, task, progress, write) if validating else None
                     progress.finished, saved_at = is_over(), progress.seconds
                     checkpoints.save(state, progress, loss)
             if signal:
                 log.warning("stopped at step %d; the same command resumes", progress.step)
-                raise SystemExit(128 + signal)
+                raise KeyboardInterrupt if signal == signals.SIGINT else SystemExit(128 + signal)
             bar.update(spent - bar.n)
     if budget.spent(progress.step, progress.seconds) < 1:
         log.info("stopped early: no gain in %d validations", config.patience)
@@ -140,44 +142,44 @@ def _is_impatient(progress: Progress, config: TrainConfig) -> bool:
 
 
 def _rank_again(
-    checkpoints: Checkpoints, stepper: Stepper, state: TrainState, task: Task, progress: Progress
+    checkpoints: Checkpoints, trainer: Trainer, state: TrainState, task: Task, progress: Progress
 ) -> None:
     """Validates the kept checkpoints again, so that their losses compare with those to come."""
     log.warning("validating the kept checkpoints again, now by train.style_weights")
     before = checkpoints.best_step()
     with hosts.together():
         task.check_claim()
-    losses = checkpoints.rank_again(state.params, lambda params: _losses(stepper, params, task)[0])
+    losses = checkpoints.rank_again(state.params, lambda params: _losses(trainer, params, task)[0])
     progress.best_loss = min(losses.values(), default=None)
     if (best := checkpoints.best_step()) != before:
         progress.validations_since_best = sum(step > best for step in losses)
 
 
-def _losses(stepper: Stepper, params: Params, task: Task) -> tuple[float, float]:
+def _losses(trainer: Trainer, params: Params, task: Task) -> tuple[float, float]:
     """The objective and the negative log-likelihood, per summary token of the validation pairs."""
     weights, sums = [], []
     for weight, batch in task.validation():
         weights.append([weight])
-        sums.append(stepper.evaluate(params, stepper.place(batch)))
+        sums.append(trainer.evaluate(params, trainer.place(batch)))
     objective, nll, tokens = (np.array(jax.device_get(sums), np.float64) * weights).sum(axis=0)
     return float(objective / tokens), float(nll / tokens)
 
 
 def _validate(
-    stepper: Stepper,
+    trainer: Trainer,
     state: TrainState,
     task: Task,
     progress: Progress,
     write: Callable[[Metrics], None],
 ) -> float:
-    objective, nll = _losses(stepper, state.params, task)
+    objective, nll = _losses(trainer, state.params, task)
     loss = finite(objective, "validation loss", progress.step)
     if progress.best_loss is None or loss < progress.best_loss:
         progress.best_loss, progress.validations_since_best = loss, 0
     else:
         progress.validations_since_best += 1
     # Every host does this same work, so none waits long enough for a timeout.
-    report = {"validation/loss": nll, **task.assess(stepper.to_host(state.params))}
+    report = {"validation/loss": nll, **task.assess(trainer.to_host(state.params))}
     if objective != nll:
         report["validation/objective"] = loss
     write(report)
@@ -185,7 +187,6 @@ def _validate(
     return loss
 
 
-def _progress_bar(spent: float) -> tqdm:
+def _progress_bar(spent: float) -> Any:
     layout = "training {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
-    hidden = None if hosts.is_first() else True
-    return tqdm(total=1.0, initial=spent, bar_format=layout, disable=hidden)
+    return progress_bar(total=1.0, initial=spent, bar_format=layout, hidden=not hosts.is_first())

@@ -6,11 +6,12 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from catjax import storage
-from catjax.config import HOW_TO_COMPUTE, Config, Style, TrainConfig, flatten, parse, to_dict
+from catjax.config import HOW_TO_COMPUTE, Config, Style, TrainConfig, flatten, parse
 from catjax.errors import CatjaxError
-from catjax.text.vocabulary import Vocabulary
-from catjax.training import claim, hosts
+from catjax.io import manifests, paths
+from catjax.models.families import parse_config
+from catjax.text.tokenizers.vocabulary import Vocabulary
+from catjax.training import hosts, lock
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ _FREE = [f"model.{key}" for key in HOW_TO_COMPUTE]
 _BUDGET = ("steps", "epochs", "minutes", "early_stage", "patience")
 
 
-def has_checkpoints(run: storage.Path) -> bool:
+def has_checkpoints(run: paths.Path) -> bool:
     """Whether the run has saved a checkpoint. It raises if the folder cannot be read."""
     try:
         return any(entry.name.isdecimal() for entry in (run / "checkpoints").iterdir())
@@ -45,28 +46,28 @@ class Started(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Run:
-    path: storage.Path
+    path: paths.Path
     config: Config
     vocabulary: Vocabulary
     styles: Sequence[Style]
     data_fingerprint: str
 
     @classmethod
-    def load(cls, folder: storage.Path) -> "Run":
-        manifest = storage.read_manifest(folder, "run")
-        config = parse(Config, manifest["config"], str(manifest.file))
+    def load(cls, folder: paths.Path) -> "Run":
+        manifest = manifests.read_manifest(folder, "run")
+        config = parse_config(manifest["config"], str(manifest.file))
         vocabulary = Vocabulary.load(folder, manifest)
         return cls(folder, config, vocabulary, manifest["styles"], manifest["shards_sha256"])
 
     @contextlib.contextmanager
     def start(self) -> Iterator[Started]:
         """Claims the folder, if any run in it can go on as this one."""
-        job = storage.sha256(f"{self.config}{self.data_fingerprint}".encode())
+        job = paths.sha256(f"{self.config.fingerprint}{self.data_fingerprint}".encode())
         if len(set(hosts.gather(job))) > 1:
             raise CatjaxError("the hosts differ in their config or their data")
         with hosts.together():
             self._check_is_run()
-        with claim.claim(self.path) as check:
+        with lock.claim(self.path) as check:
             with hosts.together():
                 resuming = has_checkpoints(self.path)
                 first = _first_config(self.path) if resuming else self.config.train
@@ -77,9 +78,9 @@ class Run:
 
     def _check_is_run(self) -> None:
         path = self.path
-        if (path / storage.MANIFEST).exists():
-            storage.read_manifest(path, "run")
-        elif (path / claim.FILE).exists():  # A job was killed before it wrote the manifest.
+        if (path / manifests.MANIFEST).exists():
+            manifests.read_manifest(path, "run")
+        elif (path / lock.FILE).exists():  # A job was killed before it wrote the manifest.
             return
         elif path.exists() and (not path.is_dir() or any(path.iterdir())):
             raise CatjaxError(f"{path} exists and is not a run: choose another --workdir")
@@ -91,24 +92,24 @@ class Run:
             self._check_continues(earlier)
             vocabulary = earlier.vocabulary
         else:
-            (self.path / storage.MANIFEST).unlink(missing_ok=True)
+            (self.path / manifests.MANIFEST).unlink(missing_ok=True)
             vocabulary = self.vocabulary
             vocabulary.save(self.path)
         fields = {
-            "config": to_dict(self.config),
+            "config": self.config.to_dict(),
             "styles": self.styles,
             "shards_sha256": self.data_fingerprint,
             "first_budget": {key: getattr(first, key) for key in _BUDGET},
             **vocabulary.fields(),
         }
-        storage.write_manifest(self.path, "run", fields)
+        manifests.write_manifest(self.path, "run", fields)
 
     def _check_continues(self, earlier: "Run") -> None:
-        then, now = (flatten(to_dict(run.config)) for run in (earlier, self))
+        then, now = (flatten(run.config.to_dict()) for run in (earlier, self))
         changes = [
-            f"{key}={then[key]}, not {now[key]}"
+            f"{key}={then.get(key)}, not {now[key]}"
             for key in now
-            if key.startswith(_FIXED) and key not in _FREE and then[key] != now[key]
+            if key.startswith(_FIXED) and key not in _FREE and then.get(key) != now[key]
         ]
         if earlier.vocabulary.tokenizer.fingerprint != self.vocabulary.tokenizer.fingerprint:
             changes.append("another tokenizer")
@@ -126,10 +127,10 @@ class Run:
             )
 
 
-def _first_config(run: storage.Path) -> TrainConfig:
+def _first_config(run: paths.Path) -> TrainConfig:
     """The manifests of catjax 0.1.0 have no `first_budget`. Their config's budget stands for it."""
-    manifest = storage.read_manifest(run, "run")
+    manifest = manifests.read_manifest(run, "run")
     budget = manifest.get("first_budget")
     if budget is None:
-        return parse(Config, manifest["config"], str(manifest.file)).train
+        return parse_config(manifest["config"], str(manifest.file)).train
     return parse(TrainConfig, budget, str(manifest.file))

@@ -1,22 +1,20 @@
 """The jitted steps, data-parallel over all devices by shardings alone."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from flax import linen as nn
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from catjax.config import TrainConfig
 from catjax.errors import CatjaxError
-from catjax.models.interface import Freezing, Params
+from catjax.models.interface import Batch, Model, Params
+from catjax.training import objectives
 from catjax.training.optimizer import make_optimizer
-
-Batch = Mapping[str, Any]
 
 
 class TrainState(NamedTuple):
@@ -25,23 +23,24 @@ class TrainState(NamedTuple):
     optimizer: optax.OptState
 
 
-class Stepper:
+class Trainer:
     """Holds the mesh and the compiled steps. Batches are split by row."""
 
     def __init__(
         self,
-        model: nn.Module,
+        model: Model,
         shapes: Params,
         config: TrainConfig,
         devices: Sequence[jax.Device],
-        flops: Callable[[Batch], Any] = lambda batch: 0.0,
     ) -> None:
         if config.batch_size % (config.accumulation * len(devices)):
             raise CatjaxError(
                 f"train.batch_size {config.batch_size} must be a multiple of {len(devices)} "
                 f"devices times train.accumulation ({config.accumulation})"
             )
-        self._model, self._config, self._flops = model, config, flops
+        self._model, self._config = model, config
+        self._objective = functools.partial(objectives.for_stage, model.config, config)
+        self._objective(False)  # An unknown name is refused before any work.
         self._optimizer = make_optimizer(config)
         #: How many share the work. A host's CPU is one, however many devices JAX makes of it.
         self.chips = jax.process_count() if devices[0].platform == "cpu" else len(devices)
@@ -104,7 +103,7 @@ class Stepper:
             return self._everywhere
         return NamedSharding(self._mesh, PartitionSpec(*[None] * axes[0], "data"))
 
-    def _bind(self, params: Params, **rngs: jax.Array) -> nn.Module:
+    def _bind(self, params: Params, **rngs: jax.Array) -> Model:
         """Gathers split parameters. Else XLA might move the activations to them."""
         if self._config.shard_parameters:
             params = jax.lax.with_sharding_constraint(params, self._everywhere)
@@ -116,13 +115,12 @@ class Stepper:
     def _train(
         self, state: TrainState, batch: Batch, learning_rate: jax.Array, early: bool
     ) -> tuple[TrainState, dict[str, jax.Array]]:
-        config = self._config
+        config, objective = self._config, self._objective(early)
         tokens = batch["summary_lengths_B"].sum()
 
         def loss(params: Params, part: Batch, key: jax.Array) -> tuple[jax.Array, Any]:
-            model = self._bind(params, dropout=key)
-            objective, nll = model.loss(part, config.label_smoothing, train=True, early=early)
-            return objective / tokens, nll  # Each part's share of the global batch's mean.
+            total, nll = objective(self._bind(params, dropout=key), part, train=True)
+            return total / tokens, nll  # Each part's share of the global batch's mean.
 
         def gradient(part: Batch, key: jax.Array) -> tuple[Params, jax.Array]:
             return jax.grad(loss, has_aux=True)(state.params, part, key)
@@ -131,15 +129,14 @@ class Stepper:
         grads, nll = _accumulate(gradient, batch, key, config.accumulation)
         updates, optimizer = self._optimizer.update(grads, state.optimizer, state.params)
         params = jax.tree.map(lambda p, u: p + learning_rate * u, state.params, updates)
-        if isinstance(self._model, Freezing) and not early:
-            # They have no gradient, but weight decay and momentum would still move them.
-            params |= {name: state.params[name] for name in self._model.frozen_after_early}
+        # These have no gradient, but weight decay and momentum would still move them.
+        params |= {name: state.params[name] for name in objective.frozen}
         metrics = {
             "nll": nll,
             "summary_tokens": tokens,
             "article_tokens": batch["article_lengths_B"].sum(),
             "gradient_norm": optax.tree.norm(grads),
-            "flops": self._flops(batch),
+            "flops": training_flops(self._model, batch),
         }
         return TrainState(state.step + 1, params, optimizer), metrics
 
@@ -148,10 +145,17 @@ class Stepper:
         model = self._bind(params)
 
         def losses(part: Batch, _: jax.Array) -> tuple[jax.Array, jax.Array]:
-            return model.loss(part, 0.0, train=False, early=False)
+            return self._objective(False)(model, part, train=False)
 
         totals = _accumulate(losses, batch, jax.random.key(0), self._config.accumulation)
         return *totals, batch["summary_lengths_B"].sum()
+
+
+def training_flops(model: Model, batch: Batch) -> jax.Array:
+    """Counts the operations of a step's matrix products, without padding or recomputation."""
+    lengths = (batch[f"{part}_lengths_B"].astype(jnp.float32) for part in ("article", "summary"))
+    # Two operations for each term of a product, and two products backward for each one forward.
+    return 6 * jnp.sum(model.multiplications(*lengths))
 
 
 def _accumulate(function: Any, batch: Batch, key: jax.Array, parts: int) -> Any:

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 import catjax
-from catjax.evaluation.rouge import rouge
+from catjax.evaluation.metrics.rouge import rouge
 
 pytestmark = pytest.mark.usefixtures("one_device")
 
@@ -85,7 +85,9 @@ def test_output_has_one_line_per_record_in_order(out, cli, jsonl, corpus, tmp_pa
 
 def test_a_sweep_loads_once_and_scores_as_evaluate_does(out, cli, model, tmp_path, monkeypatch):
     loads = []
-    monkeypatch.setattr(catjax, "load", lambda *args, **options: loads.append(args) or model)
+    monkeypatch.setattr(
+        "catjax.jobs.summarize.load", lambda *args, **options: loads.append(args) or model
+    )
     file = out / "synthetic-validation.jsonl"
     argv = ["--model", out / "model", file, "--sample", 16, "--out", tmp_path, "--json"]
     plain, forced = json.loads(cli("sweep", *argv, "--beta", "0, 30").out)["systems"]

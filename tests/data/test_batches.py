@@ -3,16 +3,16 @@ import itertools
 import numpy as np
 import pytest
 
-from catjax import storage
 from catjax.config import STYLES, TrainConfig
 from catjax.data import pipeline
 from catjax.data.batches import Batches
 from catjax.data.folder import DataFolder
+from catjax.io import paths
 
 
 @pytest.fixture
 def data(small_data):
-    return DataFolder(storage.path(small_data))
+    return DataFolder(paths.path(small_data))
 
 
 def make(data, **config):

@@ -12,10 +12,10 @@ import pytest
 import catjax
 from catjax.config import DecodeConfig
 from catjax.data.records import Record
-from catjax.decoding.export import Export
-from catjax.decoding.plan import Finished
+from catjax.decoding import exported
 from catjax.decoding.request import Request
 from catjax.decoding.rewriter import _rerank
+from catjax.decoding.search.plan import Finished
 from catjax.decoding.summarizer import Summary
 
 pytestmark = pytest.mark.usefixtures("one_device")
@@ -32,10 +32,10 @@ def model(name):
 
 def answer(name, article, texts, required=(), credited=False, **options):
     """The summary that a search would give if it had found the tokens of `texts`."""
-    export = Export.load(RELEASE / "models" / name)
+    export = exported.load(RELEASE / "models" / name)
     record, settings = Record(article=article, required=required), DecodeConfig(beta=256, **options)
     request = Request(record, "bullets", settings, export.vocabulary, export.config.data)
-    rows = [np.array(request.passage.tokenizer.encode(text)) for text in texts]
+    rows = [np.array(request.encoded.tokenizer.encode(text)) for text in texts]
     no, used = [False] * len(rows), np.full((len(rows), 128), credited)
     return request.answer(Finished(-np.arange(len(rows)), rows, list(map(len, rows)), used, no))
 
@@ -98,7 +98,7 @@ def test_rewrites_that_join_to_one_text_count_once():
         return Summary(texts[0], alternatives=tuple(map(Summary, texts[1:])))
 
     request = types.SimpleNamespace(style="long", keywords=[], required=[])
-    request.settings, request.passage = DecodeConfig(n_best=4), Summary("")
+    request.settings, request.encoded = DecodeConfig(n_best=4), Summary("")
     found = _rerank(request, [sentence("a", "a b"), sentence("b c", "c")])
     assert [each.summary for each in (found, *found.alternatives)] == ["a b c", "a c", "a b b c"]
 

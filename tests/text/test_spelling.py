@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from tokenizers import decoders, models, normalizers, pre_tokenizers
 
 from catjax.config import DataConfig
-from catjax.text.controls import Wishes
-from catjax.text.passage import Passage
-from catjax.text.pretrained import Layout, PretrainedTokenizer
 from catjax.text.spacing import attach_punctuation
 from catjax.text.spelling import Speller
+from catjax.text.tokenizers.controls import ControlValues
+from catjax.text.tokenizers.encoded import EncodedArticle
+from catjax.text.tokenizers.pretrained import Layout, PretrainedTokenizer
 
 CASES = pathlib.Path(__file__).parents[1] / "cases"
 SPECIAL = ["<pad>", "</s>", "<unk>"]
@@ -151,14 +151,17 @@ def test_an_articles_own_replacement_character_stays():
 
 def test_a_training_target_marks_what_the_article_will_fill():
     article, summary = (CASES / "accents.txt").read_text(), "Ibáñez opened it\nIt cost ¥900 million"
-    passage = Passage(article, "bullets", Wishes(), T5.for_training(), DataConfig())
-    target = passage.tokenizer.decode(passage.target(summary, None)).replace("\n ", "\n")
-    assert Speller(passage.tokenizer, article).restore(target) == summary
+    encoded = EncodedArticle(article, "bullets", ControlValues(), T5.for_training(), DataConfig())
+    target = encoded.tokenizer.decode(encoded.target(summary, None)).replace("\n ", "\n")
+    assert Speller(encoded.tokenizer, article).restore(target) == summary
 
 
 def test_a_cut_article_is_seen_to_the_end_of_a_word():
     config = DataConfig(max_article_tokens=12)
-    assert Passage("In Łódź trams run.", "long", Wishes(), T5, config).seen_text == "In Łódź trams"
+    assert (
+        EncodedArticle("In Łódź trams run.", "long", ControlValues(), T5, config).seen_text
+        == "In Łódź trams"
+    )
 
 
 @pytest.mark.parametrize(

@@ -17,12 +17,13 @@ import orbax.checkpoint as ocp
 import pytest
 from flax import linen as nn
 
-from catjax import storage
-from catjax.config import TrainConfig
+from catjax.config import ModelConfig, TrainConfig
 from catjax.errors import CatjaxError
-from catjax.training import claim, loop
+from catjax.io import atomic, paths
+from catjax.models.interface import Model, Prediction
+from catjax.training import lock, loop
 from catjax.training.checkpoints import Checkpoints
-from catjax.training.step import Stepper
+from catjax.training.step import Trainer
 
 START = {"x": np.zeros(1, np.float32)}
 CONFIG = TrainConfig(batch_size=8, learning_rate=0.1, steps=12, validate_every=2, log_every=1)
@@ -33,12 +34,12 @@ def no_pauses(monkeypatch):
     monkeypatch.setattr("catjax.training.checkpoints._PAUSES", (0, 0))
 
 
-class Point(nn.Module):
+class Point(Model):
     @nn.compact
-    def loss(self, batch, label_smoothing, train, early):
+    def predict(self, batch, train, early):
         x = self.param("x", nn.initializers.zeros, 1)
         distance = jnp.sum((nn.Dropout(0.01)(jnp.tile(x, 8), not train) - batch["target"]) ** 2)
-        return distance, distance + 1000 * early  # So the log shows the stage.
+        return Prediction(distance + 1000 * early, True)  # So the log shows the stage.
 
 
 def batch(target):
@@ -51,12 +52,12 @@ def train(run, target=lambda n: 100.0 + n, devices=1, task=None, **changes):
     config = dataclasses.replace(CONFIG, **changes)
     task = {"validation": lambda: [(1.0, batch(0.4))]} | (task or {})
     task = loop.Task(lambda start: (batch(target(n)) for n in itertools.count(start)), 5, **task)
-    stepper = Stepper(Point(), START, config, jax.devices()[:devices])
-    return loop.train(stepper, START, task, config, storage.path(run))
+    trainer = Trainer(Point(ModelConfig(), None), START, config, jax.devices()[:devices])
+    return loop.train(trainer, START, task, config, paths.path(run))
 
 
 def saved(run, step=None):
-    with Checkpoints(storage.path(run)) as checkpoints:
+    with Checkpoints(paths.path(run)) as checkpoints:
         step = step or checkpoints.best_step()
         params, _ = checkpoints.params(START, step)
     return step, float(params["x"][0])
@@ -179,7 +180,7 @@ def test_losses_from_before_styles_were_weighed_do_not_choose_the_best(tmp_path)
 def test_the_clock_saves_between_validations(tmp_path):
     train(tmp_path, steps=5, validate_every=100, save_minutes=1e-9, keep_checkpoints=3)
     assert kept(tmp_path) == [3, 4, 5]
-    with Checkpoints(storage.path(tmp_path)) as checkpoints:
+    with Checkpoints(paths.path(tmp_path)) as checkpoints:
         mean = checkpoints.average(START, [3, 4, 5])["x"][0]
         assert [checkpoints.params(START, n)[1].finished for n in (4, 5)] == [False, True]
     assert mean == pytest.approx(np.mean([saved(tmp_path, n)[1] for n in (3, 4, 5)]))
@@ -234,9 +235,9 @@ def failing(monkeypatch, error, times):
 
 
 def resume(run):
-    stepper = Stepper(Point(), START, CONFIG, jax.devices()[:1])
-    with Checkpoints(storage.path(run), 2) as opened:
-        return opened.resume(stepper.init(START))[1].step
+    trainer = Trainer(Point(ModelConfig(), None), START, CONFIG, jax.devices()[:1])
+    with Checkpoints(paths.path(run), 2) as opened:
+        return opened.resume(trainer.init(START))[1].step
 
 
 def wrapped(error):
@@ -306,22 +307,22 @@ def test_a_run_with_no_sound_checkpoint_is_not_started_over(finished, tmp_path):
 
 
 def test_a_second_job_is_refused_while_the_first_lives(tmp_path):
-    run = storage.path(tmp_path)
-    with claim.claim(run), pytest.raises(CatjaxError, match="another job is writing"):
-        claim.claim(run).__enter__()
-    with claim.claim(run) as check:
+    run = paths.path(tmp_path)
+    with lock.claim(run), pytest.raises(CatjaxError, match="another job is writing"):
+        lock.claim(run).__enter__()
+    with lock.claim(run) as check:
         check()
 
 
 def test_without_locks_the_older_job_stops_before_it_writes(tmp_path, monkeypatch):
-    monkeypatch.setattr(storage, "lock", lambda file, guarded: False)
+    monkeypatch.setattr(atomic, "lock", lambda file, guarded: False)
 
     def interrupted(n):
         if n == 3:
-            with claim.claim(storage.path(tmp_path)):
+            with lock.claim(paths.path(tmp_path)):
                 pass
         return 100.0
 
-    with claim.claim(storage.path(tmp_path)) as check, pytest.raises(CatjaxError, match="taken"):
+    with lock.claim(paths.path(tmp_path)) as check, pytest.raises(CatjaxError, match="taken"):
         train(tmp_path, interrupted, task={"check_claim": check})
     assert (kept(tmp_path), rows(tmp_path)[-1]["step"]) == ([2], 3)

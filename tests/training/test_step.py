@@ -5,13 +5,14 @@ import numpy as np
 import optax
 import pytest
 
-from catjax.alphabet import Alphabet
-from catjax.config import ModelConfig, TrainConfig
+from catjax.config import TrainConfig
 from catjax.errors import CatjaxError
 from catjax.models.build import build, param_shapes
-from catjax.models.flops import training_flops
+from catjax.models.transformer.config import TrainConfig, TransformerConfig
+from catjax.text.tokenizers.spec import VocabSpec
 from catjax.training import step
-from catjax.training.metrics import embedding_metrics
+from catjax.training.logs import embedding_metrics
+from catjax.training.objectives.likelihood import Likelihood
 from catjax.training.optimizer import Budget, learning_rate, make_optimizer
 
 RANDOM = np.random.default_rng(0)
@@ -33,20 +34,22 @@ def test_the_update_is_the_gradient_of_the_global_mean(
     # Adam's first update is only the gradient's sign, which would hide a wrong weighting.
     monkeypatch.setattr(step, "make_optimizer", lambda config: optax.scale(-1.0))
     sizes = {"encoder_layers": 1, "decoder_layers": 1, "mlp_width": 8}
-    module = build(ModelConfig(8, 2, **sizes, dropout=dropout), Alphabet(20))
-    shapes = param_shapes(module.config, Alphabet(20))
+    module = build(TransformerConfig(width=8, heads=2, **sizes, dropout=dropout), VocabSpec(20))
+    shapes = param_shapes(module.config, VocabSpec(20))
     params = jax.tree.map(lambda x: RANDOM.normal(0, 0.5, x.shape).astype(np.float32), shapes)
 
     def mean_loss(params):
         rngs = {"dropout": jax.random.fold_in(jax.random.key(0), 0)}
-        total, _ = module.apply({"params": params}, BATCH, 0.1, True, method="loss", rngs=rngs)
+        total, _ = Likelihood(config, False)(
+            module.bind({"params": params}, rngs=rngs), BATCH, True
+        )
         return total / BATCH["summary_lengths_B"].sum()
 
     config = TrainConfig(accumulation=accumulation, label_smoothing=0.1, shard_parameters=split)
-    stepper = step.Stepper(module, params, config, jax.devices()[:devices])
-    batch, before = stepper.place(BATCH), stepper.init(params)
+    trainer = step.Trainer(module, params, config, jax.devices()[:devices])
+    batch, before = trainer.place(BATCH), trainer.init(params)
     assert len(batch["article_BxS"].addressable_shards) == devices
-    after, _ = stepper.train(before, batch, 0.5)
+    after, _ = trainer.train(before, batch, 0.5)
     expected = jax.tree.map(lambda p, g: p - 0.5 * g, params, jax.jit(jax.grad(mean_loss))(params))
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=2e-6), after.params, expected)
     assert jax.tree.leaves(before.params)[0].is_deleted()
@@ -54,27 +57,29 @@ def test_the_update_is_the_gradient_of_the_global_mean(
     assert shard.shape == ((20, 1) if split else (20, 8))
     if not split:
         kinds = r"all-reduce|all-gather|all-to-all|collective-\w+|reduce-scatter"
-        used = re.findall(rf" ({kinds})(?:-start)?\(", stepper.compile(batch).as_text())
+        used = re.findall(rf" ({kinds})(?:-start)?\(", trainer.compile(batch).as_text())
         assert set(used) == ({"all-reduce"} if devices > 1 else set())
 
 
 def test_the_count_of_operations_is_near_xlas_own():
-    config = ModelConfig(256, 4, encoder_layers=1, decoder_layers=2, mlp_width=1024, dropout=0.0)
-    module, lengths = build(config, Alphabet(1000)), np.ones(2, int)
+    config = TransformerConfig(
+        256, 4, encoder_layers=1, decoder_layers=2, mlp_width=1024, dropout=0.0
+    )
+    module, lengths = build(config, VocabSpec(1000)), np.ones(2, int)
     batch = {"article_BxS": np.ones((2, 200), int), "article_lengths_B": 200 * lengths}
     batch |= {"summary_BxT": np.ones((2, 50), int), "summary_lengths_B": 50 * lengths}
-    gradient = jax.grad(lambda p, b: module.apply({"params": p}, b, method="loss")[0])
+    gradient = jax.grad(lambda p, b: module.apply({"params": p}, b, method="predict").nll_BxT.sum())
     counted = (
         jax.jit(gradient)
-        .lower(param_shapes(config, Alphabet(1000)), batch)
+        .lower(param_shapes(config, VocabSpec(1000)), batch)
         .cost_analysis()["flops"]
     )
-    assert training_flops(config, 1000, batch) == pytest.approx(counted, rel=0.02)
+    assert step.training_flops(module, batch) == pytest.approx(counted, rel=0.02)
 
 
 def test_a_batch_that_devices_cannot_share_is_refused():
     with pytest.raises(CatjaxError, match="multiple of 8 devices"):
-        step.Stepper(None, {}, TrainConfig(batch_size=12), jax.devices())
+        step.Trainer(None, {}, TrainConfig(batch_size=12), jax.devices())
 
 
 def test_weight_decay_spares_vectors():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from catjax.data.records import with_line_breaks
 from catjax.data.sources.columns import Columns, Row
-from catjax.data.sources.text import Text
+from catjax.data.sources.streams import Text
 from catjax.errors import CatjaxError
 
 #: The extension of the summaries' file, by that of the articles' file.

@@ -9,11 +9,11 @@ import zipfile
 from collections.abc import Iterator
 from typing import IO, Any
 
-from catjax import storage
 from catjax.data.sources.columns import Columns, Row
 from catjax.data.sources.header import SEARCHED_ROWS, below_header, find_header, note_skipped
-from catjax.data.sources.text import name_of, open_bytes
+from catjax.data.sources.streams import name_of, open_bytes
 from catjax.errors import CatjaxError
+from catjax.io import paths
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ _MOST_BYTES = 1_000_000_000  # Of a piped table or an unpacked workbook, which a
 
 
 @contextlib.contextmanager
-def _open_seekable(file: storage.Path) -> Iterator[IO[bytes]]:
+def _open_seekable(file: paths.Path) -> Iterator[IO[bytes]]:
     """Both formats have their index at the end, so a pipe is read whole first."""
     with open_bytes(file) as stream:
         if stream.seekable():
@@ -32,7 +32,7 @@ def _open_seekable(file: storage.Path) -> Iterator[IO[bytes]]:
             yield io.BytesIO(content)
 
 
-def read_parquet(file: storage.Path, columns: Columns) -> Iterator[Row]:
+def read_parquet(file: paths.Path, columns: Columns) -> Iterator[Row]:
     import pyarrow.parquet
 
     name = name_of(file)
@@ -47,7 +47,7 @@ def read_parquet(file: storage.Path, columns: Columns) -> Iterator[Row]:
         raise CatjaxError(f"{name}: damaged or not Parquet ({error}); save it again") from None
 
 
-def read_workbook(file: storage.Path, columns: Columns, sheet: str | None) -> Iterator[Row]:
+def read_workbook(file: paths.Path, columns: Columns, sheet: str | None) -> Iterator[Row]:
     """Reads the named sheet, or else the only one that has the needed columns."""
     import openpyxl
 

@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from catjax import spreadsheet
 from catjax.data.records import MAX_CHARACTERS
 from catjax.data.sources.columns import Columns, Row
 from catjax.data.sources.header import Header, below_header, find_header, note_skipped
-from catjax.data.sources.text import Line, Text
+from catjax.data.sources.streams import Line, Text
 from catjax.errors import CatjaxError
+from catjax.io import spreadsheet
 
 _DELIMITERS = ",\t;|"
 # A cell that is too long is one bad record. Far past that, a quotation mark was never closed.

@@ -4,10 +4,9 @@ import re
 import typing
 from typing import Literal
 
-from catjax import storage
 from catjax.data.sources.columns import Columns
 from catjax.data.sources.delimited import layouts
-from catjax.data.sources.text import Text
+from catjax.data.sources.streams import Text
 from catjax.errors import CatjaxError
 
 #: "text" is one text in all, and "lines" one text a line.
@@ -33,11 +32,6 @@ _HTML = re.compile(
     r"<(?:!doctype\s+html|!--|\?xml|(?:html|head|meta|title|body|main|article|div|h1|p)[\s>])",
     re.IGNORECASE,
 )
-
-
-def suffix(file: storage.Path) -> str:
-    """Returns the extension that gives the format, in lower case and without any .gz."""
-    return storage.path(file.name.lower().removesuffix(".gz")).suffix
 
 
 def guess(text: Text, columns: Columns, plain: Format | None, option: str) -> Format:

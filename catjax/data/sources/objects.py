@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from catjax.data.sources.columns import Columns, Row
-from catjax.data.sources.text import Text
+from catjax.data.sources.streams import Text
 from catjax.errors import CatjaxError
 
 log = logging.getLogger(__name__)

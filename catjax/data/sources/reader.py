@@ -6,21 +6,25 @@ import io
 import itertools
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeGuard
 
-from catjax import storage
 from catjax.config import STYLES, Style
-from catjax.data import pages
+from catjax.data.corpus import pages
 from catjax.data.records import Record
-from catjax.data.sources import aligned, binary, formats, stories, tfds
+from catjax.data.sources import aligned, binary, formats, memory, stories, tfds
 from catjax.data.sources.columns import Columns, Row
 from catjax.data.sources.delimited import read_delimited
 from catjax.data.sources.formats import BY_SUFFIX, TEXT_SUFFIXES, Format
 from catjax.data.sources.objects import read_json
-from catjax.data.sources.text import STDIN, Encoding, Text, name_of, open_bytes, open_text
+from catjax.data.sources.streams import STDIN, Encoding, Text, name_of, open_bytes, open_text
 from catjax.errors import CatjaxError
+from catjax.io import paths
 
 log = logging.getLogger(__name__)
+
+#: A name such as "test.jsonl" or "tfds:newsroom", or texts or records that are in memory.
+Source = paths.PathLike | Iterable[Any]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,8 +52,11 @@ class Reader:
             name, option = self._encoding
             raise CatjaxError(f"{option} {name} is unknown; try windows-1252 or utf-16") from None
 
-    def read(self, source: str, split: str = "train") -> Iterator[Record]:
+    def read(self, source: Source, split: str = "train", name: str = "records") -> Iterator[Record]:
         """Streams a source. `split` matters only to a source that has splits and names none."""
+        if not is_named(source):
+            yield from memory.as_records(source, name, self.columns)
+            return
         style, source = _split_style(source)
         reader = self.with_columns(reads_style=False) if style else self
         for record in reader._read(source, split):
@@ -60,14 +67,16 @@ class Reader:
         columns = dataclasses.replace(self.columns, **changes)  # type: ignore[arg-type]
         return dataclasses.replace(self, columns=columns)
 
-    def has_split(self, source: str, split: str) -> bool:
+    def has_split(self, source: Source, split: str) -> bool:
         """Whether the source brings its own validation or test split."""
+        if not is_named(source):
+            return False
         _, source = _split_style(source)
         if source.startswith("tfds:"):
             name = source.removeprefix("tfds:")
             return "@" not in name and split in tfds.Dataset(name, self.tfds_dir).splits
-        files = storage.find_files(storage.path(source)) if self.split_lists is not None else []
-        return any(formats.suffix(file) == ".story" for file in files)
+        files = paths.find_files(paths.path(source)) if self.split_lists is not None else []
+        return any(paths.suffix(file) == ".story" for file in files)
 
     @property
     def _encoding(self) -> Encoding:
@@ -82,9 +91,9 @@ class Reader:
         path = STDIN if source == "-" else _existing(source)
         return self._read_folder(path, split) if path.is_dir() else self._read_file(path)
 
-    def _read_file(self, file: storage.Path, id_: str | None = None) -> Iterator[Record]:
+    def _read_file(self, file: paths.Path, id_: str | None = None) -> Iterator[Record]:
         """Reads one file. With an `id_` it is one of a folder, and plain text is one text."""
-        suffix, needed = formats.suffix(file), self.columns.needed
+        suffix, needed = paths.suffix(file), self.columns.needed
         kind = self.format or BY_SUFFIX.get(suffix)
         if kind is None and suffix == ".story":
             return iter([self._read_story(file)])
@@ -106,7 +115,7 @@ class Reader:
         return self._read_text(file, kind, id_)
 
     def _read_text(
-        self, file: storage.Path, kind: Format | None, id_: str | None
+        self, file: paths.Path, kind: Format | None, id_: str | None
     ) -> Iterator[Record]:
         columns = self.columns
         plain: Format = "lines" if self.by_line and id_ is None else "text"
@@ -136,16 +145,16 @@ class Reader:
             return aligned.read_lines(text, columns, keep_blank=self.by_line)
         return iter([columns.text_row(text.read(), text.name, id_)])
 
-    def _page(self, html: bytes | str, file: storage.Path, id_: str | None) -> Record:
+    def _page(self, html: bytes | str, file: paths.Path, id_: str | None) -> Record:
         if self.columns.needed != ("article",):
             raise CatjaxError(f"{name_of(file)} is a page; `catjax extract` makes pairs of pages")
         record = pages.parse_page(html, name_of(file))
         return dataclasses.replace(record, id=id_ or _own_id(file), style=None)
 
-    def _read_story(self, file: storage.Path) -> Record:
+    def _read_story(self, file: paths.Path) -> Record:
         return stories.read_story(file, self._encoding)
 
-    def _read_aligned(self, source: str, files: Sequence[storage.Path]) -> Iterator[Record]:
+    def _read_aligned(self, source: str, files: Sequence[paths.Path]) -> Iterator[Record]:
         if len(files) == 1 and self.columns.needed != ("article",):
             raise CatjaxError(f"{source}: name two files, as in lines:ARTICLES,SUMMARIES")
         columns = Columns(("article", "summary")[: len(files)], tolerant=self.columns.tolerant)
@@ -156,14 +165,14 @@ class Reader:
             with open_text(files[1], self._encoding) as summaries:
                 yield from columns.records(aligned.read_pairs(articles, summaries))
 
-    def _read_folder(self, folder: storage.Path, split: str) -> Iterator[Record]:
-        every = storage.find_files(folder)
-        found = [file for file in every if formats.suffix(file) == ".story"]
+    def _read_folder(self, folder: paths.Path, split: str) -> Iterator[Record]:
+        every = paths.find_files(folder)
+        found = [file for file in every if paths.suffix(file) == ".story"]
         if found and self.split_lists is not None:
             yield from map(self._read_story, stories.in_split(found, self.split_lists, split))
             return
         found = found or self._texts_among(every, folder)
-        if skipped := collections.Counter(formats.suffix(f) for f in set(every).difference(found)):
+        if skipped := collections.Counter(paths.suffix(f) for f in set(every).difference(found)):
             kinds = ", ".join(f"{n} {suffix or 'unnamed'}" for suffix, n in sorted(skipped.items()))
             log.warning("%s: skipped %d other files (%s)", folder, skipped.total(), kinds)
         for file in found:
@@ -173,7 +182,7 @@ class Reader:
             except CatjaxError as error:
                 yield self.columns.bad_record(str(error), str(file), id_)
 
-    def _texts_among(self, files: list[storage.Path], folder: storage.Path) -> list[storage.Path]:
+    def _texts_among(self, files: list[paths.Path], folder: paths.Path) -> list[paths.Path]:
         """Picks the files of a folder that hold one text or one page each."""
         tables = list(filter(_is_table, files))
         if self.by_line and tables:
@@ -185,7 +194,7 @@ class Reader:
         texts = [
             file
             for file in files
-            if formats.suffix(file) in (*TEXT_SUFFIXES, *pages.SUFFIXES)
+            if paths.suffix(file) in (*TEXT_SUFFIXES, *pages.SUFFIXES)
             and str(file.parent) not in parts
         ]
         if not texts or "summary" in self.columns.needed:
@@ -194,43 +203,61 @@ class Reader:
         return texts
 
 
-def files_in(sources: Iterable[str | None]) -> Iterator[storage.Path]:
+def is_named(source: object) -> TypeGuard[paths.PathLike]:
+    """Whether a source is a name, and not texts or records that are in memory."""
+    return isinstance(source, str | os.PathLike)
+
+
+def name_of_source(source: Source, otherwise: str) -> str:
+    return os.fspath(source) if is_named(source) else otherwise
+
+
+def listed(sources: Source | Sequence[Source] | None) -> list[Source]:
+    """Returns one source or several as a list. A list of dicts is one source, of records."""
+    is_several = isinstance(sources, list | tuple) and not any(
+        isinstance(x, Mapping) for x in sources[:1]
+    )
+    return [] if sources is None else list(sources) if is_several else [sources]  # type: ignore[arg-type]
+
+
+def files_in(sources: Iterable[Source | None]) -> Iterator[paths.Path]:
     """Yields the files that reading the sources may open, so that no output replaces one."""
-    for source in filter(None, sources):
-        for path in map(storage.path, _paths(_split_style(source)[1])):
+    for source in filter(is_named, sources):
+        for path in map(paths.path, _paths(_split_style(source)[1])):
             yield path
-            yield from itertools.filterfalse(_is_table, storage.find_files(path))
+            yield from itertools.filterfalse(_is_table, paths.find_files(path))
 
 
-def _is_table(file: storage.Path) -> bool:
-    return BY_SUFFIX.get(formats.suffix(file), "html") != "html"
+def _is_table(file: paths.Path) -> bool:
+    return BY_SUFFIX.get(paths.suffix(file), "html") != "html"
 
 
 def _paths(source: str) -> list[str]:
     """Returns the path that a source names, or both paths of line-aligned files."""
     if source.startswith("lines:"):
         return source.removeprefix("lines:").split(",", 1)
-    suffix = formats.suffix(storage.path(source))
+    suffix = paths.suffix(paths.path(source))
     if suffix in aligned.PARTNERS:
         at = source.lower().rindex(suffix)
         return [source, source[:at] + aligned.PARTNERS[suffix] + source[at + len(suffix) :]]
     return ["/dev/stdin" if source == "-" else source]
 
 
-def _own_id(file: storage.Path) -> str | None:
+def _own_id(file: paths.Path) -> str | None:
     """A file's path names its text. A pipe's path does not, and the record gets a number."""
-    return None if file == STDIN or storage.is_stream(file) else str(file)
+    return None if file == STDIN or paths.is_stream(file) else str(file)
 
 
-def _split_style(source: str) -> tuple[Style | None, str]:
+def _split_style(name: paths.PathLike) -> tuple[Style | None, str]:
+    source = os.fspath(name)
     for style in STYLES:
         if source.lower().startswith(f"{style}="):
             return style, source[len(style) + 1 :]
     return None, source
 
 
-def _existing(name: storage.PathLike) -> storage.Path:
-    path = storage.path(name)
+def _existing(name: paths.PathLike) -> paths.Path:
+    path = paths.path(name)
     if not os.fspath(name) or not path.exists():
         raise CatjaxError(f"{name}: no such file or folder")
     return path

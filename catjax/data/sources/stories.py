@@ -4,26 +4,26 @@ import hashlib
 import logging
 from collections.abc import Sequence
 
-from catjax import storage
 from catjax.data.records import Record, check_text
-from catjax.data.sources.text import Encoding, open_text
+from catjax.data.sources.streams import Encoding, open_text
 from catjax.errors import CatjaxError
+from catjax.io import paths
 
 log = logging.getLogger(__name__)
 
 _LISTS = {"train": "all_train.txt", "validation": "all_val.txt", "test": "all_test.txt"}
 
 
-def read_story(file: storage.Path, encoding: Encoding) -> Record:
+def read_story(file: paths.Path, encoding: Encoding) -> Record:
     with open_text(file, encoding) as text:
         article, *highlights = check_text(text.read(), "story", text.name).split("@highlight")
     summary = "\n".join(" ".join(highlight.split()) for highlight in highlights)
     return Record(article.strip(), summary, id=file.stem, style="bullets", where=str(file))
 
 
-def in_split(files: Sequence[storage.Path], lists: str, split: str) -> list[storage.Path]:
+def in_split(files: Sequence[paths.Path], lists: str, split: str) -> list[paths.Path]:
     """Picks the stories of one split. A story's name is the SHA-1 of its URL."""
-    ids = {name: _listed_ids(storage.path(lists) / file) for name, file in _LISTS.items()}
+    ids = {name: _listed_ids(paths.path(lists) / file) for name, file in _LISTS.items()}
     if split not in ids:
         raise CatjaxError(f"stories have the splits {', '.join(ids)}, not '{split}'")
     chosen = [file for file in files if file.stem in ids[split]]
@@ -35,7 +35,7 @@ def in_split(files: Sequence[storage.Path], lists: str, split: str) -> list[stor
     return chosen
 
 
-def _listed_ids(file: storage.Path) -> set[str]:
+def _listed_ids(file: paths.Path) -> set[str]:
     if not file.exists():
         raise CatjaxError(f"{file} not found: --split-lists needs {', '.join(_LISTS.values())}")
     with open_text(file, Encoding()) as text:

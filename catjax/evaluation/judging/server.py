@@ -12,8 +12,8 @@ from flask.typing import ResponseReturnValue
 from waitress.server import create_server
 
 from catjax.errors import CatjaxError
-from catjax.evaluation.direction import directions
 from catjax.evaluation.judging.study import CHOICES, HOLD_SECONDS, Study, Task
+from catjax.evaluation.report.direction import directions
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ def serve(study: Study, port: int) -> None:
 
 
 def make_app(study: Study) -> flask.Flask:
-    app = flask.Flask("catjax.evaluation", static_folder=None, template_folder="pages")
+    app = flask.Flask("catjax.evaluation.report", static_folder=None)
     app.config["TRUSTED_HOSTS"] = [_HOST, "localhost"]
     app.jinja_env.globals["directions"] = directions
 

@@ -17,8 +17,8 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from catjax import storage
 from catjax.errors import CatjaxError
+from catjax.io import atomic, paths
 
 FORMAT_VERSION = 1
 CHOICES = ("a", "b", "n")
@@ -134,9 +134,9 @@ class Study:
     @classmethod
     def of(cls, file: pathlib.Path, items: Sequence[Item]) -> "Study":
         """Starts a study of `items`, or opens the one that was started with them."""
-        fingerprint = storage.sha256(json.dumps(items).encode())
+        fingerprint = paths.sha256(json.dumps(items).encode())
         if not file.exists():
-            with storage.scratch_beside(storage.path(file)) as scratch:
+            with atomic.scratch_beside(paths.path(file)) as scratch:
                 _create(scratch / "new", items, fingerprint)
                 os.replace(scratch / "new", file)
         study = cls(file)

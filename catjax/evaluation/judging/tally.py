@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from catjax.evaluation.judging.study import Vote
-from catjax.evaluation.table import Column, Table
+from catjax.evaluation.report.table import Column, Table
 from catjax.evaluation.uncertainty import Estimate, shares
 
 #: Two systems, the earlier one first.

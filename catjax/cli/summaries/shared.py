@@ -1,0 +1,135 @@
+"""The options that the commands which write, score and judge summaries share."""
+
+import argparse
+import json
+from typing import TYPE_CHECKING, Any
+
+from catjax.cli import options
+
+if TYPE_CHECKING:
+    from catjax.jobs.evaluate import Scores
+
+FIELDS = ("summary", "article")
+BOTH_ROLES = (*FIELDS, "prediction")
+
+
+SEARCH_OPTIONS = {
+    "beam": (int, "beams per article"),
+    "beta": (float, "the reward for each keyword used; 0 turns keywords off"),
+    "given_beta": (float, "the reward for a keyword of yours, where it differs"),
+    "alpha": (float, "scores are divided by length to this power"),
+    "length_offset": (int, "5 makes that divisor the length penalty of Wu et al."),
+    "coverage_penalty": (float, "the cost of attending to a token more than once"),
+    "mask_threshold": (float, "copy only what the model's selector scores above this"),
+    "summary_words": (int, "the length to ask a controllable model for"),
+    "source": (str, "the publisher whose manner to ask it for"),
+    "entity": (str, "the name to ask it for"),
+    "num_keywords": (int, "how many keywords to pick by TF-IDF"),
+    "keyword_source": (str, "pick them from the part 'seen' or the 'whole' article"),
+    "min_length": (int, "in tokens"),
+    "max_length": (int, "in tokens"),
+    "no_repeat_ngram": (int, "never repeat this many words in a row"),
+    "ngram_unit": (str, "count those repeats in 'words' or 'tokens'"),
+    "max_copy_words": (int, "copy at most this many words in a row"),
+    "stopping": (str, "'exact', or Transformers' rules 'early' and 'heuristic'"),
+    "n_best": (int, "summaries per article; --output lists the runners-up"),
+    "batch_size": (int, "articles in a batch; each device runs one, and a CPU two"),
+}
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model",
+        required=True,
+        help="a folder that `export` wrote, a BART or T5 by its folder or hub name, or lead-N",
+    )
+    parser.add_argument(
+        "--precision",
+        type=str.lower,
+        choices=("auto", "float32", "bfloat16", "int8"),
+        default="auto",
+        help="of the weights (default: bfloat16 on an accelerator that has it, else float32)",
+    )
+    options.add_device(parser)
+    options.add_style(parser, "for every article (default: each record's own, else bullets)")
+    parser.add_argument(
+        "--keyword-corpus", metavar="SOURCE", help="articles to fit the automatic keywords' IDF on"
+    )
+
+
+def add_search(parser: argparse.ArgumentParser, several: bool = False) -> None:
+    lists = "; values with commas between are each tried" * several
+    search = parser.add_argument_group(f"search (default: the model's own settings{lists})")
+    for name, (kind, about) in SEARCH_OPTIONS.items():
+        flag, metavar = "--" + name.replace("_", "-"), {int: "N", float: "X", str: "WORD"}[kind]
+        parse = options.several(kind) if several else kind
+        search.add_argument(flag, type=parse, metavar=metavar, help=about)
+
+
+def use_device(kind: str | None) -> None:
+    """Fails unless JAX has that kind of device. Without one, a baseline runs with no JAX at all."""
+    if kind:
+        from catjax.models import devices
+
+        devices.require(kind)
+
+
+def add_inputs(parser: argparse.ArgumentParser, required: bool) -> None:
+    parser.add_argument(
+        "--references",
+        required=required,
+        action="extend",
+        nargs="+",
+        metavar="FILE",
+        help="the true summaries; each further file adds one for every article",
+    )
+    parser.add_argument(
+        "--predictions",
+        required=required,
+        action="extend",
+        nargs="+",
+        metavar="[NAME=]FILE",
+        help="one system's summaries, or lead-N; may be repeated",
+    )
+    parser.add_argument("--articles", metavar="FILE", help="if the references' file lacks them")
+
+
+def add_scoring(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("scoring")
+    group.add_argument(
+        "--preset",
+        type=str.lower,
+        choices=("cnndm", "newsroom"),
+        default="cnndm",
+        help="score as papers on that data set do (default: cnndm)",
+    )
+    for flag, about in ("--stem", "stem words"), ("--split", "split one-line summaries"):
+        action = argparse.BooleanOptionalAction
+        group.add_argument(flag, action=action, help=f"{about} (default: as the preset does)")
+    group.add_argument("--baseline", metavar="NAME", help="to compare with (default: the first)")
+    group.add_argument(
+        "--metrics", type=options.several(str), metavar="A,B", help="to add to ROUGE"
+    )
+    options.add_printing(parser)
+    parser.add_argument("--report", metavar="OUT.html", help="write the report, with the analyses")
+    parser.add_argument(
+        "--examples",
+        type=options.whole,
+        default=100,
+        metavar="N",
+        help="articles in the report (default: 100)",
+    )
+    parser.add_argument("--tables", metavar="FOLDER", help="write Markdown, LaTeX and CSV tables")
+
+
+def inputs(args: argparse.Namespace) -> dict[str, Any]:
+    """Returns the references and the predictions as a Python call takes them."""
+    from catjax.evaluation.inputs import name_systems
+
+    first, *more = args.references or [None]
+    named = args.predictions and name_systems(args.predictions)
+    return {"references": first, "more_references": more, "predictions": named}
+
+
+def print_scores(scores: "Scores", kind: str) -> None:
+    print(json.dumps(scores.to_json()) + "\n" if kind == "json" else scores.render(kind), end="")

@@ -1,0 +1,83 @@
+"""Summarize articles with an exported model, a pretrained one or a baseline."""
+
+import argparse
+import itertools
+import json
+import sys
+from typing import Any
+
+import catjax
+from catjax.cli import options
+from catjax.cli.summaries import shared
+from catjax.errors import CatjaxError
+
+_FIELDS = ("article",)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files",
+        nargs="*",
+        metavar="FILE",
+        help="an article, a saved page, a folder of them, "
+        "or any source that `prepare` reads (default: standard input)",
+    )
+    shared.add_model(parser)
+    parser.add_argument(
+        "--keywords",
+        metavar='"a,b c"',
+        help="words and phrases for every article (default: each record's own, else by TF-IDF)",
+    )
+    parser.add_argument(
+        "--require",
+        dest="required",
+        metavar='"a,b c"',
+        help="keywords to insist on; a failure is reported",
+    )
+    parser.add_argument(
+        "--shard",
+        type=options.part,
+        default=(0, 1),
+        metavar="I/N",
+        help="take every Nth record, from the Ith on; I runs from 0 to N-1",
+    )
+    parser.add_argument(
+        "--output",
+        metavar="OUT",
+        help="a .jsonl, .csv, .tsv or .txt file, or that and .gz; - prints JSON Lines",
+    )
+    shared.add_search(parser)
+    parser.add_argument(
+        "--constraint",
+        dest="constraints",
+        action="append",
+        metavar="NAME=VALUE",
+        help="switch on a constraint that has no flag of its own; may be repeated",
+    )
+    options.add_reading(parser, _FIELDS)
+
+
+def run(args: argparse.Namespace) -> None:
+    from catjax.config.files import with_overrides
+
+    if not args.files and sys.stdin.isatty():
+        raise CatjaxError("name a FILE, or pipe an article in")
+    printed = itertools.count()
+
+    def show(row: dict[str, Any]) -> None:
+        print(json.dumps(row, ensure_ascii=False) if args.output else _text(row, not next(printed)))
+
+    shared.use_device(args.device)
+    given = options.given(args, "files", "device", "output")
+    if args.constraints:
+        given["constraints"] = with_overrides({}, args.constraints)
+    output = show if args.output in (None, "-") else args.output
+    catjax.summarize(args.files or ["-"], output=output, **given)
+
+
+def _text(row: dict[str, Any], first: bool) -> str:
+    texts = [
+        "[no summary]" if each["error"] else each["summary"] + " […]" * each["truncated"]
+        for each in (row, *row["alternatives"])
+    ]
+    return "\n" * (not first) + "\n\n".join(texts)

@@ -1,0 +1,24 @@
+"""Summarize and evaluate with several settings of the search, loading the model once."""
+
+import argparse
+
+import catjax
+from catjax.cli import options
+from catjax.cli.summaries import shared
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="FILE", help="validation articles with their summaries")
+    shared.add_model(parser)
+    parser.add_argument("--sample", type=options.positive, metavar="N", help="evenly spaced ones")
+    parser.add_argument("--out", metavar="FOLDER", help="keep each setting's summaries")
+    shared.add_search(parser, several=True)
+    shared.add_scoring(parser)
+    options.add_reading(parser, shared.FIELDS)
+
+
+def run(args: argparse.Namespace) -> None:
+    shared.use_device(args.device)
+    given = options.given(args, "device", "format")
+    grid = {name: given.pop(name) for name in shared.SEARCH_OPTIONS if name in given}
+    shared.print_scores(catjax.sweep(grid=grid, **given), args.format)

@@ -1,0 +1,31 @@
+"""The typed sections of a config, and how they are read from files."""
+
+from catjax.config.parsing import flatten, parse, to_dict
+from catjax.config.sections import (
+    HOW_TO_COMPUTE,
+    STYLES,
+    Config,
+    Control,
+    DataConfig,
+    DecodeConfig,
+    ModelConfig,
+    Stopping,
+    Style,
+    TrainConfig,
+)
+
+__all__ = [
+    "HOW_TO_COMPUTE",
+    "STYLES",
+    "Config",
+    "Control",
+    "DataConfig",
+    "DecodeConfig",
+    "ModelConfig",
+    "Stopping",
+    "Style",
+    "TrainConfig",
+    "flatten",
+    "parse",
+    "to_dict",
+]

@@ -1,0 +1,76 @@
+"""Reads a config's values from YAML files that extend each other, and from overrides."""
+
+import logging
+import os
+import pathlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from catjax.config.yaml_reader import parse_yaml
+from catjax.errors import CatjaxError
+from catjax.io import paths
+
+log = logging.getLogger(__name__)
+
+Overrides = Sequence[str] | Mapping[str, Any]
+
+
+def read_values(name: paths.PathLike) -> dict[str, Any]:
+    """Reads a YAML file, or a config that ships with catjax, with all that it extends."""
+    return _read(_find(os.fspath(name), paths.path("."), "config"), ())
+
+
+def with_overrides(values: dict[str, Any], overrides: Overrides) -> dict[str, Any]:
+    """Applies overrides such as ["train.steps=5"] or {"train.steps": 5}."""
+    texts = [overrides] if isinstance(overrides, str) else overrides
+    for key, value in texts.items() if isinstance(texts, Mapping) else map(_split, texts):
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        values = _merge(values, value)
+    return values
+
+
+def _split(override: str) -> tuple[str, Any]:
+    key, equals, text = override.removeprefix("--").partition("=")
+    if not equals:
+        raise CatjaxError(f"'{override}' is not an override: write it as train.steps=1000")
+    return key, parse_yaml(text, f"override '{override}'")
+
+
+def shipped_configs() -> dict[str, pathlib.Path]:
+    package = pathlib.Path(__file__).parents[1]
+    # A wheel holds the folder inside the package; a checkout holds it beside it.
+    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+    return {file.stem: file for file in sorted(folder.glob("*.yaml"))}
+
+
+def _find(name: str, folder: paths.Path, where: str) -> paths.Path:
+    file = paths.path(name) if "://" in name else folder / name
+    if file.exists() and not file.is_dir():
+        return file
+    shipped = shipped_configs()
+    if found := shipped.get(name.removeprefix("configs/").removesuffix(".yaml")):
+        return paths.path(found)
+    raise CatjaxError(f"{where} {name}: no such file. Shipped configs: {', '.join(shipped)}")
+
+
+def _read(file: paths.Path, children: tuple[paths.Path, ...]) -> dict[str, Any]:
+    if file.resolve() in children:
+        raise CatjaxError(f"config {file} extends itself")
+    values = parse_yaml(file.read_bytes(), f"config {file}") or {}
+    if not isinstance(values, dict):
+        raise CatjaxError(f"config {file}: expected the sections data, model, train and decode")
+    if "extends" in values and not values["extends"]:
+        log.warning("config %s: `extends` names nothing, so it starts from the defaults", file)
+    values = {key: value for key, value in values.items() if value is not None}
+    if base := values.pop("extends", None):
+        found = _find(str(base), file.parent, f"config {file} extends")
+        return _merge(_read(found, (*children, file.resolve())), values)
+    return values
+
+
+def _merge(base: Any, changes: Any) -> Any:
+    """Merges mappings key by key. An empty mapping, like any other value, replaces."""
+    if isinstance(base, dict) and isinstance(changes, dict) and changes:
+        return base | {key: _merge(base.get(key), value) for key, value in changes.items()}
+    return changes

@@ -1,0 +1,228 @@
+"""The typed sections of a config. docs/configs.md lists their keys.
+
+A section's repr is part of the fingerprint that partial outputs store. So a key that is added after
+a release takes `repr=False`, and counts in `Config.fingerprint` only where it is set.
+"""
+
+import dataclasses
+import json
+import typing
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+import pydantic
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from catjax.config.parsing import parse, to_dict
+
+Style = Literal["long", "bullets"]
+STYLES: tuple[Style, ...] = typing.get_args(Style)
+Control = Literal["length", "source", "entity"]
+Stopping = Literal["exact", "early", "heuristic"]
+
+Rate = Annotated[float, Field(ge=0, lt=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Beam = Annotated[int, Field(ge=1, le=256)]
+Length = Annotated[int, Field(ge=2, le=16_384)]
+
+
+#: The keys of the model section that may change while the weights stay.
+HOW_TO_COMPUTE = ("dropout", "dtype", "attention", "remat")
+
+
+class _Section:
+    __pydantic_config__ = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+@dataclass(frozen=True)
+class DataConfig(_Section):
+    """What `prepare` does."""
+
+    vocabulary: Literal["bpe", "words"] = "bpe"
+    vocab_size: Annotated[int, Field(ge=300, le=1_000_000)] = 10_000
+    max_article_tokens: Length = 400
+    max_summary_tokens: Length = 100
+    tokenizer_articles: PositiveInt = 50_000
+    keyword_articles: PositiveInt = 100_000
+    validation_size: PositiveInt = 2_000
+    test_size: NonNegativeInt = 2_000
+    lowercased_copies: dict[Style, Annotated[float, Field(ge=0, le=1)]] = field(
+        default_factory=dict
+    )
+    controls: tuple[Control, ...] = ()
+    sentence_lines: bool = False
+    shard_size: PositiveInt = 10_000
+    seed: Seed = 0
+
+
+@dataclass(frozen=True)
+class ModelConfig(_Section):
+    """The keys that every model has. Each family of models adds its own in a subclass."""
+
+    family: str = "transformer"
+    dropout: Rate = 0.1
+    dtype: Literal["auto", "float32", "bfloat16"] = "auto"
+    attention: Literal["auto", "xla", "cudnn"] = "auto"
+    remat: bool = False
+
+    def __post_init__(self) -> None:
+        """A subclass raises ValueError here for keys that contradict each other."""
+
+    def check(self, data: DataConfig, train: "TrainConfig") -> None:
+        """Raises ValueError if the model cannot be trained on such data, or in such a way."""
+
+    @property
+    def objectives(self) -> tuple[str, str]:
+        """The names of the training objectives during `train.early_stage`, and after it."""
+        return "likelihood", "likelihood"
+
+    @property
+    def max_positions(self) -> int:
+        """The most tokens that the decoder can take."""
+        return 4096
+
+    @property
+    def width_per_head(self) -> int:
+        """The width of a head of dot-product attention, or 0 if the model has none."""
+        return 0
+
+    def network(self) -> dict[str, Any]:
+        """Returns the settings that decide what given weights compute."""
+        return {key: value for key, value in vars(self).items() if key not in HOW_TO_COMPUTE}
+
+
+@dataclass(frozen=True)
+class TrainConfig(_Section):
+    """The optimizer, the budget and the batches. The defaults are the paper's."""
+
+    batch_size: PositiveInt = 16
+    accumulation: PositiveInt = 1
+    optimizer: Literal["adamw", "adagrad"] = "adamw"
+    learning_rate: PositiveFloat = 1e-4
+    warmup_steps: NonNegativeInt = 0
+    decay: Literal["constant", "linear", "cosine", "rsqrt"] = "constant"
+    adam_b2: Rate = 0.999
+    weight_decay: NonNegativeFloat = 0.0
+    clip_norm: NonNegativeFloat = 0.0
+    label_smoothing: Rate = 0.0
+    steps: PositiveInt | None = None
+    epochs: PositiveFloat | None = None
+    minutes: PositiveFloat | None = None
+    early_stage: Rate = 0.0
+    patience: PositiveInt | None = None
+    style_weights: dict[Style, NonNegativeFloat] = field(default_factory=dict)
+    article_buckets: tuple[PositiveInt, ...] = (200,)
+    summary_buckets: tuple[PositiveInt, ...] = (32, 64)
+    log_every: PositiveInt = 50
+    validate_every: PositiveInt = 2_000
+    rouge_articles: NonNegativeInt = 64
+    save_minutes: PositiveFloat = 10.0
+    keep_checkpoints: PositiveInt = 2
+    shard_parameters: bool = False
+    init_from: str | None = None
+    seed: Seed = 0
+    objective: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.batch_size % self.accumulation:
+            raise ValueError(
+                f"batch_size {self.batch_size} must be a multiple of "
+                f"accumulation ({self.accumulation})"
+            )
+
+
+@dataclass(frozen=True)
+class DecodeConfig(_Section):
+    """The search. The defaults are the paper's."""
+
+    beam: Beam = 8
+    beta: NonNegativeFloat = 1.0
+    given_beta: NonNegativeFloat | None = None
+    alpha: Annotated[float, Field(ge=0, le=10)] = 0.0
+    length_offset: NonNegativeInt = 0
+    coverage_penalty: NonNegativeFloat = 0.0
+    mask_threshold: Rate = 0.0
+    summary_words: PositiveInt | None = None
+    source: str | None = None
+    entity: str | None = None
+    num_keywords: Annotated[int, Field(ge=0, le=128)] = 10
+    keyword_source: Literal["seen", "whole"] = "seen"
+    min_length: NonNegativeInt = 0
+    max_length: Annotated[int, Field(ge=1, le=2048)] = 100
+    no_repeat_ngram: NonNegativeInt = 0
+    ngram_unit: Literal["words", "tokens"] = "words"
+    max_copy_words: NonNegativeInt = 0
+    stopping: Stopping = "exact"
+    n_best: Beam = 1
+    batch_size: Annotated[int, Field(ge=1, le=4096)] = 16
+    styles: dict[Style, dict[str, Any]] = field(default_factory=dict)
+    constraints: dict[str, int | float | str] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.n_best > self.beam:
+            raise ValueError(f"n_best {self.n_best} is more than beam ({self.beam})")
+        if self.min_length > self.max_length:
+            raise ValueError(
+                f"min_length {self.min_length} is more than max_length ({self.max_length})"
+            )
+        for style in self.styles:
+            self.resolve(style)
+
+    def resolve(self, style: Style, **options: Any) -> "DecodeConfig":
+        """These settings, under the style's own, under `options` that are not None."""
+        options = {key: value for key, value in options.items() if value is not None}
+        values: dict[str, Any] = dataclasses.asdict(self) | self.styles.get(style, {}) | options
+        values["styles"] = {}
+        if "beta" in options and "given_beta" not in options:  # A caller's beta is for any keyword.
+            values["given_beta"] = None
+        # A caller's bound on the length wins over a configured one that contradicts it.
+        lengths = values["min_length"], values["max_length"]
+        if all(isinstance(n, int) for n in lengths):
+            if "max_length" in options and "min_length" not in options:
+                values["min_length"] = max(0, min(lengths))
+            elif "min_length" in options and "max_length" not in options:
+                values["max_length"] = max(lengths)
+        return parse(DecodeConfig, values, f"decoding options ({style})")
+
+
+@dataclass(frozen=True)
+class Config(_Section):
+    """All settings of a run. `catjax.models.families.load_config` makes one."""
+
+    data: DataConfig = field(default_factory=DataConfig)
+    model: ModelConfig = field(default_factory=ModelConfig)
+    train: TrainConfig = field(default_factory=TrainConfig)
+    decode: DecodeConfig = field(default_factory=DecodeConfig)
+    #: The model section as files hold it: with every key of catjax 0.1.0, read by `model` or not.
+    flat_model: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if (
+            self.train.early_stage
+            and len({*self.model.objectives, self.train.objective} - {None}) == 1
+        ):
+            raise ValueError(
+                "train.early_stage needs model.coverage, model.extracted_sentences "
+                "or train.objective"
+            )
+        self.model.check(self.data, self.train)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Returns the sections as a YAML file or a manifest holds them."""
+        sections = {
+            name: to_dict(getattr(self, name)) for name in ("data", "model", "train", "decode")
+        }
+        return sections | {"model": self.flat_model | sections["model"]}
+
+    @property
+    def fingerprint(self) -> str:
+        """A text that tells this config from others, and is the same in every release."""
+        model = ", ".join(f"{key}={value!r}" for key, value in self.to_dict()["model"].items())
+        added = [
+            json.dumps({key.name: value})
+            for section in (self.data, self.train, self.decode)
+            for key in dataclasses.fields(section)
+            if not key.repr and (value := getattr(section, key.name))
+        ]
+        sections = f"data={self.data}, model=ModelConfig({model}), train={self.train}"
+        return "".join([f"Config({sections}, decode={self.decode})", *added])

@@ -1,0 +1,1 @@
+"""Builds corpora: pairs from saved pages, overlap with test sets, splits and shards."""

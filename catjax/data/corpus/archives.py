@@ -1,0 +1,89 @@
+"""The bytes of saved pages, from HTML files, folders and WARC files."""
+
+import contextlib
+import dataclasses
+import gzip
+import json
+import logging
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+from catjax.data.corpus import pages
+from catjax.errors import CatjaxError
+from catjax.io import paths
+from catjax.io.paths import suffix
+
+log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class Page:
+    where: str
+    #: At most one byte more than a page may have.
+    html: bytes = b""
+    url: str | None = None
+    error: str | None = None
+
+    def to_json(self) -> str:
+        """What tells it from other pages."""
+        return json.dumps([paths.sha256(self.html), self.url])
+
+
+def find_files(source: Any) -> list[paths.Path]:
+    path, known = paths.path(source), (*pages.SUFFIXES, ".warc")
+    if not path.exists():
+        raise CatjaxError(f"{source}: no such file or folder")
+    every = paths.find_files(path) if path.is_dir() else [path]
+    if not (found := [file for file in every if suffix(file) in known]):
+        raise CatjaxError(f"{source}: no pages. Names must end in {', '.join(known)}, or add .gz")
+    if len(found) < len(every):
+        log.warning("%s: skipped %d files that are not pages", source, len(every) - len(found))
+    return found
+
+
+def read_pages(file: paths.Path) -> Iterator[Page]:
+    """Damage gives a page with an `error`, and ends the file."""
+    where, warc = str(file), pages.library("warcio")
+    try:
+        with file.open("rb") as raw:
+            is_gzip = file.suffix.lower() == ".gz"
+            with gzip.open(raw) if is_gzip else contextlib.nullcontext(raw) as stream:
+                if suffix(file) != ".warc":
+                    yield Page(where, stream.read(pages.MAX_BYTES + 1))
+                    return
+                for number, entry in enumerate(warc.ArchiveIterator(_Strict(stream)), 1):
+                    yield from _response(entry, f"{file}, record {number}")
+    except (OSError, EOFError, zlib.error, warc.exceptions.ArchiveLoadFailed) as error:
+        yield Page(where, error=f"{where}: damaged, and read no further: {str(error)[:200]!r}")
+
+
+class _Strict:
+    """warcio takes a gzip file's EOFError for the archive's proper end."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream, self.tell = stream, stream.tell
+
+    def read(self, size: int) -> bytes:
+        try:
+            return self._stream.read1(size)
+        except EOFError as error:
+            raise OSError(error) from None
+
+
+def _response(entry: Any, where: str) -> Iterator[Page]:
+    """Nothing for the archive's other records, such as requests."""
+    if entry.rec_type != "response" or not entry.http_headers:
+        return
+    url, http = entry.rec_headers.get_header("WARC-Target-URI"), entry.http_headers
+    if (
+        http.get_statuscode() != "200"
+        or "html" not in http.get_header("Content-Type", "html").lower()
+    ):
+        yield Page(where, url=url)
+        return
+    html = entry.content_stream().read(pages.MAX_BYTES + 1)
+    is_cut = (
+        len(html) <= pages.MAX_BYTES and entry.raw_stream.limit and not entry.raw_stream.read(1)
+    )
+    yield Page(where, html, url, f"{where}: the file ends inside it" if is_cut else None)

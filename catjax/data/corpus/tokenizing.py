@@ -1,0 +1,114 @@
+"""Turns each chunk of records into one shard, on this machine's cores or on a cluster."""
+
+import collections
+import dataclasses
+import json
+from collections.abc import Iterator, Sequence
+
+import joblib
+import numpy as np
+
+from catjax.config import DataConfig, Style
+from catjax.data.corpus.cluster import Cluster
+from catjax.data.corpus.splits import rank, read_chunk
+from catjax.data.records import Record
+from catjax.data.shards import Pair, shard_files, write_shard
+from catjax.io import paths
+from catjax.io import workers as processes
+from catjax.text.tokenizers import controls
+from catjax.text.tokenizers.encoded import EncodedArticle
+from catjax.text.tokenizers.interface import Tokenizer
+
+#: A split's name and one of its chunks.
+Job = tuple[str, paths.Path]
+
+_UNCONTROLLED = 0.25  # The share of pairs without each control, so that a user may leave it out.
+
+
+@dataclasses.dataclass
+class Shard:
+    split: str
+    sha256: str = ""
+    counts: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
+    keyword_articles: list[np.ndarray] = dataclasses.field(default_factory=list)
+
+
+@dataclasses.dataclass(frozen=True)
+class ShardWriter:
+    folder: paths.Path
+    config: DataConfig
+    tokenizer: Tokenizer
+    keyword_bound: float
+
+    def write_here(self, jobs: Sequence[Job], workers: int | None) -> Iterator[Shard]:
+        pool = processes.pool(min(workers or joblib.cpu_count(), len(jobs)), return_as="generator")
+        return pool(joblib.delayed(self._write)(*job) for job in jobs)
+
+    def write_on(self, cluster: Cluster, jobs: Sequence[Job]) -> Iterator[Shard]:
+        for _, chunk in jobs:
+            chunk.copy(cluster.folder / chunk.name)
+        remote = dataclasses.replace(self, folder=cluster.folder)
+        lines = cluster.map(remote._write_shared, [(split, chunk.name) for split, chunk in jobs])
+        for (_, chunk), line in zip(jobs, lines(), strict=True):
+            for file in shard_files(cluster.folder, chunk.name):
+                file.copy(self.folder / file.name)
+            split, sha256, counts, articles = json.loads(line)
+            articles = [np.array(ids, np.int32) for ids in articles]
+            yield Shard(split, sha256, collections.Counter(counts), articles)
+
+    def _write_shared(self, job: tuple[str, str]) -> list[str]:
+        shard = self._write(job[0], self.folder / job[1])
+        articles = [ids.tolist() for ids in shard.keyword_articles]
+        return [json.dumps([shard.split, shard.sha256, shard.counts, articles])]
+
+    def _write(self, split: str, chunk: paths.Path) -> Shard:
+        shard, pairs, size = Shard(split), [], len(self.tokenizer.pieces)
+        for record in read_chunk(chunk):
+            assert record.id is not None and record.style is not None
+            control_values = self._wishes(record)
+            encoded, pair = self._pair(record.article, record.summary, record.style, control_values)
+            pairs.append(pair)
+            shard.counts.update(["pairs", f"style {record.style}"])
+            shard.counts["articles truncated"] += encoded.truncated
+            shard.counts["summaries truncated"] += int(pair.summary[-1] != self.tokenizer.eos_id)
+            if encoded.cannot_spell(record.summary):
+                shard.counts["summaries with a character in neither vocabulary nor article"] += 1
+            if split != "train":
+                continue
+            if rank(record.id, self.config.seed) <= self.keyword_bound:
+                ids = np.unique(encoded.whole).astype(np.int32)
+                shard.keyword_articles.append(ids[ids < size - self.tokenizer.extended])
+            if rank(record.id, "copy") < self.config.lowercased_copies.get(record.style, 0):
+                pairs.append(self._lowercased(record, record.style, control_values))
+                shard.counts["lower-cased copies"] += 1
+        shard.sha256 = write_shard(self.folder, chunk.name, pairs, size)
+        return shard
+
+    def _wishes(self, record: Record) -> controls.ControlValues:
+        if not self.config.controls:
+            return controls.ControlValues()
+        every = controls.ControlValues.fulfilled_by(record.summary, record.article, record.source)
+        kept = (
+            kind for kind in self.config.controls if rank(str(record.id), kind) >= _UNCONTROLLED
+        )
+        return controls.ControlValues(**{kind: getattr(every, kind) for kind in kept})
+
+    def _pair(
+        self, article: str, summary: str, style: Style, control_values: controls.ControlValues
+    ) -> tuple[EncodedArticle, Pair]:
+        encoded = EncodedArticle(article, style, control_values, self.tokenizer, self.config)
+        target = encoded.target(summary, self.config.max_summary_tokens)
+        return encoded, Pair(np.array(encoded.ids), np.array(target), style)
+
+    def _lowercased(
+        self, record: Record, style: Style, control_values: controls.ControlValues
+    ) -> Pair:
+        from catjax.text.treebank import lowercase_and_tokenize
+
+        article = lowercase_and_tokenize(record.article[: 8 * self.config.max_article_tokens], " ")
+        control_values = control_values._replace(
+            entity=control_values.entity and control_values.entity.lower()
+        )
+        return self._pair(
+            article, lowercase_and_tokenize(record.summary, "\n"), style, control_values
+        )[1]

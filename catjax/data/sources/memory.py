@@ -1,0 +1,82 @@
+"""Turns what a Python caller holds, such as strings, dicts or a DataFrame, into records."""
+
+import dataclasses
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from catjax.data.records import Record, parse_keywords, parse_style
+from catjax.data.sources.columns import Columns, Row
+from catjax.errors import CatjaxError
+
+
+def as_items(values: Any, name: str) -> Iterable[Any]:
+    """Yields the texts or rows of a string, a DataFrame, a Series, a dataset or any iterable."""
+    if isinstance(values, str):
+        return [values]
+    if hasattr(values, "columns") and hasattr(values, "to_dict"):  # pandas, or else Polars.
+        values = values.to_dicts() if hasattr(values, "to_dicts") else values.to_dict("records")
+    elif hasattr(values, "to_pylist"):
+        values = values.to_pylist()
+    if isinstance(values, bytes | Mapping | set | os.PathLike) or not isinstance(values, Iterable):
+        raise CatjaxError(
+            f"{name} must be a string, or a list, Series, DataFrame or dataset of texts or "
+            f"records, not {type(values).__name__}"
+        )
+    return map(_plain, values)
+
+
+def as_records(values: Any, name: str, columns: Columns) -> Iterator[Record]:
+    """Reads each item as a row of a file would be read. `name` is the argument's, for messages."""
+
+    def row(number: int, item: Any) -> Row:
+        where = f"{name}[{number}]"
+        if dataclasses.is_dataclass(item):  # Such as a `Summary`.
+            item = vars(item)
+        if isinstance(item, list | tuple) and "references" in columns.wanted:
+            item = {"references": list(item)}
+        if isinstance(item, Mapping):
+            return Row(where, {str(key): _plain(value) for key, value in item.items()})
+        return columns.text_row(item, where)
+
+    return columns.records(row(*each) for each in enumerate(as_items(values, name)))
+
+
+def with_options(records: list[Record], style: Any, keywords: Any, required: Any) -> list[Record]:
+    """Gives the records the caller's style and keywords, in place of their own."""
+    style = parse_style(style, "style")
+    wanted, needed = (
+        _keyword_lists(value, name, len(records))
+        for name, value in (("keywords", keywords), ("required", required))
+    )
+    return [
+        dataclasses.replace(
+            record,
+            style=style or record.style,
+            keywords=record.keywords if keywords is None else own_wanted,
+            required=record.required if required is None else own_needed or (),
+        )
+        for record, own_wanted, own_needed in zip(records, wanted, needed, strict=True)
+    ]
+
+
+def _keyword_lists(value: Any, name: str, count: int) -> list[tuple[str, ...] | None]:
+    """A list of words is for every article. A list of lists, or a Series, has one for each."""
+    if value is None or isinstance(value, str):
+        return [parse_keywords(value, name)] * count
+    items = list(as_items(sorted(value, key=str) if isinstance(value, set) else value, name))
+    is_column = hasattr(value, "iloc")
+    if not is_column and all(isinstance(item, str) for item in items):
+        return [parse_keywords(items, name)] * count
+    if len(items) != count:
+        raise CatjaxError(f"{name}: {len(items)} lists of keywords for {count} articles")
+    return [parse_keywords(item, f"{name}[{number}]") for number, item in enumerate(items)]
+
+
+def _plain(value: Any) -> Any:
+    """Turns NumPy's arrays and scalars into Python's, and NaN or pandas' NA into None."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    is_missing = type(value).__name__ in ("NAType", "NaTType") or (
+        isinstance(value, float) and value != value
+    )
+    return None if is_missing else value

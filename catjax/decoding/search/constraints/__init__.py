@@ -1,0 +1,59 @@
+"""What the search may not write. A new constraint is a class like `Constraint`, listed here.
+
+A constraint sees one beam of one article, and the search maps it over both. Shapes: S article
+tokens, T summary tokens, V vocabulary.
+"""
+
+from typing import Any, NamedTuple, Protocol
+
+import jax
+
+from catjax.config import DecodeConfig
+from catjax.config.registry import Registry
+from catjax.decoding.search.tokens import TokenProperties
+from catjax.errors import CatjaxError
+
+
+class Context(NamedTuple):
+    """What a constraint may read beside its own state."""
+
+    article_S: jax.Array
+    article_length: jax.Array
+    tokens: TokenProperties
+    max_length: int
+
+
+class Constraint(Protocol):
+    """A rule that bans tokens. It is a frozen dataclass, since each value is compiled once."""
+
+    @classmethod
+    def of(cls, value: Any, settings: DecodeConfig) -> "Constraint":
+        """Makes the constraint from the value that the user gave under its name."""
+
+    def start(self, context: Context) -> Any:
+        """Returns the arrays that it keeps for a beam with no tokens yet."""
+
+    def ban(self, context: Context, state: Any, scores_V: jax.Array) -> jax.Array:
+        """Sets the scores of the tokens that may not come next to minus infinity."""
+
+    def advance(self, context: Context, state: Any, token: jax.Array, is_first: jax.Array) -> Any:
+        """Returns the state after `token`. `is_first` says that the summary has no text yet."""
+
+
+#: By their key in the decode section, or in `decode.constraints` if they have none of their own.
+CONSTRAINTS = Registry[Constraint](
+    "constraint",
+    {
+        "max_copy_words": "catjax.decoding.search.constraints.runs:CopyLimit",
+        "no_repeat_ngram": "catjax.decoding.search.constraints.runs:NoRepeat",
+    },
+)
+
+
+def switched_on(settings: DecodeConfig) -> tuple[Constraint, ...]:
+    """Returns the constraints to which the settings give a value other than 0."""
+    values = {name: getattr(settings, name, 0) for name in CONSTRAINTS.places}
+    if own := [name for name in settings.constraints if hasattr(settings, name)]:
+        raise CatjaxError(f"{own[0]} is an option of its own, and does not go under constraints")
+    kinds = ((CONSTRAINTS[name], value) for name, value in (values | settings.constraints).items())
+    return tuple(kind.of(value, settings) for kind, value in kinds if value)

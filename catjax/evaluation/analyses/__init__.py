@@ -1,0 +1,1 @@
+"""What summaries are like beyond their scores: repetition, copying and the oracle."""

@@ -1,0 +1,106 @@
+"""What summaries are like beyond ROUGE: repetition, copying, keywords and invented facts."""
+
+import bisect
+import collections
+import dataclasses
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from catjax.evaluation.analyses.spans import Source, words_of
+from catjax.evaluation.cores import map_rows
+from catjax.evaluation.inputs import System
+from catjax.text.facts import unsupported
+from catjax.text.marks import MARK
+
+#: The paper's bins for the length of the span that a word lies in.
+SPAN_BINS = ("novel", "1", "2", "3-5", "6-10", "11+")
+_BIN_ENDS = (0, 1, 2, 5, 10)
+_NUM_KEYWORDS = 10
+# A whole word of three or more letters and marks.
+_KEYWORD = rf"(?<!\w)(?<!{MARK})[^\W\d_](?:[^\W\d_]|{MARK}){{2,}}+(?!\w)"
+
+
+class Traits(NamedTuple):
+    """Of one summary."""
+
+    repeated_trigrams: int
+    words_by_span: list[int]
+    keywords: int
+    keywords_used: int
+    unsupported: tuple[str, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class Analysis:
+    """Means over summaries. `spans` and `unsupported` are percentages, of words and summaries."""
+
+    repeated_trigrams: float
+    spans: dict[str, float]
+    keywords: float
+    keywords_used: float
+    unsupported: float
+
+    @classmethod
+    def of(cls, traits: Sequence[Traits]) -> "Analysis":
+        repeats, spans, keywords, used, invented = zip(*traits, strict=True)
+        words = np.sum(spans, axis=0)
+        return cls(
+            float(np.mean(repeats)),
+            dict(zip(SPAN_BINS, (100 * words / max(1, words.sum())).tolist(), strict=True)),
+            float(np.mean(keywords)),
+            float(np.mean(used)),
+            100 * sum(map(bool, invented)) / len(traits),
+        )
+
+
+def with_keywords(articles: Sequence[str], systems: Sequence[System]) -> list[System]:
+    """A summary without keywords gets those of the first system that has some, else TF-IDF's."""
+    shared = [
+        next(filter(None, own), ()) for own in zip(*(s.keywords for s in systems), strict=True)
+    ]
+    shared = shared if any(shared) else _by_tf_idf(articles)
+    return [
+        dataclasses.replace(s, keywords=[a or b for a, b in zip(s.keywords, shared, strict=True)])
+        for s in systems
+    ]
+
+
+def traits_of(articles: Sequence[str], systems: Sequence[System]) -> list[Sequence[Traits]]:
+    """By system, then by article."""
+    each = (zip(system.summaries, system.keywords, strict=True) for system in systems)
+    return list(zip(*map_rows(_traits, articles, list(zip(*each, strict=True))), strict=True))
+
+
+def repeated_trigrams(summary: str) -> int:
+    """Distinct ones. Words lie between spaces, as they do for `no_repeat_ngram`."""
+    words = summary.casefold().split()
+    counts = collections.Counter(zip(words, words[1:], words[2:], strict=False))
+    return sum(count > 1 for count in counts.values())
+
+
+def _traits(article: str, summaries: Sequence[tuple[str, Sequence[str] | None]]) -> list[Traits]:
+    source, found = Source(article), []
+    for summary, keywords in summaries:
+        words, bins = words_of(summary), [0] * len(SPAN_BINS)
+        for span in source.spans(words):
+            bins[bisect.bisect_left(_BIN_ENDS, span.length)] += span.length or 1
+        spaced = f" {' '.join(words)} "
+        used = [source.pattern(word) in spaced for word in keywords or () if words_of(word)]
+        invented = unsupported(summary, article)
+        found.append(Traits(repeated_trigrams(summary), bins, len(used), sum(used), invented))
+    return found
+
+
+def _by_tf_idf(articles: Sequence[str]) -> list[tuple[str, ...]]:
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    vectorizer = TfidfVectorizer(stop_words="english", token_pattern=_KEYWORD)
+    try:
+        scores = vectorizer.fit_transform(articles)
+    except ValueError:  # No article has such a word.
+        return [()] * len(articles)
+    words = vectorizer.get_feature_names_out()
+    best = (row.indices[np.argsort(-row.data, kind="stable")[:_NUM_KEYWORDS]] for row in scores)
+    return [tuple(words[columns]) for columns in best]

@@ -1,0 +1,47 @@
+"""What summaries are scored by. A new metric is a class with `Metric`'s methods, listed here."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Protocol
+
+import numpy as np
+
+from catjax.config.registry import Registry
+from catjax.evaluation.inputs import Corpus, System
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class MetricOptions:
+    """The options of `evaluate` that a metric may read."""
+
+    #: "cnndm" or "newsroom", to score as papers on that data set do.
+    preset: str = "cnndm"
+    #: Whether ROUGE stems words, and splits one-line summaries. None leaves it to the preset.
+    stem: bool | None = None
+    split: bool | None = None
+
+
+class Metric(Protocol):
+    """Scores for each summary. Their means get a table, intervals, paired tests and JSON keys."""
+
+    title: str
+    #: The heading of each score's column, by the score's key.
+    columns: Mapping[str, str]
+    needs_articles: bool
+
+    def __init__(self, options: MetricOptions) -> None: ...
+
+    def measure(self, corpus: Corpus, system: System) -> Mapping[str, np.ndarray]:
+        """Returns, for each key in `columns`, one number for each article."""
+
+    def note(self, corpus: Corpus) -> str:
+        """Returns what a reader of the table should know about the scores."""
+
+
+#: By their names in `--metrics`. ROUGE is always measured.
+METRICS = Registry[Metric](
+    "metric",
+    {
+        "rouge": "catjax.evaluation.metrics.rouge:Rouge",
+    },
+)

@@ -1,0 +1,33 @@
+"""The report: one HTML file that needs no other."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+
+import jinja2
+
+from catjax.evaluation.report.examples import choose, example
+from catjax.evaluation.report.table import Table
+from catjax.evaluation.results import Evaluation
+
+
+def report(evaluation: Evaluation, tables: Sequence[Table], examples: int) -> str:
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("catjax.evaluation.report"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    pages.globals["zip"] = zip
+    script = pages.get_template("report.js").render()
+    worst, spaced = choose(evaluation, examples)
+    ids = evaluation.corpus.ids
+    return pages.get_template("report.html").render(
+        evaluation=evaluation,
+        tables={table.name: table for table in tables},
+        examples=[example(evaluation, number, ids[number]) for number in sorted(worst + spaced)],
+        worst=len(worst),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )

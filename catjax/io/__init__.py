@@ -1,0 +1,1 @@
+"""Paths, manifests, atomic writes and what else a job needs to keep its work safe."""

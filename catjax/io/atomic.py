@@ -1,0 +1,78 @@
+"""Files that appear whole or not at all, locks, and scratch folders that no kill leaves."""
+
+import contextlib
+import fcntl
+import glob
+import gzip
+import os
+import pathlib
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from typing import IO, Any
+
+from catjax.errors import CatjaxError
+from catjax.io.paths import Path, absolute, is_local, is_stream, naming, path
+
+_OWNER = "owner"
+
+
+def lock(file: IO[Any], guarded: Path) -> bool:
+    """Holds `file` until it is closed or the process dies. False on a file system without locks."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise CatjaxError(f"another job is writing {guarded}") from None
+    except OSError:
+        return False
+    return True
+
+
+@contextlib.contextmanager
+def new_file(file: Path) -> Iterator[IO[str]]:
+    """A text file that takes the name `file` once the block has succeeded. .gz packs it."""
+    if file.is_dir():
+        raise CatjaxError(f"{file} is a folder; give a file name")
+    if is_stream(file):
+        with open(file, "a", encoding="utf-8") as device:
+            yield device
+        return
+    file = absolute(file)
+    with scratch_beside(file) as scratch:
+        opener: Any = gzip.open if file.suffix.lower() == ".gz" else open
+        with opener(scratch / "new", "wt", encoding="utf-8") as stream:
+            yield stream
+        if is_local(file):
+            (scratch / "new").replace(file)
+        else:
+            path(scratch / "new").copy(file, overwrite=True)
+
+
+@contextlib.contextmanager
+def scratch_beside(target: Path) -> Iterator[pathlib.Path]:
+    """A temporary folder on the same file system as a local `target`, which no kill leaves behind.
+
+    A shell waits for this process to end, and then removes the folder. If the shell is killed too,
+    as by a power cut, the next job for the same target removes the folder, whose lock is then free.
+    """
+    parent = pathlib.Path(target.parent if is_local(target) else tempfile.gettempdir())
+    parent.mkdir(parents=True, exist_ok=True)
+    prefix = f".{target.name}.partial-"
+    for stale in parent.glob(f"{glob.escape(prefix)}*/{_OWNER}"):
+        with contextlib.suppress(OSError, CatjaxError), open(stale, "r+") as owner:
+            if lock(owner, target) and owner.read():
+                shutil.rmtree(stale.parent)
+    scratch = pathlib.Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
+    # The pause lets worker processes, which may be writing there, end first.
+    janitor = ["/bin/sh", "-c", 'read done || { sleep 1; rm -rf -- "$0"; }', str(scratch)]
+    quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(janitor, stdin=subprocess.PIPE, start_new_session=True, **quiet) as shell:
+        try:
+            with naming(target), open(scratch / _OWNER, "w") as owner:
+                lock(owner, target)
+                print(os.getpid(), file=owner, flush=True)
+                yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            shell.communicate(b"\n")

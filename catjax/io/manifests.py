@@ -1,0 +1,142 @@
+"""Stored things: folders with a versioned JSON manifest, which appear whole or not at all."""
+
+import contextlib
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal
+
+from catjax.errors import CatjaxError
+from catjax.io.atomic import new_file, scratch_beside
+from catjax.io.paths import Path, PathLike, absolute, is_local, is_stream, path
+
+Kind = Literal["data", "run", "model", "transformers"]
+
+
+MANIFEST = "manifest.json"
+
+
+FORMAT_VERSIONS: dict[Kind, int] = {"data": 1, "run": 1, "model": 1, "transformers": 1}
+
+
+_MADE_BY = {
+    "data": "catjax prepare",
+    "run": "catjax train",
+    "model": "catjax export",
+    "transformers": "catjax export --format transformers",
+}
+
+
+class Manifest(dict[str, Any]):
+    """A manifest's fields. A missing one is an error that names the file."""
+
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        try:
+            super().__init__(json.loads(file.read_bytes()))
+        except (ValueError, TypeError) as error:
+            raise CatjaxError(f"{file} is damaged: {error}") from None
+
+    def __missing__(self, key: str) -> Any:
+        raise CatjaxError(f"{self.file} is damaged or not from catjax: it has no '{key}'")
+
+
+def write_manifest(folder: Path, kind: Kind, fields: Mapping[str, Any]) -> None:
+    """Call it last: it lists the folder's files, which are all that `new_folder` will replace."""
+    files = sorted({MANIFEST, *(file.name for file in folder.iterdir() if not file.is_dir())})
+    manifest = {"kind": kind, "format_version": FORMAT_VERSIONS[kind], **fields, "files": files}
+    with new_file(folder / MANIFEST) as file:
+        file.write(json.dumps(manifest, indent=2) + "\n")
+
+
+def read_manifest(folder: Path, *kinds: Kind) -> Manifest:
+    """The manifest of a folder that must be one of `kinds`."""
+    wanted = "the output of " + " or ".join(f"`{_MADE_BY[kind]}`" for kind in kinds)
+    if not folder.exists():
+        raise CatjaxError(f"{folder} does not exist; expected {wanted}")
+    if not (folder / MANIFEST).exists():
+        raise CatjaxError(f"{folder} has no {MANIFEST}; expected {wanted}")
+    manifest = Manifest(folder / MANIFEST)
+    kind, version = manifest["kind"], manifest["format_version"]
+    if kind not in kinds:
+        raise CatjaxError(f"{folder} is a {kind} folder; expected {wanted}")
+    if version != FORMAT_VERSIONS[kind]:
+        raise CatjaxError(
+            f"{folder} has format version {version}, and this catjax reads version "
+            f"{FORMAT_VERSIONS[kind]}: upgrade catjax"
+        )
+    return manifest
+
+
+@contextlib.contextmanager
+def new_folder(folder: Path, kind: Kind) -> Iterator[Path]:
+    """A local folder that becomes `folder` once the block has succeeded.
+
+    It replaces only an empty folder or an earlier output of the same kind.
+    """
+    if folder.exists() and (other := _not_ours(folder, kind)):
+        raise CatjaxError(
+            f"{other} exists and is not an earlier output of `{_MADE_BY[kind]}`: "
+            "move it, or choose another --out"
+        )
+    folder = absolute(folder)
+    with scratch_beside(folder) as scratch:
+        staged = scratch / "new"
+        staged.mkdir()
+        yield path(staged)
+        if is_local(folder):
+            # The old folder waits outside the scratch folder, which a kill would remove.
+            old = scratch.with_name(scratch.name.replace(".partial-", ".old-"))
+            if folder.exists():
+                os.rename(folder, old)
+            staged.rename(folder)
+            shutil.rmtree(old, ignore_errors=True)
+            return
+        # A bucket has no atomic rename, so the manifest, which readers need, arrives last.
+        if folder.exists():
+            (folder / MANIFEST).unlink(missing_ok=True)
+            folder.rmtree()
+        files = [file for file in staged.rglob("*") if file.is_file()]
+        for file in sorted(files, key=lambda file: file.name == MANIFEST):
+            path(file).copy(folder / file.relative_to(staged), overwrite=True)
+
+
+def _not_ours(folder: Path, kind: Kind) -> Path | None:
+    """Something that replacing `folder` would destroy."""
+    if not folder.is_dir():
+        return folder
+    manifest = Manifest(folder / MANIFEST) if (folder / MANIFEST).exists() else None
+    ours = manifest["files"] if manifest and manifest.get("kind") == kind else ()
+    return next((file for file in sorted(folder.iterdir()) if file.name not in ours), None)
+
+
+def protect(inputs: Iterable[PathLike], output: PathLike, option: str) -> None:
+    """Refuses an output that would replace an input, or a part of a data folder, run or model."""
+    target = absolute(path(output))
+    if not target.exists() or is_stream(path(output)):
+        return
+    for source in map(path, inputs):
+        if source.exists() and _holds(target, source):
+            raise CatjaxError(f"{option} {output} would replace the input {source}; choose another")
+    if target.name in _stored_files(target.parent):
+        raise CatjaxError(
+            f"{option} {output} would replace a part of {target.parent}; choose another"
+        )
+
+
+def _stored_files(folder: Path) -> list[str]:
+    """Lists the files of a folder that catjax wrote, and none for any other folder."""
+    try:
+        manifest = Manifest(folder / MANIFEST)
+        return manifest["files"] if manifest["kind"] in FORMAT_VERSIONS else []
+    except (CatjaxError, OSError):
+        return []
+
+
+def _holds(outer: Path, inner: Path) -> bool:
+    """Whether `inner` is `outer` or lies in it, by any link."""
+    if not (is_local(outer) and is_local(inner)):
+        return outer == inner or outer in inner.parents
+    inner = absolute(inner)
+    return any(each.exists() and os.path.samefile(each, outer) for each in (inner, *inner.parents))

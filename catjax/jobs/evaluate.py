@@ -1,0 +1,157 @@
+"""Scores, compares and analyzes systems' summaries."""
+
+import dataclasses
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from catjax.data.sources.reader import Source, files_in, is_named
+from catjax.errors import CatjaxError
+from catjax.evaluation.inputs import Corpus, System, baseline, name_systems
+from catjax.evaluation.metrics import METRICS, Metric, MetricOptions
+from catjax.evaluation.report import published, table, tables
+from catjax.evaluation.report.page import report
+from catjax.evaluation.results import Evaluation
+from catjax.io import atomic, manifests, paths
+from catjax.jobs.shared import Reading, job, take
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Scoring(MetricOptions):
+    """The options of `evaluate` and `sweep` for what is measured and written."""
+
+    #: The names of further metrics, beside ROUGE.
+    metrics: Sequence[str] = ()
+    #: The system that the others are compared with. The default is the first.
+    baseline: str | None = None
+    #: An .html file for the report, and the number of articles that it shows.
+    report: paths.PathLike | None = None
+    examples: int = 100
+    #: A folder for each table as Markdown, LaTeX and CSV.
+    tables: paths.PathLike | None = None
+
+    def check(self, systems: Sequence[str], inputs: Sequence[Source | None]) -> dict[str, Metric]:
+        """Refuses bad options before any work is done, and returns the metrics by name."""
+        if self.baseline and self.baseline not in systems:
+            raise CatjaxError(f"--baseline {self.baseline} is none of {', '.join(systems)}")
+        if self.report:
+            if paths.suffix(paths.path(self.report)) not in (".html", ".htm"):
+                raise CatjaxError(f"--report {self.report}: the name must end in .html")
+            manifests.protect(files_in(inputs), self.report, "--report")
+        if self.tables and os.path.isfile(self.tables):
+            raise CatjaxError(f"--tables {self.tables} is a file; give a folder")
+        names = ["rouge", *([self.metrics] if isinstance(self.metrics, str) else self.metrics)]
+        return {name: METRICS[name](self) for name in names}
+
+
+@dataclasses.dataclass(frozen=True)
+class Scores:
+    """The result of an evaluation. It prints as its tables, in a notebook too."""
+
+    _evaluation: Evaluation
+
+    @property
+    def means(self) -> dict[str, dict[str, float]]:
+        """Each system's mean scores, as in `means["mine"]["rouge1"]`."""
+        each = self._evaluation.estimates.items()
+        return {result.name: {key: e.value for key, e in own.items()} for result, own in each}
+
+    def to_json(self) -> dict[str, Any]:
+        """Returns what `--json` prints, with intervals, paired tests and analyses."""
+        return self._evaluation.to_json()
+
+    def render(self, kind: str = "text") -> str:
+        """Returns the tables as "text", "markdown" or "latex", or the first one as "csv"."""
+        return table.render(tables.of(self._evaluation), kind)
+
+    def __repr__(self) -> str:
+        return self.render()
+
+    def _repr_markdown_(self) -> str:
+        return self.render("markdown")
+
+
+@job
+def evaluate(
+    references: Source,
+    predictions: Source | Mapping[str, Source],
+    *,
+    more_references: Sequence[Source] = (),
+    articles: Source | None = None,
+    analyze: bool = False,
+    by_density: bool = False,
+    **options: Any,
+) -> Scores:
+    """Scores each system against the references, and compares it with the first system.
+
+    Args:
+        references: A file or folder, a list or Series of summaries, or records. An article's
+            several references are a list.
+        predictions: Each system's summaries by its name, in the same forms or as "lead-N". They
+            are matched by id, or by position where there are none. One system needs no name.
+        more_references: Further sources, each with one more reference for every article.
+        articles: The articles, if the references do not come with them.
+        analyze: Adds repetition, copied spans, keywords, unsupported facts and the oracle.
+        by_density: Also scores abstractive, mixed and extractive references apart.
+        **options: The fields of `Scoring` and of `Reading`.
+    """
+    scoring, reading = take(Scoring, options, last=False), take(Reading, options)
+    named, analyze = by_name(predictions), analyze or bool(scoring.report)
+    inputs = [references, *more_references, articles, *named.values()]
+    metrics = scoring.check(list(named), inputs)
+    needs_articles = analyze or by_density or any(m.needs_articles for m in metrics.values())
+    corpus, systems = read_inputs(
+        [references, *more_references], named, articles, reading, needs_articles
+    )
+    return score(corpus, systems, metrics, scoring, inputs, analyze, by_density)
+
+
+def by_name(predictions: Source | Mapping[str, Source]) -> dict[str, Source]:
+    if is_named(predictions):
+        return name_systems([os.fspath(predictions)])
+    if isinstance(predictions, Mapping) and not predictions:
+        raise CatjaxError("predictions names no system")
+    return dict(predictions) if isinstance(predictions, Mapping) else {"predictions": predictions}
+
+
+def read_inputs(
+    references: Sequence[Source],
+    predictions: Mapping[str, Source],
+    articles: Source | None,
+    reading: Reading,
+    needs_articles: bool,
+) -> tuple[Corpus, list[System]]:
+    """Reads the references, and each system's summaries in their order."""
+    reader = reading.reader("summary", "article", "prediction")
+    needs_articles |= any(map(baseline, predictions.values()))
+    corpus = Corpus.read(reader, references, articles, needs_articles, predictions)
+    return corpus, corpus.systems(predictions, reading.prediction_encoding)
+
+
+def score(
+    corpus: Corpus,
+    systems: Sequence[System],
+    metrics: Mapping[str, Metric],
+    scoring: Scoring,
+    inputs: Sequence[Source | None],
+    analyze: bool,
+    by_density: bool = False,
+) -> Scores:
+    """Evaluates the systems, and writes the report and the tables, over none of the `inputs`."""
+    first = [system.name for system in systems].index(scoring.baseline or systems[0].name)
+    evaluation = Evaluation.run(corpus, systems, metrics, first, analyze)
+    evaluation = evaluation.by_density() if by_density else evaluation
+    everything, files = published.beside(tables.of(evaluation), scoring.preset), {}
+    if scoring.tables:
+        folder = paths.path(scoring.tables)
+        files[folder / "summaries.csv"] = tables.by_summary(evaluation).render("csv")
+        for kind, suffix in table.SUFFIXES.items():
+            files |= {folder / f"{each.name}.{suffix}": each.render(kind) for each in everything}
+    for name in files:
+        manifests.protect(files_in(inputs), name, "--tables")
+    if scoring.report:
+        files[paths.path(scoring.report)] = report(evaluation, everything, scoring.examples)
+    for name, content in files.items():
+        with atomic.new_file(name) as file:
+            file.write(content)
+    return Scores(evaluation)

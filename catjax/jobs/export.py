@@ -1,0 +1,73 @@
+"""Writes a run's checkpoint as a self-contained model folder."""
+
+import dataclasses
+import logging
+import os
+
+from catjax.config import files
+from catjax.config.files import Overrides
+from catjax.decoding import exported
+from catjax.errors import CatjaxError
+from catjax.io import paths
+from catjax.jobs.shared import Stored, job
+from catjax.models.build import param_shapes
+from catjax.models.families import load_config
+from catjax.models.trained import TrainedModel
+from catjax.pretrained import saving
+from catjax.training.checkpoints import Checkpoints
+from catjax.training.run import Run
+
+log = logging.getLogger(__name__)
+
+_SAVERS = {"catjax": exported.save, "transformers": saving.save}
+
+
+@dataclasses.dataclass(frozen=True)
+class ExportedModel(Stored):
+    """A model folder."""
+
+    #: The step of the checkpoint, or those of all that were averaged.
+    steps: list[int]
+
+
+@job
+def export(
+    run: paths.PathLike,
+    *,
+    out: paths.PathLike,
+    step: int | None = None,
+    average: int | None = None,
+    format: str = "catjax",
+    overrides: Overrides = (),
+) -> ExportedModel:
+    """Writes the checkpoint with the lowest validation loss as a model that `load` opens.
+
+    Args:
+        run: What `train` returned, or its `workdir`.
+        out: The folder to write.
+        step: Another kept checkpoint to take.
+        average: Takes the mean of this many of the last checkpoints.
+        format: "transformers" writes a fine-tuned BART or T5 for that library.
+        overrides: The model's default search, as in {"decode.beam": 4}.
+    """
+    if format not in _SAVERS:
+        raise CatjaxError(f"unknown format {format!r}; use {' or '.join(_SAVERS)}")
+    if step and average:
+        raise CatjaxError("give a step or an average, not both")
+    trained = Run.load(paths.path(run))
+    if fixed := files.with_overrides({}, overrides).keys() - {"decode"}:
+        raise CatjaxError(f"'{min(fixed)}': export can override only decode.* keys")
+    config = load_config(trained.config, overrides)
+    with Checkpoints(trained.path) as checkpoints:
+        steps = [step or checkpoints.best_step()]
+        if average and len(steps := checkpoints.steps()[-average:]) < average:
+            raise CatjaxError(
+                f"--average {average}: {trained.path} has only the steps {steps}. "
+                "train.keep_checkpoints sets how many a run keeps"
+            )
+        params = checkpoints.average(param_shapes(config.model, trained.vocabulary.spec), steps)
+    model = TrainedModel(config, trained.vocabulary, trained.styles, steps[-1], params)
+    _SAVERS[format](model, paths.path(out))
+    what = "step" if len(steps) == 1 else "the mean of steps"
+    log.info("exported %s %s to %s", what, ", ".join(map(str, steps)), os.fspath(out))
+    return ExportedModel(paths.path(out), steps)

@@ -1,0 +1,59 @@
+"""Turns saved news pages into articles with summaries."""
+
+import collections
+import dataclasses
+import json
+import logging
+from collections.abc import Sequence
+
+from catjax.data.corpus import archives, examining, extraction
+from catjax.errors import CatjaxError
+from catjax.io import atomic, paths
+from catjax.jobs.shared import Stored, job
+
+log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class ExtractedPairs(Stored):
+    """A file of pairs from pages."""
+
+    pairs: int
+    #: The number of pages that were dropped for each reason, the commonest first.
+    dropped: dict[str, int]
+
+
+@job
+def extract(
+    pages: paths.PathLike | Sequence[paths.PathLike],
+    *,
+    out: paths.PathLike,
+    language: str = "en",
+    workers: int | None = None,
+    beam: str | None = None,
+) -> ExtractedPairs:
+    """Writes a pair for each page in HTML files, WARC files or folders of them to `out`, a .jsonl.
+
+    Pages in another `language` are dropped. `workers` and `beam` are as for `prepare`.
+    """
+    file = paths.path(out)
+    if file.suffix.lower() != ".jsonl":
+        raise CatjaxError(f"--out {out}: give a name that ends in .jsonl")
+    names = pages if isinstance(pages, list | tuple) else [pages]
+    files = [found for name in names for found in archives.find_files(name)]
+    extraction.check_language(language)
+    if beam:
+        examined = examining.on_cluster(files, language, file, beam)
+    else:
+        examined = examining.here(files, language, file, workers)
+
+    counts: collections.Counter[str] = collections.Counter()
+    with examined as lines, atomic.new_file(file) as stream:
+        for row in extraction.sift(lines):
+            reason = row.get("dropped", "")
+            if not reason:
+                print(json.dumps(row, ensure_ascii=False), file=stream)
+            elif not counts[reason]:
+                log.warning("dropped: %s (first: %s)", reason, row["detail"])
+            counts[reason] += 1
+    return ExtractedPairs(file, counts.pop("", 0), dict(counts.most_common()))

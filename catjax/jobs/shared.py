@@ -1,0 +1,93 @@
+"""What all jobs share: the options for reading sources, errors, notices and stored results."""
+
+import contextlib
+import dataclasses
+import functools
+import logging
+import os
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+from catjax.data.sources.columns import Columns
+from catjax.data.sources.formats import Format
+from catjax.data.sources.reader import Reader
+from catjax.data.sources.streams import Encoding
+from catjax.errors import CatjaxError
+from catjax.io import paths, progress
+
+Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
+
+
+def job(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+    """Raises `CatjaxError` for a file's error, and prints notices unless logging is set up."""
+
+    @functools.wraps(function)
+    def run(*args: Arguments.args, **options: Arguments.kwargs) -> Value:
+        log = logging.getLogger("catjax")
+        with contextlib.ExitStack() as stack:
+            if not log.hasHandlers():
+                log.addHandler(notices := progress.Notices())
+                stack.callback(log.removeHandler, notices)
+                stack.callback(log.setLevel, log.level)
+                log.setLevel(log.level or logging.INFO)
+            try:
+                return function(*args, **options)
+            except BrokenPipeError:
+                raise
+            except OSError as error:
+                raise CatjaxError(str(error)) from error
+
+    return run
+
+
+def take(kind: type[Value], options: dict[str, Any], last: bool = True) -> Value:
+    """Moves the options that are fields of a dataclass into one. After the `last`, none is left."""
+    names = [field.name for field in dataclasses.fields(kind)]  # type: ignore[arg-type]
+    taken = kind(**{name: options.pop(name) for name in names if name in options})
+    if last and options:
+        raise CatjaxError(f"unknown option '{next(iter(options))}'")
+    return taken
+
+
+@dataclasses.dataclass(frozen=True)
+class Stored(os.PathLike[str]):
+    """A job's result, which any other job takes in place of its folder's name."""
+
+    path: paths.Path
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Reading:
+    """The options for reading sources, which every job that reads some takes by these names."""
+
+    #: The columns of these fields, where they have none of the usual names.
+    article_column: str | None = None
+    summary_column: str | None = None
+    prediction_column: str | None = None
+    id_column: str | None = None
+    #: The format of files whose names do not say it, such as "csv" or "text".
+    input_format: Format | None = None
+    #: The codec of text files, and that of an evaluation's predictions if it differs.
+    encoding: str | None = None
+    prediction_encoding: str | None = None
+    #: The sheet of a workbook that has several tables.
+    sheet: str | None = None
+    #: The folder of the lists that split .story files.
+    split_lists: str | None = None
+    #: Where TFDS keeps its datasets.
+    tfds_dir: str | None = None
+
+    def reader(self, *fields: str, reads_style: bool = False, tolerant: bool = False) -> Reader:
+        """Returns a reader of records that must have `fields`."""
+        names = {
+            field: name for field in (*fields, "id") if (name := vars(self)[f"{field}_column"])
+        }
+        columns = Columns(fields, names, reads_style=reads_style, tolerant=tolerant)
+        encoding = Encoding(self.encoding) if self.encoding else None
+        return Reader(
+            columns, self.split_lists, self.tfds_dir, self.input_format, encoding, self.sheet
+        )

@@ -1,0 +1,170 @@
+"""Summarizes files of any size, in a job that resumes and goes on past bad records."""
+
+import collections
+import dataclasses
+import itertools
+import json
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from catjax.data import outputs
+from catjax.data.outputs import Row, to_json, write_rows
+from catjax.data.records import Record, parse_keywords, parse_style
+from catjax.data.sources.reader import Source, files_in, listed, name_of_source
+from catjax.decoding.summarizer import OPTIONS, Summarizer, not_empty
+from catjax.errors import CatjaxError
+from catjax.io import manifests, paths, progress
+from catjax.io.journal import open_journal
+from catjax.jobs.load import load
+from catjax.jobs.shared import Reading, job, take
+
+log = logging.getLogger(__name__)
+
+
+_BAD_START = 20  # This many bad records and no good one mean that the file or an option is wrong.
+_NOTICES = {
+    "truncated": "were cut by --max-length",
+    "keywords_missing": "lack a required keyword",
+    "unsupported": "have a name or number that their article lacks",
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Summarized:
+    """How many summaries a job wrote, and how many of them have each kind of notice."""
+
+    count: int
+    truncated: int
+    keywords_missing: int
+    unsupported: int
+
+
+@job
+def summarize(
+    sources: Source | Sequence[Source],
+    *,
+    model: paths.PathLike,
+    output: paths.PathLike | Callable[[Row], None],
+    style: str | None = None,
+    keywords: str | Sequence[str] | None = None,
+    required: str | Sequence[str] | None = None,
+    shard: tuple[int, int] = (0, 1),
+    precision: str = "auto",
+    keyword_corpus: Source | None = None,
+    **options: Any,
+) -> Summarized:
+    """Summarizes every record of the sources into a file. For texts in memory, use `load`.
+
+    The same call resumes a job that was stopped. If any record is bad, it writes the others and
+    then raises `CatjaxError`.
+
+    Args:
+        sources: As for `prepare`. Articles, saved pages and folders of them are sources too.
+        model: As for `load`, and so is `precision`.
+        output: A .jsonl, .csv, .tsv or .txt file, or a function that is called with each row.
+        style: Replaces each record's own, and so do `keywords` and `required`.
+        shard: (i, n) takes every nth record, from the ith on.
+        keyword_corpus: A source of articles on which to fit the automatic keywords.
+        **options: The fields of `Reading`, and the keys of a config's `decode` section.
+    """
+    reading, sources = take(Reading, options, last=False), listed(sources)
+    if not callable(output):
+        manifests.protect(files_in([*sources, keyword_corpus]), output, "--output")
+        outputs.check_name(paths.path(output), options.get("n_best") or 1)
+    changes: dict[str, Any] = {"style": parse_style(style, "style")} if style else {}
+    for name, value in ("keywords", keywords), ("required", required):
+        changes |= {} if value is None else {name: parse_keywords(value, name) or ()}
+    reader = reading.reader("article", reads_style=not style, tolerant=True)
+    read = itertools.chain(*(reader.read(source, "test") for source in sources))
+    changed = (dataclasses.replace(record, **changes) for record in read)
+    records = select(changed, shard, ", ".join(name_of_source(s, "records") for s in sources))
+    summarizer = load_with_corpus(model, precision, keyword_corpus, reading)
+    return summarize_records(summarizer, records, options, output)
+
+
+def load_with_corpus(
+    model: paths.PathLike, precision: str, corpus: Source | None, reading: Reading
+) -> Summarizer:
+    """Is `load`, for a keyword corpus that is a source and not yet a list of texts."""
+    texts = None if corpus is None else (r.article for r in reading.reader("article").read(corpus))
+    return load(model, precision=precision, keyword_corpus=texts)
+
+
+def select(records: Iterable[Record], shard: tuple[int, int], sources: str) -> Iterator[Record]:
+    """The shard's records, numbered within the whole input where they have no id."""
+    records = map(not_empty, records)
+    start = list(itertools.islice(records, _BAD_START))
+    if not start:
+        raise CatjaxError(
+            f"no articles in {sources}: it is empty, or has only a header. Save it again"
+        )
+    if all(record.error for record in start):
+        more = f" (the first {len(start)} records are all bad)" if len(start) > 1 else ""
+        raise CatjaxError(f"{start[0].error}{more}")
+    numbered = enumerate(itertools.chain(start, records), 1)
+    return (
+        dataclasses.replace(record, id=record.id or str(number))
+        for number, record in itertools.islice(numbered, shard[0], None, shard[1])
+    )
+
+
+def summarize_records(
+    model: Summarizer,
+    records: Iterator[Record],
+    search: dict[str, Any],
+    output: paths.PathLike | Callable[[Row], None],
+) -> Summarized:
+    """Writes a row for each record, and then gives the notices about them."""
+    model.check(**search)
+    tally: collections.Counter[str] = collections.Counter()
+    first_error = ""
+
+    def counted(row: Row) -> Row:
+        nonlocal first_error
+        first_error = first_error or row["error"]
+        tally.update(["all", *filter(row.get, ["error", *_NOTICES])])
+        return row
+
+    if callable(output):
+        for _, row in _rows(model, records, search, bar=False):
+            output(counted(row))
+    elif paths.is_local(file := paths.path(output)) and not paths.is_stream(file):
+        # Partial outputs store a hash of this text, so its keys keep their order.
+        settings = {
+            k: search[k] for k in OPTIONS if search.get(k) is not None and k != "batch_size"
+        }
+        with open_journal(file, model.fingerprint + json.dumps(settings)) as journal:
+            records = journal.skip_finished(records, "summaries")
+            for record, row in _rows(model, records, search, bar=True):
+                journal.add(record, to_json(row))
+            write_rows(file, (counted(json.loads(line)) for line in journal.lines()))
+    else:  # A bucket and a device, such as /dev/stdout, have no place for a journal.
+        write_rows(file, (counted(row) for _, row in _rows(model, records, search, bar=True)))
+
+    for key, notice in _NOTICES.items():
+        if tally[key]:
+            log.warning("%d of %d summaries %s", tally[key], tally["all"], notice)
+    if tally["error"]:
+        raise CatjaxError(
+            f"{tally['error']} of {tally['all']} records failed, and the others are summarized. "
+            f"The first: {first_error}"
+        )
+    return Summarized(tally["all"], *(tally[key] for key in _NOTICES))
+
+
+def _rows(
+    model: Summarizer, records: Iterator[Record], search: dict[str, Any], bar: bool
+) -> Iterator[tuple[Record, Row]]:
+    records, inputs = itertools.tee(records)
+    found = model.stream(inputs, **search)
+    shown = progress.bar(found, "summarizing", unit=" articles", hidden=not bar)
+    for summary, record in zip(shown, records, strict=True):
+        if summary.error:
+            log.warning("%s", summary.error)
+        if summary.keywords_missing:
+            missing = ", ".join(summary.keywords_missing)
+            log.warning("%s: the summary lacks the required %s", record.where, missing)
+        if summary.unsupported and not bar:  # A file has them in a field.
+            log.warning("%s: not in the article: %s", record.where, "; ".join(summary.unsupported))
+        yield record, {"id": record.id, **dataclasses.asdict(summary)}

@@ -1,0 +1,208 @@
+"""Trains a model, or resumes its run."""
+
+import contextlib
+import dataclasses
+import functools
+import logging
+from collections.abc import Iterator, Mapping
+
+import jax
+import yaml
+
+from catjax.config import HOW_TO_COMPUTE, STYLES, Config, Style, to_dict
+from catjax.config.files import Overrides
+from catjax.data import pipeline
+from catjax.data.batches import Batches, summary_token_counts
+from catjax.data.folder import DataFolder
+from catjax.decoding.exported import open_model
+from catjax.errors import CatjaxError
+from catjax.io import paths
+from catjax.jobs.shared import Stored, job
+from catjax.jobs.validation import assess, validation_sample
+from catjax.models import devices
+from catjax.models.build import build, count_params, init_params, param_shapes
+from catjax.models.families import load_config, parse_config
+from catjax.models.interface import Model, Params
+from catjax.models.trained import TrainedModel
+from catjax.pretrained import loading
+from catjax.text.tokenizers.spec import VocabSpec
+from catjax.training import hosts, loop
+from catjax.training.checkpoints import Progress
+from catjax.training.run import Run, has_checkpoints
+from catjax.training.step import Trainer
+
+log = logging.getLogger(__name__)
+
+_BEFORE_PROFILE = 10  # Steps, so that the trace shows no warming up.
+
+
+def describe(config: Config, data_folder: paths.Path | None) -> str:
+    """The resolved config as YAML, with the parameter count in a comment."""
+    vocab, data = VocabSpec(config.data.vocab_size), None
+    if data_folder is not None and data_folder.exists():
+        data = DataFolder(data_folder)
+        config, vocab = _with(config, data=data.config), data.vocabulary.spec
+    if config.train.init_from:
+        start, config = _starting_model(config.train.init_from, config, data, resuming=False)
+        vocab = start.vocabulary.spec
+    count = count_params(param_shapes(config.model, vocab))
+    return yaml.safe_dump(config.to_dict(), sort_keys=False) + f"# {count:,} parameters"
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainedRun(Stored):
+    """A run that has spent its budget."""
+
+    steps: int
+    #: The time that it has trained for, over all its starts.
+    seconds: float
+    #: The lowest validation loss, whose checkpoint `export` takes.
+    best_loss: float | None
+
+
+@job
+def train(
+    config: paths.PathLike | Config,
+    *,
+    data: paths.PathLike,
+    workdir: paths.PathLike,
+    overrides: Overrides = (),
+    profile: int = 0,
+) -> TrainedRun:
+    """Trains on all of JAX's devices until the budget is spent. The same call resumes a run.
+
+    Args:
+        config: A YAML file, or the name of a shipped config.
+        data: What `prepare` returned, or its folder.
+        workdir: The folder for checkpoints and logs.
+        overrides: Changes to the config, as in {"train.steps": 1000}.
+        profile: Records a profiler trace of this many steps, after the first 10.
+    """
+    folder = paths.path(workdir)
+    progress = _train(load_config(config, overrides), paths.path(data), folder, profile)
+    log.info("finished at step %d, after %.1f minutes", progress.step, progress.seconds / 60)
+    return TrainedRun(folder, progress.step, progress.seconds, progress.best_loss)
+
+
+def _train(
+    config: Config, data_folder: paths.Path, workdir: paths.Path, profile_steps: int
+) -> Progress:
+    devices.use_persistent_cache()
+    hosts.quiet_all_but_first()
+    with hosts.together():
+        data = DataFolder(data_folder)
+        start, config = _fit_to_data(config, data, has_checkpoints(workdir))
+        shares = data.validation_shares(config.train.style_weights)
+        sample = validation_sample(data, config.train.rouge_articles, shares)
+    batches, vocab = Batches(data.train, config.train, data.config), data.vocabulary.spec
+    module, shapes = build(config.model, vocab), param_shapes(config.model, vocab)
+    trainer = Trainer(module, shapes, config.train, jax.devices())
+    styles = sorted({*batches.styles, *start.styles}) if start else batches.styles
+    run = Run(workdir, config, data.vocabulary, styles, data.fingerprint)
+    place = {"host": jax.process_index(), "hosts": jax.process_count()}
+
+    with run.start() as started, _explaining_lack_of_memory():
+        _announce(module, shapes, trainer, batches, early=config.train.early_stage > 0)
+        if start:
+            params = start.params
+        else:
+            counts = summary_token_counts(data.train, vocab)
+            params = init_params(module, config.train.seed, counts)
+        task = loop.Task(
+            batches=functools.partial(pipeline.stream, batches, **place),
+            steps_per_epoch=batches.steps_per_epoch,
+            validation=_validation(data, config, shares),
+            weighs_styles=bool(shares),
+            assess=functools.partial(assess, module, run, sample),
+            check_claim=started.check_claim,
+            first_config=started.first_config,
+            profile=range(_BEFORE_PROFILE, _BEFORE_PROFILE + profile_steps),
+        )
+        params = jax.device_get(params)  # Frees the device's copy.
+        return loop.train(trainer, params, task, config.train, workdir)
+
+
+def _validation(data: DataFolder, config: Config, shares: Mapping[Style, float]) -> loop.Validation:
+    """This host's validation batches, weighted so that a style's pairs add up to its share."""
+    batches = Batches(data.validation, config.train, data.config)
+    one_pass = functools.partial(batches.one_pass, jax.process_index(), jax.process_count())
+    pairs = {style: int((data.validation.styles == i).sum()) for i, style in enumerate(STYLES)}
+
+    def weighted() -> Iterator[tuple[float, loop.NumpyBatch]]:
+        if not shares:
+            yield from ((1.0, batch) for batch in one_pass())
+        for style, share in shares.items():
+            yield from ((share / pairs[style], batch) for batch in one_pass(style))
+
+    return weighted
+
+
+def _announce(
+    module: Model, shapes: Params, trainer: Trainer, batches: Batches, early: bool
+) -> None:
+    log.info(
+        "training %s parameters in %s on %d x %s%s",
+        f"{count_params(shapes):,}",
+        module.config.dtype,
+        jax.device_count(),
+        jax.devices()[0].device_kind,
+        f", on {jax.process_count()} hosts" * (jax.process_count() > 1),
+    )
+    largest = trainer.place(batches.largest(jax.process_count()))
+    if memory := trainer.compile(largest, early).memory_analysis():
+        held, scratch = memory.argument_size_in_bytes / 2**20, memory.temp_size_in_bytes / 2**20
+        log.info(
+            "the largest step takes %.0f MiB on each device: %.0f of state, %.0f of scratch",
+            *(held + scratch, held, scratch),
+        )
+
+
+@contextlib.contextmanager
+def _explaining_lack_of_memory() -> Iterator[None]:
+    try:
+        yield
+    except jax.errors.JaxRuntimeError as error:
+        if "RESOURCE_EXHAUSTED" not in str(error):
+            raise
+        raise CatjaxError(
+            "the step does not fit in a device's memory: raise train.accumulation, or set "
+            f"model.remat=true or train.shard_parameters=true. {str(error).splitlines()[0]}"
+        ) from None
+
+
+def _fit_to_data(
+    config: Config, data: DataFolder, resuming: bool
+) -> tuple[TrainedModel | None, Config]:
+    """The model to start from, if any, and the config with the data's own section."""
+    asked, prepared = to_dict(config.data), to_dict(data.config)
+    if stored := [f"data.{key}={value}" for key, value in prepared.items() if value != asked[key]]:
+        log.info("keeping what %s was prepared with: %s", data.path, ", ".join(stored))
+    config = _with(config, data=data.config)
+    if not (name := config.train.init_from):
+        return None, config
+    return _starting_model(name, config, data, resuming)
+
+
+def _starting_model(
+    name: str, config: Config, data: DataFolder | None, resuming: bool
+) -> tuple[TrainedModel, Config]:
+    """The model, and the config for it: a BART or T5 brings its own model section."""
+    start = loading.for_training(open_model(name))
+    tokenizer = start.vocabulary.tokenizer
+    if data and tokenizer.fingerprint != data.vocabulary.tokenizer.fingerprint:
+        raise CatjaxError(
+            f"{data.path} has another tokenizer than the model {name}: "
+            f"prepare the data with --tokenizer {name}"
+        )
+    if tokenizer.kind == "pretrained":
+        own = {key: getattr(config.model, key) for key in HOW_TO_COMPUTE}
+        config = _with(config, model=dataclasses.replace(start.config.model, **own))
+    if not resuming:  # A checkpoint's weights have been trained under the run's own settings.
+        start.check_same_network(config, f"train.init_from={name}")
+    start.check_fits(config, f"train.init_from={name}")
+    return start, config
+
+
+def _with(config: Config, **sections: object) -> Config:
+    """Replaces whole sections, and checks that they fit the others."""
+    return parse_config(config.to_dict() | {k: to_dict(v) for k, v in sections.items()}, "config")

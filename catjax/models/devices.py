@@ -1,0 +1,32 @@
+"""Makes sure that a job runs on the kind of device that was asked for."""
+
+import os
+
+import jax
+
+from catjax.errors import CatjaxError
+
+_EXTRAS = {"gpu": "cuda", "tpu": "tpu"}
+
+
+def require(kind: str | None) -> None:
+    """Call it before JAX first uses a device. "cpu" leaves any accelerator to other jobs."""
+    if kind == "cpu":
+        jax.config.update("jax_platforms", "cpu")
+        return
+    try:
+        found = jax.default_backend()
+    except RuntimeError as error:
+        raise CatjaxError(f"JAX cannot start its devices: {error}") from None
+    if kind not in (None, found):
+        raise CatjaxError(
+            f"a {kind.upper()} was asked for, and JAX sees only the {found.upper()}. Run "
+            f'pip install ".[{_EXTRAS[kind]}]", check the driver, and unset JAX_PLATFORMS'
+        )
+
+
+def use_persistent_cache() -> None:
+    """Keeps compiled programs on disk, in ~/.cache/catjax unless JAX has been given a folder."""
+    if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
+        root = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+        jax.config.update("jax_compilation_cache_dir", os.path.join(root, "catjax"))

@@ -1,0 +1,1 @@
+"""Attention and matrix products as each kind of device runs them fastest."""

@@ -1,0 +1,1 @@
+"""The pointer-generator family, on an LSTM or a Transformer, and Bottom-Up."""

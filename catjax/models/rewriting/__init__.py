@@ -1,0 +1,1 @@
+"""Sentence Rewriting: an extractor picks sentences, and an abstractor rewrites them."""

@@ -1,0 +1,103 @@
+"""The extractor of Sentence Rewriting (Chen and Bansal 2018): it points at sentences in turn.
+
+Shapes: N sentences, of which the last stands for "stop", and M picks.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from flax import linen as nn
+
+from catjax.models.pointer.recurrence import AdditiveAttention, BiLstm, Lstm, dense, scan
+from catjax.models.rewriting.config import RewritingConfig
+
+_WINDOWS = (3, 4, 5)
+
+
+class Picks(NamedTuple):
+    """A pick after "stop" is "stop" again."""
+
+    sentences_BxM: jax.Array
+    log_p_BxM: jax.Array
+    #: The reward that the critic expects from each pick on.
+    values_BxM: jax.Array
+
+
+class Pointer(nn.Module):
+    """An LSTM over the sentences picked so far, and a glimpse at the article."""
+
+    width: int
+    dtype: str
+
+    def setup(self) -> None:
+        self.lstm = Lstm(self.width, self.dtype)
+        self.glimpse = AdditiveAttention(self.width, self.dtype)
+
+    def __call__(
+        self, state: Any, last_BxD: jax.Array, keys: jax.Array, real_BxN: jax.Array
+    ) -> tuple[Any, jax.Array]:
+        state = self.lstm(state, last_BxD)
+        weights = jnp.exp(self.glimpse(state.hidden[:, None], keys, real_BxN[:, None]))
+        return state, weights @ keys
+
+
+class Extractor(nn.Module):
+    config: RewritingConfig
+    vocab_size: int
+
+    def setup(self) -> None:
+        width, dtype = self.config.width, self.config.dtype
+        self.embed = nn.Embed(self.vocab_size, self.config.embedding_width)
+        self.filters = [dense(width // 2, dtype) for _ in _WINDOWS]
+        self.encoder = BiLstm(width, dtype)
+        self.start, self.stop = (
+            self.param(name, nn.initializers.normal(0.1), 2 * width) for name in ("start", "stop")
+        )
+        self.actor, self.choice = Pointer(width, dtype), AdditiveAttention(width, dtype)
+        self.critic, self.value = Pointer(width, dtype), dense(1, "float32")
+
+    def __call__(
+        self,
+        article_BxS: jax.Array,
+        sentence_BxS: jax.Array,
+        real_BxN: jax.Array,
+        noise_BxMxN: jax.Array,
+        told_BxM: jax.Array | None = None,
+    ) -> Picks:
+        """Picks the highest log p + noise. If it is told its picks, "stop" is not among them."""
+        rows, stop = real_BxN.shape
+        states = self.encoder(self._sentences(article_BxS, sentence_BxS, stop), real_BxN)[1]
+        states = jnp.concatenate([states, jnp.tile(self.stop, (rows, 1, 1))], axis=1)
+        real = jnp.pad(real_BxN, ((0, 0), (0, 1)), constant_values=told_BxM is None)
+        frozen = jax.lax.stop_gradient  # The critic learns without disturbing the actor.
+        actor_keys, choice_keys = self.actor.glimpse.key(states), self.choice.key(states)
+        critic_keys, is_stop = self.critic.glimpse.key(frozen(states)), jnp.arange(stop + 1) == stop
+
+        def step(model: Extractor, carry: Any, at: Any) -> tuple[Any, Picks]:
+            (actor, critic, last, allowed), (noise, told) = carry, at
+            actor, seen = model.actor(actor, last, actor_keys, real)
+            critic, judged = model.critic(critic, frozen(last), critic_keys, real)
+            log_p = model.choice(seen, choice_keys, allowed[:, None])[:, 0]
+            pick = jnp.argmax(log_p + noise, -1) if told is None else told
+            chosen = jnp.arange(stop + 1) == pick[:, None]
+            if told is None:  # No sentence is picked twice.
+                allowed = allowed & ~chosen & (pick != stop)[:, None] | is_stop
+            found = Picks(pick, log_p.sum(-1, where=chosen), model.value(judged)[:, 0, 0])
+            return (actor, critic, states[jnp.arange(rows), pick], allowed), found
+
+        empty = self.actor.lstm.zeros(rows)
+        first = empty, empty, jnp.tile(self.start, (rows, 1)), real & ~is_stop
+        return scan(self, step, first, (noise_BxMxN, told_BxM))[1]
+
+    def _sentences(self, article_BxS: jax.Array, sentence_BxS: jax.Array, count: int) -> jax.Array:
+        """Convolutions that stay inside a sentence, and their maxima over it."""
+        x = self.embed(article_BxS) * self.config.embedding_width**0.5
+        ahead = [
+            jnp.roll(x, -n, 1) * (jnp.roll(sentence_BxS, -n, 1) == sentence_BxS)[..., None]
+            for n in range(max(_WINDOWS))
+        ]
+        windows = (jnp.concatenate(ahead[:n], -1) for n in _WINDOWS)
+        features = jnp.concatenate([f(w) for f, w in zip(self.filters, windows, strict=True)], -1)
+        maxima = jax.vmap(lambda x, i: jax.ops.segment_max(x, i, count))(features, sentence_BxS)
+        return nn.relu(maxima)

@@ -1,0 +1,68 @@
+"""A trained model as one value: its config, its vocabulary and its weights."""
+
+import dataclasses
+import itertools
+import json
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from flax import traverse_util
+
+from catjax.config import Config, Style
+from catjax.errors import CatjaxError
+from catjax.models.build import param_shapes
+from catjax.models.interface import Params
+from catjax.text.tfidf import KeywordPicker
+from catjax.text.tokenizers.interface import tidy
+from catjax.text.tokenizers.vocabulary import Vocabulary
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainedModel:
+    config: Config
+    vocabulary: Vocabulary
+    #: The styles that the model was trained on.
+    styles: Sequence[Style]
+    step: int
+    params: Params
+
+    def check_fits(self, config: Config, where: str) -> None:
+        """Refuses a config whose model has other parameters than these."""
+        needed, held = (
+            {name: x.shape for name, x in traverse_util.flatten_dict(tree, sep="/").items()}
+            for tree in (param_shapes(config.model, self.vocabulary.spec), self.params)
+        )
+        for name in sorted(needed.keys() | held.keys()):
+            if needed.get(name) != held.get(name):
+                raise CatjaxError(
+                    f"{where}: the model section does not fit the weights: {name} has the shape "
+                    f"{needed.get(name)} in the config and {held.get(name)} in the weights"
+                )
+
+    def check_same_network(self, config: Config, where: str) -> None:
+        """Refuses a config under which these weights would compute something else.
+
+        Many settings do so without changing a shape, such as the number of heads.
+        """
+        ours, asked = self.config.model.network(), config.model.network()
+        settings = " ".join(
+            f"model.{key}=" + json.dumps(value).strip('"')
+            for key, value in self.config.to_dict()["model"].items()
+            # One key can make another differ, as `heads` does the width of a head.
+            if ours.get(key) != asked.get(key) and value != config.to_dict()["model"].get(key)
+        )
+        if settings:
+            raise CatjaxError(
+                f"{where}: the model section does not fit the weights, which were trained with "
+                f"other settings. Add {settings}"
+            )
+
+    def with_keywords_from(self, articles: Iterable[str]) -> "TrainedModel":
+        """With keyword statistics fit on the first `data.keyword_articles` of `articles`."""
+        tokenizer = self.vocabulary.tokenizer
+        texts = itertools.islice(articles, self.config.data.keyword_articles)
+        pieces = [np.unique(np.array(tokenizer.encode(tidy(text)), np.int32)) for text in texts]
+        if len(pieces) < 2:
+            raise CatjaxError("the keyword corpus needs at least 2 articles")
+        vocabulary = Vocabulary(tokenizer, KeywordPicker.fit(pieces, tokenizer))
+        return dataclasses.replace(self, vocabulary=vocabulary)

@@ -1,0 +1,1 @@
+"""Copy and Transform, of which BART and T5 are configurations."""

@@ -1,0 +1,243 @@
+"""The Transformer's encoder and decoder layers."""
+
+import functools
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+from flax import linen as nn
+
+from catjax.models.interface import History, State
+from catjax.models.kernels import attention
+from catjax.models.kernels.attention import merge_heads, split_heads
+from catjax.models.kernels.cache import Cache
+from catjax.models.kernels.linear import Linear
+from catjax.models.transformer import copy_path
+from catjax.models.transformer.config import TransformerConfig
+from catjax.models.transformer.positions import rotate
+
+_ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
+    "relu": nn.relu,
+    "gelu": functools.partial(nn.gelu, approximate=True),
+    "exact_gelu": lambda x: 0.5 * x * (1 + jax.lax.erf(x * 0.5**0.5)),
+}
+
+
+def make_norm(config: TransformerConfig, scale: float = 1.0, name: str | None = None) -> nn.Module:
+    kind = nn.RMSNorm if config.norm == "rms" else nn.LayerNorm
+    init = nn.initializers.constant(scale)
+    return kind(config.norm_epsilon, config.dtype, scale_init=init, name=name)
+
+
+def _dense(
+    config: TransformerConfig, width: int, init: nn.initializers.Initializer | None = None
+) -> Linear:
+    return Linear(width, config.bias, config.dtype, init or nn.initializers.lecun_normal())
+
+
+def _to_heads(config: TransformerConfig, init: nn.initializers.Initializer | None = None) -> Linear:
+    return _dense(config, config.heads * config.width_per_head, init)
+
+
+def _scaled(config: TransformerConfig, queries: jax.Array) -> jax.Array:
+    return queries * config.width_per_head**-0.5 if config.scale_attention else queries
+
+
+def _branch_output(config: TransformerConfig) -> Linear:
+    """With pre-norm, branches start small, so that embeddings reach the output almost intact."""
+    return _dense(config, config.width, nn.initializers.normal(0.02) if config.pre_norm else None)
+
+
+class SelfAttention(nn.Module):
+    config: TransformerConfig
+
+    def setup(self) -> None:
+        self.query, self.key, self.value = (_to_heads(self.config) for _ in "qkv")
+        self.out = _branch_output(self.config)
+
+    def _project(self, x: jax.Array, positions: jax.Array) -> tuple[jax.Array, ...]:
+        q, k, v = (split_heads(f(x), self.config.heads) for f in (self.query, self.key, self.value))
+        if self.config.rotary:
+            q, k = rotate(q, positions), rotate(k, positions)
+        return _scaled(self.config, q), k, v
+
+    def __call__(
+        self, x_BxLxD: jax.Array, lengths_B: jax.Array | None, bias: jax.Array | None = None
+    ) -> jax.Array:
+        q, k, v = self._project(x_BxLxD, jnp.arange(x_BxLxD.shape[1]))
+        fused = self.config.attention == "cudnn"
+        return self.out(merge_heads(attention.attend_sequences(q, k.mT, v, lengths_B, fused, bias)))
+
+    def in_windows(self, x_BxLxD: jax.Array, lengths_B: jax.Array, shifted: bool) -> jax.Array:
+        """Attends within windows of `encoder_window` tokens; `shifted` moves their edges."""
+        (rows, length, width), window = x_BxLxD.shape, self.config.encoder_window
+        # A shifted layer has a longer window, so its edges fall elsewhere than the last layer's.
+        window += window // 4 if shifted else 0
+        x = jnp.pad(x_BxLxD, ((0, 0), (0, -length % window), (0, 0)))
+        lengths_BxW = jnp.clip(lengths_B[:, None] - jnp.arange(0, length, window), 1, window)
+        y = self(x.reshape(-1, window, width), lengths_BxW.reshape(-1))
+        return y.reshape(rows, -1, width)[:, :length]
+
+    def step(
+        self, x_BxKxD: jax.Array, past: Cache, history: History, bias: jax.Array | None
+    ) -> tuple[jax.Array, Cache]:
+        """The beams of an article are its queries, and each sees its own slots of one cache."""
+        q, k, v = self._project(x_BxKxD, history.position_B[:, None, None])
+        past = past.write(history.slots_BxK, k, v)
+        y = past.attend(q, history.visible_BxKxC[:, None], bias)
+        return self.out(merge_heads(y)), past
+
+
+class CrossAttention(nn.Module):
+    config: TransformerConfig
+    taps: int  # Of the copy path; 0 for a plain layer.
+
+    def setup(self) -> None:
+        config, width = self.config, self.config.width
+
+        def projection(gain: float) -> Linear:
+            return _to_heads(config, copy_path.identity(gain) if self.taps else None)
+
+        self.query = projection(copy_path.QUERY_KEY_GAIN)
+        self.key = projection(copy_path.QUERY_KEY_GAIN)
+        if not config.copy_attention:  # CopyAttn, the paper's equation 3, has no value projection.
+            self.value = projection(1.0)
+        if self.taps:
+            self.out = _dense(config, width, copy_path.identity(copy_path.OUTPUT_GAIN))
+            self.filters = self.param("filters", copy_path.init_filters, self.taps, width)
+        else:
+            self.out = _branch_output(config)
+
+    def remember(self, encoded_BxSxD: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """The article's keys and values, each BxHxSxE."""
+        x = encoded_BxSxD
+        keys = self.key(copy_path.apply_filter(self.filters[1], x, delay=1) if self.taps else x)
+        values = x if self.config.copy_attention else self.value(x)
+        return split_heads(keys, self.config.heads), split_heads(values, self.config.heads)
+
+    def _queries(self, x: jax.Array) -> jax.Array:
+        return split_heads(_scaled(self.config, self.query(x)), self.config.heads)
+
+    def __call__(
+        self, x_BxTxD: jax.Array, encoded_BxSxD: jax.Array, lengths_B: jax.Array
+    ) -> tuple[jax.Array, jax.Array]:
+        """The output, and the first head's log weights, which cost nothing unless they are used."""
+        if self.taps:
+            x_BxTxD = copy_path.apply_filter(self.filters[0], x_BxTxD, delay=0)
+        q, (k, v) = self._queries(x_BxTxD), self.remember(encoded_BxSxD)
+        fused = self.config.attention == "cudnn"
+        y = self.out(merge_heads(attention.attend_sequences(q, k.mT, v, lengths_B, fused)))
+        return y, attention.log_weights(q[:, 0], k[:, 0].mT, lengths_B)
+
+    def step(
+        self, x_BxKxD: jax.Array, recent: jax.Array, article: Cache, lengths_B: jax.Array
+    ) -> tuple[jax.Array, jax.Array, jax.Array]:
+        """The beams of an article are its queries, so they share one copy of its keys.
+
+        `recent` is BxKxNxD: the copy path's inputs, newest first.
+        """
+        if self.taps:
+            recent = jnp.concatenate([x_BxKxD[:, :, None], recent[:, :, :-1]], axis=2)
+            x_BxKxD = (self.filters[0].astype(recent.dtype) * recent).sum(axis=2)
+        visible = jnp.arange(article.length) < lengths_B[:, None, None, None]
+        q = self._queries(x_BxKxD)
+        y = self.out(merge_heads(article.attend(q, visible)))
+        return y, attention.log_weights(q[:, 0], article.first_head(), lengths_B), recent
+
+
+class Mlp(nn.Module):
+    config: TransformerConfig
+
+    def setup(self) -> None:
+        self.up, self.down = _dense(self.config, self.config.mlp_width), _branch_output(self.config)
+        if self.config.gated_mlp:
+            self.gate = _dense(self.config, self.config.mlp_width)
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        activation, up = _ACTIVATIONS[self.config.activation], self.up(x)
+        return self.down(activation(self.gate(x)) * up if self.config.gated_mlp else activation(up))
+
+
+class Residual(nn.Module):
+    """The way into and out of a branch, with its norm at one end or the other."""
+
+    config: TransformerConfig
+
+    def setup(self) -> None:
+        self.norm = make_norm(self.config)
+        self.dropout = nn.Dropout(self.config.dropout)
+
+    def enter(self, x: jax.Array) -> jax.Array:
+        return self.norm(x) if self.config.pre_norm else x
+
+    def leave(self, x: jax.Array, branch: jax.Array, train: bool = False) -> jax.Array:
+        x = x + self.dropout(branch, deterministic=not train)
+        return x if self.config.pre_norm else self.norm(x)
+
+
+class EncoderLayer(nn.Module):
+    config: TransformerConfig
+    shifted: bool
+
+    def setup(self) -> None:
+        self.attention, self.around_attention = SelfAttention(self.config), Residual(self.config)
+        self.mlp, self.around_mlp = Mlp(self.config), Residual(self.config)
+
+    def __call__(
+        self, x: jax.Array, lengths_B: jax.Array, bias: jax.Array | None, train: bool
+    ) -> jax.Array:
+        y = self.around_attention.enter(x)
+        if self.config.encoder_window:
+            y = self.attention.in_windows(y, lengths_B, self.shifted)
+        else:
+            y = self.attention(y, lengths_B, bias)
+        x = self.around_attention.leave(x, y, train)
+        return self.around_mlp.leave(x, self.mlp(self.around_mlp.enter(x)), train)
+
+
+class DecoderLayer(nn.Module):
+    config: TransformerConfig
+    taps: int
+
+    def setup(self) -> None:
+        config = self.config
+        self.attention, self.around_attention = SelfAttention(config), Residual(config)
+        self.cross, self.around_cross = CrossAttention(config, self.taps), Residual(config)
+        self.mlp, self.around_mlp = Mlp(config), Residual(config)
+
+    def __call__(
+        self,
+        x: jax.Array,
+        encoded_BxSxD: jax.Array,
+        lengths_B: jax.Array,
+        bias: jax.Array | None,
+        train: bool,
+    ) -> tuple[jax.Array, jax.Array]:
+        y = self.attention(self.around_attention.enter(x), None, bias)
+        x = self.around_attention.leave(x, y, train)
+        y, pointer = self.cross(self.around_cross.enter(x), encoded_BxSxD, lengths_B)
+        x = self.around_cross.leave(x, y, train)
+        return self.around_mlp.leave(x, self.mlp(self.around_mlp.enter(x)), train), pointer
+
+    def init_state(self, rows: int, beams: int, slots: int) -> State:
+        config = self.config
+        past = jnp.zeros((rows, config.heads, slots, config.width_per_head), config.dtype)
+        recent = jnp.zeros((rows, beams, self.taps, config.width), config.dtype)
+        return State(recent, Cache.of(past, past))
+
+    def step(
+        self,
+        x: jax.Array,
+        state: State,
+        article: Cache,
+        lengths_B: jax.Array,
+        history: History,
+        bias: jax.Array | None,
+    ) -> tuple[jax.Array, jax.Array, State]:
+        y, past = self.attention.step(self.around_attention.enter(x), state.cache, history, bias)
+        x = self.around_attention.leave(x, y)
+        y = self.around_cross.enter(x)
+        y, pointer, recent = self.cross.step(y, state.beams, article, lengths_B)
+        x = self.around_cross.leave(x, y)
+        x = self.around_mlp.leave(x, self.mlp(self.around_mlp.enter(x)))
+        return x, pointer, State(recent, past)

@@ -1,0 +1,215 @@
+"""Copy and Transform: a Transformer whose encoder, decoder and output share one embedding.
+
+BART and T5 are configurations of it.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from flax import linen as nn
+
+from catjax.models.interface import (
+    Batch,
+    Decoded,
+    History,
+    Model,
+    Prediction,
+    State,
+    Step,
+    decoder_inputs,
+    within,
+)
+from catjax.models.kernels.cache import Cache
+from catjax.models.kernels.linear import Packed
+from catjax.models.transformer.config import TransformerConfig
+from catjax.models.transformer.layers import DecoderLayer, EncoderLayer, make_norm
+from catjax.models.transformer.positions import RelativeBias, sinusoids
+
+
+class Article(NamedTuple):
+    layers: tuple[Cache, ...]
+    lengths_B: jax.Array
+
+
+class InputEmbedding(nn.Module):
+    """From embeddings to the first layer of the encoder or the decoder."""
+
+    config: TransformerConfig
+
+    @nn.compact
+    def __call__(self, x: jax.Array, positions: jax.Array, train: bool) -> jax.Array:
+        config = self.config
+        if config.scale_embeddings:
+            x *= config.width**0.5
+        if config.sinusoid_scale:
+            x += config.sinusoid_scale * sinusoids(positions, config.width)
+        if config.learned_positions:
+            shape = config.learned_positions, config.width
+            x += self.param("positions", nn.initializers.normal(0.02), shape)[positions]
+        x = make_norm(config, name="norm")(x) if config.embedding_norm else x.astype(config.dtype)
+        return nn.Dropout(config.dropout)(x, deterministic=not train)
+
+
+class Transformer(Model):
+    """The encoder-decoder Transformer. It is a `Model`, and a pointer-generator's `Backbone`."""
+
+    config: TransformerConfig
+    #: Whether it has an output layer, which a backbone that only points does without.
+    generates: bool = True
+
+    @property
+    def vocab_size(self) -> int:
+        return self.vocab.known
+
+    def setup(self) -> None:
+        config = self.config
+
+        def embedding() -> nn.Embed:
+            init = nn.initializers.normal(config.width**-0.5)
+            return nn.Embed(self.vocab_size, config.width, dtype=config.dtype, embedding_init=init)
+
+        self.embed = embedding()
+        if not config.tied_embeddings:
+            self.decoder_embed = embedding()
+        if self.output_embedding != "embed":
+            self.output_embed = embedding()
+        if config.output_bias:
+            self.output_bias = self.param("output_bias", nn.initializers.zeros, self.vocab_size)
+
+        encoder_layer, decoder_layer = EncoderLayer, DecoderLayer
+        if config.remat:
+            encoder_layer = nn.remat(EncoderLayer, static_argnums=4)
+            decoder_layer = nn.remat(DecoderLayer, static_argnums=5)
+        self.encoder = [encoder_layer(config, i % 2 == 1) for i in range(config.encoder_layers)]
+        self.decoder = [
+            decoder_layer(config, config.copy_taps if i < config.copy_layers else 0)
+            for i in range(config.decoder_layers)
+        ]
+        # Attribute names are the keys of saved weights, and so they never change.
+        self.encoder_entrance, self.decoder_entrance = (
+            InputEmbedding(config),
+            InputEmbedding(config),
+        )
+        if config.relative_buckets:
+            self.encoder_bias = RelativeBias(config, both_ways=True)
+            self.decoder_bias = RelativeBias(config, both_ways=False)
+        if config.pre_norm:
+            self.encoder_norm = make_norm(config)
+            # At full scale a tied output would start out sure that each token repeats.
+            self.decoder_norm = make_norm(config, scale=0.5 * (128 / config.width) ** 0.5)
+
+    def read(self, batch: Mapping[str, jax.Array], train: bool, early: bool = False) -> Decoded:
+        """The attention is that of the last layer's first head."""
+        lengths_B = batch["article_lengths_B"]
+        encoded = self._run_encoder(batch["article_BxS"], lengths_B, train)
+        inputs = decoder_inputs(batch["summary_BxT"], self.vocab.bos_id)
+        positions = jnp.arange(inputs.shape[1])
+        x = self.decoder_entrance(self._embed(self._decoder_table(), inputs), positions, train)
+        bias = self._bias("decoder_bias", positions - positions[:, None])
+        for layer in self.decoder:
+            x, pointer = layer(x, encoded, lengths_B, bias, train)
+        return self._decoded(x, pointer)
+
+    def predict(self, batch: Batch, train: bool = False, early: bool = False) -> Prediction:
+        logits: Any = self.read(batch, train).logits
+        summary = batch["summary_BxT"]
+        nll = optax.softmax_cross_entropy_with_integer_labels(logits, summary)
+        return Prediction(nll, within(batch["summary_lengths_B"], summary.shape[1]), logits)
+
+    def encode(self, article_BxS: jax.Array, lengths_B: jax.Array) -> Article:
+        encoded = self._run_encoder(article_BxS, lengths_B, train=False)
+        layers = (Cache.of(*layer.cross.remember(encoded)) for layer in self.decoder)
+        return Article(tuple(layers), lengths_B)
+
+    def init_state(self, memory: Article, beams: int, slots: int) -> State:
+        states = [layer.init_state(len(memory.lengths_B), beams, slots) for layer in self.decoder]
+        return State(*zip(*states, strict=True))
+
+    def step(self, memory: Article, state: State, tokens_BxK: jax.Array, history: History) -> Step:
+        decoded, state = self.read_next(memory, state, tokens_BxK, history)
+        assert decoded.logits is not None
+        return Step(decoded.logits, state)
+
+    def read_next(
+        self, memory: Article, state: State, tokens_BxK: jax.Array, history: History
+    ) -> tuple[Decoded, State]:
+        position_Bx1 = history.position_B[:, None]
+        x = self._embed(self._decoder_table(), tokens_BxK)
+        x = self.decoder_entrance(x, position_Bx1, train=False)
+        bias = self._bias("decoder_bias", (history.positions_BxC - position_Bx1)[:, None])
+        states = []
+        for layer, article, *own in zip(self.decoder, memory.layers, *state, strict=True):
+            x, pointer, new = layer.step(x, State(*own), article, memory.lengths_B, history, bias)
+            states.append(new)
+        return self._decoded(x, pointer), State(*zip(*states, strict=True))
+
+    @nn.nowrap
+    def multiplications(self, article_B: jax.Array, summary_B: jax.Array) -> jax.Array:
+        config, s, t = self.config, article_B, summary_B
+        inner = config.heads * config.width_per_head
+        projection = config.width * inner
+        mlp = (2 + config.gated_mlp) * config.width * config.mlp_width
+        seen = jnp.minimum(s, config.encoder_window) if config.encoder_window else s
+        encoder = s * (4 * projection + mlp + 2 * inner * seen)
+        decoder = t * (6 * projection + mlp + 2 * inner * (t + s))
+        decoder += s * projection * (2 - config.copy_attention)
+        output = t * config.width * self.vocab_size * self.generates
+        return config.encoder_layers * encoder + config.decoder_layers * decoder + output
+
+    @nn.nowrap
+    def attention_sizes(self, length: int, slots: int) -> tuple[int, int]:
+        return self.config.heads * length**2, self.config.heads * (slots + length)
+
+    @property
+    def output_embedding(self) -> str:
+        config = self.config
+        return "embed" if config.tied_embeddings and config.tied_output else "output_embed"
+
+    def embeddings(self) -> tuple[jax.Array, jax.Array]:
+        """The VxD tables that embed the article and that project the output, as they are used."""
+        tables = self.embed, getattr(self, self.output_embedding)
+        inputs, outputs = (table.embedding / self._norms(table)[:, None] for table in tables)
+        return inputs, outputs
+
+    def _decoder_table(self) -> nn.Embed:
+        return self.embed if self.config.tied_embeddings else self.decoder_embed
+
+    def _norms(self, table: nn.Embed) -> jax.Array:
+        """What each embedding is divided by."""
+        if self.config.unit_norm_embeddings:
+            return jnp.linalg.norm(table.embedding, axis=-1)
+        return jnp.ones(self.vocab_size)
+
+    def _embed(self, table: nn.Embed, ids: jax.Array) -> jax.Array:
+        x = table(ids)
+        return x / self._norms(table)[ids][..., None] if self.config.unit_norm_embeddings else x
+
+    def _bias(self, name: str, offsets: jax.Array) -> jax.Array | None:
+        return getattr(self, name)(offsets) if self.config.relative_buckets else None
+
+    def _run_encoder(self, article_BxS: jax.Array, lengths_B: jax.Array, train: bool) -> jax.Array:
+        positions = jnp.arange(article_BxS.shape[1])
+        x = self.encoder_entrance(self._embed(self.embed, article_BxS), positions, train)
+        bias = self._bias("encoder_bias", positions - positions[:, None])
+        for layer in self.encoder:
+            x = layer(x, lengths_B, bias, train)
+        return self.encoder_norm(x) if self.config.pre_norm else x
+
+    def _decoded(self, x: jax.Array, log_attention: jax.Array) -> Decoded:
+        x = self.decoder_norm(x) if self.config.pre_norm else x
+        return Decoded(self._project(x) if self.generates else None, log_attention, x)
+
+    def _project(self, x: jax.Array) -> jax.Array:
+        config, table = self.config, getattr(self, self.output_embedding)
+        x = x * config.width**-0.5 if config.scale_output else x
+        if self.has_variable("params", "packed_output"):
+            packed: Packed = self.get_variable("params", "packed_output")
+            logits = packed.apply(x)
+        else:
+            logits = table.attend(x).astype(jnp.float32)
+        if config.unit_norm_embeddings:
+            logits /= self._norms(table)
+        return logits + self.output_bias if config.output_bias else logits

@@ -1,0 +1,51 @@
+"""Ways to tell a Transformer where its tokens stand."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import linen as nn
+
+from catjax.models.transformer.config import TransformerConfig
+
+
+def sinusoids(positions: jax.Array, width: int) -> jax.Array:
+    """Sines in the first half of a new last axis, cosines in the second."""
+    angles = positions[..., None] * 10_000.0 ** (-jnp.arange(0, width, 2) / width)
+    # Without the barrier XLA computes them anew for every row and head that they are applied to.
+    return jax.lax.optimization_barrier(jnp.concatenate([jnp.sin(angles), jnp.cos(angles)], -1))
+
+
+def rotate(x: jax.Array, positions: jax.Array) -> jax.Array:
+    """Rotary positions (Su et al. 2021)."""
+    sin, cos = jnp.split(sinusoids(positions, x.shape[-1]), 2, axis=-1)
+    a, b = jnp.split(x, 2, axis=-1)
+    return jnp.concatenate([a * cos - b * sin, a * sin + b * cos], axis=-1).astype(x.dtype)
+
+
+class RelativeBias(nn.Module):
+    """T5's bias on attention scores: a number for each head and bucket of distances."""
+
+    config: TransformerConfig
+    both_ways: bool
+
+    @nn.compact
+    def __call__(self, offsets: jax.Array) -> jax.Array:
+        """bias_...xHxQxL, from each key's position less its query's in offsets_...xQxL."""
+        count, farthest = self.config.relative_buckets, self.config.relative_distance
+        table = self.param("table", nn.initializers.normal(0.02), (count, self.config.heads))
+        if self.both_ways:
+            back = _buckets(count // 2, farthest)
+            ahead = back[1:] + count // 2
+        else:
+            back = _buckets(count, farthest)
+            ahead = np.zeros(farthest, int)
+        by_offset = table[np.concatenate([back[::-1], ahead])].T
+        return jnp.moveaxis(by_offset[:, jnp.clip(offsets, -farthest, farthest) + farthest], 0, -3)
+
+
+def _buckets(count: int, farthest: int) -> np.ndarray:
+    """Of the distances from 0 to `farthest`: half the buckets are exact, and the rest widen."""
+    exact, distances = count // 2, np.arange(farthest + 1)
+    spread = np.log(np.maximum(distances, 1) / exact) / np.log(farthest / exact)
+    wide = exact + (spread * (count - exact) + 1e-6).astype(int)
+    return np.where(distances < exact, distances, np.minimum(wide, count - 1))

@@ -1,0 +1,1 @@
+"""All that knows Hugging Face: the hub, BART and T5, their tensors, and the way back."""

@@ -1,0 +1,167 @@
+"""BART and T5 as configurations of the Transformer, to and from Transformers' config.json."""
+
+import abc
+import dataclasses
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from catjax.models.transformer.config import TransformerConfig
+
+_ACTIVATIONS = {"relu": "relu", "gelu": "exact_gelu", "gelu_new": "gelu"}
+_THEIR_ACTIVATIONS = {ours: theirs for theirs, ours in _ACTIVATIONS.items()}
+_SIDES = ("encoder", "decoder")
+
+
+class Family(abc.ABC):
+    model_type: str
+    architecture: str
+    #: The names under which a file may hold the one embedding table.
+    embeddings: tuple[str, ...]
+
+    @abc.abstractmethod
+    def ours(self, theirs: Mapping[str, Any]) -> dict[str, Any]:
+        """The model section for a config.json, but for what the tensors decide."""
+
+    @abc.abstractmethod
+    def theirs(self, config: TransformerConfig) -> dict[str, Any]:
+        """The reverse."""
+
+    @abc.abstractmethod
+    def modules(self, config: TransformerConfig) -> Iterator[tuple[str, str]]:
+        """The path of each of our modules, and the name of theirs."""
+
+
+class Bart(Family):
+    model_type, architecture = "bart", "BartForConditionalGeneration"
+    embeddings = tuple(
+        f"model.{name}.weight" for name in ("shared", *(f"{side}.embed_tokens" for side in _SIDES))
+    )
+
+    def ours(self, theirs: Mapping[str, Any]) -> dict[str, Any]:
+        for key in ("attention_heads", "ffn_dim"):
+            if theirs[f"encoder_{key}"] != theirs[f"decoder_{key}"]:
+                raise ValueError(f"encoder_{key} and decoder_{key} differ")
+        return {
+            "width": theirs["d_model"],
+            "heads": theirs["encoder_attention_heads"],
+            "encoder_layers": theirs["encoder_layers"],
+            "decoder_layers": theirs["decoder_layers"],
+            "mlp_width": theirs["encoder_ffn_dim"],
+            "activation": _activation(theirs.get("activation_function", "gelu")),
+            "norm_epsilon": 1e-5,
+            "embedding_norm": True,
+            "scale_embeddings": theirs.get("scale_embedding", False),
+            "sinusoid_scale": 0,
+            "learned_positions": theirs["max_position_embeddings"],
+        }
+
+    def theirs(self, config: TransformerConfig) -> dict[str, Any]:
+        return {
+            "d_model": config.width,
+            **{f"{side}_attention_heads": config.heads for side in _SIDES},
+            **{f"{side}_ffn_dim": config.mlp_width for side in _SIDES},
+            "encoder_layers": config.encoder_layers,
+            "decoder_layers": config.decoder_layers,
+            "activation_function": _THEIR_ACTIVATIONS[config.activation],
+            "scale_embedding": config.scale_embeddings,
+            "max_position_embeddings": config.learned_positions,
+            "tie_word_embeddings": config.tied_output,
+        }
+
+    def modules(self, config: TransformerConfig) -> Iterator[tuple[str, str]]:
+        for side in _SIDES:
+            yield f"{side}_entrance", f"model.{side}.embed_positions"
+            yield f"{side}_entrance/norm", f"model.{side}.layernorm_embedding"
+            for i in range(getattr(config, f"{side}_layers")):
+                ours, theirs = f"{side}_{i}", f"model.{side}.layers.{i}"
+                for branch, name in (("attention", "self_attn"), ("cross", "encoder_attn")):
+                    yield f"{ours}/around_{branch}/norm", f"{theirs}.{name}_layer_norm"
+                    yield f"{ours}/{branch}/out", f"{theirs}.{name}.out_proj"
+                    for part in ("query", "key", "value"):
+                        yield f"{ours}/{branch}/{part}", f"{theirs}.{name}.{part[0]}_proj"
+                yield f"{ours}/around_mlp/norm", f"{theirs}.final_layer_norm"
+                yield f"{ours}/mlp/up", f"{theirs}.fc1"
+                yield f"{ours}/mlp/down", f"{theirs}.fc2"
+
+
+class T5(Family):
+    model_type, architecture = "t5", "T5ForConditionalGeneration"
+    embeddings = tuple(
+        f"{name}.weight" for name in ("shared", *(f"{side}.embed_tokens" for side in _SIDES))
+    )
+
+    def ours(self, theirs: Mapping[str, Any]) -> dict[str, Any]:
+        mlp = theirs.get("feed_forward_proj", "relu")
+        activation = "gelu_new" if mlp == "gated-gelu" else mlp.removeprefix("gated-")
+        scaled = theirs.get("scale_decoder_outputs", theirs.get("tie_word_embeddings", True))
+        return {
+            "width": theirs["d_model"],
+            "heads": theirs["num_heads"],
+            "head_width": theirs["d_kv"],
+            "encoder_layers": theirs["num_layers"],
+            "decoder_layers": theirs.get("num_decoder_layers") or theirs["num_layers"],
+            "mlp_width": theirs["d_ff"],
+            "activation": _activation(activation),
+            "gated_mlp": mlp.startswith("gated-"),
+            "bias": False,
+            "pre_norm": True,
+            "norm": "rms",
+            "norm_epsilon": theirs.get("layer_norm_epsilon", 1e-6),
+            "scale_embeddings": False,
+            "scale_attention": False,
+            "scale_output": scaled,
+            "sinusoid_scale": 0,
+            "relative_buckets": theirs.get("relative_attention_num_buckets", 32),
+            "relative_distance": theirs.get("relative_attention_max_distance", 128),
+        }
+
+    def theirs(self, config: TransformerConfig) -> dict[str, Any]:
+        mlp = "gated-" * config.gated_mlp + _THEIR_ACTIVATIONS[config.activation]
+        return {
+            "d_model": config.width,
+            "num_heads": config.heads,
+            "d_kv": config.width_per_head,
+            "num_layers": config.encoder_layers,
+            "num_decoder_layers": config.decoder_layers,
+            "d_ff": config.mlp_width,
+            "feed_forward_proj": mlp.replace("gated-gelu_new", "gated-gelu"),
+            "layer_norm_epsilon": config.norm_epsilon,
+            "tie_word_embeddings": config.scale_output,  # Transformers reads it as that.
+            "relative_attention_num_buckets": config.relative_buckets,
+            "relative_attention_max_distance": config.relative_distance,
+        }
+
+    def modules(self, config: TransformerConfig) -> Iterator[tuple[str, str]]:
+        for side in _SIDES:
+            yield f"{side}_norm", f"{side}.final_layer_norm"
+            yield f"{side}_bias", f"{side}.block.0.layer.0.SelfAttention.relative_attention_bias"
+            for i in range(getattr(config, f"{side}_layers")):
+                ours, theirs = f"{side}_{i}", f"{side}.block.{i}.layer"
+                for n, branch, name in ((0, "attention", "Self"), (1, "cross", "EncDec")):
+                    yield f"{ours}/around_{branch}/norm", f"{theirs}.{n}.layer_norm"
+                    for part in ("query", "key", "value", "out"):
+                        yield f"{ours}/{branch}/{part}", f"{theirs}.{n}.{name}Attention.{part[0]}"
+                theirs += ".1" if side == "encoder" else ".2"
+                yield f"{ours}/around_mlp/norm", f"{theirs}.layer_norm"
+                yield f"{ours}/mlp/gate", f"{theirs}.DenseReluDense.wi_0"
+                yield f"{ours}/mlp/up", f"{theirs}.DenseReluDense.wi" + "_1" * config.gated_mlp
+                yield f"{ours}/mlp/down", f"{theirs}.DenseReluDense.wo"
+
+
+FAMILIES: dict[str, Family] = {family.model_type: family for family in (Bart(), T5())}
+
+
+def family_of(config: TransformerConfig) -> Family | None:
+    """The family that can express the model, if any."""
+    for family in FAMILIES.values():
+        same = TransformerConfig(**family.ours(family.theirs(config)))
+        free = ("dropout", "dtype", "attention", "remat", "tied_output", "output_bias")
+        if dataclasses.replace(same, **{key: getattr(config, key) for key in free}) == config:
+            return family
+    return None
+
+
+def _activation(name: str) -> str:
+    if name not in _ACTIVATIONS:
+        raise ValueError(f"the activation '{name}' is not supported")
+    return _ACTIVATIONS[name]

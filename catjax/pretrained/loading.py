@@ -1,0 +1,160 @@
+"""Opens a BART or T5 model that Transformers saved."""
+
+import contextlib
+import dataclasses
+import logging
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import safetensors
+
+from catjax.config import STYLES
+from catjax.errors import CatjaxError
+from catjax.models.families import parse_config
+from catjax.models.trained import TrainedModel
+from catjax.models.transformer.config import TransformerConfig
+from catjax.pretrained import hub, tensors
+from catjax.pretrained.architectures import FAMILIES
+from catjax.text.tfidf import KeywordPicker
+from catjax.text.tokenizers.pretrained import STYLE_TOKENS, Layout, PretrainedTokenizer
+from catjax.text.tokenizers.vocabulary import Vocabulary
+
+log = logging.getLogger(__name__)
+
+#: Our `stopping` for each value of Transformers' `early_stopping`.
+STOPPING = {True: "early", False: "heuristic", "never": "exact"}
+# docs/pretrained.md says what each rests on.
+_STEERING = {"beta": 1.0, "given_beta": 24.0}
+# Settings that the search does not have, with the values that switch them off.
+_NOT_APPLIED = {
+    "do_sample": False,
+    "repetition_penalty": 1,
+    "encoder_no_repeat_ngram_size": 0,
+    "num_beam_groups": 1,
+    "bad_words_ids": None,
+    "suppress_tokens": None,
+}
+
+
+class Pretrained:
+    """Fetches each file when it is first needed, so a refusal costs no download of weights."""
+
+    def __init__(self, model: str) -> None:
+        self._model, self._files = model, hub.Files(model)
+        self._config = hub.read_json(self._files.config)
+        kind = str(self._config.get("model_type"))
+        (architecture, *_) = self._config.get("architectures") or [None]
+        if kind not in FAMILIES or architecture not in (None, FAMILIES[kind].architecture):
+            supported = " and ".join(family.architecture for family in FAMILIES.values())
+            raise CatjaxError(
+                f"{model} has the architecture {architecture or kind}; catjax runs {supported}"
+            )
+        self._family = FAMILIES[kind]
+        generation = self._files.find(hub.GENERATION)
+        general = hub.read_json(generation) if generation else {}
+        self._tokenizer = self._files.need(hub.TOKENIZER, "Transformers' AutoTokenizer saves one")
+        self._task = (self._config.get("task_specific_params") or {}).get("summarization", {})
+        self._settings = {
+            key: value
+            for source in (self._config, general, self._task)
+            for key, value in source.items()
+            if value is not None
+        }
+
+    def tokenizer(self) -> PretrainedTokenizer:
+        settings, prefix = self._settings, self._task.get("prefix") or ""
+        for token in STYLE_TOKENS.values():
+            prefix = prefix.removesuffix(token)
+        with self._checked():
+            layout = Layout(
+                size=int(settings["vocab_size"]),
+                bos_id=int(settings["decoder_start_token_id"]),
+                eos_id=np.asarray(settings["eos_token_id"]).item(),
+                pad_id=int(settings["pad_token_id"]),
+                task_prefix=prefix,
+                first_id=settings.get("forced_bos_token_id"),
+                forces_end="forced_eos_token_id" in settings,
+            )
+        try:
+            return PretrainedTokenizer.of(self._tokenizer.read_text("utf-8"), layout)
+        except Exception as error:  # The tokenizers library raises nothing narrower.
+            raise CatjaxError(f"{self._tokenizer} is damaged: {error}") from None
+
+    def load(self) -> TrainedModel:
+        tokenizer, family = self.tokenizer(), self._family
+        with self._checked():
+            model = family.ours(self._config)
+            sections = {
+                "data": {
+                    "max_article_tokens": model.get("learned_positions")
+                    or self._config.get("n_positions", 512),
+                    "max_summary_tokens": 2,
+                },
+                "decode": _search(self._settings, tokenizer),
+            }
+            found = self._tensors()
+            sections["model"] = model | tensors.settings(family, found)
+            config = parse_config(sections, self._model)
+            assert isinstance(config.model, TransformerConfig)
+            params = tensors.to_params(family, config.model, found)
+        if ignored := [
+            key for key, off in _NOT_APPLIED.items() if self._settings.get(key, off) != off
+        ]:
+            log.warning("%s: the search does not apply %s", self._model, ", ".join(ignored))
+        vocabulary = Vocabulary(tokenizer, KeywordPicker.from_ranks(tokenizer))
+        export = TrainedModel(
+            config, vocabulary, STYLES if tokenizer.has_styles else ["bullets"], 0, params
+        )
+        export.check_fits(config, self._model)
+        return export
+
+    def _tensors(self) -> dict[str, np.ndarray]:
+        found: dict[str, np.ndarray] = {}
+        for file in self._files.weights():
+            with safetensors.safe_open(file, "numpy") as opened:
+                found |= {name: opened.get_tensor(name) for name in opened.offset_keys()}
+        return found
+
+    @contextlib.contextmanager
+    def _checked(self) -> Iterator[None]:
+        try:
+            yield
+        except CatjaxError:
+            raise
+        except KeyError as error:
+            raise CatjaxError(f"{self._model}: {hub.CONFIG} has no {error}") from None
+        except (ValueError, TypeError, safetensors.SafetensorError) as error:
+            raise CatjaxError(f"cannot open {self._model}: {error}") from None
+
+
+def _search(settings: Mapping[str, Any], tokenizer: PretrainedTokenizer) -> dict[str, Any]:
+    """The decode section. Transformers' lengths count the start token and the forced ones."""
+    forced = tokenizer.first_id is not None
+    longest = settings.get("max_new_tokens", settings.get("max_length", 129) - 1)
+    shortest = settings.get("min_new_tokens", settings.get("min_length", 0) - 1)
+    longest -= forced + tokenizer.forces_end
+    return _STEERING | {
+        "beam": settings.get("num_beams", 1),
+        "alpha": settings.get("length_penalty", 1),
+        "min_length": min(max(shortest - forced, 0), longest),
+        "max_length": longest,
+        "no_repeat_ngram": settings.get("no_repeat_ngram_size", 0),
+        "ngram_unit": "tokens",
+        "stopping": STOPPING.get(settings.get("early_stopping", False)),
+    }
+
+
+def for_training(model: TrainedModel) -> TrainedModel:
+    """A pretrained model with the tokens that training adds. Any other stays as it is."""
+    old = model.vocabulary.tokenizer
+    if not isinstance(old, PretrainedTokenizer) or old.has_styles:
+        return model
+    new = old.for_training()
+    added = [i for i in range(new.layout.size) if new.token(i) != old.token(i)]
+    return dataclasses.replace(
+        model,
+        vocabulary=Vocabulary(new, KeywordPicker.from_ranks(new)),
+        styles=[],
+        params=tensors.with_new_tokens(model.params, new.layout.size, added),
+    )

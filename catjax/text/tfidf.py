@@ -1,0 +1,113 @@
+"""Automatic keywords: an article's pieces with the highest TF-IDF, as in the paper, or words."""
+
+import collections
+import dataclasses
+import functools
+import json
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from catjax.errors import CatjaxError
+from catjax.io import paths
+from catjax.text.tokenizers.interface import Tokenizer
+
+FILE = "keywords.json"
+# A piece in a larger share of the articles is a stop word, however often one article repeats it.
+_MAX_ARTICLE_SHARE = 0.5
+# By Zipf's law an article holds the piece of rank r about this many times, divided by r.
+_ZIPF_COUNT = 200
+# Not the tail of a compound, as in "-lrb-", nor the stump of "didn't".
+_WORD = re.compile(r"(?<![\w'’-])[^\W\d_]{3,40}(?!\w|['’]t)")
+
+
+@dataclasses.dataclass(frozen=True)
+class KeywordPicker:
+    #: Inverse document frequency of each piece; 0 for one that is never a keyword.
+    idf_V: np.ndarray
+    #: The content of the file that it was loaded from, if any.
+    stored: bytes | None = dataclasses.field(default=None, repr=False)
+
+    @classmethod
+    def fit(cls, articles: Sequence[np.ndarray], tokenizer: Tokenizer) -> "KeywordPicker":
+        """`articles` holds the distinct piece ids of each article."""
+        # Imported here so that summarizing does not wait for them.
+        from scipy import sparse
+        from sklearn.feature_extraction.text import TfidfTransformer
+
+        size = len(tokenizer.pieces)
+        ids = np.concatenate(articles, dtype=np.int32)
+        starts = np.cumsum([0, *map(len, articles)], dtype=np.int32)
+        counts = sparse.csr_matrix(
+            (np.ones(len(ids), np.float32), ids, starts), (len(articles), size)
+        )
+        idf = TfidfTransformer().fit(counts).idf_
+        articles_with = np.asarray(counts.sum(axis=0)).ravel()
+        common = articles_with > max(1, _MAX_ARTICLE_SHARE * len(articles))
+        return cls(np.where(_eligible(tokenizer) & ~common, idf, 0).astype(np.float32))
+
+    @classmethod
+    def from_ranks(cls, tokenizer: Tokenizer) -> "KeywordPicker":
+        """An estimate that needs no corpus: BART and T5 list their pieces by falling frequency."""
+        share = -np.expm1(-_ZIPF_COUNT / np.arange(1, len(tokenizer.pieces) + 1))
+        rare = _eligible(tokenizer) & (share <= _MAX_ARTICLE_SHARE)
+        return cls(np.where(rare, -np.log(share), 0).astype(np.float32))
+
+    @classmethod
+    def load(cls, folder: paths.Path, tokenizer: Tokenizer) -> "KeywordPicker":
+        stored = (folder / FILE).read_bytes()
+        try:
+            idf = np.array(json.loads(stored)["idf"], np.float32)
+        except (ValueError, KeyError, TypeError) as error:
+            raise CatjaxError(f"{folder / FILE} is damaged: {error}") from None
+        if idf.shape != (len(tokenizer.pieces),):
+            raise CatjaxError(f"{folder / FILE} belongs to another tokenizer")
+        if not np.isfinite(idf).all():
+            raise CatjaxError(f"{folder / FILE} is damaged: it has values that are not numbers")
+        return cls(idf, stored)
+
+    def save(self, folder: paths.Path) -> None:
+        (folder / FILE).write_bytes(self._content())
+
+    @property
+    def fingerprint(self) -> str:
+        """The SHA-256 of the file that `save` writes."""
+        return paths.sha256(self._content())
+
+    def _content(self) -> bytes:
+        return self.stored or json.dumps({"idf": self.idf_V.tolist()}).encode()
+
+    def pick(self, ids: Sequence[int], count: int) -> list[int]:
+        """The best `count` pieces of an article, best first; a tie goes to the earlier piece."""
+        pieces, first, counts = np.unique(
+            np.asarray(ids, np.int32), return_index=True, return_counts=True
+        )
+        scores = counts * self.idf_V[pieces]
+        return [int(pieces[i]) for i in np.lexsort((first, -scores))[:count] if scores[i] > 0]
+
+    def pick_words(self, text: str, tokenizer: Tokenizer, count: int) -> list[str]:
+        """The best `count` words. Each is as rare as its pieces together, in its commonest case."""
+        words, rarest = _WORD.findall(text), self.idf_V.max()
+        as_written = {word.lower(): word for word in reversed(words)}
+
+        def idf(word: str) -> float:
+            return min(rarest, *(self.idf_V[ids].sum() for ids in _in_two_cases(word, tokenizer)))
+
+        scores = collections.Counter(map(str.lower, words))
+        best = sorted(((n * idf(word), word) for word, n in scores.items()), key=lambda x: -x[0])
+        return [as_written[word] for score, word in best[:count] if score > 0]
+
+
+@functools.lru_cache(1 << 14)  # Articles share most of their words.
+def _in_two_cases(word: str, tokenizer: Tokenizer) -> list[list[int]]:
+    return [tokenizer.encode(" " + form) for form in (word, word.capitalize())]
+
+
+def _eligible(tokenizer: Tokenizer) -> np.ndarray:
+    if tokenizer.keeps_case:  # Its keywords are whole words, to which every piece adds.
+        return np.array([piece.strip().isalnum() for piece in tokenizer.pieces])
+    # A word or the start of one. Rewarding an ending such as "ati" invites made-up words.
+    return np.array(
+        [p.startswith(" ") and len(p) > 2 and p[1:].isalnum() for p in tokenizer.pieces]
+    )

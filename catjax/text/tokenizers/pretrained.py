@@ -1,0 +1,120 @@
+"""A pretrained model's tokenizer, and the tokens that the model expects around a text."""
+
+import dataclasses
+import functools
+import json
+from collections.abc import Sequence
+
+import tokenizers
+
+from catjax.config import STYLES, Style
+from catjax.io import paths
+from catjax.text.tokenizers.interface import GAP
+
+STYLE_TOKENS = {style: f"<{style}>" for style in STYLES}
+
+
+@dataclasses.dataclass(frozen=True)
+class Layout:
+    #: The model's number of embeddings, which need not be the tokenizer's number of tokens.
+    size: int
+    bos_id: int  # The decoder's first input.
+    eos_id: int
+    pad_id: int
+    task_prefix: str
+    first_id: int | None
+    forces_end: bool
+
+
+class PretrainedTokenizer:
+    """Implements `Tokenizer`. The stored form holds a `Layout` and a tokenizer.json."""
+
+    FILE = "pretrained-tokenizer.json"
+    kind = "pretrained"
+    keeps_case = True
+    extended = 0
+
+    def __init__(self, stored: bytes) -> None:
+        self._stored, fields = stored, json.loads(stored)
+        self.fingerprint = paths.sha256(stored)
+        self.controls: dict[str, int] = {}
+        self.layout = layout = Layout(**fields["layout"])
+        self.definition: str = fields["tokenizer"]
+        self._model = model = tokenizers.Tokenizer.from_str(self.definition)
+        model.no_padding()
+        model.no_truncation()
+        self.bos_id, self.eos_id = layout.bos_id, layout.eos_id
+        self.first_id, self.forces_end = layout.first_id, layout.forces_end
+
+        ids = {style: model.token_to_id(token) for style, token in STYLE_TOKENS.items()}
+        self._style_ids = {style: [i] for style, i in ids.items() if i is not None}
+        self.has_styles = bool(self._style_ids)
+        around = model.encode("").ids  # BART has a token at either end, T5 at the end alone.
+        self._before = (
+            around[:-1] + model.encode(layout.task_prefix.strip(), None, False, False).ids
+        )
+        self._after = around[-1:]
+        self.marker_ids: Sequence[int] = around[:-1]
+        spare = range(model.get_vocab_size(), layout.size)
+        control = {layout.bos_id, layout.pad_id, *spare, *(i for (i,) in self._style_ids.values())}
+        self.control_ids: Sequence[int] = sorted(control - {layout.eos_id})
+
+        # A user's "</s>" is text. T5's vocabulary matches it even so; it then counts as unknown.
+        model.encode_special_tokens = True
+        added = model.get_added_tokens_decoder()
+        self._special = {i for i, token in added.items() if token.special}
+        self.unknown_id = model.token_to_id("<unk>") or layout.pad_id
+
+    def __reduce__(self) -> tuple[type, tuple[bytes]]:
+        return type(self), (self._stored,)
+
+    @classmethod
+    def of(cls, definition: str, layout: Layout) -> "PretrainedTokenizer":
+        fields = {"layout": dataclasses.asdict(layout), "tokenizer": definition}
+        return cls(json.dumps(fields).encode())
+
+    @functools.cached_property
+    def pieces(self) -> Sequence[str]:
+        # Decoded after another token, a piece keeps its leading space.
+        anchor = self.encode("a")
+        texts = self._model.decode_batch([[*anchor, i] for i in range(self.layout.size)])
+        start = len(self.decode(anchor))
+        return [GAP if i == self.unknown_id else text[start:] for i, text in enumerate(texts)]
+
+    def for_training(self) -> "PretrainedTokenizer":
+        """With the style tokens, and with a line break if it has none."""
+        if self.has_styles:
+            return self
+        model = tokenizers.Tokenizer.from_str(self.definition)
+        model.add_special_tokens(list(STYLE_TOKENS.values()))
+        if "\n" not in model.decode(model.encode("a\na").ids):
+            model.add_tokens([tokenizers.AddedToken("\n", normalized=False)])
+        size = max(self.layout.size, model.get_vocab_size())
+        return self.of(model.to_str(), dataclasses.replace(self.layout, size=size))
+
+    def for_article(self, text: str) -> "PretrainedTokenizer":
+        return self
+
+    def token(self, i: int) -> str | None:
+        return self._model.id_to_token(i)
+
+    def save(self, folder: paths.Path) -> None:
+        (folder / self.FILE).write_bytes(self._stored)
+
+    def frame(self, style: Style) -> tuple[list[int], list[int]]:
+        return self._before + self._style_ids.get(style, []), self._after
+
+    def encode(self, text: str) -> list[int]:
+        if not self.has_styles:  # BART and T5 learned to summarize from articles on one line.
+            text = text.replace("\n", " ")
+        (encoding,) = self._model.encode_batch_fast([text], add_special_tokens=False)
+        return [self.unknown_id if i in self._special else i for i in encoding.ids]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        """The library's own `decode` would drop an unknown token with the other special ones."""
+        shown = (i for i in ids if i == self.unknown_id or i not in self._special)
+        tokens = list(filter(None, (GAP if i == self.unknown_id else self.token(i) for i in shown)))
+        return self._model.decoder.decode(tokens) if self._model.decoder else " ".join(tokens)
+
+    def spellings(self, text: str) -> list[tuple[int, ...]]:
+        return [tuple(self.encode(form)) for form in (" " + text, text)]

@@ -1,0 +1,72 @@
+"""The tokenizer and keyword statistics, which travel together from data to run to model."""
+
+import dataclasses
+
+from catjax.errors import CatjaxError
+from catjax.io import manifests, paths
+from catjax.text.tfidf import FILE as KEYWORDS_FILE
+from catjax.text.tfidf import KeywordPicker
+from catjax.text.tokenizers.bpe import BpeTokenizer
+from catjax.text.tokenizers.interface import Tokenizer
+from catjax.text.tokenizers.pretrained import PretrainedTokenizer
+from catjax.text.tokenizers.spec import VocabSpec
+from catjax.text.tokenizers.words import WordTokenizer
+
+_TOKENIZERS: dict[str, type[BpeTokenizer | WordTokenizer | PretrainedTokenizer]] = {
+    "bpe": BpeTokenizer,
+    "words": WordTokenizer,
+    "pretrained": PretrainedTokenizer,
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Vocabulary:
+    tokenizer: Tokenizer
+    keywords: KeywordPicker
+
+    @classmethod
+    def load(cls, folder: paths.Path, manifest: manifests.Manifest) -> "Vocabulary":
+        kind = _TOKENIZERS.get(manifest.get("tokenizer", "bpe"))
+        if kind is None:
+            raise CatjaxError(f"{manifest.file} names an unknown tokenizer: upgrade catjax")
+        tokenizer = kind(_original(folder / kind.FILE, manifest["tokenizer_sha256"], "tokenizer"))
+        # The manifests of catjax 0.1.0 lack this hash.
+        _original(folder / KEYWORDS_FILE, manifest.get("keywords_sha256"), "keyword table")
+        return cls(tokenizer, KeywordPicker.load(folder, tokenizer))
+
+    def save(self, folder: paths.Path) -> None:
+        self.tokenizer.save(folder)
+        self.keywords.save(folder)
+
+    def fields(self) -> dict[str, str]:
+        """What the manifest of a folder that holds it needs."""
+        return {
+            "tokenizer": self.tokenizer.kind,
+            "tokenizer_sha256": self.tokenizer.fingerprint,
+            "keywords_sha256": self.keywords.fingerprint,
+        }
+
+    @property
+    def spec(self) -> VocabSpec:
+        own, pieces = self.tokenizer, self.tokenizer.pieces
+        line_break = pieces.index("\n") if "\n" in pieces else own.eos_id
+        return VocabSpec(
+            len(pieces), own.bos_id, own.eos_id, line_break, own.extended, own.unknown_id
+        )
+
+    def __len__(self) -> int:
+        return len(self.tokenizer.pieces)
+
+
+def _original(file: paths.Path, wanted: str | None, what: str) -> bytes:
+    """The file's content, which must have the SHA-256 `wanted` if there is one."""
+    try:
+        stored = file.read_bytes()
+    except FileNotFoundError:
+        raise CatjaxError(f"{file} is missing. Restore the original file") from None
+    if wanted is not None and (found := paths.sha256(stored)) != wanted:
+        raise CatjaxError(
+            f"{file} is the wrong {what}: its SHA-256 starts {found[:12]}, but {file.parent} "
+            f"was made with {str(wanted)[:12]}. Restore the original file"
+        )
+    return stored

@@ -1,0 +1,113 @@
+"""Whole words in lower case, as the pointer-generator reads them.
+
+After the vocabulary come slots, which stand for one article's unknown words in their order.
+"""
+
+import collections
+import copy
+import json
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from catjax.config import STYLES, Style
+from catjax.io import paths
+from catjax.text.tokenizers.interface import UNKNOWN
+
+_SPECIAL = ["<pad>", "<s>", "</s>", UNKNOWN, "\n", *(f"<{style}>" for style in STYLES)]
+# Near the Penn Treebank's rules, so that raw and tokenized text give the same words.
+_WORD = re.compile(
+    r"\n|n't\b|'(?:s|re|ve|ll|d|m)\b|(?:[a-z]\.){2,}|\w{1,9}(?=n't\b)"
+    r"|\w+(?:(?:[-&/]|'(?!(?:s|re|ve|ll|d|m)\b)|(?<=\d)[.,:](?=\d))\w+)*|--|\.\.\.|\S"
+)
+_PLAIN = {"-lrb-": "(", "-rrb-": ")", "``": '"', "''": '"', "“": '"', "”": '"', "—": " -- "}
+_PLAIN |= {"`": "'", "‘": "'", "’": "'", "–": " -- "}
+_FANCY = re.compile("|".join(_PLAIN))
+
+
+def split_words(text: str) -> list[str]:
+    return _WORD.findall(_FANCY.sub(lambda match: _PLAIN[match[0]], text.lower()))
+
+
+class WordTokenizer:
+    """Implements `Tokenizer`."""
+
+    FILE = "words.json"
+    kind = "words"
+    bos_id, eos_id, unknown_id = 1, 2, 3
+    first_id: int | None = None
+    marker_ids: Sequence[int] = ()
+    forces_end = keeps_case = False
+    has_styles = True
+
+    def __init__(self, stored: bytes) -> None:
+        self._stored, fields = stored, json.loads(stored)
+        self.fingerprint = paths.sha256(stored)
+        self.extended: int = fields["slots"]
+        self._ids: dict[str, int] = {
+            word: i for i, word in enumerate([*_SPECIAL, *fields["controls"], *fields["words"]])
+        }
+        self.controls = {name: self._ids[name] for name in fields["controls"]}
+        styles = [self._ids[f"<{style}>"] for style in STYLES]
+        self.control_ids: Sequence[int] = [0, self.bos_id, *styles, *self.controls.values()]
+        silent = {self.eos_id, *self.control_ids}
+        self._known = ["" if i in silent else _piece(word) for word, i in self._ids.items()]
+        self._own: dict[str, int] = {}
+        self._article = ""
+        self._slot_pieces = [f" UNK{i}" for i in range(self.extended)]
+
+    @classmethod
+    def train(
+        cls, texts: Iterable[str], size: int, slots: int, controls: Sequence[str] = ()
+    ) -> "WordTokenizer":
+        """The commonest words, so that with the special tokens there are `size` at most."""
+        counts = collections.Counter(word for text in texts for word in split_words(text))
+        del counts["\n"]
+        words = sorted(counts, key=lambda word: (-counts[word], word))
+        fields = {"words": words[: size - len(_SPECIAL) - len(controls)], "slots": slots}
+        return cls(json.dumps(fields | {"controls": list(controls)}).encode())
+
+    @property
+    def pieces(self) -> Sequence[str]:
+        return self._known + self._slot_pieces
+
+    def for_article(self, text: str) -> "WordTokenizer":
+        unknown = [word for word in dict.fromkeys(split_words(text)) if word not in self._ids]
+        own = copy.copy(self)
+        own._article = text
+        own._own = {word: len(self._known) + i for i, word in enumerate(unknown[: self.extended])}
+        own._slot_pieces = [*map(_piece, own._own), *self._slot_pieces[len(own._own) :]]
+        return own
+
+    def encode(self, text: str) -> list[int]:
+        return [self._ids.get(w) or self._own.get(w, self.unknown_id) for w in split_words(text)]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        pieces = self.pieces
+        text = "".join(pieces[i] for i in ids).removeprefix(" ").replace("\n ", "\n")
+        return _rejoin(text, self._article)
+
+    def frame(self, style: Style) -> tuple[list[int], list[int]]:
+        return [self._ids[f"<{style}>"]], []
+
+    def spellings(self, text: str) -> list[tuple[int, ...]]:
+        ids = tuple(self.encode(text))
+        return [] if self.unknown_id in ids else [ids]
+
+    def save(self, folder: paths.Path) -> None:
+        (folder / self.FILE).write_bytes(self._stored)
+
+
+def _piece(word: str) -> str:
+    return word if word == "\n" else " " + word
+
+
+def _rejoin(text: str, article: str) -> str:
+    """Puts together the article's words that `split_words` cut at a combining mark, as in Hindi."""
+    article = article.lower()
+    marks = "".join(c for c in set(article) if unicodedata.category(c).startswith("M"))
+    found = re.findall(rf"[\w{marks}]+", article) if marks else []
+    words = {" ".join(split_words(word)): word for word in found}
+    cut = sorted((parts for parts in words if " " in parts), key=len, reverse=True)
+    pattern = rf"(?<!\w)(?:{'|'.join(map(re.escape, cut))})(?!\w)"
+    return re.sub(pattern, lambda match: words[match[0]], text) if cut else text

@@ -1,0 +1,45 @@
+"""One job's claim on a folder, which keeps others from writing there and ends with the job.
+
+The first host locks a file in the folder, and the system frees that lock when the process dies.
+Buckets and some network file systems have no locks. There the newest job's claim wins, and an
+older job finds that out before it next writes.
+"""
+
+import contextlib
+import uuid
+from collections.abc import Callable, Iterator
+
+from catjax.errors import CatjaxError
+from catjax.io import atomic, paths
+from catjax.training import hosts
+
+FILE = "catjax.lock"
+
+
+@contextlib.contextmanager
+def claim(folder: paths.Path) -> Iterator[Callable[[], None]]:
+    """All hosts call it. Gives a function that raises if the claim is lost."""
+    file, token, locked = folder / FILE, hosts.gather(uuid.uuid4().hex)[0], False
+
+    def is_ours() -> bool:
+        return file.exists() and file.read_text() == token
+
+    def check() -> None:
+        if not (locked or is_ours()):
+            raise CatjaxError(f"another job has taken over {folder}, so this one stops")
+
+    with contextlib.ExitStack() as stack:
+        with hosts.together():
+            if hosts.is_first():
+                folder.mkdir(parents=True, exist_ok=True)
+                if paths.is_local(file):
+                    locked = atomic.lock(stack.enter_context(file.open("a")), folder)
+                with paths.naming(file):
+                    file.write_text(token)
+        with hosts.together():
+            if not is_ours():
+                raise CatjaxError(
+                    f"{folder} is not the folder that host 0 sees. All hosts must share it: "
+                    "use a bucket or a network file system"
+                )
+        yield check

@@ -1,0 +1,97 @@
+"""A run's log, in JSON Lines and for TensorBoard, and the measures of its embedding."""
+
+import contextlib
+import json
+import textwrap
+import time
+from collections.abc import Mapping
+
+import jax
+import jax.numpy as jnp
+from tensorboardX import summary
+from tensorboardX.event_file_writer import EventsWriter
+from tensorboardX.proto.event_pb2 import Event, SessionLog
+
+from catjax.io import atomic, paths
+
+Metrics = Mapping[str, float | list[str]]
+
+FILE = "metrics.jsonl"
+_BUCKET_SECONDS = 30  # Between writes, since each one replaces a whole object.
+
+
+class MetricsLog(contextlib.AbstractContextManager["MetricsLog"]):
+    def __init__(self, run: paths.Path, resumed_at: int) -> None:
+        """Drops what was logged after the checkpoint, since those steps are taken again."""
+        self._file = run / FILE
+        lines = _whole_lines(self._file)
+        with atomic.new_file(self._file) as file:
+            file.writelines(line for line in lines if json.loads(line)["step"] <= resumed_at)
+        # SummaryWriter writes on a thread, which dies on a full disk and leaves its caller waiting.
+        (run / "tensorboard").mkdir(exist_ok=True)
+        self._board = EventsWriter(f"{run}/tensorboard/events", f".{resumed_at}")
+        self._add_event(resumed_at + 1, session_log=SessionLog(status=SessionLog.START))
+        self._lines: list[str] = []
+        self._flushed = time.monotonic()
+
+    def __exit__(self, *error: object) -> None:
+        with paths.naming(self._file.parent), contextlib.closing(self._board):
+            self._flush()
+
+    def write(self, step: int, metrics: Metrics) -> None:
+        self._lines.append(json.dumps({"step": step, **metrics}) + "\n")
+        with paths.naming(self._file.parent):
+            for name, value in metrics.items():
+                if isinstance(value, list):
+                    # Indented, so that TensorBoard shows the text and does not read it as Markdown.
+                    entry = summary.text(name, textwrap.indent("\n\n".join(value), "    "))
+                else:
+                    entry = summary.scalar(name, value)
+                self._add_event(step, summary=entry)
+            if paths.is_local(self._file) or time.monotonic() - self._flushed > _BUCKET_SECONDS:
+                self._flush()
+
+    def _add_event(self, step: int, **content: object) -> None:
+        self._board.write_event(Event(wall_time=time.time(), step=step, **content))
+
+    def _flush(self) -> None:
+        lines, self._lines, self._flushed = self._lines, [], time.monotonic()
+        with self._file.open("a") as file:
+            file.writelines(lines)
+        self._board.flush()
+
+
+def last_step(run: paths.Path) -> int:
+    return max((json.loads(line)["step"] for line in _whole_lines(run / FILE)), default=0)
+
+
+def _whole_lines(file: paths.Path) -> list[str]:
+    text = file.read_text() if file.exists() else ""
+    return [line for line in text.splitlines(keepends=True) if line.endswith("\n")]
+
+
+def headline(step: int, metrics: Metrics) -> str:
+    figures = [
+        f"{name.removeprefix('validation/')} {value:.3f}"
+        for name, value in metrics.items()
+        if name.startswith("validation/") and isinstance(value, float)
+    ]
+    return f"step {step}, validation: {', '.join(figures)}"
+
+
+@jax.jit
+def embedding_metrics(inputs_VxD: jax.Array, outputs_VxD: jax.Array) -> dict[str, jax.Array]:
+    """The paper's Property 1 holds for a token whose embedding, projected, selects that token."""
+    selected_V = jax.lax.map(
+        lambda e: jnp.argmax(jnp.dot(outputs_VxD, e, precision="highest")),
+        inputs_VxD,
+        batch_size=512,
+    )
+    norms_V = jnp.linalg.norm(inputs_VxD, axis=-1)
+    return {
+        "embedding/property_1": jnp.mean(selected_V == jnp.arange(len(selected_V))),
+        "embedding/norm_min": norms_V.min(),
+        "embedding/norm_median": jnp.median(norms_V),
+        "embedding/norm_max": norms_V.max(),
+        "embedding/norm_spread": norms_V.max() / norms_V.min(),
+    }

@@ -1,0 +1,42 @@
+"""What training lowers. A new objective is a class with `Objective`'s methods, listed here."""
+
+from typing import Any, Protocol
+
+import jax
+
+from catjax.config import ModelConfig, TrainConfig
+from catjax.config.registry import Registry
+from catjax.models.interface import Batch
+
+
+class Objective(Protocol):
+    """A loss for one stage of training."""
+
+    #: The keys of the parameters that no update may change in this stage.
+    frozen: tuple[str, ...]
+
+    def __init__(self, config: TrainConfig, early: bool) -> None: ...
+
+    def __call__(self, model: Any, batch: Batch, train: bool) -> tuple[jax.Array, jax.Array]:
+        """Returns the objective and the negative log-likelihood, summed over summary tokens.
+
+        `model` is a `Model` with its parameters bound. In validation `train` is false.
+        """
+
+
+#: By `train.objective`, or by the names that a model's config gives.
+OBJECTIVES = Registry[Objective](
+    "train.objective",
+    {
+        "likelihood": "catjax.training.objectives.likelihood:Likelihood",
+        "coverage": "catjax.training.objectives.coverage:Coverage",
+        "imitation": "catjax.training.objectives.extraction:Imitation",
+        "reinforcement": "catjax.training.objectives.extraction:Reinforcement",
+    },
+)
+
+
+def for_stage(model: ModelConfig, train: TrainConfig, early: bool) -> Objective:
+    """Returns the objective of the early stage, or of the rest of training."""
+    first, last = model.objectives
+    return OBJECTIVES[first if early else train.objective or last](train, early)

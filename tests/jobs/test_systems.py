@@ -1,0 +1,76 @@
+"""The other systems through every command, on a task that only pointing can solve."""
+
+import json
+import random
+
+import jax
+import numpy as np
+import pytest
+
+import catjax
+from catjax.decoding.exported import open_model
+
+SMALL = [
+    *("data.vocab_size=300", "data.max_article_tokens=24", "data.max_summary_tokens=8"),
+    *("data.validation_size=32", "data.test_size=0", "model.width=16", "model.embedding_width=16"),
+    *("train.optimizer=adamw", "train.learning_rate=0.02", "train.batch_size=16"),
+    *("train.article_buckets=[]", "train.summary_buckets=[]", "train.rouge_articles=0"),
+    *("decode.min_length=0", "decode.max_length=8", "decode.beam=2"),
+]
+ARTICLE = "rain fell . zyzzyva won today . wind blew ."
+
+
+@pytest.fixture
+def trained(cli, jsonl, tmp_path, monkeypatch):
+    """Trains on two devices. The winner's name is new in every article."""
+    two, chance = jax.devices()[:2], random.Random(0)
+    monkeypatch.setattr(jax, "devices", lambda *args: two)
+
+    def row(n, ending):
+        article = " ".join(["rain fell .", *chance.sample([f"n{n} won today .", "wind blew ."], 2)])
+        summary = f"n{n} won .{ending.format(n=n)}"
+        return {"article": article, "summary": summary, "required_keywords": "won"}
+
+    def train(config, *overrides, ending=""):
+        rows = [row(n, ending) for n in range(3000)]
+        settings, data, run = (
+            ["--config", config, *SMALL, *overrides],
+            tmp_path / "d",
+            tmp_path / "r",
+        )
+        cli("prepare", jsonl("in.jsonl", rows), *settings, "--out", data, "--workers", 1)
+        cli("train", *settings, "--data", data, "--workdir", run)
+        cli("export", run, "--out", tmp_path / "model")
+        lines = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
+        objectives = [row["validation/objective"] for row in lines if "validation/objective" in row]
+        return catjax.load(tmp_path / "model"), objectives
+
+    return train
+
+
+def test_a_pointer_generator_copies_a_word_that_it_never_saw(trained):
+    stages = "train.steps=80", "train.early_stage=0.5"
+    model, objectives = trained("pointer-generator-coverage", *stages)
+    assert objectives[1] < objectives[0]
+    (found,) = model.decode(ARTICLE)
+    assert (found.summary, found.keywords_used[0]) == ("zyzzyva won .", "zyzzyva")
+    assert "wind" in model.summarize(ARTICLE, keywords=["Wind"], beta=50)
+    with pytest.raises(catjax.CatjaxError, match="needs a model with a selector"):
+        model.summarize(ARTICLE, mask_threshold=0.2)
+
+
+def test_reinforcement_teaches_the_extractor_to_stop(trained, cli, tmp_path):
+    """It first learns to pick a second line, from which nothing of the summary can be made."""
+    sizes = "model.extracted_sentences=3", "model.sentence_tokens=6"
+    stages = "train.steps=160", "train.early_stage=0.5", "train.weight_decay=0.01"
+    model, objectives = trained("sentence-rewriting", *sizes, *stages, ending="\nx{n} y{n}")
+    assert objectives[0] > -0.65 and objectives[1] == pytest.approx(-2 * 3 / (3 + 5), abs=0.03)
+    (found,) = model.decode(ARTICLE, n_best=2)
+    assert found.summary == "zyzzyva won ." != found.alternatives[0].summary
+    assert model.decode(ARTICLE, required=["Today"])[0].keywords_used == ("Today",)
+
+    # Neither weight decay nor Adam's momentum has moved the abstractor since the stage ended.
+    cli("export", tmp_path / "r", "--step", 80, "--out", tmp_path / "early")
+    before, after = (open_model(str(tmp_path / name)) for name in ("early", "model"))
+    assert after.step == 160
+    np.testing.assert_equal(after.params["abstractor"], before.params["abstractor"])

@@ -1,0 +1,187 @@
+"""Models by their hub name, from a mirror on loopback that has files but no listings."""
+
+import hashlib
+import http.server
+import json
+import pathlib
+import shutil
+import threading
+import time
+
+import huggingface_hub.constants
+import jax
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from catjax.decoding.exported import open_model
+from catjax.errors import CatjaxError
+from catjax.pretrained.loading import Pretrained
+
+MODELS = pathlib.Path(__file__).parents[1] / "release" / "4df2e10" / "models"
+NAME = "acme/tiny"
+SHARDS = [f"model-0000{n}-of-00002.safetensors" for n in (1, 2)]
+INDEX = "model.safetensors.index.json"
+
+
+class Mirror(http.server.HTTPServer):
+    """Serves `folder` as the one model. With `explains`, a 404 has the headers of the real hub."""
+
+    def __init__(self, folder):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.folder, self.explains, self.commit = folder, False, "a" * 40
+        self.statuses, self.downloads = {}, []
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def stop(self):
+        self.shutdown()
+        self.server_close()
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        mirror = self.server
+        repository, _, name = self.path.partition("/resolve/main/")
+        file, known = mirror.folder / name, repository == f"/{NAME}"
+        status = mirror.statuses.get(name, 200 if known and file.is_file() else 404)
+        content = file.read_bytes() if status == 200 else b""
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(content)))
+        if status == 200 or mirror.explains:
+            self.send_header("X-Repo-Commit", mirror.commit)
+            self.send_header("ETag", hashlib.sha256(content).hexdigest())
+        if status == 404 and mirror.explains:
+            self.send_header("X-Error-Code", "EntryNotFound" if known else "RepoNotFound")
+        self.end_headers()
+        if self.command == "GET" and status == 200:
+            mirror.downloads.append(name)
+            self.wfile.write(content)
+
+    do_GET = do_HEAD
+
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    server = Mirror(shutil.copytree(MODELS / "t5-transformers", tmp_path / "served"))
+    url = f"http://127.0.0.1:{server.server_port}"
+    # What HF_ENDPOINT and HF_HUB_CACHE set when the client is imported.
+    settings = {
+        "ENDPOINT": url,
+        "HUGGINGFACE_CO_URL_TEMPLATE": url + "/{repo_id}/resolve/{revision}/{filename}",
+        "HF_HUB_CACHE": str(tmp_path / "cache"),
+        "HF_HUB_OFFLINE": False,
+        "HF_HUB_DISABLE_TELEMETRY": True,
+        "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
+    }
+    for name, value in settings.items():
+        monkeypatch.setattr(huggingface_hub.constants, name, value)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(time, "sleep", lambda seconds: pytest.fail("the client waits to retry"))
+    yield server
+    server.stop()
+
+
+def shard(folder):
+    tensors = safetensors.numpy.load_file(folder / "model.safetensors")
+    (folder / "model.safetensors").unlink()
+    places = {name: SHARDS[i % 2] for i, name in enumerate(tensors)}
+    for file in SHARDS:
+        part = {name: x for name, x in tensors.items() if places[name] == file}
+        safetensors.numpy.save_file(part, folder / file)
+    (folder / INDEX).write_text(json.dumps({"weight_map": places}))
+
+
+def assert_same(a, b):
+    assert a.config == b.config
+    assert a.vocabulary.tokenizer.fingerprint == b.vocabulary.tokenizer.fingerprint
+    jax.tree.map(np.testing.assert_array_equal, a.params, b.params)
+
+
+@pytest.mark.parametrize(
+    ("sparse", "explains"), [(False, False), (True, False), (True, True)], ids=str
+)
+def test_a_model_is_downloaded_once_and_then_needs_no_hub(mirror, sparse, explains):
+    """A sparse one has shards in place of model.safetensors, and no generation_config.json."""
+    mirror.explains = explains
+    if sparse:
+        (mirror.folder / "generation_config.json").unlink()
+    expected = open_model(str(mirror.folder))
+    assert expected.config.decode.beam == (1 if sparse else 2)
+    if sparse:
+        shard(mirror.folder)
+    for _ in range(2):
+        assert_same(open_model(NAME), expected)
+    rest = [INDEX, *SHARDS] if sparse else ["generation_config.json", "model.safetensors"]
+    assert sorted(mirror.downloads) == sorted(["config.json", "tokenizer.json", *rest])
+
+    mirror.statuses["config.json"] = 503
+    assert_same(open_model(NAME), expected)
+    mirror.stop()
+    assert_same(open_model(NAME), expected)
+
+
+def test_shards_that_were_downloaded_without_their_index_open(mirror, tmp_path):
+    shard(mirror.folder)
+    expected = open_model(NAME)
+    mirror.stop()
+    next(tmp_path.glob(f"cache/*/snapshots/*/{INDEX}")).unlink()
+    assert_same(open_model(NAME), expected)
+
+
+def test_a_new_revision_is_taken(mirror):
+    Pretrained(NAME)
+    mirror.commit = "b" * 40
+    (mirror.folder / "generation_config.json").write_text('{"num_beams": 7}')
+    assert open_model(NAME).config.decode.beam == 7
+
+
+def test_a_tokenizer_costs_no_weights_which_are_then_named_as_missing(mirror):
+    Pretrained(NAME).tokenizer()
+    mirror.stop()
+    with pytest.raises(CatjaxError, match=r"safetensors is not downloaded yet; cannot reach http"):
+        open_model(NAME)
+
+
+@pytest.mark.parametrize(
+    ("name", "status", "message"),
+    [
+        ("config.json", 404, "did not provide it: it has no config.json .* Check the name"),
+        ("config.json", 401, "did not provide it: .*401"),
+        ("generation_config.json", 403, "403 Forbidden.*generation_config.json"),
+        ("tokenizer.json", 404, "has no tokenizer.json"),
+        (INDEX, 404, "has no model.safetensors; catjax opens no pickled weights"),
+        (SHARDS[1], 404, f"has no {SHARDS[1]}; {INDEX} lists it"),
+    ],
+)
+def test_a_file_that_the_hub_does_not_give_is_named(mirror, name, status, message):
+    shard(mirror.folder)
+    (mirror.folder / "manifest.json").unlink()
+    mirror.statuses[name] = status
+    with pytest.raises(CatjaxError, match=message):
+        open_model(NAME)
+
+
+@pytest.mark.parametrize("places", [None, {}, {"shared.weight": "../model.safetensors"}])
+def test_a_damaged_index_is_named(mirror, places):
+    shard(mirror.folder)
+    (mirror.folder / INDEX).write_text(json.dumps({"weight_map": places}))
+    with pytest.raises(CatjaxError, match=f"{INDEX} is damaged"):
+        open_model(NAME)
+
+
+def test_an_unknown_name_and_a_hub_that_is_gone_are_told_apart(mirror):
+    mirror.explains = True
+    with pytest.raises(CatjaxError, match=r"acme/typo does not exist .* Repository Not Found"):
+        open_model("acme/typo")
+    mirror.stop()
+    with pytest.raises(CatjaxError, match=f"cannot reach http://127.0.0.1:{mirror.server_port}"):
+        open_model(NAME)
+
+
+def test_an_export_on_the_hub_is_refused_with_the_way_to_open_it(mirror):
+    mirror.folder = MODELS / "cat"
+    with pytest.raises(CatjaxError, match=f"hf download {NAME} --local-dir DIR"):
+        open_model(NAME)
