@@ -98,7 +98,7 @@ class Bench:
         with jax.default_matmul_precision("highest"):
             logits = jax.jit(
                 functools.partial(
-                    module.apply, method=lambda model, batch: model.predict(batch).logits_BxTxV
+                    module.apply, method=lambda model, batch: model.read(batch, False).logits
                 )
             )({"params": export.params}, batch)
         gaps = []

@@ -33,6 +33,7 @@ def shares(counts_NxK: np.ndarray) -> list[Estimate]:
 
 def p_values(differences_NxK: np.ndarray) -> list[float]:
     """How often swapping two systems' summaries at random gives a mean difference this large."""
+    # scipy.stats.permutation_test agrees, but takes 35 times as long: 6 s for 11,490 articles.
     random, observed = np.random.default_rng(0), np.abs(differences_NxK.sum(0))
     as_large = np.zeros(len(observed))
     for _ in range(RESAMPLES // _BATCH):

@@ -135,7 +135,7 @@ def test_logits_match(folder):
     batch = {"article_BxS": article, "article_lengths_B": lengths, "summary_BxT": summary}
     ours = jax.jit(
         lambda p: module.apply(
-            {"params": p}, batch, method=lambda model, batch: model.predict(batch).logits_BxTxV
+            {"params": p}, batch, method=lambda model, batch: model.read(batch, False).logits
         )
     )(export.params)
     mask = torch.tensor(np.arange(50) < lengths[:, None])

@@ -8,7 +8,7 @@ import pytest
 from catjax.config import TrainConfig
 from catjax.errors import CatjaxError
 from catjax.models.build import build, param_shapes
-from catjax.models.transformer.config import TrainConfig, TransformerConfig
+from catjax.models.transformer.config import TransformerConfig
 from catjax.text.tokenizers.spec import VocabSpec
 from catjax.training import step
 from catjax.training.logs import embedding_metrics
@@ -63,7 +63,7 @@ def test_the_update_is_the_gradient_of_the_global_mean(
 
 def test_the_count_of_operations_is_near_xlas_own():
     config = TransformerConfig(
-        256, 4, encoder_layers=1, decoder_layers=2, mlp_width=1024, dropout=0.0
+        width=256, heads=4, encoder_layers=1, decoder_layers=2, mlp_width=1024, dropout=0.0
     )
     module, lengths = build(config, VocabSpec(1000)), np.ones(2, int)
     batch = {"article_BxS": np.ones((2, 200), int), "article_lengths_B": 200 * lengths}

@@ -19,7 +19,7 @@ from catjax.models.transformer.positions import rotate
 _ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
     "relu": nn.relu,
     "gelu": functools.partial(nn.gelu, approximate=True),
-    "exact_gelu": lambda x: 0.5 * x * (1 + jax.lax.erf(x * 0.5**0.5)),
+    "exact_gelu": functools.partial(nn.gelu, approximate=False),
 }
 
 

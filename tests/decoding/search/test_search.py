@@ -70,9 +70,7 @@ def log_probabilities():
     batch = {"summary_BxT": pad([[*ids, EOS] for ids in every], MAX_LENGTH + 1)[0]}
     batch["article_BxS"], batch["article_lengths_B"] = pad([ARTICLE] * len(every), len(ARTICLE))
     logits = jax.jit(
-        functools.partial(
-            MODULE.apply, method=lambda model, batch: model.predict(batch).logits_BxTxV
-        )
+        functools.partial(MODULE.apply, method=lambda model, batch: model.read(batch, False).logits)
     )({"params": PARAMS}, batch)
     log_p = np.asarray(jax.nn.log_softmax(logits))
     return {

@@ -50,9 +50,7 @@ def make(config):
 
 def logits(module, variables, batch=BATCH):
     return jax.jit(
-        lambda v, b: module.apply(
-            v, b, method=lambda model, batch: model.predict(batch).logits_BxTxV
-        )
+        lambda v, b: module.apply(v, b, method=lambda model, batch: model.read(batch, False).logits)
     )(variables, batch)
 
 
