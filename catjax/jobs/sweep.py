@@ -24,7 +24,7 @@ _MOST_SETTINGS = 256
 
 @job
 def sweep(
-    source: Source,
+    pairs: Source,
     *,
     model: paths.PathLike,
     grid: Mapping[str, Sequence[Any]],
@@ -38,7 +38,7 @@ def sweep(
     """Loads a model once, and evaluates each combination of the grid's values as a system.
 
     Args:
-        source: Validation articles with their summaries.
+        pairs: Validation articles with their summaries.
         model: As for `summarize`, and so are `style`, `precision` and `keyword_corpus`.
         grid: The values to try for keys of the `decode` section, as in {"beta": [0, 1, 2]}.
         sample: Takes this many evenly spaced articles.
@@ -55,10 +55,10 @@ def sweep(
         search = dict(zip(grid, values, strict=True))
         varied = (f"{k}={str(x).removesuffix('.0')}" for k, x in search.items() if len(grid[k]) > 1)
         searches[",".join(varied)] = search
-    metrics = scoring.check(list(searches), [source])
+    metrics = scoring.check(list(searches), [pairs])
 
     reader = reading.reader("summary", "article", reads_style=not style)
-    corpus = Corpus.read(reader, [source], needs_articles=True, split="validation")
+    corpus = Corpus.read(reader, [pairs], needs_articles=True, split="validation")
     corpus, asked = corpus.sample(sample or len(corpus.records)), parse_style(style, "style")
     records = [dataclasses.replace(r, style=asked or r.style) for r in corpus.records]
     summarizer = load_with_corpus(model, precision, keyword_corpus, reading)
@@ -66,9 +66,9 @@ def sweep(
         files = {name: paths.path(out or scratch) / f"{name}.jsonl" for name in searches}
         for name, search in searches.items():
             summarizer.check(**search)
-            manifests.protect(files_in([source]), files[name], "--out")
+            manifests.protect(files_in([pairs]), files[name], "--out")
         for name, search in searches.items():
             log.info("%s", name)
             summarize_records(summarizer, iter(records), search, files[name])
         systems = corpus.systems(files)
-    return score(corpus, systems, metrics, scoring, [source], analyze=True)
+    return score(corpus, systems, metrics, scoring, [pairs], analyze=True)

@@ -8,7 +8,7 @@ from catjax.cli.summaries import shared
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", metavar="FILE", help="validation articles with their summaries")
+    parser.add_argument("pairs", metavar="FILE", help="validation articles with their summaries")
     shared.add_model(parser)
     parser.add_argument("--sample", type=options.positive, metavar="N", help="evenly spaced ones")
     parser.add_argument("--out", metavar="FOLDER", help="keep each setting's summaries")
