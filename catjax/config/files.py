@@ -16,12 +16,12 @@ Overrides = Sequence[str] | Mapping[str, Any]
 
 
 def read_values(name: paths.PathLike) -> dict[str, Any]:
-    """Reads a YAML file, or a config that ships with catjax, with all that it extends."""
+    """Returns the values of a YAML file or a shipped config, merged over those that it extends."""
     return _read(_find(os.fspath(name), paths.path("."), "config"), ())
 
 
 def with_overrides(values: dict[str, Any], overrides: Overrides) -> dict[str, Any]:
-    """Applies overrides such as ["train.steps=5"] or {"train.steps": 5}."""
+    """Returns `values` changed by overrides such as ["train.steps=5"] or {"train.steps": 5}."""
     texts = [overrides] if isinstance(overrides, str) else overrides
     for key, value in texts.items() if isinstance(texts, Mapping) else map(_split, texts):
         for part in reversed(key.split(".")):
@@ -31,6 +31,7 @@ def with_overrides(values: dict[str, Any], overrides: Overrides) -> dict[str, An
 
 
 def _split(override: str) -> tuple[str, Any]:
+    """Splits "train.steps=5" into its key and its value, which is read as YAML."""
     key, equals, text = override.removeprefix("--").partition("=")
     if not equals:
         raise CatjaxError(f"'{override}' is not an override: write it as train.steps=1000")
@@ -38,6 +39,7 @@ def _split(override: str) -> tuple[str, Any]:
 
 
 def shipped_configs() -> dict[str, pathlib.Path]:
+    """Returns the file of each config that ships with catjax, by the config's name."""
     package = pathlib.Path(__file__).parents[1]
     # A wheel holds the folder inside the package; a checkout holds it beside it.
     folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
@@ -45,6 +47,7 @@ def shipped_configs() -> dict[str, pathlib.Path]:
 
 
 def _find(name: str, folder: paths.Path, where: str) -> paths.Path:
+    """Returns the file `name` in `folder`, or else the shipped config of that name."""
     file = paths.path(name) if "://" in name else folder / name
     if file.exists() and not file.is_dir():
         return file
@@ -55,6 +58,7 @@ def _find(name: str, folder: paths.Path, where: str) -> paths.Path:
 
 
 def _read(file: paths.Path, children: tuple[paths.Path, ...]) -> dict[str, Any]:
+    """Reads a config and its bases. `children` are the files that extend it, to detect a cycle."""
     if file.resolve() in children:
         raise CatjaxError(f"config {file} extends itself")
     values = parse_yaml(file.read_bytes(), f"config {file}") or {}

@@ -1,4 +1,4 @@
-"""Turns plain values into a typed section, with a clear message for a bad one, and back."""
+"""Converts between plain values and typed config sections, with clear errors for bad values."""
 
 import difflib
 import functools
@@ -16,7 +16,10 @@ _adapter: Any = functools.cache(pydantic.TypeAdapter)
 
 
 def parse(kind: type[T], values: Any, where: str, prefix: str = "") -> T:
-    """Checks plain values against a config class. `where` starts an error, and `prefix` its key."""
+    """Validates plain values and returns them as an instance of the config class `kind`.
+
+    An error message starts with `where`, and puts `prefix`, such as "model.", before each key.
+    """
     try:
         return _adapter(kind).validate_python(values)
     except pydantic.ValidationError as error:
@@ -25,6 +28,7 @@ def parse(kind: type[T], values: Any, where: str, prefix: str = "") -> T:
 
 
 def _explain(kind: type, problem: Mapping[str, Any], prefix: str) -> str:
+    """Explains one of pydantic's errors to a user, and suggests a key for a misspelled one."""
     key = (prefix + ".".join(str(part) for part in problem["loc"])).rstrip(".")
     if problem["type"] == "unexpected_keyword_argument":
         close = difflib.get_close_matches(key, [prefix + k for k in flatten(to_dict(kind()))], n=1)
@@ -35,12 +39,12 @@ def _explain(kind: type, problem: Mapping[str, Any], prefix: str) -> str:
 
 
 def to_dict(section: Any) -> dict[str, Any]:
-    """Returns a section with JSON's types alone."""
+    """Returns a config section as a dict that holds only JSON's types."""
     return _adapter(type(section)).dump_python(section, mode="json")
 
 
 def flatten(sections: Mapping[str, Any]) -> dict[str, Any]:
-    """{"train": {"seed": 0}} as {"train.seed": 0}."""
+    """Joins section names and keys, so that {"train": {"seed": 0}} becomes {"train.seed": 0}."""
     flat: dict[str, Any] = {}
     for name, section in sections.items():
         if isinstance(section, Mapping) and section:

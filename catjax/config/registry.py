@@ -9,7 +9,11 @@ Kind = TypeVar("Kind")
 
 
 class Registry(Generic[Kind]):
-    """Maps names to classes, each given as "module:Class" and imported when it is first named."""
+    """Maps names to classes, and imports each class only when it is looked up.
+
+    `places` gives each name's class as "module:Class". `what` is the noun, such as "metric", in the
+    error for an unknown name.
+    """
 
     def __init__(self, what: str, places: dict[str, str]) -> None:
         self._what, self.places = what, places

@@ -15,9 +15,12 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from catjax.config.parsing import parse, to_dict
 
+#: The form of a summary: one or two long sentences, or bullets with one on each line.
 Style = Literal["long", "bullets"]
 STYLES: tuple[Style, ...] = typing.get_args(Style)
+#: What a control token before the article can ask for.
 Control = Literal["length", "source", "entity"]
+#: When beam search stops. "early" and "heuristic" are the rules of Hugging Face Transformers.
 Stopping = Literal["exact", "early", "heuristic"]
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
@@ -26,17 +29,19 @@ Beam = Annotated[int, Field(ge=1, le=256)]
 Length = Annotated[int, Field(ge=2, le=16_384)]
 
 
-#: The keys of the model section that may change while the weights stay.
+#: The keys of the model section that may be changed for weights that are already trained.
 HOW_TO_COMPUTE = ("dropout", "dtype", "attention", "remat")
 
 
 class _Section:
+    """The base of all sections, which makes pydantic refuse unknown keys, NaN and infinity."""
+
     __pydantic_config__ = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 @dataclass(frozen=True)
 class DataConfig(_Section):
-    """What `prepare` does."""
+    """The settings of `prepare`: the vocabulary, length limits, splits and shards."""
 
     vocabulary: Literal["bpe", "words"] = "bpe"
     vocab_size: Annotated[int, Field(ge=300, le=1_000_000)] = 10_000
@@ -69,7 +74,7 @@ class ModelConfig(_Section):
         """A subclass raises ValueError here for keys that contradict each other."""
 
     def check(self, data: DataConfig, train: "TrainConfig") -> None:
-        """Raises ValueError if the model cannot be trained on such data, or in such a way."""
+        """Raises ValueError if the model does not suit these data or training settings."""
 
     @property
     def objectives(self) -> tuple[str, str]:
@@ -87,13 +92,16 @@ class ModelConfig(_Section):
         return 0
 
     def network(self) -> dict[str, Any]:
-        """Returns the settings that decide what given weights compute."""
+        """Returns the settings that define the network: all but those in `HOW_TO_COMPUTE`."""
         return {key: value for key, value in vars(self).items() if key not in HOW_TO_COMPUTE}
 
 
 @dataclass(frozen=True)
 class TrainConfig(_Section):
-    """The optimizer, the budget and the batches. The defaults are the paper's."""
+    """The settings of training: the optimizer, the budget, batches, validation and checkpoints.
+
+    The default batch size and learning rate are those of the CaT paper, Appendix A.1.
+    """
 
     batch_size: PositiveInt = 16
     accumulation: PositiveInt = 1
@@ -133,7 +141,10 @@ class TrainConfig(_Section):
 
 @dataclass(frozen=True)
 class DecodeConfig(_Section):
-    """The search. The defaults are the paper's."""
+    """The settings of beam search: its scores, keywords, length limits and constraints.
+
+    The defaults of `beam`, `beta` and `num_keywords` are those of the CaT paper, Appendix A.1.
+    """
 
     beam: Beam = 8
     beta: NonNegativeFloat = 1.0
@@ -169,11 +180,15 @@ class DecodeConfig(_Section):
             self.resolve(style)
 
     def resolve(self, style: Style, **options: Any) -> "DecodeConfig":
-        """These settings, under the style's own, under `options` that are not None."""
+        """Returns the settings for decoding in one style.
+
+        The style's entry in `styles` overrides this section, and each of the caller's `options`
+        that is not None overrides both.
+        """
         options = {key: value for key, value in options.items() if value is not None}
         values: dict[str, Any] = dataclasses.asdict(self) | self.styles.get(style, {}) | options
         values["styles"] = {}
-        if "beta" in options and "given_beta" not in options:  # A caller's beta is for any keyword.
+        if "beta" in options and "given_beta" not in options:  # It covers given keywords too.
             values["given_beta"] = None
         # A caller's bound on the length wins over a configured one that contradicts it.
         lengths = values["min_length"], values["max_length"]
@@ -193,7 +208,8 @@ class Config(_Section):
     model: ModelConfig = field(default_factory=ModelConfig)
     train: TrainConfig = field(default_factory=TrainConfig)
     decode: DecodeConfig = field(default_factory=DecodeConfig)
-    #: The model section as files hold it: with every key of catjax 0.1.0, read by `model` or not.
+    #: The model section as files store it, with every key of catjax 0.1.0, even those that this
+    #: family's `model` does not have.
     flat_model: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -216,7 +232,7 @@ class Config(_Section):
 
     @property
     def fingerprint(self) -> str:
-        """A text that tells this config from others, and is the same in every release."""
+        """A text that identifies this config in partial outputs, the same in every release."""
         model = ", ".join(f"{key}={value!r}" for key, value in self.to_dict()["model"].items())
         added = [
             json.dumps({key.name: value})

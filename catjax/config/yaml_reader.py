@@ -1,4 +1,4 @@
-"""Reads the YAML of a config or an override, without the losses that PyYAML allows."""
+"""Reads the YAML of a config or an override, where PyYAML alone would lose or misread values."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ _Entry = tuple[yaml.Node, yaml.Node]
 
 # YAML 1.1 reads 010 as 8, 1:30 as 90, and 2025-01-31 as a date.
 _NOT_DECIMAL = re.compile(r"[-+]?0\d+|\d[\d.]*(:[\d.]+)+|\d{4}-\d\d-\d\d")
-# What copying from a page or a chat leaves in a file, and what to do about it.
+# Characters that pasting from a web page or a chat leaves in a file, each with its remedy.
 _SLIPS = {
     b"\t": "a tab: indent with spaces",
     "\N{NO-BREAK SPACE}".encode(): "a no-break space: type a plain one",
@@ -21,7 +21,7 @@ _SLIPS = {
 
 
 def parse_yaml(text: bytes | str, where: str) -> Any:
-    """The text's value. `where` starts the error message."""
+    """Returns the value of a YAML text. An error message starts with `where`."""
     try:
         return yaml.load(text, _Loader)
     except CatjaxError as error:
@@ -31,6 +31,7 @@ def parse_yaml(text: bytes | str, where: str) -> Any:
 
 
 def _explain(error: Exception, text: bytes | str) -> str:
+    """Words a YAML error for a user, with its line and any pasted character that may cause it."""
     if isinstance(error, yaml.reader.ReaderError):
         return f"{error.reason} at byte {error.position}: save the file as plain text in UTF-8"
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
@@ -48,6 +49,8 @@ def _explain(error: Exception, text: bytes | str) -> str:
 
 
 class _Loader(yaml.SafeLoader):
+    """A safe loader that merges repeated keys, and reads no octal, base-60 or date values."""
+
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         """Merges the values of a repeated key, of which PyYAML would keep only the last."""
         node = super().compose_mapping_node(anchor)
@@ -62,17 +65,17 @@ class _Loader(yaml.SafeLoader):
 
 
 def _without_repeats(entries: Sequence[_Entry]) -> list[_Entry]:
-    """A mapping's keys and values, with each key once. Two values that conflict are an error."""
+    """Returns a mapping's entries with each key once. Two values that conflict are an error."""
     kept: dict[object, _Entry] = {}
     for key, value in entries:
-        # PyYAML itself takes in every `<<`, and refuses a key that is a list or a mapping.
+        # PyYAML itself merges every `<<` key, and refuses a key that is a list or a mapping.
         name = key.value if isinstance(key, yaml.ScalarNode) and key.value != "<<" else object()
         kept[name] = _joined(kept[name], (key, value)) if name in kept else (key, value)
     return list(kept.values())
 
 
 def _joined(first: _Entry, second: _Entry) -> _Entry:
-    """One entry that says all that two entries with the same key say."""
+    """Merges two entries that have the same key, or raises an error if their values conflict."""
     (key, a), (again, b) = first, second
     filled = [node for node in (a, b) if isinstance(node, yaml.MappingNode) and node.value]
     if len(filled) == 2:

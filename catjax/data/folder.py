@@ -1,4 +1,4 @@
-"""Opens what `prepare` wrote."""
+"""Opens a data folder, which is the output of `prepare`."""
 
 import logging
 from collections.abc import Iterator, Mapping
@@ -14,6 +14,8 @@ log = logging.getLogger(__name__)
 
 
 class DataFolder:
+    """A data folder's settings, vocabulary, and tokenized training and validation pairs."""
+
     def __init__(self, folder: paths.Path) -> None:
         manifest = manifests.read_manifest(folder, "data")
         self.path = folder
@@ -24,12 +26,14 @@ class DataFolder:
         self.validation = Shards(folder, manifest["shards"]["validation"])
 
     def validation_records(self) -> Iterator[Record]:
+        """Yields the validation records as text, neither tokenized nor cut."""
         return Reader().read(str(self.path / "validation.jsonl"))
 
     def validation_shares(self, style_weights: Mapping[Style, float]) -> dict[Style, float]:
-        """Each style's share in validation: its share of the pairs that training sees.
+        """Returns each style's weight in validation, which is its share of `style_weights`.
 
-        It is empty if every validation pair counts alike.
+        Only styles with both training and validation pairs count. The result is empty if every
+        validation pair counts alike.
         """
         trained = [style for style in _styles(self.train) if style_weights.get(style)]
         held = _styles(self.validation)
@@ -46,4 +50,5 @@ class DataFolder:
 
 
 def _styles(shards: Shards) -> list[Style]:
+    """Returns the styles that occur among the pairs of a split."""
     return [style for number, style in enumerate(STYLES) if number in shards.styles]

@@ -1,4 +1,4 @@
-"""Writes the rows of `summarize` in the format that the output's extension names."""
+"""Writes the results of `summarize` in the format that the output's extension names."""
 
 import csv
 import json
@@ -9,6 +9,7 @@ from catjax.errors import CatjaxError
 from catjax.io import atomic, paths, spreadsheet
 from catjax.io.paths import suffix
 
+#: The output for one article: its summary and other fields, by name.
 Row = dict[str, Any]
 _NOT_WRITTEN = (
     *(".xlsx", ".xls", ".ods", ".parquet", ".docx", ".pdf", ".html", ".htm"),
@@ -17,7 +18,7 @@ _NOT_WRITTEN = (
 
 
 def check_name(file: paths.Path, n_best: int) -> None:
-    """Refuses, before any work, a name that promises a format which is not written."""
+    """Refuses an output that is a folder, or whose format cannot be written or hold `n_best`."""
     if file.is_dir():
         raise CatjaxError(f"--output {file} is a folder; give a file name")
     if suffix(file) == ".txt" and n_best > 1:
@@ -30,7 +31,7 @@ def check_name(file: paths.Path, n_best: int) -> None:
 
 
 def write_rows(file: paths.Path, rows: Iterable[Row]) -> None:
-    """Writes a table, or a summary a line, or for any other extension JSON Lines."""
+    """Writes a table to .csv or .tsv, a summary a line to .txt, and else JSON Lines."""
     with atomic.new_file(file) as out:
         if suffix(file) in (".csv", ".tsv"):
             _write_table(out, iter(rows), "," if suffix(file) == ".csv" else "\t")
@@ -42,6 +43,7 @@ def write_rows(file: paths.Path, rows: Iterable[Row]) -> None:
 
 
 def to_json(value: Any) -> str:
+    """Returns `value` as one line of JSON, without escaping non-ASCII characters."""
     return json.dumps(value, ensure_ascii=False)
 
 
@@ -55,7 +57,7 @@ def _write_table(out: IO[str], rows: Iterator[Row], delimiter: str) -> None:
 
 
 def _cell(value: Any) -> Any:
-    """A list of words is joined with commas, and any other list is JSON."""
+    """Returns a value as a cell. A list of strings is joined by commas, and any other is JSON."""
     if isinstance(value, list | tuple):
         is_words = all(isinstance(item, str) for item in value)
         value = ", ".join(value) if is_words else to_json(value)

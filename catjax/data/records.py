@@ -33,7 +33,7 @@ class Record:
     url: str | None = None
     #: Keywords that the summary must hold.
     required: tuple[str, ...] = ()
-    #: Several true summaries, for a job that asks for them.
+    #: Several reference summaries, for a job that asks for them.
     references: tuple[str, ...] = ()
     #: A system's summary, for a job that asks for one. None if the source has no column for it.
     prediction: str | None = None
@@ -43,7 +43,10 @@ class Record:
     where: str = dataclasses.field(default="", compare=False)
 
     def to_json(self) -> str:
-        """The record as a line of a data folder. Partial outputs store a hash of this text."""
+        """Returns the record as the line of JSON that a data folder stores.
+
+        Partial outputs store a hash of this text, so it must not change between releases.
+        """
         names = ("id", "article", "summary", "style", "keywords", "source", "url")
         fields = {name: value for name in names if (value := getattr(self, name)) is not None}
         fields |= {"required_keywords": self.required} if self.required else {}
@@ -51,7 +54,10 @@ class Record:
 
 
 def check_text(value: Any, field: str, where: str) -> str:
-    """Returns a field's text, trimmed and in NFC. A list of strings becomes one line each."""
+    """Validates a field's value, and returns it as trimmed text in Unicode's NFC form.
+
+    A list of strings becomes one line each, and None becomes "". Errors start with `where`.
+    """
     if isinstance(value, list | tuple) and all(isinstance(line, str) for line in value):
         value = "\n".join(value)
     if value is None:
@@ -63,17 +69,17 @@ def check_text(value: Any, field: str, where: str) -> str:
     if broken := _SURROGATE.search(value):
         raise CatjaxError(f"{where}: the {field} holds half a character ({broken[0]!a})")
     text = value.replace("\r\n", "\n").strip()
-    # An accent may be saved apart from its letter. An id goes back to its owner as it came.
+    # An accent may be saved apart from its letter. An id is not normalized: it must still match.
     return text if field == "id" else unicodedata.normalize("NFC", text)
 
 
 def printable(text: str) -> str:
-    """Replaces the halves of characters, which cannot be written as UTF-8."""
+    """Replaces lone surrogates, which cannot be written as UTF-8, with U+FFFD."""
     return _SURROGATE.sub("\ufffd", text)
 
 
 def with_line_breaks(summary: str) -> str:
-    """Puts line breaks in place of the marks that other toolkits put between sentences."""
+    """Puts line breaks in place of other toolkits' sentence separators, such as <n> and <q>."""
     return "\n".join(filter(None, map(str.strip, _SENTENCE_MARK.split(summary))))
 
 
@@ -102,7 +108,10 @@ def parse_style(value: Any, where: str) -> Style | None:
 
 
 def parse_keywords(value: Any, where: str) -> tuple[str, ...] | None:
-    """Reads a list of words and phrases, or one string of them. None means automatic keywords."""
+    """Returns the keywords in a list, or in a string that commas, semicolons, bars or lines divide.
+
+    None or a blank string gives None, which asks for automatic keywords.
+    """
     if isinstance(value := as_list(value), str):
         text = value.strip()
         value = re.split("[,;|\n]", re.sub(r"^\[([^][]*)\]$", r"\1", text)) if text else None

@@ -1,4 +1,4 @@
-"""Samples that need no seed."""
+"""Deterministic sampling, which needs no seed."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -7,6 +7,6 @@ Item = TypeVar("Item")
 
 
 def spread(items: Sequence[Item], count: int) -> list[Item]:
-    """At most `count` items, evenly spaced. A prefix is no fair sample of a sorted file."""
+    """Returns up to `count` evenly spaced items, since a sorted file's start is no fair sample."""
     count = min(count, len(items))
     return [items[i * len(items) // count] for i in range(count)]

@@ -36,7 +36,7 @@ _LONG = "The {thing} in {town} was {did} on {day} by its {role}, {person}."
 
 
 def corpus() -> dict[str, list[Record]]:
-    """The same records on every call."""
+    """Returns the train, validation and test records by split. They are the same on every call."""
     chance = random.Random(0)
     names = ["".join(parts).title() for parts in itertools.product(_SYLLABLES, repeat=3)]
     names = chance.sample(names, 4 * sum(_SIZES.values()))
@@ -49,7 +49,7 @@ def corpus() -> dict[str, list[Record]]:
 
 
 def _record(id_: str, style: Style, names: list[str], chance: random.Random) -> Record:
-    """Takes its four names out of `names`."""
+    """Makes one record, and removes the four names that it uses from `names`."""
     words = {key: chance.choice(options) for key, options in _CHOICES.items()}
     words |= {key: names.pop() for key in ("person", "town", "critic", "firm")}
     rest = [sentence for sentence, _ in _FACTS] + [chance.choice(_FILLERS)]

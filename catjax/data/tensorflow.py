@@ -6,7 +6,7 @@ from typing import Any
 
 
 def import_tensorflow() -> Any:
-    """TensorFlow, quiet, and blind to the accelerators that JAX needs."""
+    """Imports and returns TensorFlow, with its logs off and the accelerators left to JAX."""
     if os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "0":  # Importing JAX sets it to 1.
         os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")

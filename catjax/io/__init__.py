@@ -1,1 +1,1 @@
-"""Paths, manifests, atomic writes and what else a job needs to keep its work safe."""
+"""Paths, manifests, atomic writes, resumable outputs, progress bars and worker processes."""

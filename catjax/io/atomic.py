@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all, locks, and scratch folders that no kill leaves."""
+"""Atomic file writes, file locks, and scratch folders that are removed even after a kill."""
 
 import contextlib
 import fcntl
@@ -19,7 +19,11 @@ _OWNER = "owner"
 
 
 def lock(file: IO[Any], guarded: Path) -> bool:
-    """Holds `file` until it is closed or the process dies. False on a file system without locks."""
+    """Locks the open `file` until it is closed or the process dies.
+
+    Returns False on a file system without locks. If another process holds the lock, raises an error
+    that names `guarded`, the output that the lock protects.
+    """
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -31,7 +35,10 @@ def lock(file: IO[Any], guarded: Path) -> bool:
 
 @contextlib.contextmanager
 def new_file(file: Path) -> Iterator[IO[str]]:
-    """A text file that takes the name `file` once the block has succeeded. .gz packs it."""
+    """Opens a temporary text file, which replaces `file` once the `with` block has succeeded.
+
+    A name that ends in .gz is compressed. A pipe or a device is written to directly.
+    """
     if file.is_dir():
         raise CatjaxError(f"{file} is a folder; give a file name")
     if is_stream(file):
@@ -51,7 +58,7 @@ def new_file(file: Path) -> Iterator[IO[str]]:
 
 @contextlib.contextmanager
 def scratch_beside(target: Path) -> Iterator[pathlib.Path]:
-    """A temporary folder on the same file system as a local `target`, which no kill leaves behind.
+    """Makes a temporary folder beside `target`, or in the system's own if `target` is remote.
 
     A shell waits for this process to end, and then removes the folder. If the shell is killed too,
     as by a power cut, the next job for the same target removes the folder, whose lock is then free.
@@ -64,7 +71,8 @@ def scratch_beside(target: Path) -> Iterator[pathlib.Path]:
             if lock(owner, target) and owner.read():
                 shutil.rmtree(stale.parent)
     scratch = pathlib.Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
-    # The pause lets worker processes, which may be writing there, end first.
+    # The shell's `read` fails if this process dies. It then pauses, so that worker processes that
+    # may be writing in the folder end first.
     janitor = ["/bin/sh", "-c", 'read done || { sleep 1; rm -rf -- "$0"; }', str(scratch)]
     quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(janitor, stdin=subprocess.PIPE, start_new_session=True, **quiet) as shell:

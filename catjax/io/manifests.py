@@ -1,4 +1,4 @@
-"""Stored things: folders with a versioned JSON manifest, which appear whole or not at all."""
+"""Reads and writes the folders that catjax stores, each of which has a versioned JSON manifest."""
 
 import contextlib
 import json
@@ -13,13 +13,8 @@ from catjax.io.paths import Path, PathLike, absolute, is_local, is_stream, path
 
 Kind = Literal["data", "run", "model", "transformers"]
 
-
 MANIFEST = "manifest.json"
-
-
 FORMAT_VERSIONS: dict[Kind, int] = {"data": 1, "run": 1, "model": 1, "transformers": 1}
-
-
 _MADE_BY = {
     "data": "catjax prepare",
     "run": "catjax train",
@@ -29,7 +24,7 @@ _MADE_BY = {
 
 
 class Manifest(dict[str, Any]):
-    """A manifest's fields. A missing one is an error that names the file."""
+    """The fields of a manifest file. Looking up a missing one raises an error naming the file."""
 
     def __init__(self, file: Path) -> None:
         self.file = file
@@ -43,7 +38,11 @@ class Manifest(dict[str, Any]):
 
 
 def write_manifest(folder: Path, kind: Kind, fields: Mapping[str, Any]) -> None:
-    """Call it last: it lists the folder's files, which are all that `new_folder` will replace."""
+    """Writes a folder's manifest, which holds its kind, format version, `fields` and file names.
+
+    Call it after the other files are written: `new_folder` refuses to replace a folder that holds a
+    file which its manifest does not list.
+    """
     files = sorted({MANIFEST, *(file.name for file in folder.iterdir() if not file.is_dir())})
     manifest = {"kind": kind, "format_version": FORMAT_VERSIONS[kind], **fields, "files": files}
     with new_file(folder / MANIFEST) as file:
@@ -51,7 +50,7 @@ def write_manifest(folder: Path, kind: Kind, fields: Mapping[str, Any]) -> None:
 
 
 def read_manifest(folder: Path, *kinds: Kind) -> Manifest:
-    """The manifest of a folder that must be one of `kinds`."""
+    """Returns a folder's manifest, after checking its format version and that it is of `kinds`."""
     wanted = "the output of " + " or ".join(f"`{_MADE_BY[kind]}`" for kind in kinds)
     if not folder.exists():
         raise CatjaxError(f"{folder} does not exist; expected {wanted}")
@@ -71,7 +70,7 @@ def read_manifest(folder: Path, *kinds: Kind) -> Manifest:
 
 @contextlib.contextmanager
 def new_folder(folder: Path, kind: Kind) -> Iterator[Path]:
-    """A local folder that becomes `folder` once the block has succeeded.
+    """Makes a temporary local folder, which replaces `folder` once the `with` block has succeeded.
 
     It replaces only an empty folder or an earlier output of the same kind.
     """
@@ -103,7 +102,7 @@ def new_folder(folder: Path, kind: Kind) -> Iterator[Path]:
 
 
 def _not_ours(folder: Path, kind: Kind) -> Path | None:
-    """Something that replacing `folder` would destroy."""
+    """Returns a path at or in `folder` that no earlier output of this kind wrote, or None."""
     if not folder.is_dir():
         return folder
     manifest = Manifest(folder / MANIFEST) if (folder / MANIFEST).exists() else None
@@ -135,7 +134,7 @@ def _stored_files(folder: Path) -> list[str]:
 
 
 def _holds(outer: Path, inner: Path) -> bool:
-    """Whether `inner` is `outer` or lies in it, by any link."""
+    """Returns whether `inner` is `outer` or lies inside it, even by way of a link."""
     if not (is_local(outer) and is_local(inner)):
         return outer == inner or outer in inner.parents
     inner = absolute(inner)

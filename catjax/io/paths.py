@@ -19,22 +19,27 @@ PathLike = str | os.PathLike[str]
 
 
 def path(where: PathLike) -> Path:
+    """Returns a local or remote name as a `Path`, with a leading ~ expanded."""
     if not isinstance(where, str | os.PathLike):
         raise CatjaxError(f"expected the name of a file or folder, not {type(where).__name__}")
     return epath.Path(os.path.expanduser(where))
 
 
 def is_local(where: Path) -> bool:
+    """Returns whether a path is in the machine's file system, and not a URL such as gs://bucket."""
     return "://" not in os.fspath(where)
 
 
 def absolute(where: Path) -> Path:
-    """Follows links, so that writing to one changes the file that it points to."""
+    """Returns a local path as an absolute one with its links resolved, and a remote path as it is.
+
+    Replacing the result changes the file that a link points to, and leaves the link in place.
+    """
     return path(os.path.realpath(where)) if is_local(where) else where
 
 
 def is_stream(file: Path) -> bool:
-    """Whether a path names a pipe or a device, such as /dev/stdout, which cannot be replaced."""
+    """Returns whether a path is a pipe or a device, like /dev/stdout, which cannot be replaced."""
     if not is_local(file) or not file.exists() or file.is_dir():
         return False
     return os.path.abspath(file).startswith(
@@ -43,11 +48,12 @@ def is_stream(file: Path) -> bool:
 
 
 def sha256(content: bytes) -> str:
+    """Returns the SHA-256 of `content` in hexadecimal."""
     return hashlib.sha256(content).hexdigest()
 
 
 def find_files(folder: Path) -> list[Path]:
-    """Lists files at any depth, in a fixed order, without the hidden ones that programs add."""
+    """Lists a folder's files at any depth, sorted, leaving out hidden files and hidden folders."""
     found = []
     for parent, folders, names in folder.walk() if folder.is_dir() else ():
         folders[:] = [name for name in folders if not name.startswith(".")]
@@ -57,7 +63,7 @@ def find_files(folder: Path) -> list[Path]:
 
 @contextlib.contextmanager
 def naming(target: Path) -> Iterator[None]:
-    """Names `target` in an error that has no file of its own, such as that of a full disk."""
+    """Adds the name `target` to an OSError that names no file, such as that of a full disk."""
     try:
         yield
     except OSError as error:

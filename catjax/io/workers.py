@@ -15,6 +15,8 @@ def pool(count: int | None = None, **options: Any) -> joblib.Parallel:
 
 
 def _watch(parent: int) -> None:
+    """Starts a thread in a worker that ends the worker once the process `parent` is gone."""
+
     def exit_when_orphaned() -> None:
         while os.getppid() == parent:
             time.sleep(0.2)

@@ -1,1 +1,1 @@
-"""Case tokens, the tokenizer, sentences and keywords."""
+"""Text processing: sentences, keywords, spelling and tokenizers."""

@@ -9,7 +9,7 @@ def _words(text: str) -> frozenset[str]:
 
 # These introduce the next word, whatever it is.
 _CONNECTIVES = _words("vs v e.g i.e cf viz a.k.a")
-# So do these, unless they lack their capital, as in "a sales rep."
+# Titles also introduce the next word, unless they lack their capital, as in "a sales rep."
 _TITLES = _words(
     "mr mrs ms mx messrs mme mlle dr drs prof profs rev fr msgr hon rt pres gov govs sen sens rep "
     "reps amb atty gen gens brig col lt lieut maj capt cpt cmdr cdr adm sgt cpl pfc pvt spc det "
@@ -57,16 +57,16 @@ _OPENING_TIME = re.compile(r"\W*(?:At|By|Around|About|Before|After)(?: about| ar
 
 
 def opens_sentence(text: str) -> bool:
-    """Whether `text` starts with a word whose capital is a sentence's and not a name's."""
+    """Returns whether `text` starts with a capitalized word that is seldom part of a name."""
     word = _WHOLE_WORD.match(text)
     return word is not None and word[0] in OPENERS
 
 
 def continues(before: str, word: str, after: str, has_case: bool) -> bool:
-    """Whether `word` is an abbreviation whose sentence goes on after its full stop.
+    """Returns whether `word` is an abbreviation whose sentence goes on after its full stop.
 
-    `before` is the end of the sentence up to the word, and `after` starts with the next word.
-    In a text without capitals, no abbreviation is taken to end a sentence.
+    `before` is the sentence's text just before the word, and `after` starts with the next word.
+    `has_case` says whether the text has any capitals. If not, no abbreviation ends a sentence.
     """
     key = word.lower()
     if key in _CONNECTIVES or (key in _TITLES and key != word):
@@ -87,6 +87,7 @@ def continues(before: str, word: str, after: str, has_case: bool) -> bool:
 
 
 def _is_label(before: str, word: str) -> bool:
+    """Returns whether `word` is a single letter that is no initial, as in "vitamin C" or "I"."""
     if len(word) > 1 or not (earlier := before.split()):
         return False
     return word == "I" or earlier[-1].lower() in _BEFORE_LABELS

@@ -1,4 +1,4 @@
-"""Names and numbers that a summary has and its article lacks. It compares words, not meanings."""
+"""Finds names and numbers that a summary has and its article lacks, by comparing words alone."""
 
 import functools
 import re
@@ -16,7 +16,8 @@ _UNITS += "sixteen seventeen eighteen nineteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _NUMBERS = {word: str(n) for n, word in enumerate(_UNITS.split(), 2)}
 _NUMBERS |= {word: str(10 * n) for n, word in enumerate(_TENS.split(), 2)}
-# Any word has a capital at the start of a sentence. These, and these endings, make no name there.
+# Any word has a capital at the start of a sentence. There, these words and words with these endings
+# are not taken for names.
 _OPENERS = re.compile(
     "about|after|all|also|although|among|an|and|another|any|as|at|before|both|but|by|despite|each|"
     "earlier|even|every|few|for|former|from|he|her|here|his|how|however|if|in|it|last|later|many|"
@@ -28,7 +29,11 @@ _OPENERS = re.compile(
 
 
 def unsupported(summary: str, article: str) -> tuple[str, ...]:
-    """Each as the summary writes it. A name is known by its capital, so lower case hides it."""
+    """Returns the names and numbers in `summary` that `article` lacks, as the summary writes them.
+
+    Adjacent ones are joined into a phrase. A name is recognized by its capital, so none is found in
+    a lower-cased summary.
+    """
     claims = [claim for sentence in split_sentences(summary) for claim in _claims(sentence)]
     if not claims:
         return ()
@@ -48,12 +53,14 @@ def unsupported(summary: str, article: str) -> tuple[str, ...]:
 
 @functools.lru_cache(1)  # An article's summaries come one after the other.
 def _known(article: str) -> set[str]:
+    """Returns the normalized form of every word and number in an article."""
     words = " ".join(set(unicodedata.normalize("NFC", article).split()))
     known = set(map(_key, _TERM.findall(words)))
     return known | {"1"} if "one" in known else known
 
 
 def _claims(sentence: str) -> Iterator[re.Match[str]]:
+    """Yields a match for each name and number in a sentence."""
     sentence = unicodedata.normalize("NFC", sentence)
     for term in _TERM.finditer(sentence):
         word, before = term[0], sentence[max(0, term.start() - 3) : term.start()].rstrip(" ")
@@ -67,7 +74,11 @@ def _claims(sentence: str) -> Iterator[re.Match[str]]:
 
 @functools.lru_cache(1 << 16)
 def _key(term: str) -> str:
-    """The same for "1,200" and "1200", "three" and "3", "U.S." and "US", a name and its plural."""
+    """Normalizes a word or a number for comparison.
+
+    The result is the same for "1,200" and "1200", "three" and "3", "U.S." and "US", and a name and
+    its plural.
+    """
     if term[0].isdigit():
         return _THOUSANDS.sub("", term)
     word = _ACCENTS.sub("", unicodedata.normalize("NFD", term.casefold().replace(".", "")))

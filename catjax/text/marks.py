@@ -12,7 +12,8 @@ _JOINERS = "\u200c\u200d"  # They stand inside Persian and Indic words.
 
 
 def _ranges() -> str:
-    # Consecutive codes keep the same distance from their places in the list.
+    """Returns all combining marks as the ranges of a regular expression's character class."""
+    # In a run of consecutive code points, the code point minus its index is constant.
     runs = (list(run) for _, run in itertools.groupby(enumerate(_CODES), lambda x: x[1] - x[0]))
     return "".join(f"{chr(run[0][1])}-{chr(run[-1][1])}" for run in runs)
 

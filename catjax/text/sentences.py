@@ -1,6 +1,6 @@
 """Sentence splitting for raw and for lower-cased, tokenized news, with nothing to download.
 
-Every decision reads a few dozen characters around one mark, so time grows in step with the text.
+Each decision reads a few dozen characters around one punctuation mark, so the time is linear.
 """
 
 import itertools
@@ -27,6 +27,7 @@ _TOKENIZED_END = re.compile(
 _TOKENIZED_STOP = re.compile(r"\s\.(?!\S)")
 _NEAR = 48  # How many characters are read on each side of a mark.
 _GAP = re.compile(r"[\W_]*")
+# Matches the last word of a text, such as "U.S", in the reversed text.
 _REVERSED_WORD = re.compile(r"(?:[^\W\d_]+(?:\.[^\W\d_]+)*(?![^\W\d]|['’]\w))?")
 _LIST_NUMBER = re.compile(r"\W*(?:\d{1,2}|[IVX]{1,4})")
 _LOWER_CASE_NAME = re.compile(r"[a-z]{1,3}[A-Z]|(?:al|el|de|van|von|bin)[- ][A-Z]")
@@ -34,9 +35,11 @@ _LOWER_CASE_NAME = re.compile(r"[a-z]{1,3}[A-Z]|(?:al|el|de|van|von|bin)[- ][A-Z
 _LOST_SPACE = re.compile(r"(?<=[a-z\d]{2}|\w )\.(?!Com|Net|Org)(?:[A-Z][a-z]{1,20}|A|I)[ ,'’]")
 _BEFORE_LOWER_CASE = re.compile(r"\.(?<=[a-z]{3}\.)\s+[a-z]")
 _BEFORE_CAPITAL = re.compile(r"\.\s+\W?[A-Z]")
+# An attribution that continues the sentence after a quoted question or exclamation.
 _SPEAKER = re.compile(r"(?:[A-Z][\w.'’-]* ){1,3}(?:asked|asks|shouted|yelled|(?:said|says)[.,])")
 
-# The widths at which text is taken to be hard-wrapped, and how far a line may be from the usual.
+# Hard-wrapped lines are taken to be 25 to 160 characters wide, and within a factor of 1.35 of the
+# text's usual width.
 _NARROWEST, _WIDEST, _RAGGED = 25, 160, 1.35
 _FINISHED = re.compile(rf"[.!?…:।؟۔。！？][{_CLOSERS} ]*{_FOOTNOTES}$")
 _UNFINISHED = re.compile(r"(?:,|\b(?:the|an?|of|and|to|by|with|from|at|in|for|that))$")
@@ -47,12 +50,12 @@ _DASH_OR_NUMBER = re.compile(r"(?:[-–—]+|\(?(?:\d{1,2}|[a-z])[.)])\s")
 
 
 def split_sentences(text: str) -> list[str]:
-    """The sentences of `text`, with single spaces between their words. A line break ends one."""
+    """Returns the sentences of `text`, with single spaces between words. A line break ends one."""
     return [" ".join(text[start:end].split()) for start, end in sentence_spans(text)]
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
-    """Where each sentence starts and ends in `text`. Only white space lies outside the spans.
+    """Returns each sentence's start and end offsets. Only white space lies outside these spans.
 
     A line break ends a sentence. For an article that may be hard-wrapped, pass `unwrap(article)`:
     the offsets then hold for the article too.
@@ -74,7 +77,7 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
 
 
 def _capitalizes(text: str) -> bool:
-    """Whether sentences start with a capital. Some models, such as T5, give one only to names."""
+    """Returns whether the text's sentences start with capitals, which T5 gives only to names."""
     lower, upper = (len(each.findall(text)) for each in (_BEFORE_LOWER_CASE, _BEFORE_CAPITAL))
     opens_in_lower_case = text[:1].islower() and not _LOWER_CASE_NAME.match(text)
     # One stray lower-case word after a full stop proves nothing, but one that opens the text does.
@@ -82,7 +85,7 @@ def _capitalizes(text: str) -> bool:
 
 
 def _ends(line: str, has_case: bool, capitalizes: bool) -> Iterator[int]:
-    """The offsets at which sentences end inside an untokenized line."""
+    """Yields the offsets at which sentences end inside an untokenized line."""
     start = 0
     for end in _END.finditer(line):
         if end.end() == len(line):
@@ -93,7 +96,11 @@ def _ends(line: str, has_case: bool, capitalizes: bool) -> Iterator[int]:
 
 
 def _is_end(before: str, end: re.Match[str], has_case: bool, capitalizes: bool) -> bool:
-    """Whether the marks in `end` finish the sentence whose last characters are `before`."""
+    """Returns whether the punctuation matched by `end` ends the sentence that `before` leads up to.
+
+    `has_case` says whether the text has any capitals, and `capitalizes` whether its sentences start
+    with one.
+    """
     marks, closed = end["marks"], end.end() > end.end("marks")
     rest = " ".join(end.string[end.end() : end.end() + 2 * _NEAR].split())
     gap = _matched(_GAP, rest)
@@ -132,7 +139,7 @@ def _matched(pattern: re.Pattern[str], text: str) -> str:
 
 
 def unwrap(article: str) -> str:
-    """`article` with spaces for the line breaks of hard wrapping, so that offsets stay the same.
+    """Replaces the line breaks of hard wrapping with spaces, so that all offsets stay the same.
 
     Lines that break off in mid-sentence show the width. Another line is joined to the next if the
     next word would not have fitted on it. Blank lines stay, and so do the breaks around headlines
@@ -162,7 +169,7 @@ def unwrap(article: str) -> str:
 
 
 def _could_wrap(line: str, following: str) -> bool:
-    """Whether two lines have the lengths of neighbours in a wrapped paragraph."""
+    """Returns whether two lines have the lengths of neighbours in a wrapped paragraph."""
     if not line or not following or _BULLET.match(following.lstrip()):
         return False
     reach = _reach(line, following)
@@ -170,7 +177,7 @@ def _could_wrap(line: str, following: str) -> bool:
 
 
 def _runs_on(line: str, following: str) -> bool:
-    """Whether the sentence at the end of `line` plainly goes on in the following line."""
+    """Returns whether the sentence at the end of `line` plainly goes on in the following line."""
     following = following.lstrip()
     if _FINISHED.search(line[-_NEAR:]) or _is_marked(following):
         return False
@@ -183,6 +190,7 @@ def _runs_on(line: str, following: str) -> bool:
 
 
 def _is_wrap(line: str, following: str, width: int, in_list: bool) -> bool:
+    """Returns whether the break after `line` comes from wrapping the text at `width` characters."""
     if _runs_on(line, following):
         return _reach(line, following) * _RAGGED > width
     if _reach(line, following) <= width:
@@ -195,16 +203,16 @@ def _is_wrap(line: str, following: str, width: int, in_list: bool) -> bool:
 
 
 def _starts_anew(line: str) -> bool:
-    """Whether a line's first word would have no capital inside a sentence."""
+    """Returns whether a line's first word has a capital that it would lack inside a sentence."""
     return abbreviations.opens_sentence(line) and not _ALWAYS_CAPITAL.match(line)
 
 
 def _is_marked(line: str) -> bool:
-    """Whether a line starts as an item of a list does."""
+    """Returns whether a line starts like a list item, with a bullet, a dash or a number."""
     line = line.lstrip()
     return bool(_BULLET.match(line) or _DASH_OR_NUMBER.match(line))
 
 
 def _reach(line: str, following: str) -> int:
-    """How long `line` would be with the following line's first word."""
+    """Returns how long `line` would be if the following line's first word were added to it."""
     return len(line) + 1 + len(following.split(maxsplit=1)[0])

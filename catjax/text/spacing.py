@@ -7,7 +7,7 @@ import re
 
 from catjax.text.sentences import split_sentences
 
-# Each must end its word, which leaves " .5", " ...", " :)" and the quotation " 'sorry'" alone.
+# A mark must end its word, which leaves " .5", " ...", " :)" and the quotation " 'sorry'" alone.
 _FULL_STOP = r"\.(?![\w.])"
 _MARKS = [
     _FULL_STOP,
@@ -19,9 +19,10 @@ _MARKS = [
 
 
 def attach_punctuation(summary: str, article: str) -> str:
-    """Keeps the space before a mark only if the article usually has one there too.
+    """Removes the space before each punctuation mark, unless the article usually has one there.
 
-    A mark that the article lacks is treated like its full stops.
+    A mark that the article lacks is treated like its full stops. When full stops are attached and
+    the article has capitals, the sentences that share a line are capitalized too.
     """
     for mark in _MARKS:
         space = re.compile(rf"(?<=\S) (?={mark})")
@@ -36,7 +37,11 @@ def attach_punctuation(summary: str, article: str) -> str:
 
 
 def _with_capitals(line: str) -> str:
-    """T5 starts sentences in lower case. Without the space, nothing else would show their ends."""
+    """Capitalizes the sentences of a line that holds several.
+
+    T5 starts sentences in lower case, so without the space before a full stop nothing would show
+    where one ends.
+    """
     sentences = split_sentences(line)
     if len(sentences) < 2:
         return line
@@ -49,7 +54,7 @@ def _with_capitals(line: str) -> str:
 
 
 def _spaces_before(mark: str, article: str) -> list[str]:
-    """A space or an empty string for each use of `mark` after a word."""
+    """Returns " " or "" for each use of `mark` after a word, by whether a space precedes it."""
     # After a shorter word a full stop may be an abbreviation's, which tokenizers leave attached.
     word = r"\w{3}" if mark == _FULL_STOP else r"\S"
     return re.findall(rf"(?<={word})( ?){mark}", article)

@@ -20,7 +20,7 @@ _LATIN = re.compile(r"LATIN (?:SMALL|CAPITAL) LETTER (?:DOTLESS )?(\w\w?)\b")
 _WITH_APOSTROPHE = re.compile(r"\b\w+(?:['’]\w+)+")
 _OTHER_APOSTROPHE = str.maketrans("'’", "’'")
 _NEIGHBOURS = 8  # Words on either side that help to choose between words that read alike.
-_PUNCTUATION = 0.1  # What a mark counts for beside a word: summaries punctuate in their own way.
+_PUNCTUATION = 0.1  # A shared punctuation mark's weight, where a shared word's is 1.
 _KEYWORD_EVIDENCE = 0.2  # A keyword has no neighbours. It counts as much as a distant rare one.
 _SHORTEST_NAME, _LONGEST_WORD, _MOST_GAPS = 3, 40, 3
 # A gap outside any word of the article is filled from a place with the same characters around it.
@@ -28,7 +28,11 @@ _CONTEXT, _LEAST_AGREEMENT = 24, 4
 
 
 class Speller:
-    """Knows the words of one article and of the keywords that its summary was asked to use."""
+    """Restores the spelling of one article, and of the keywords asked for, in its summaries.
+
+    A word's "reading" is what it becomes when the tokenizer encodes and decodes it. Its "place" is
+    its index among the words of the article, which the words of the keywords follow.
+    """
 
     def __init__(self, tokenizer: Tokenizer, article: str, keywords: Sequence[str] = ()) -> None:
         self._text = text = "\n".join([article, *keywords])
@@ -41,9 +45,10 @@ class Speller:
         unread = f"[{GAP}{_escaped({c for c in changed if not read[c]})}]"
         tag = r"</?\w+>|" * ("<" in changed)  # "</s>" is read as a single gap.
         word = rf"(?:{tag}{letter})+(?:{unread}+{letter}+)*|\S"
+        # The article's characters that the model reads as gaps, escaped for a character class.
         self._lacking = _escaped({c for c in changed if GAP in read[c]})
 
-        #: The words as spelled. A word's place is its index here, and the keywords' words are last.
+        #: The words of the article and then those of the keywords, as they are spelled there.
         self._words: list[str] = re.findall(word, article)
         self._first_keyword = len(self._words)
         self._words += re.findall(word, "\n".join(keywords))
@@ -52,12 +57,14 @@ class Speller:
         ]
         #: The places of each word in lower case, both as read and as spelled.
         self._places: dict[str, list[int]] = collections.defaultdict(list)
+        #: The places of the words whose readings have gaps, by the reading without its gaps.
         self._without_gaps: dict[str, list[int]] = collections.defaultdict(list)
         for place, reading in enumerate(self._readings):
             for key in self._keys(place):
                 self._places[key].append(place)
             if GAP in reading:
                 self._without_gaps[reading.replace(GAP, "")].append(place)
+        #: The places of the words that are not ASCII.
         self._unusual = [place for place, w in enumerate(self._words) if not w.isascii()]
 
         # A word may be read as several, as "20℃" is read as "20°C".
@@ -66,10 +73,11 @@ class Speller:
             f"{re.escape(reading)}(?!(?<={letter}){letter})|"
             for reading in sorted(split, key=len, reverse=True)
         )
+        #: Splits a summary into words.
         self._written = re.compile(rf"({whole}{letter}+|\S)", re.IGNORECASE)
 
     def restore(self, summary: str) -> str:
-        """The summary in the article's spelling. A gap that the article cannot fill is [UNK]."""
+        """Returns the summary in the article's spelling, with [UNK] for an unfilled gap."""
         parts = self._written.split(_GAPS.sub(GAP, summary))
         words = parts[1::2]
         for index in range(len(words)):
@@ -81,16 +89,17 @@ class Speller:
         return _WITH_APOSTROPHE.sub(self._with_own_apostrophe, text)
 
     def _with_own_apostrophe(self, match: re.Match[str]) -> str:
-        """Models write "O'Neill" for "O’Neill", and the other way round."""
+        """Gives a word the article's apostrophe, since models mix up "O'Neill" and "O’Neill"."""
         written, text = match[0], self._text.lower()
         other = written.translate(_OTHER_APOSTROPHE)
         return other if written.lower() not in text and other.lower() in text else written
 
     def _keys(self, place: int) -> set[str]:
+        """Returns the reading and the spelling of the word at `place`, in lower case."""
         return {self._readings[place], self._words[place].lower()}
 
     def _respell(self, words: list[str], index: int) -> str:
-        """One word of a summary, whose earlier words are already respelled."""
+        """Returns the article's spelling of `words[index]`. Earlier words are already respelled."""
         written = words[index]
         places = self._places.get(written.lower()) or self._near_misses(written)
         places = places + self._skipped_gaps(words, index)
@@ -110,9 +119,9 @@ class Speller:
         return spelling
 
     def _skipped_gaps(self, words: list[str], index: int) -> list[int]:
-        """The places that the model may have copied without their gaps, as "5%" from "<5%".
+        """Returns the places of words that may have been copied without a gap, as "5%" from "<5%".
 
-        One must stand next to the same word as `words[index]` does.
+        Such a word must have a neighbour in common with the summary's word `words[index]`.
         """
         return [
             place
@@ -125,9 +134,9 @@ class Speller:
         ]
 
     def _near_misses(self, written: str) -> list[int]:
-        """The places of a word that is not in the article as the model wrote it.
+        """Returns the places of the words that `written`, which the article lacks, may stand for.
 
-        It has a broken character, or it is a name that lost its accents or its unknown letters.
+        Either it has a broken character, or it is a name that lost its accents or unknown letters.
         """
         known = written.lower().split(GAP)
         if 1 < len(known) <= _MOST_GAPS + 1 and any(known):
@@ -149,7 +158,10 @@ class Speller:
         return names
 
     def _in_case_of_name(self, written: str, places: list[int]) -> str:
-        """Case is the model's choice, but it has too seldom seen a name like "Łódź" to know it."""
+        """Returns `written` in the article's case if it is a non-ASCII name, and else unchanged.
+
+        Case is normally the model's choice, but it has seen a name like "Łódź" too seldom to know.
+        """
         spellings = {p: self._words[p] for p in places if self._words[p].lower() == written.lower()}
         if written.isascii() or written in spellings.values() or written.istitle():
             return written
@@ -160,7 +172,7 @@ class Speller:
         return written
 
     def _evidence(self, place: int, words: list[str], index: int) -> float:
-        """How well the words around `place` agree with those around `words[index]`.
+        """Scores how well the words around `place` agree with those around `words[index]`.
 
         A shared word counts for more if it is rare, near, and at the same distance in both texts.
         """
@@ -178,10 +190,14 @@ class Speller:
         )
 
     def _rarity(self, key: str) -> float:
+        """Returns a shared word's weight: 1 over its count in the text, less for punctuation."""
         return (1 if GAP in key or key[:1].isalnum() else _PUNCTUATION) / len(self._places[key])
 
     def _filling(self, before: str, after: str) -> str:
-        """What the article has in a gap between these texts, as "¥" in "?900m"."""
+        """Returns the article's characters for a gap between two texts, such as "¥" before "900m".
+
+        The candidate whose surroundings agree best wins. A tie or too little agreement gives [UNK].
+        """
         before, after = before[-_CONTEXT:][::-1], after[:_CONTEXT]
         scores: dict[str, int] = {}
         for hole in re.finditer(rf"[{GAP}{self._lacking}]+|[^\0-\x7f]", self._text):
@@ -196,7 +212,7 @@ class Speller:
 
 @functools.lru_cache(1 << 14)
 def _reading(tokenizer: Tokenizer, text: str) -> str:
-    """`text` as the model reads and writes it."""
+    """Returns `text` after encoding and decoding, with one gap for each run of lost characters."""
     return _GAPS.sub(GAP, tokenizer.decode(tokenizer.encode(text)).strip())
 
 
@@ -205,17 +221,20 @@ def _escaped(characters: set[str]) -> str:
 
 
 def _around(index: int, length: int) -> list[int]:
-    """The offsets of a word's neighbours in a text of `length` words."""
+    """Returns the offsets from `index` to a word's neighbours in a text of `length` words."""
     return [i for i in range(-_NEIGHBOURS, _NEIGHBOURS + 1) if i and 0 <= index + i < length]
 
 
 def _agreement(one: str, other: str) -> int:
-    """How many characters both texts start with. Those before the first space count twice."""
+    """Counts the non-space characters that start both texts, twice if before the first space."""
     shared = os.path.commonprefix([one.lower(), other.lower()])  # noqa: RUF071 (Not paths.)
     return len("".join(shared.split())) + len(re.split(r"\s", shared)[0])
 
 
 def _without_accents(word: str) -> str:
-    """In lower case. Unicode's names also give the base of "ł" and "ø", which do not decompose."""
+    """Returns a word in lower case, with each accented Latin letter replaced by its base letter.
+
+    It reads the letters' Unicode names, because "ł" and "ø" have no decomposition.
+    """
     bases = (_LATIN.match(unicodedata.name(c, "")) for c in word)
     return "".join(base[1] if base else c for base, c in zip(bases, word, strict=True)).lower()

@@ -1,4 +1,4 @@
-"""Text as the common preprocessed copies of CNN/DailyMail hold it: lower-cased and tokenized."""
+"""Lower-cases and tokenizes text like the common preprocessed copies of CNN/DailyMail."""
 
 import re
 
@@ -13,7 +13,7 @@ _FINISHED = re.compile(r"""[.!?:]['" )]*$""")
 
 
 def lowercase_and_tokenize(text: str, separator: str) -> str:
-    """Penn Treebank tokens, with a full stop added to any line that lacks one.
+    """Returns `text` as lower-case Penn Treebank tokens, with a full stop on any unfinished line.
 
     `separator` joins the lines: those copies keep a summary's line breaks but not an article's.
     """

@@ -1,4 +1,4 @@
-"""The bytes of saved pages, from HTML files, folders and WARC files."""
+"""Reads the bytes of saved web pages from HTML files, folders and WARC archives."""
 
 import contextlib
 import dataclasses
@@ -19,18 +19,22 @@ log = logging.getLogger(__name__)
 
 @dataclasses.dataclass(frozen=True)
 class Page:
+    """One saved web page, or the `error` that kept it from being read."""
+
+    #: The file, and the record's number in an archive, for messages.
     where: str
-    #: At most one byte more than a page may have.
+    #: The page's bytes. An oversized page is cut to one byte more than `pages.MAX_BYTES`.
     html: bytes = b""
     url: str | None = None
     error: str | None = None
 
     def to_json(self) -> str:
-        """What tells it from other pages."""
+        """Returns the page's hash and URL, which identify it in a partial output."""
         return json.dumps([paths.sha256(self.html), self.url])
 
 
 def find_files(source: Any) -> list[paths.Path]:
+    """Returns the HTML and WARC files that `source`, a file or a folder, is or holds."""
     path, known = paths.path(source), (*pages.SUFFIXES, ".warc")
     if not path.exists():
         raise CatjaxError(f"{source}: no such file or folder")
@@ -43,7 +47,7 @@ def find_files(source: Any) -> list[paths.Path]:
 
 
 def read_pages(file: paths.Path) -> Iterator[Page]:
-    """Damage gives a page with an `error`, and ends the file."""
+    """Yields the pages of an HTML or WARC file. Damage ends it with a page that has an `error`."""
     where, warc = str(file), pages.library("warcio")
     try:
         with file.open("rb") as raw:
@@ -59,7 +63,10 @@ def read_pages(file: paths.Path) -> Iterator[Page]:
 
 
 class _Strict:
-    """warcio takes a gzip file's EOFError for the archive's proper end."""
+    """Wraps a stream so that a truncated gzip file raises OSError.
+
+    warcio would take gzip's own EOFError for the proper end of the archive.
+    """
 
     def __init__(self, stream: Any) -> None:
         self._stream, self.tell = stream, stream.tell
@@ -72,7 +79,10 @@ class _Strict:
 
 
 def _response(entry: Any, where: str) -> Iterator[Page]:
-    """Nothing for the archive's other records, such as requests."""
+    """Yields the page of a WARC record that is an HTTP response, and nothing for other records.
+
+    A response that is not a success, or not HTML, gives a page without bytes.
+    """
     if entry.rec_type != "response" or not entry.http_headers:
         return
     url, http = entry.rec_headers.get_header("WARC-Target-URI"), entry.http_headers

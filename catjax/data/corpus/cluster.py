@@ -17,6 +17,8 @@ Job = TypeVar("Job")
 
 
 class Cluster:
+    """An Apache Beam runner, and the `folder` through which its workers exchange files."""
+
     def __init__(self, runner: Any, options: Any, folder: paths.Path) -> None:
         self._runner, self._options = runner, options
         self.folder = folder
@@ -24,7 +26,11 @@ class Cluster:
     def map(
         self, function: Callable[[Job], Iterable[str]], jobs: Sequence[Job]
     ) -> Callable[[], Iterator[str]]:
-        """Runs all jobs. The result reads their lines, in the jobs' order, each time anew."""
+        """Calls `function` on every job on the workers, and waits for all to finish.
+
+        Returns a function that reads the lines which the calls yielded, in the order of `jobs`. It
+        may be called more than once.
+        """
         import apache_beam as beam
 
         parts = [self.folder / f"part-{n}" for n in range(len(jobs))]
@@ -44,6 +50,7 @@ class Cluster:
 
 
 def _write_part(work: tuple[Any, str], function: Callable[[Any], Iterable[str]]) -> None:
+    """Runs one job on a worker, and writes its lines to the job's own file."""
     job, part = work
     with atomic.new_file(paths.path(part)) as file:  # A runner may try a job twice.
         file.writelines(f"{line}\n" for line in function(job))
@@ -51,7 +58,10 @@ def _write_part(work: tuple[Any, str], function: Callable[[Any], Iterable[str]])
 
 @contextlib.contextmanager
 def open_cluster(settings: str, out: paths.Path) -> Iterator[Cluster]:
-    """`settings` holds Beam's pipeline options as TFDS takes them: KEY=VALUE,KEY=VALUE."""
+    """Opens a `Cluster` whose folder lies beside `out`, and removes that folder afterwards.
+
+    `settings` holds Beam's pipeline options as TFDS takes them: KEY=VALUE,KEY=VALUE.
+    """
     try:
         from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
         from apache_beam.runners import create_runner

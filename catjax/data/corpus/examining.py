@@ -1,6 +1,7 @@
-"""Examines every page of many files, on this machine's cores or on a cluster.
+"""Runs `extraction.examine` on every page of many files, on this machine or on a cluster.
 
-Both ways give a function that reads the pages' lines in order, for `extraction.sift`.
+Both ways give a function that reads one line of JSON for each page, in order, which is the input of
+`extraction.sift`.
 """
 
 import contextlib
@@ -19,14 +20,18 @@ from catjax.io.journal import open_journal
 
 Lines = Callable[[], Iterator[str]]
 
-_PAGES_PER_WORKER = 32  # In memory at once.
-_MOST_JOBS = 5_000  # Each is a file to write and to read twice.
+_PAGES_PER_WORKER = 32  # How many pages are held in memory at once for each worker.
+_MOST_JOBS = 5_000  # Each job on a cluster writes a file, which is then read twice.
 
 
 @contextlib.contextmanager
 def here(
     files: Sequence[paths.Path], language: str, out: paths.Path, workers: int | None
 ) -> Iterator[Lines]:
+    """Examines the pages in local processes, and provides a function that reads their lines.
+
+    Finished lines are kept in OUT.partial, so that a stopped job resumes.
+    """
     if not paths.is_local(out):
         raise CatjaxError(f"--out {out}: give a local file, beside which progress can be kept")
     workers = workers or joblib.cpu_count()
@@ -45,6 +50,10 @@ def here(
 def on_cluster(
     files: Sequence[paths.Path], language: str, out: paths.Path, settings: str
 ) -> Iterator[Lines]:
+    """Examines the pages with Apache Beam, and provides a function that reads their lines.
+
+    `settings` holds the pipeline options, as `open_cluster` takes them.
+    """
     names = [str(paths.absolute(file.parent) / file.name) for file in files]
     size = -(-len(names) // _MOST_JOBS)
     jobs = [names[start : start + size] for start in range(0, len(names), size)]

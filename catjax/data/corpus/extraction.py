@@ -1,4 +1,4 @@
-"""Which pages become pairs, and why the others do not."""
+"""Decides which saved pages become pairs of article and summary, and why others are dropped."""
 
 import collections
 import json
@@ -11,20 +11,26 @@ from catjax.data.corpus.archives import Page
 from catjax.data.corpus.overlap import text_key, url_key
 from catjax.errors import CatjaxError
 
+# A pair needs at least this many words in its article and in its summary.
 _ARTICLE_WORDS, _SUMMARY_WORDS = 50, 5
+# A summary that this many articles of one site share is the site's slogan.
 _SLOGAN_ARTICLES = 3
 _ELLIPSIS = re.compile(r"(?:\.\s?\.\s?\.|…)[\s\])\"”]*$")
 _LANGUAGE_CHARACTERS = 2_000
 
 
 def check_language(language: str) -> None:
+    """Raises an error unless the language identifier knows `language`, a code such as "en"."""
     known = pages.library("py3langid").rank("a")
     if language not in dict(known):
         raise CatjaxError(f"unknown language '{language}'; give a two-letter code such as en")
 
 
 def examine(page: Page, language: str) -> str:
-    """A line of JSON: the record, or why the page alone shows that it is `dropped`."""
+    """Returns one line of JSON for a page: its record, or {"dropped": reason, "detail": ...}.
+
+    It applies the filters that need only this page. `sift` applies those that compare pages.
+    """
 
     def drop(reason: str, detail: str = page.where) -> str:
         return json.dumps({"dropped": reason, "detail": detail})
@@ -55,7 +61,10 @@ def examine(page: Page, language: str) -> str:
 
 
 def sift(lines: Callable[[], Iterable[str]]) -> Iterator[dict[str, Any]]:
-    """Reads `examine`'s lines twice, and also drops what only other pages show to be bad."""
+    """Yields each of `examine`'s lines as a dict, marking duplicates and slogans as dropped too.
+
+    `lines` is called twice: first to count each site's summaries, and then to yield the results.
+    """
     rows = (row for row in _without_duplicates(lines()) if "dropped" not in row)
     uses = collections.Counter(map(_slogan_key, rows))
     for row in _without_duplicates(lines()):
@@ -64,6 +73,7 @@ def sift(lines: Callable[[], Iterable[str]]) -> Iterator[dict[str, Any]]:
 
 
 def _without_duplicates(lines: Iterable[str]) -> Iterator[dict[str, Any]]:
+    """Parses the lines, and marks a record as dropped if an earlier one has its article or URL."""
     seen: set[int | None] = set()
     for row in map(json.loads, lines):
         keys = {text_key(row.get("article", "")), url_key(row.get("url"))} - {None}

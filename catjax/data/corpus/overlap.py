@@ -1,7 +1,8 @@
 """Finds held-out articles among others, whatever their case or tokenization.
 
-Only the held-out side is kept in memory. Near duplicates share most of their runs of words, of
-which a fixed quarter is compared.
+Only the held-out side is kept in memory. Two articles are near duplicates if they share at least
+half of the shorter one's word 5-grams. Only the quarter of all 5-grams with the lowest hashes is
+compared.
 """
 
 import functools
@@ -16,9 +17,11 @@ import numpy as np
 
 from catjax.data.records import Record
 
+# The words in an n-gram, and the sampling: one n-gram in this many is compared.
 _RUN, _SAMPLED = 5, 4
+# A near duplicate needs at least this share, and this number, of sampled n-grams in common.
 _LEAST_SHARE, _LEAST_RUNS = 0.5, 5
-_BOILERPLATE = 10  # A run in more held-out articles than this tells none from another.
+_BOILERPLATE = 10  # An n-gram in more held-out articles than this is ignored.
 _WEIGHTS = np.uint64(0x9E3779B97F4A7C15) ** np.arange(1, _RUN + 1, dtype=np.uint64)
 _BRACKETS = re.compile(r"-[lr][rsc]b-")
 _WORD = re.compile(r"[^\W_]+")
@@ -27,15 +30,19 @@ _URL_NOISE = re.compile(r"#.*|[?&]utm_[^&#]*|:(?:80|443)(?=/)")
 
 
 class Match(NamedTuple):
-    #: "url", "text" or "near".
+    """The held-out article that a record duplicates, and how the two were matched."""
+
+    #: What matched: the "url", the whole "text", or enough n-grams for a "near" duplicate.
     by: str
-    #: The held-out record's id, or its place if it has none.
+    #: The held-out record's id, or its file and line if it has none.
     held_out: str
-    #: Of the shorter article's runs.
+    #: The share of the shorter article's sampled n-grams that both articles have.
     share: float = 1.0
 
 
 class Index:
+    """The held-out articles, as hashes of their URLs, their texts and their sampled n-grams."""
+
     def __init__(self, held_out: Iterable[Record]) -> None:
         self._names: list[str] = []
         self._exact: dict[int | None, int] = {}
@@ -48,6 +55,7 @@ class Index:
             each.append(_runs(words))
         self._sizes = np.array(list(map(len, each[1:])), int)
         runs, owners = np.concatenate(each), np.repeat(np.arange(len(self)), self._sizes)
+        # All n-grams are sorted for binary search, each beside the number of its article.
         order = np.argsort(runs, kind="stable")
         self._runs, self._owners = runs[order], owners[order]
 
@@ -55,6 +63,7 @@ class Index:
         return len(self._names)
 
     def find(self, record: Record) -> Match | None:
+        """Returns the held-out article that `record` matches by URL, text or n-grams, or None."""
         words = _words(record.article)
         for by, key in ("url", url_key(record.url)), ("text", _key("".join(words))):
             if key in self._exact:
@@ -72,12 +81,15 @@ class Index:
 
 
 def text_key(text: str) -> int | None:
-    """The same for texts with the same letters and digits. None if it has none."""
+    """Returns a hash of a text's letters and digits in any case, or None if it has none."""
     return _key("".join(_words(text)))
 
 
 def url_key(url: str | None) -> int | None:
-    """The same for one page's usual addresses. None for a bare site, which names no article."""
+    """Returns a hash that is the same for the usual variants of one page's URL.
+
+    A missing URL gives None, and so does a bare site, which names no article.
+    """
     plain = _URL_NOISE.sub("", _URL_START.sub("", (url or "").strip().lower(), 1)).rstrip("/")
     return _key(plain) if "/" in plain else None
 
@@ -96,6 +108,7 @@ def _word_hash(word: str) -> int:
 
 
 def _runs(words: list[str]) -> np.ndarray:
+    """Returns the distinct hashes of an article's sampled word n-grams."""
     if len(words) < _RUN:
         return np.empty(0, np.uint64)
     hashes = np.convolve(np.fromiter(map(_word_hash, words), np.uint64), _WEIGHTS, "valid")

@@ -1,4 +1,4 @@
-"""A saved news page as a record, by Newsroom's method (Grusky, Naaman and Artzi 2018).
+"""Turns a saved news page into a record, by Newsroom's method (Grusky, Naaman and Artzi 2018).
 
 The summary is the description that the page gives to search engines and social networks.
 """
@@ -26,7 +26,7 @@ _DESCRIPTIONS = ("og:description", "twitter:description", "description")
 
 @functools.cache
 def library(name: str) -> ModuleType:
-    """One that the extra "pages" installs."""
+    """Imports and returns a library of the optional extra "pages", with its logs silenced."""
     logging.getLogger(name.partition(".")[0]).setLevel(logging.CRITICAL)
     try:
         with warnings.catch_warnings(action="ignore"):  # About ways to fetch pages.
@@ -36,7 +36,11 @@ def library(name: str) -> ModuleType:
 
 
 def parse_page(html: bytes | str, where: str, fetched_from: str | None = None) -> Record:
-    """The id depends on the page's bytes alone. Its own URL wins over `fetched_from`."""
+    """Returns a page's article and description as a record in the style "long".
+
+    The id is a hash of the page's bytes. The URL is the one that the page states, or else
+    `fetched_from`. Errors start with `where`.
+    """
     if len(html) > MAX_BYTES:
         raise CatjaxError(f"{where}: a page may have at most {MAX_BYTES:,} bytes")
     trafilatura = library("trafilatura")
@@ -63,8 +67,8 @@ def _join_blocks(tree: Any) -> None:
     """Moves the blocks of a body that advertisements divide into the first of them.
 
     trafilatura stops at the first element that looks like a body. A block is an element with
-    paragraphs in it. The body is the block with the most text, and every other one that is marked
-    like it and lies in the same article.
+    paragraphs in it. The body is the block with the most text, and every other one that shares a
+    body-like class name with it and lies in the same article.
     """
     sizes = collections.Counter[Any]()
     for paragraph in tree.iterdescendants("p"):
@@ -78,7 +82,11 @@ def _join_blocks(tree: Any) -> None:
 
 
 def _place(block: Any) -> tuple[Any, set[str]]:
-    """Returns the article around a block, and the words that mark it or its nearest wrapper."""
+    """Returns the <article>, <main> or <body> around a block, and the block's body-like names.
+
+    The names come from the class, itemprop and id of the block, or of its nearest wrapper that has
+    any. Numbers at their ends are removed.
+    """
     article = next(block.iterancestors("article", "main", "body"), None)
     for element in (block, *block.iterancestors()):
         words = " ".join(element.get(name, "") for name in ("class", "itemprop", "id"))
@@ -89,7 +97,7 @@ def _place(block: Any) -> tuple[Any, set[str]]:
 
 
 def _metadata(tree: Any) -> dict[str, str]:
-    """The first value of each name."""
+    """Returns the first value for each name among a page's <meta> and <link> tags."""
     found: dict[str, str] = {}
     for tag in tree.iter("meta", "link"):
         if value := " ".join((tag.get("content") or tag.get("href") or "").split()):
@@ -99,6 +107,7 @@ def _metadata(tree: Any) -> dict[str, str]:
 
 
 def _site(url: str) -> str:
+    """Returns a URL's host without "www.", or "" if it has none."""
     try:
         return (urllib.parse.urlsplit(url).hostname or "").removeprefix("www.")
     except ValueError:

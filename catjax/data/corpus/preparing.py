@@ -1,4 +1,4 @@
-"""From records to a data folder: splits, tokenizer, keyword statistics and shards."""
+"""Turns records into a data folder, with splits, a tokenizer, keyword statistics and shards."""
 
 import logging
 import tempfile
@@ -35,7 +35,12 @@ def write_data_folder(
     cluster: Cluster | None = None,
     excluded: Index | None = None,
 ) -> dict[str, dict[str, int]]:
-    """Writes the data folder `out`, and returns each split's counts."""
+    """Writes the data folder `out`, and returns each split's counts of pairs, drops and cuts.
+
+    `held_out` holds the "validation" and "test" records that the user gave; a missing split is
+    drawn from `train`. Records of `train` that match `excluded` are dropped. Without a `tokenizer`,
+    one is learned. Tokenizing runs on `cluster` if there is one, and else in `workers` processes.
+    """
     if tokenizer and config.controls and not tokenizer.controls:
         raise CatjaxError("data.controls needs a tokenizer that was learned with them")
     with (
@@ -85,6 +90,7 @@ def write_data_folder(
 
 
 def _train_tokenizer(splits: Splits, config: DataConfig) -> Tokenizer:
+    """Learns a BPE or word vocabulary, with any control tokens, from a sample of training pairs."""
     log.info("learning the vocabulary")
     bound = splits.sample_bound(config.tokenizer_articles)
 

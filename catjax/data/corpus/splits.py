@@ -26,18 +26,19 @@ from catjax.text.tokenizers.interface import tidy
 log = logging.getLogger(__name__)
 
 HELD_OUT = ("test", "validation")
-_MAX_DRAWN_SHARE = 0.1
+_MAX_DRAWN_SHARE = 0.1  # A held-out split that is drawn takes at most this share of the records.
 # An id such as 17, row-17 or 17.txt counts within its own file, so another file may have it too.
 _ROW_NUMBER = re.compile(r"(?:[^\W\d_]{1,12}[-_ #]?)?\d{1,9}(?:\.0|\.txt)?")
 
 
 def rank(text: str, seed: int | str) -> float:
-    """A number in [0, 1) that depends only on the text and the seed."""
+    """Hashes a text and a seed to a number that is uniformly distributed in [0, 1)."""
     digest = hashlib.blake2b(f"{seed}:{text}".encode(), digest_size=8).digest()
     return (int.from_bytes(digest) >> 11) / 2**53
 
 
 def read_chunk(file: paths.Path) -> Iterator[Record]:
+    """Yields the records of a chunk, which is a JSON Lines file that `Splits` wrote."""
     with file.open("rb") as lines:
         for line in lines:
             fields = json.loads(line)
@@ -45,7 +46,11 @@ def read_chunk(file: paths.Path) -> Iterator[Record]:
 
 
 class Splits:
-    """`chunks[split]` lists the files that hold a split; `counts[split]` says what happened."""
+    """The train, validation and test records, stored as chunk files in the folder `scratch`.
+
+    After `fill`, `chunks[split]` lists a split's files, and `counts[split]` counts its records that
+    were dropped or changed, by reason.
+    """
 
     def __init__(
         self,
@@ -65,7 +70,7 @@ class Splits:
         )
 
     def fill(self, train: Iterable[Record], given: Mapping[str, Iterable[Record]]) -> None:
-        """Takes the given held-out splits, and draws the missing ones from `train`."""
+        """Stores all splits. A held-out split that is not in `given` is drawn from `train`."""
         for split in (split for split in HELD_OUT if split in given):
             self._store(split, self._hold(split, self._clean(split, given[split])))
         train = self._allowed(self._unseen("train", self._clean("train", train)))
@@ -97,16 +102,19 @@ class Splits:
                 )
 
     def rank(self, record: Record) -> float:
+        """Returns the seeded hash of a record's id, which decides the samples that it is in."""
         return rank(str(record.id), self._config.seed)
 
     def sample_bound(self, size: int) -> float:
-        """The rank at or below which `size` training records lie."""
+        """Returns the rank at or below which `size` training records lie, or all if fewer."""
         return float(np.sort(self._ranks)[:size][-1])
 
     def records(self, split: str) -> Iterator[Record]:
+        """Yields a split's records from disk."""
         return (record for chunk in self.chunks[split] for record in read_chunk(chunk))
 
     def _clean(self, split: str, records: Iterable[Record]) -> Iterator[Record]:
+        """Drops records without an article or a summary, and fills in missing ids and styles."""
         for record in records:
             if not record.article or not record.summary:
                 empty = "summary" if record.article else "article"
@@ -121,6 +129,7 @@ class Splits:
             )
 
     def _unseen(self, split: str, records: Iterable[Record]) -> Iterator[Record]:
+        """Drops the records whose id or article is in a held-out split that is already stored."""
         for record in records:
             if held := self._held_ids.get(_identity(record)):
                 self._note(split, f"dropped: id is in {held}", record)
@@ -130,6 +139,7 @@ class Splits:
                 yield record
 
     def _allowed(self, records: Iterable[Record]) -> Iterator[Record]:
+        """Drops the records that duplicate an article which the user excluded."""
         for record in records:
             if self._excluded and (match := self._excluded.find(record)):
                 self._note("train", f"dropped: excluded, by {match.by}", record)
@@ -153,11 +163,13 @@ class Splits:
         self._held_articles |= articles
 
     def _ranked(self, records: Iterable[Record]) -> Iterator[Record]:
+        """Passes the records through, and keeps the rank of each."""
         for record in records:
             self._ranks.append(self.rank(record))
             yield record
 
     def _store(self, split: str, records: Iterator[Record]) -> None:
+        """Writes a split's records to chunk files of `shard_size` records each."""
         chunks = self.chunks[split] = []
         for first in records:
             chunks.append(self._scratch / f"{split}-{len(chunks):05}")
@@ -167,22 +179,25 @@ class Splits:
                     file.write(record.to_json().encode() + b"\n")
 
     def _note(self, split: str, what: str, record: Record) -> None:
+        """Counts one occurrence of `what` in a split, and warns about the first."""
         if not self.counts[split][what]:
             log.warning("%s: %s (first: %s)", split, what, record.where or f"id {record.id}")
         self.counts[split][what] += 1
 
 
 def _identity(record: Record) -> tuple[str, int | None]:
-    """The id, with the article's letters and digits if the id may be only a row's number."""
+    """Returns a record's id, with a hash of its article if the id may be only a row number."""
     id_ = str(record.id)
     return id_, text_key(record.article) if _ROW_NUMBER.fullmatch(id_) else None
 
 
 def _article_key(record: Record) -> float:
+    """Returns a hash of a record's article that ignores case and white space."""
     return rank("".join(record.article.lower().split()), "article")
 
 
 def _consume(chunks: Iterable[paths.Path]) -> Iterator[Record]:
+    """Yields the records of the chunks, and deletes each chunk once it is read."""
     for chunk in chunks:
         yield from read_chunk(chunk)
         chunk.unlink()

@@ -27,24 +27,32 @@ _UNCONTROLLED = 0.25  # The share of pairs without each control, so that a user 
 
 @dataclasses.dataclass
 class Shard:
+    """What writing one shard reports back: its split, the hash of its content, and its counts."""
+
     split: str
     sha256: str = ""
     counts: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
+    #: The distinct token ids of each of its articles in the sample that TF-IDF is fit on.
     keyword_articles: list[np.ndarray] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass(frozen=True)
 class ShardWriter:
+    """Tokenizes chunks of records, and writes each into `folder` as a shard of the same name."""
+
     folder: paths.Path
     config: DataConfig
     tokenizer: Tokenizer
+    #: Training articles whose `splits.rank` is at most this form the sample for TF-IDF.
     keyword_bound: float
 
     def write_here(self, jobs: Sequence[Job], workers: int | None) -> Iterator[Shard]:
+        """Writes the shards in local processes, and yields their reports in the order of `jobs`."""
         pool = processes.pool(min(workers or joblib.cpu_count(), len(jobs)), return_as="generator")
         return pool(joblib.delayed(self._write)(*job) for job in jobs)
 
     def write_on(self, cluster: Cluster, jobs: Sequence[Job]) -> Iterator[Shard]:
+        """Writes the shards on a cluster, copies them into `folder`, and yields their reports."""
         for _, chunk in jobs:
             chunk.copy(cluster.folder / chunk.name)
         remote = dataclasses.replace(self, folder=cluster.folder)
@@ -57,6 +65,7 @@ class ShardWriter:
             yield Shard(split, sha256, collections.Counter(counts), articles)
 
     def _write_shared(self, job: tuple[str, str]) -> list[str]:
+        """Writes one shard in the cluster's folder, and returns its report as a line of JSON."""
         shard = self._write(job[0], self.folder / job[1])
         articles = [ids.tolist() for ids in shard.keyword_articles]
         return [json.dumps([shard.split, shard.sha256, shard.counts, articles])]
@@ -85,6 +94,7 @@ class ShardWriter:
         return shard
 
     def _wishes(self, record: Record) -> controls.ControlValues:
+        """Returns the control values of a pair. Each is left out for a fixed share of the pairs."""
         if not self.config.controls:
             return controls.ControlValues()
         every = controls.ControlValues.fulfilled_by(record.summary, record.article, record.source)
@@ -103,6 +113,7 @@ class ShardWriter:
     def _lowercased(
         self, record: Record, style: Style, control_values: controls.ControlValues
     ) -> Pair:
+        """Returns a lower-cased, Treebank-tokenized copy of a pair."""
         from catjax.text.treebank import lowercase_and_tokenize
 
         article = lowercase_and_tokenize(record.article[: 8 * self.config.max_article_tokens], " ")

@@ -1,1 +1,1 @@
-"""The one reader, and a module for each kind of source that it reads."""
+"""Reads users' data as records: `reader.Reader`, and a module for each kind of source."""

@@ -1,4 +1,4 @@
-"""Records from plain files with one text a line, alone or in a pair of articles and summaries."""
+"""Reads plain files with one text a line, alone or as a pair of articles and summaries."""
 
 import itertools
 from collections.abc import Iterator
@@ -13,14 +13,14 @@ PARTNERS = {".source": ".target", ".src": ".tgt"}
 
 
 def read_lines(text: Text, columns: Columns, keep_blank: bool) -> Iterator[Row]:
-    """Yields a row for each line, which holds the job's one needed field."""
+    """Yields a row for each line, with the line's text as the one field that the job needs."""
     for number, line, problem in text.lines():
         if keep_blank or problem or line.strip():
             yield columns.text_row(line, f"{text.name}, line {number}")._replace(problem=problem)
 
 
 def read_pairs(articles: Text, summaries: Text) -> Iterator[Row]:
-    """Yields line n of one file with line n of the other, unless both are blank."""
+    """Yields a row of article and summary for each line number, unless both lines are blank."""
     for article, summary in itertools.zip_longest(articles.lines(), summaries.lines()):
         lines = list(filter(None, (article, summary)))
         if not any(line.text.strip() or line.problem for line in lines):

@@ -1,4 +1,4 @@
-"""Rows from the tables that are not text: Excel workbooks and Parquet files."""
+"""Reads rows from tables in binary formats: Excel workbooks and Parquet files."""
 
 import contextlib
 import io
@@ -17,12 +17,13 @@ from catjax.io import paths
 
 log = logging.getLogger(__name__)
 
-_MOST_BYTES = 1_000_000_000  # Of a piped table or an unpacked workbook, which are held in memory.
+# The size limit for a piped table or an unpacked workbook, which are held in memory.
+_MOST_BYTES = 1_000_000_000
 
 
 @contextlib.contextmanager
 def _open_seekable(file: paths.Path) -> Iterator[IO[bytes]]:
-    """Both formats have their index at the end, so a pipe is read whole first."""
+    """Opens a file for seeking. Both formats keep their index last, so a pipe is read whole."""
     with open_bytes(file) as stream:
         if stream.seekable():
             yield stream
@@ -33,6 +34,7 @@ def _open_seekable(file: paths.Path) -> Iterator[IO[bytes]]:
 
 
 def read_parquet(file: paths.Path, columns: Columns) -> Iterator[Row]:
+    """Yields the rows of a Parquet file, reading only the columns that hold a record's fields."""
     import pyarrow.parquet
 
     name = name_of(file)
@@ -48,7 +50,7 @@ def read_parquet(file: paths.Path, columns: Columns) -> Iterator[Row]:
 
 
 def read_workbook(file: paths.Path, columns: Columns, sheet: str | None) -> Iterator[Row]:
-    """Reads the named sheet, or else the only one that has the needed columns."""
+    """Yields the rows of the named sheet, or else of the only one that has the needed columns."""
     import openpyxl
 
     name = name_of(file)
@@ -70,6 +72,7 @@ def read_workbook(file: paths.Path, columns: Columns, sheet: str | None) -> Iter
 
 @contextlib.contextmanager
 def _naming_damage(name: str) -> Iterator[None]:
+    """Turns any error from reading a workbook into a `CatjaxError` that names the file."""
     try:
         yield
     except CatjaxError:
@@ -81,6 +84,7 @@ def _naming_damage(name: str) -> Iterator[None]:
 
 
 def _choose(sheets: list[Any], columns: Columns, wanted: str | None, name: str) -> Any:
+    """Returns the sheet with the title `wanted`, or else the one whose header fits best."""
     titles = ", ".join(f"'{sheet.title}'" for sheet in sheets)
     if wanted is not None:
         for sheet in sheets:
@@ -97,7 +101,7 @@ def _choose(sheets: list[Any], columns: Columns, wanted: str | None, name: str) 
 
 
 def _top(sheet: Any) -> list[list[str]]:
-    """The first rows, all as wide as the widest."""
+    """Returns the rows of a sheet that are searched for a header, padded to the same width."""
     rows = list(itertools.islice(_cells(sheet), SEARCHED_ROWS + 1))
     return [row + [""] * (max(map(len, rows)) - len(row)) for row in rows]
 

@@ -1,4 +1,4 @@
-"""Which column holds which field, and how the rows of any format become records."""
+"""Finds the column for each field of a record, and turns the rows of any format into records."""
 
 import dataclasses
 import itertools
@@ -31,11 +31,15 @@ _OPTIONAL = ("id", "style", "keywords", "required_keywords", "source", "url")
 _ALL_FIELDS = ("article", "summary", "references", "prediction", *_OPTIONAL)
 # How pandas, R, databases and spreadsheets write a missing value in a cell.
 _MISSING = ("nan", "NaN", "NA", "<NA>", "N/A", "#N/A", "None", "null", "NULL")
-_STYLE_SAMPLE = 20
+_STYLE_SAMPLE = 20  # This many rows decide whether a "style" column holds catjax's styles.
 
 
 class Row(NamedTuple):
-    """One row of a source, with its cells by column name, or the reason why it has none."""
+    """One entry of a source, such as a table's row or a JSON object, before it becomes a record.
+
+    `where` names its file and line, `cells` holds its values by column name, and `problem` is the
+    reason why it could not be read, if there is one.
+    """
 
     where: str
     cells: Mapping[str, Any]
@@ -48,6 +52,7 @@ class Columns:
 
     #: The fields that every row must have.
     needed: tuple[str, ...] = ("article", "summary")
+    #: The user's name for the column of a field, as in {"article": "story"}.
     names: Mapping[str, str] = dataclasses.field(default_factory=dict)
     #: Further fields, which are read if the source has them.
     wanted: tuple[str, ...] = ()
@@ -61,7 +66,10 @@ class Columns:
     tolerant: bool = False
 
     def for_predictions(self, flexible: bool) -> "Columns":
-        """The columns of a file of predictions alone, which may have a reference's name."""
+        """Returns the columns for a file of predictions alone, which may use a reference's name.
+
+        With `flexible`, the file need not have the prediction column that the user named.
+        """
         return dataclasses.replace(
             self,
             needed=("prediction",),
@@ -70,7 +78,7 @@ class Columns:
         )
 
     def find(self, field: str, header: Iterable[str]) -> str | None:
-        """Returns the column that holds `field`, whatever its case, spaces or hyphens."""
+        """Returns the column that holds `field`, ignoring case, spaces and hyphens, or None."""
         columns = {_key(column): column for column in header}
         names = list(_USUAL_NAMES.get(field, [field]))
         if field == "prediction" and self.prediction_fallbacks:
@@ -80,7 +88,7 @@ class Columns:
         return next((columns[key] for name in names if (key := _key(name)) in columns), None)
 
     def has_needed(self, header: Sequence[str]) -> bool:
-        """Whether the header has a column for every field that the job needs."""
+        """Returns whether the header has a column for every field that the job needs."""
         has_references = "references" in self.wanted and self.find("references", header)
         return all(
             self.find(field, header) or (field == "summary" and has_references)
@@ -94,7 +102,10 @@ class Columns:
         return sum(1 + (_key(column) in named) for column in known if column)
 
     def match(self, header: Iterable[str], where: str) -> dict[str, str]:
-        """Maps fields to columns. A field that is needed or that the user named must be there."""
+        """Returns the column of each field found.
+
+        A missing needed or user-named one is an error.
+        """
         header, found = list(header), dict[str, str]()
         for field in (*self.wanted, *self.needed, *_OPTIONAL):
             if field == "summary" and "references" in found and field not in self.names:
@@ -108,7 +119,7 @@ class Columns:
         return found
 
     def _column(self, field: str, header: list[str], where: str) -> str | None:
-        """Like `find`, but in a file that has both roles neither takes the other's column."""
+        """Works like `find`, but gives the reference and the prediction different columns."""
         if "prediction" not in self.wanted or field not in ("summary", "prediction"):
             return self.find(field, header)
         named_reference = self.find("summary", header) if "summary" in self.names else None
@@ -130,7 +141,7 @@ class Columns:
         )
 
     def records(self, rows: Iterable[Row]) -> Iterator[Record]:
-        """Turns the rows of one source into records."""
+        """Yields a record for each row of one source. A bad row goes to `bad_record`."""
         rows = iter(rows)
         start = list(itertools.islice(rows, _STYLE_SAMPLE))
         styled = self.reads_style and self._holds_styles(start)
@@ -144,7 +155,7 @@ class Columns:
                 yield self.bad_record(str(error), where, None if id_ is None else str(id_))
 
     def text_row(self, text: Any, where: str, id_: str | None = None) -> Row:
-        """A row for a source without columns, whose texts are the job's one needed field."""
+        """Returns a row for a source without columns, with `text` as the job's one needed field."""
         cells = {
             self.names.get(field, field): None for field in self.names if field != "prediction"
         }
@@ -162,7 +173,7 @@ class Columns:
         )
 
     def _holds_styles(self, rows: Sequence[Row]) -> bool:
-        """Tells catjax's `style` column from one that the user keeps for another purpose."""
+        """Returns False, with a warning, if the user's `style` column means something else."""
         cells = (_label(row.cells.get(self.find("style", row.cells) or "")) for row in rows)
         values = [text for cell in cells if cell is not None and (text := str(cell).strip())]
         # A near miss such as "bullet" is meant as a style, and is then refused by name.
@@ -207,20 +218,21 @@ class Columns:
 
 
 def _key(column: str) -> str:
+    """Normalizes a column's name to lower case, with underscores for spaces and hyphens."""
     return re.sub(r"[\s-]+", "_", column.strip().lower())
 
 
 def _present(value: Any) -> Any:
-    """Returns None for NaN, which is how pandas writes a missing value of any type."""
+    """Returns `value`, or None for NaN, which is how pandas writes a missing value of any type."""
     return None if isinstance(value, float) and math.isnan(value) else value
 
 
 def _label(value: Any) -> Any:
-    """Returns None for a style or keywords that are only a word for "missing"."""
+    """Returns a style or keywords cell, or None if it is NaN or a word such as "N/A"."""
     return None if isinstance(value, str) and value.strip() in _MISSING else _present(value)
 
 
 def _short_text(value: Any, limit: int, where: str) -> str | None:
-    """Returns None for anything long, since `source` may also name a column of whole articles."""
+    """Returns a short text, or None for a long one, since `source` may hold whole articles."""
     is_short = isinstance(value, str) and len(value) <= limit
     return check_text(value, "source or URL", where) or None if is_short else None

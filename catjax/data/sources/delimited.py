@@ -1,4 +1,4 @@
-"""Rows from CSV and its relatives, whose cells lie between commas, tabs, semicolons or bars."""
+"""Reads rows from CSV and its relatives, with commas, tabs, semicolons or bars between cells."""
 
 import collections
 import csv
@@ -17,6 +17,7 @@ from catjax.io import spreadsheet
 _DELIMITERS = ",\t;|"
 # A cell that is too long is one bad record. Far past that, a quotation mark was never closed.
 _LONGEST_CELL = 10 * MAX_CHARACTERS
+# Matches a tab-separated line in which every quoted cell is closed by CSV's rules.
 _CLOSED_CELLS = re.compile(r'(?:(?:"(?:[^"]|"")*+"|(?!")[^\t\n]*+)(?:\t|\n?\Z))*+')
 
 
@@ -28,11 +29,12 @@ class Layout(NamedTuple):
     rows: list[list[str]]
     #: How many lines come before each row.
     starts: list[int]
-    #: Whether most rows have the same two or more cells, as prose with commas does not.
+    #: Whether most rows have the same number of cells, two or more, unlike prose with commas.
     is_regular: bool
 
     @classmethod
     def of(cls, lines: Sequence[str], delimiter: str, columns: Columns) -> "Layout":
+        """Splits a file's first `lines` at `delimiter`, and looks for a header among the rows."""
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         rows, starts = [], [0]
         for row in reader:
@@ -51,7 +53,7 @@ class Layout(NamedTuple):
 
 
 def layouts(text: Text, columns: Columns, preferred: str = ",") -> list[Layout]:
-    """Splits the first lines by each delimiter, and returns the likeliest layout first."""
+    """Returns a layout of the text's first lines for each delimiter, the likeliest first."""
     csv.field_size_limit(_LONGEST_CELL)
     found = [Layout.of(text.top, each, columns) for each in dict.fromkeys(preferred + _DELIMITERS)]
     # A single word above a wider table is its title, whatever it says.
@@ -85,13 +87,13 @@ def read_delimited(text: Text, columns: Columns, preferred: str = ",") -> Iterat
 def _split(
     lines: Iterator[Line], delimiter: str, is_spaced: bool, header: Sequence[str], name: str
 ) -> Iterator[tuple[str, list[str], str | None]]:
-    """Yields each row's place, cells and problem. A row with a quoted line break has more lines."""
+    """Yields each row's file and line, its cells, and any problem. A row may span several lines."""
     taken: list[Line] = []
 
     def texts() -> Iterator[str]:
         for line, following in itertools.pairwise(itertools.chain(lines, [Line(0, "")])):
             taken.append(line)
-            if line.problem and len(line.text) <= 2:  # The stump of a line that is too long.
+            if line.problem and len(line.text) <= 2:  # It stands for a line that is too long.
                 yield delimiter + line.text
             elif delimiter == "\t" and len(taken) == 1:
                 yield _quote_if_plain(line.text, following.text, len(header))

@@ -9,7 +9,7 @@ from catjax.data.sources.delimited import layouts
 from catjax.data.sources.streams import Text
 from catjax.errors import CatjaxError
 
-#: "text" is one text in all, and "lines" one text a line.
+#: The formats of a file. "text" is one text for the whole file, and "lines" one text a line.
 Format = Literal["jsonl", "json", "csv", "tsv", "xlsx", "parquet", "html", "text", "lines"]
 FORMATS: tuple[Format, ...] = typing.get_args(Format)
 BY_SUFFIX: dict[str, Format] = {
@@ -35,9 +35,10 @@ _HTML = re.compile(
 
 
 def guess(text: Text, columns: Columns, plain: Format | None, option: str) -> Format:
-    """Returns the format of an unnamed text, which is `plain` if it is prose.
+    """Guesses a file's format from its first lines.
 
-    Where the text might be a table or prose, it asks the user to say which with `option`.
+    Prose gets the format `plain`, which is None if the job cannot use prose. If the format stays
+    unclear, the error tells the user to name it with the flag `option`.
     """
     start = "".join(text.top).lstrip()
     if _JSON.match(start):

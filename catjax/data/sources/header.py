@@ -16,10 +16,11 @@ _NOT_A_NAME = re.compile(r".{80}|\s\S+\s.*[.!]$|^[\d.,:/ -]{5,}$", re.DOTALL)
 
 
 class Header(NamedTuple):
-    """A row that may be the header. Of two, the larger tuple is the likelier."""
+    """A row that may be a table's header. Of two candidates, the larger tuple is the likelier."""
 
     #: Whether it names the columns that the job needs, and is neither a title nor data.
     fits: bool
+    #: How many of its cells name a field, by `Columns.count_known`, or 0 if it does not fit.
     known_columns: int
     filled_cells: int
     #: Minus the row's index, so that the earlier of two equal rows wins.
@@ -27,11 +28,15 @@ class Header(NamedTuple):
 
     @property
     def row(self) -> int:
+        """The index of this row in the table."""
         return -self.earliness
 
 
 def find_header(rows: Sequence[Sequence[str]], columns: Columns) -> Header:
-    """Returns the row that fits best, or else the first of the widest, for the error message."""
+    """Returns the likeliest header among a table's first rows.
+
+    If no row has the needed columns, it returns the first of the fullest, for the error message.
+    """
     rows = [[cell[:_LONGEST_CELL].strip() for cell in row] for row in rows[: SEARCHED_ROWS + 1]]
     candidates = [Header(False, 0, 0, 0)]
     for index, row in enumerate(rows[:SEARCHED_ROWS]):
@@ -49,7 +54,11 @@ def _filled(row: Sequence[str]) -> int:
 
 
 def _is_data(rows: Sequence[Sequence[str]], index: int, known_columns: int) -> bool:
-    """Whether a row holds text, or has one column's name by chance, right below a full row."""
+    """Returns whether the row at `index` looks like data, and so cannot be the header.
+
+    It does if one of its cells cannot be a column's name, or if it names fewer than two fields and
+    the row above it is at least as full.
+    """
     row, above = rows[index], rows[index - 1]
     if any(map(_NOT_A_NAME.search, row)):
         return True
@@ -57,7 +66,7 @@ def _is_data(rows: Sequence[Sequence[str]], index: int, known_columns: int) -> b
 
 
 def _is_title(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """Whether a row has one cell, and so names only one of the columns that are filled below."""
+    """Returns whether a row has one filled cell, although other columns are filled below it."""
     if _filled(row) != 1 or len(row) == 1:
         return False
     place = next(i for i, cell in enumerate(row) if cell)
@@ -75,7 +84,7 @@ def note_skipped(rows: Sequence[Sequence[str]], header: Header, name: str) -> No
 def below_header(
     header: Sequence[str], rows: Iterable[tuple[str, Sequence[Any], str | None]], columns: Columns
 ) -> Iterator[Row]:
-    """Names the cells of each (place, cells, problem), and leaves out empty rows.
+    """Turns each (where, cells, problem) into a `Row`, skipping empty rows and repeated headers.
 
     In a table of predictions alone, an empty row is an empty prediction and keeps its place.
     """

@@ -43,7 +43,7 @@ def as_records(values: Any, name: str, columns: Columns) -> Iterator[Record]:
 
 
 def with_options(records: list[Record], style: Any, keywords: Any, required: Any) -> list[Record]:
-    """Gives the records the caller's style and keywords, in place of their own."""
+    """Replaces the records' style, keywords and required keywords by those that are not None."""
     style = parse_style(style, "style")
     wanted, needed = (
         _keyword_lists(value, name, len(records))
@@ -61,7 +61,11 @@ def with_options(records: list[Record], style: Any, keywords: Any, required: Any
 
 
 def _keyword_lists(value: Any, name: str, count: int) -> list[tuple[str, ...] | None]:
-    """A list of words is for every article. A list of lists, or a Series, has one for each."""
+    """Returns the keywords for each of `count` articles.
+
+    A string or a list of strings applies to every article. A list of lists, or a Series, has one
+    entry for each.
+    """
     if value is None or isinstance(value, str):
         return [parse_keywords(value, name)] * count
     items = list(as_items(sorted(value, key=str) if isinstance(value, set) else value, name))

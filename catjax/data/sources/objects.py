@@ -1,4 +1,4 @@
-"""Rows from JSON: one object a line, or a whole table in any of the shapes that pandas writes."""
+"""Reads rows from JSON: one object a line, or a whole table in any shape that pandas writes."""
 
 import json
 import logging
@@ -17,7 +17,10 @@ _SPACE = re.compile(r"\s*")
 
 
 def read_json(text: Text, columns: Columns, expects_lines: bool) -> Iterator[Row]:
-    """Reads either form. `expects_lines` settles what the text itself leaves open."""
+    """Yields the rows of a JSON Lines file or of a JSON document, whichever the text is.
+
+    Where the text could be either, `expects_lines` decides for JSON Lines.
+    """
     top = [line.strip() for line in text.top if line.strip()][:3]
     parsed = [_parse(line)[0] for line in top]
     if not top or top[0] == "{" or (top[0][0] == "[" and parsed[0] is None):
@@ -75,6 +78,7 @@ def _documents(text: Text, columns: Columns, expects_lines: bool) -> Iterator[Ro
 
 
 def _row(value: Any, where: str, columns: Columns) -> Row:
+    """Returns a JSON object as a row, and a string too if the job needs only one field."""
     if isinstance(value, dict):
         return Row(where, value)
     if isinstance(value, str) and len(columns.needed) == 1:

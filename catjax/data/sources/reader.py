@@ -1,4 +1,4 @@
-"""The one reader: from a source as the user names it to records. docs/data.md has the syntax."""
+"""Reads records from any source that a user can name. docs/data.md lists the sources."""
 
 import collections
 import dataclasses
@@ -53,7 +53,11 @@ class Reader:
             raise CatjaxError(f"{option} {name} is unknown; try windows-1252 or utf-16") from None
 
     def read(self, source: Source, split: str = "train", name: str = "records") -> Iterator[Record]:
-        """Streams a source. `split` matters only to a source that has splits and names none."""
+        """Yields the records of a source one at a time.
+
+        `split` matters only to a source that has splits and names none. `name` is what messages
+        call a source that is in memory.
+        """
         if not is_named(source):
             yield from memory.as_records(source, name, self.columns)
             return
@@ -68,7 +72,7 @@ class Reader:
         return dataclasses.replace(self, columns=columns)
 
     def has_split(self, source: Source, split: str) -> bool:
-        """Whether the source brings its own validation or test split."""
+        """Returns whether a source has its own `split`, as TFDS and stories with lists can."""
         if not is_named(source):
             return False
         _, source = _split_style(source)
@@ -92,7 +96,7 @@ class Reader:
         return self._read_folder(path, split) if path.is_dir() else self._read_file(path)
 
     def _read_file(self, file: paths.Path, id_: str | None = None) -> Iterator[Record]:
-        """Reads one file. With an `id_` it is one of a folder, and plain text is one text."""
+        """Reads one file. A folder's files come with an `id_`, and a plain one is a single text."""
         suffix, needed = paths.suffix(file), self.columns.needed
         kind = self.format or BY_SUFFIX.get(suffix)
         if kind is None and suffix == ".story":
@@ -155,6 +159,7 @@ class Reader:
         return stories.read_story(file, self._encoding)
 
     def _read_aligned(self, source: str, files: Sequence[paths.Path]) -> Iterator[Record]:
+        """Reads a file of articles, one a line, and the matching file of summaries if given."""
         if len(files) == 1 and self.columns.needed != ("article",):
             raise CatjaxError(f"{source}: name two files, as in lines:ARTICLES,SUMMARIES")
         columns = Columns(("article", "summary")[: len(files)], tolerant=self.columns.tolerant)
@@ -166,6 +171,7 @@ class Reader:
                 yield from columns.records(aligned.read_pairs(articles, summaries))
 
     def _read_folder(self, folder: paths.Path, split: str) -> Iterator[Record]:
+        """Reads a folder's .story files or, if it has none, its texts and pages."""
         every = paths.find_files(folder)
         found = [file for file in every if paths.suffix(file) == ".story"]
         if found and self.split_lists is not None:
@@ -204,11 +210,12 @@ class Reader:
 
 
 def is_named(source: object) -> TypeGuard[paths.PathLike]:
-    """Whether a source is a name, and not texts or records that are in memory."""
+    """Returns whether a source is a name, and not texts or records that are in memory."""
     return isinstance(source, str | os.PathLike)
 
 
 def name_of_source(source: Source, otherwise: str) -> str:
+    """Returns a source's name for messages, or `otherwise` if the source is in memory."""
     return os.fspath(source) if is_named(source) else otherwise
 
 
@@ -244,11 +251,12 @@ def _paths(source: str) -> list[str]:
 
 
 def _own_id(file: paths.Path) -> str | None:
-    """A file's path names its text. A pipe's path does not, and the record gets a number."""
+    """Returns a file's path as its text's id, or None for a pipe, whose path identifies nothing."""
     return None if file == STDIN or paths.is_stream(file) else str(file)
 
 
 def _split_style(name: paths.PathLike) -> tuple[Style | None, str]:
+    """Splits a name such as "long=news.csv" into its style, if it has one, and the source."""
     source = os.fspath(name)
     for style in STYLES:
         if source.lower().startswith(f"{style}="):

@@ -1,4 +1,4 @@
-"""CNN/DailyMail as it was first released: .story files, split by lists of URLs."""
+"""Reads CNN/DailyMail as it was first released: .story files, split by lists of URLs."""
 
 import hashlib
 import logging
@@ -15,6 +15,7 @@ _LISTS = {"train": "all_train.txt", "validation": "all_val.txt", "test": "all_te
 
 
 def read_story(file: paths.Path, encoding: Encoding) -> Record:
+    """Reads a .story file as a record whose summary has one @highlight on each line."""
     with open_text(file, encoding) as text:
         article, *highlights = check_text(text.read(), "story", text.name).split("@highlight")
     summary = "\n".join(" ".join(highlight.split()) for highlight in highlights)
@@ -22,7 +23,7 @@ def read_story(file: paths.Path, encoding: Encoding) -> Record:
 
 
 def in_split(files: Sequence[paths.Path], lists: str, split: str) -> list[paths.Path]:
-    """Picks the stories of one split. A story's name is the SHA-1 of its URL."""
+    """Returns the .story files of one split, by the lists of URLs in the folder `lists`."""
     ids = {name: _listed_ids(paths.path(lists) / file) for name, file in _LISTS.items()}
     if split not in ids:
         raise CatjaxError(f"stories have the splits {', '.join(ids)}, not '{split}'")
@@ -36,6 +37,7 @@ def in_split(files: Sequence[paths.Path], lists: str, split: str) -> list[paths.
 
 
 def _listed_ids(file: paths.Path) -> set[str]:
+    """Returns the names of the stories in a list of URLs. A story's name is its URL's SHA-1."""
     if not file.exists():
         raise CatjaxError(f"{file} not found: --split-lists needs {', '.join(_LISTS.values())}")
     with open_text(file, Encoding()) as text:

@@ -27,6 +27,7 @@ class Encoding(NamedTuple):
 
     @property
     def problem(self) -> str:
+        """The message for text that is not in this encoding."""
         return (
             f"not {self.name} text. Name the file's encoding with {self.option}, "
             "such as windows-1252 or utf-16, or save it as UTF-8"
@@ -42,6 +43,7 @@ class Line(NamedTuple):
 
 
 def name_of(file: paths.Path) -> str:
+    """Returns a file's name for messages, which for "-" is "standard input"."""
     return "standard input" if file == STDIN else str(file)
 
 
@@ -60,6 +62,7 @@ def open_bytes(file: paths.Path) -> Iterator[IO[bytes]]:
 
 @contextlib.contextmanager
 def open_text(file: paths.Path, encoding: Encoding) -> Iterator["Text"]:
+    """Opens a file or standard input as a `Text` in the given encoding."""
     with open_bytes(file) as raw:
         try:  # Bad bytes are let through, to be reported with their line.
             yield Text(io.TextIOWrapper(raw, encoding.name, "surrogateescape"), file, encoding)
@@ -88,7 +91,7 @@ class Text:
         self._pieces = itertools.chain(self.top, pieces)
 
     def lines(self) -> Iterator[Line]:
-        """Yields every line. One that is too long is read past, and never held in memory."""
+        """Yields every line. One that is too long comes with a `problem` in place of its text."""
         for number, piece in enumerate(self._pieces, 1):
             if len(piece) <= MAX_CHARACTERS:
                 is_bad = not piece.isascii() and _UNDECODED.search(piece)

@@ -1,4 +1,4 @@
-"""Records from TensorFlow Datasets."""
+"""Reads records from TensorFlow Datasets (TFDS)."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -36,6 +36,7 @@ class Dataset:
         return list(self._builder.info.splits)
 
     def read(self, split: str, columns: Columns) -> Iterator[Record]:
+        """Yields the records of one split, in a fixed order."""
         where = f"tfds:{self._name}@{split}"
         names = columns.match(self._builder.info.features.keys(), where).values()
         try:
@@ -50,6 +51,7 @@ class Dataset:
             yield dataclasses.replace(record, style=record.style or _STYLES.get(self._builder.name))
 
     def _advice(self, error: Exception) -> str:
+        """Returns the message for a dataset that could not be built, with what the user can do."""
         if manual := self._builder.MANUAL_DOWNLOAD_INSTRUCTIONS:
             return (
                 f"tfds:{self._name} must be downloaded by hand. {' '.join(manual.split())} "
@@ -65,6 +67,7 @@ class Dataset:
 
 
 def _plain(value: Any) -> Any:
+    """Turns a TFDS feature's NumPy values and bytes into Python's lists, numbers and strings."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, list):
         return [_plain(item) for item in value]

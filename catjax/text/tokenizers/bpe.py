@@ -1,4 +1,7 @@
-"""SentencePiece BPE with case and style tokens. decode(encode(text)) is text, for any text."""
+"""The CaT paper's tokenizer (Section 3.1): SentencePiece BPE, with case and style tokens.
+
+It is lossless: decode(encode(text)) equals text, for any text.
+"""
 
 import codecs
 import functools
@@ -14,7 +17,7 @@ from catjax.errors import CatjaxError
 from catjax.io import paths
 from catjax.text.tokenizers import case
 
-# In users' text these are spelled in bytes, since as pieces they mean a marker or a space.
+# In users' text these are encoded as bytes, since as pieces they mean a case marker or a space.
 _RESERVED = re.compile("([↑↓▁])")
 _LAST_BREAK = re.compile(r"\n(?!\n)")
 # SentencePiece skips long training lines, so it gets shorter runs of whole words.
@@ -24,7 +27,7 @@ _CACHED_WORDS = 200_000
 
 
 class BpeTokenizer:
-    """Implements `Tokenizer`."""
+    """A `Tokenizer` of BPE pieces, built from a serialized SentencePiece model."""
 
     FILE = "tokenizer.model"
     kind = "bpe"
@@ -55,14 +58,14 @@ class BpeTokenizer:
         self._cached_word = functools.lru_cache(_CACHED_WORDS)(self._encode_word)
 
     def __reduce__(self) -> tuple[type, tuple[bytes]]:
-        """Worker processes get the model alone, without the cache."""
+        """Pickles the SentencePiece model alone, so that worker processes get no cache."""
         return type(self), (self._proto,)
 
     @classmethod
     def train(
         cls, texts: Iterable[str], vocab_size: int, controls: Sequence[str] = ()
     ) -> "BpeTokenizer":
-        """Learns at most `vocab_size` pieces; a small corpus gives fewer."""
+        """Learns up to `vocab_size` pieces from `texts`, counting the control tokens."""
         proto = io.BytesIO()
         try:
             sentencepiece.SentencePieceTrainer.train(
@@ -95,6 +98,7 @@ class BpeTokenizer:
         return self
 
     def style_id(self, style: Style) -> int:
+        """Returns the id of the token that asks for a summary in `style`."""
         return self._model.piece_to_id(f"<{style}>")
 
     def frame(self, style: Style) -> tuple[list[int], list[int]]:
@@ -132,10 +136,11 @@ class BpeTokenizer:
 
 
 def _space_line_starts(text: str) -> str:
-    """A word that starts a bullet must have the pieces it has inside the article's sentence."""
+    """Puts a space before each line, so that its first word has the same pieces as in mid-line."""
     return " " + _LAST_BREAK.sub("\n ", text)
 
 
 def _training_lines(texts: Iterable[str]) -> Iterator[str]:
+    """Yields the texts with their case folded into markers, in lines short enough to train on."""
     for text in texts:
         yield from _TRAINING_LINE.findall(case.fold(_space_line_starts(_RESERVED.sub("", text))))

@@ -1,11 +1,11 @@
-"""Case as tokens, so that "The", "THE" and "the" share one vocabulary piece.
+"""Writes case as marker tokens, so that "The", "THE" and "the" share one vocabulary piece.
 
     News from CNN    ↑ news from↑↑ cnn
     McDonald's MPs   ↑ mc↑donald's↑↑ mp↓s
 
 ↑ raises the next letter and ↑↑ the whole run of letters; both stand before the word's space, so the
-word keeps its usual piece. The paper has only these two. ↓ ends a run inside a word. A letter whose
-case does not map one to one, such as "İ", is left as it is.
+word keeps its usual piece. The CaT paper (Appendix A.1) has only these two. ↓ ends a run inside a
+word. A letter whose case does not map one to one, such as "İ", is left as it is.
 """
 
 import re
@@ -37,7 +37,7 @@ def fold(text: str) -> str:
 
 
 def restore(marker: str, text: str) -> str:
-    """Applies a marker to the text between it and the next marker."""
+    """Restores the capitals of `text`, which lies between `marker` and the next marker."""
     match = _MARKED.match(text)
     assert match is not None
     space, letters, rest = match.groups()

@@ -1,7 +1,7 @@
-"""Tokens before an article that ask for a length, a source's manner or an entity (Fan et al. 2018).
+"""Control tokens, which ask for a length, a publisher's style or an entity (Fan et al. 2018).
 
-They are part of the vocabulary, and their names say what they mean: <length:40> asks for at most
-40 words, and more than the next shorter token does.
+They are part of the vocabulary and stand before the article. Their names say what they mean:
+<length:40> asks for at most 40 words, and for more than the next shorter length token allows.
 """
 
 import bisect
@@ -24,24 +24,33 @@ _NAME = re.compile(r"\b[A-Z][\w-]+(?: [A-Z][\w-]+)*")
 
 
 class ControlValues(NamedTuple):
+    """What is asked of one summary: its length in words, its publisher, and a name to mention."""
+
     length: int | None = None
     source: str | None = None
     entity: str | None = None
 
     @classmethod
     def fulfilled_by(cls, summary: str, article: str, source: str | None) -> "ControlValues":
-        """The entity is the summary's first name that the article has inside a sentence."""
+        """Returns the values that describe a reference summary, for training on it.
+
+        The entity is the summary's first capitalized name that the article has in mid-sentence.
+        """
         names = (n for n in _NAME.findall(summary) if _inside_a_sentence(n, article))
         return cls(count_words(summary), source, next(names, None))
 
 
 def count_words(text: str) -> int:
-    """The same for raw and for tokenized text."""
+    """Counts the words that start with a letter or digit, so that lone punctuation adds none."""
     return sum(word[0].isalnum() for word in text.split())
 
 
 def token_names(kinds: Sequence[Control], pairs: Iterable[tuple[str, str | None]]) -> list[str]:
-    """From summaries and their sources. Each length holds as many of them as the next."""
+    """Returns the names of the control tokens of `kinds` to add to a vocabulary.
+
+    `pairs` holds each training summary with its publisher. The length tokens are the deciles of the
+    summaries' lengths, and the source tokens are the commonest publishers.
+    """
     if not kinds:
         return []
     lengths, sources = zip(*((count_words(text), source) for text, source in pairs), strict=True)
@@ -58,7 +67,10 @@ def token_names(kinds: Sequence[Control], pairs: Iterable[tuple[str, str | None]
 
 
 def control_ids(tokenizer: Tokenizer, control_values: ControlValues) -> list[int]:
-    """The tokens for those control_values that the tokenizer can express."""
+    """Returns the ids to put before an article, leaving out values that have no control token.
+
+    An entity is written out in ordinary tokens, followed by <entity>.
+    """
     ids, bounds = [], list(map(int, _values(tokenizer, "length")))
     if control_values.length is not None and bounds:
         bound = bounds[min(bisect.bisect_left(bounds, control_values.length), len(bounds) - 1)]
@@ -77,7 +89,7 @@ def control_ids(tokenizer: Tokenizer, control_values: ControlValues) -> list[int
 
 
 def check(tokenizer: Tokenizer, control_values: ControlValues) -> None:
-    """Raises if the tokenizer cannot express one of them."""
+    """Raises an error if a value is set for which the tokenizer has no control token."""
     for kind, value in control_values._asdict().items():
         if value and not control_ids(tokenizer, ControlValues(**{kind: value})):
             if kind == "source" and (known := _values(tokenizer, kind)):
@@ -86,6 +98,7 @@ def check(tokenizer: Tokenizer, control_values: ControlValues) -> None:
 
 
 def _values(tokenizer: Tokenizer, kind: str) -> list[str]:
+    """Returns the values in the names of one kind of control token, such as "40" in <length:40>."""
     start = f"<{kind}:"
     return [name[len(start) : -1] for name in tokenizer.controls if name.startswith(start)]
 

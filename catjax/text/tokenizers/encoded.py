@@ -1,4 +1,4 @@
-"""An article as a model reads it, which is the same in training and in decoding."""
+"""Turns an article into a model's input, in the same way for training and for decoding."""
 
 import itertools
 import re
@@ -8,10 +8,12 @@ from catjax.text.sentences import split_sentences, unwrap
 from catjax.text.tokenizers.controls import ControlValues, control_ids
 from catjax.text.tokenizers.interface import Tokenizer, article_ids, article_room, summary_ids, tidy
 
-_LONGEST_TOKEN = 64  # Characters. It bounds what was read of a text that has no spaces.
+_LONGEST_TOKEN = 64  # In characters. It bounds `seen_text` for a text that has no spaces.
 
 
 class EncodedArticle:
+    """One article, tokenized, cut to the model's length limit and given its special tokens."""
+
     def __init__(
         self,
         article: str,
@@ -21,12 +23,15 @@ class EncodedArticle:
         config: DataConfig,
     ) -> None:
         self._sentence_lines, limit = config.sentence_lines, config.max_article_tokens
+        #: The article with hard wrapping undone and white space normalized.
         self.text = self._lay_out(unwrap(article))
-        #: It also spells this article's unknown words.
+        #: The tokenizer with this article's extended vocabulary, if it has one.
         self.tokenizer = tokenizer = tokenizer.for_article(self.text)
+        #: The ids of all of `text`.
         self.whole, controls = tokenizer.encode(self.text), control_ids(tokenizer, control_values)
+        #: The start of `whole` that fits in the encoder's input.
         self.seen = self.whole[: max(0, article_room(tokenizer, style, limit) - len(controls))]
-        #: The encoder's input.
+        #: The encoder's input: the control tokens and `seen`, inside the tokenizer's frame.
         self.ids = article_ids(tokenizer, controls + self.seen, style, limit)
         self.truncated = len(self.seen) < len(self.whole)
 
@@ -41,14 +46,19 @@ class EncodedArticle:
         return start[: max((word.end() for word in words), default=0)]
 
     def target(self, summary: str, limit: int | None) -> list[int]:
+        """Returns the decoder's target ids for a summary of this article, cut to `limit` tokens."""
         return summary_ids(self.tokenizer, self.tokenizer.encode(self._lay_out(summary)), limit)
 
     def cannot_spell(self, summary: str) -> bool:
-        """Whether a pretrained vocabulary and the article both lack one of its characters."""
+        """Returns whether `summary` has a character that neither vocabulary nor article holds.
+
+        It is always False unless the tokenizer is a pretrained one.
+        """
         tokenizer, own = self.tokenizer, set(summary).difference(self.text)
         return tokenizer.kind == "pretrained" and any(
             tokenizer.unknown_id in tokenizer.encode(character) for character in own
         )
 
     def _lay_out(self, text: str) -> str:
+        """Normalizes white space, and with `data.sentence_lines` gives each sentence a line."""
         return "\n".join(split_sentences(text)) if self._sentence_lines else tidy(text)

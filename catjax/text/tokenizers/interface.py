@@ -15,76 +15,98 @@ UNKNOWN = "[UNK]"
 
 
 class Tokenizer(Hashable, Protocol):
-    #: Names the class in manifests.
+    """Converts between text and token ids, and says which ids have a special meaning."""
+
+    #: The name of the tokenizer's class in manifests: "bpe", "words" or "pretrained".
     kind: str
-    #: Identifies the tokenizer in manifests.
+    #: The SHA-256 of the file that `save` writes.
     fingerprint: str
     #: The decoder's first input, and the token that ends a summary.
     bos_id: int
     eos_id: int
-    #: A token that starts every summary, and whether one that is cut still gets its end token.
+    #: The token that every summary must start with, if there is one.
     first_id: int | None
+    #: Whether the search ends a summary with the end token even at the length limit.
     forces_end: bool
-    #: Ids that change at most the case of what follows.
+    #: Ids that write no text and at most change the case of what follows: case markers, BART's <s>.
     marker_ids: Sequence[int]
-    #: Ids that no summary holds: padding, start and style tokens.
+    #: Ids that no summary may hold, such as the padding, start, style and control tokens.
     control_ids: Sequence[int]
     #: Whether "The" and "the" are different pieces.
     keeps_case: bool
     #: Whether it has style tokens, and a line break for bullets.
     has_styles: bool
-    #: How many of the last ids stand for an article's unknown words, and the id of any other.
+    #: The size of the extended vocabulary, whose ids come last and name an article's unknown words.
     extended: int
+    #: The id for text that the tokenizer cannot represent.
     unknown_id: int
 
     @property
     def controls(self) -> Mapping[str, int]:
-        """The ids of the tokens that `catjax.text.controls` names."""
+        """The id of each control token by its name. See `catjax.text.tokenizers.controls`."""
 
     @property
     def pieces(self) -> Sequence[str]:
         """The text of each id, with its leading space. Empty for markers and control tokens."""
 
     def for_article(self, text: str) -> "Tokenizer":
-        """With that article's unknown words in its slots."""
+        """Returns a tokenizer whose extended vocabulary holds the unknown words of an article.
 
-    def encode(self, text: str) -> list[int]: ...
+        A tokenizer without an extended vocabulary returns itself.
+        """
 
-    def decode(self, ids: Sequence[int]) -> str: ...
+    def encode(self, text: str) -> list[int]:
+        """Returns the ids of `text`, without start, end or style tokens."""
+
+    def decode(self, ids: Sequence[int]) -> str:
+        """Returns the text of `ids`, leaving out start, end, style and control tokens."""
 
     def frame(self, style: Style) -> tuple[list[int], list[int]]:
-        """The tokens before and after an article."""
+        """Returns the frame: the ids that go before an article, and those that go after it.
+
+        A style token before the article selects the summary's style (CaT paper, Section 4).
+        """
 
     def spellings(self, text: str) -> list[tuple[int, ...]]:
-        """The tokens, without markers, that write `text` after a space and at a summary's start."""
+        """Returns the sequences of ids, without markers, with which a summary can write `text`.
 
-    def save(self, folder: paths.Path) -> None: ...
+        They cover `text` both after a space and at the start of a summary.
+        """
+
+    def save(self, folder: paths.Path) -> None:
+        """Writes the tokenizer's file into `folder`."""
 
 
 def tidy(text: str) -> str:
-    """One space between words and one line break between lines, however the text was saved."""
+    """Returns `text` with one space between words, one line break between lines, and no others."""
     return "\n".join(" ".join(words) for line in text.splitlines() if (words := line.split()))
 
 
 def article_room(tokenizer: Tokenizer, style: Style, limit: int) -> int:
-    """How many of an article's tokens fit in `limit` beside the frame."""
+    """Returns how many of an article's tokens fit in `limit` tokens beside the frame."""
     return max(0, limit - sum(map(len, tokenizer.frame(style))))
 
 
 def article_ids(tokenizer: Tokenizer, ids: Sequence[int], style: Style, limit: int) -> list[int]:
-    """The encoder's input: as much of the article as fits in its frame, which names the style."""
+    """Returns the encoder's input: the article's `ids` in their frame, cut to `limit` tokens."""
     before, after = tokenizer.frame(style)
     return [*before, *ids[: article_room(tokenizer, style, limit)], *after][:limit]
 
 
 def summary_ids(tokenizer: Tokenizer, ids: Sequence[int], limit: int | None) -> list[int]:
-    """The decoder's target. A cut summary gets no end token, which would teach a false ending."""
+    """Returns the decoder's target: any forced first token, the summary's `ids` and the end token.
+
+    A target that is cut to `limit` loses its end token, which would teach a false ending.
+    """
     first = [] if tokenizer.first_id is None else [tokenizer.first_id]
     return [*first, *ids, tokenizer.eos_id][:limit]
 
 
 def pad(rows: Sequence[Sequence[int] | np.ndarray], length: int) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of ids padded on the right, and their lengths. Models mask by length, never by id."""
+    """Pads sequences of ids with zeros on the right, into an array of shape [len(rows), length].
+
+    Returns that array and each sequence's length. Models mask by length, never by the padding id.
+    """
     ids_BxL = np.zeros((len(rows), length), np.int32)
     for target, row in zip(ids_BxL, rows, strict=True):
         target[: len(row)] = row

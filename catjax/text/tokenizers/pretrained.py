@@ -16,18 +16,25 @@ STYLE_TOKENS = {style: f"<{style}>" for style in STYLES}
 
 @dataclasses.dataclass(frozen=True)
 class Layout:
+    """What a pretrained model's config adds to its tokenizer: its size, special ids and prefix."""
+
     #: The model's number of embeddings, which need not be the tokenizer's number of tokens.
     size: int
     bos_id: int  # The decoder's first input.
     eos_id: int
     pad_id: int
+    #: The text before every article, such as T5's "summarize: ".
     task_prefix: str
+    #: This and `forces_end` mean the same as in `Tokenizer`.
     first_id: int | None
     forces_end: bool
 
 
 class PretrainedTokenizer:
-    """Implements `Tokenizer`. The stored form holds a `Layout` and a tokenizer.json."""
+    """A `Tokenizer` that wraps a Hugging Face tokenizer.
+
+    It is built from `stored`, a JSON object that holds a `Layout` and the text of a tokenizer.json.
+    """
 
     FILE = "pretrained-tokenizer.json"
     kind = "pretrained"
@@ -70,6 +77,7 @@ class PretrainedTokenizer:
 
     @classmethod
     def of(cls, definition: str, layout: Layout) -> "PretrainedTokenizer":
+        """Builds a tokenizer from the text of a tokenizer.json and the model's layout."""
         fields = {"layout": dataclasses.asdict(layout), "tokenizer": definition}
         return cls(json.dumps(fields).encode())
 
@@ -82,7 +90,7 @@ class PretrainedTokenizer:
         return [GAP if i == self.unknown_id else text[start:] for i, text in enumerate(texts)]
 
     def for_training(self) -> "PretrainedTokenizer":
-        """With the style tokens, and with a line break if it has none."""
+        """Returns this tokenizer with style tokens added, and a line break if it has none."""
         if self.has_styles:
             return self
         model = tokenizers.Tokenizer.from_str(self.definition)
@@ -96,6 +104,7 @@ class PretrainedTokenizer:
         return self
 
     def token(self, i: int) -> str | None:
+        """Returns the token with id `i` as tokenizer.json writes it, or None if there is none."""
         return self._model.id_to_token(i)
 
     def save(self, folder: paths.Path) -> None:
@@ -111,7 +120,10 @@ class PretrainedTokenizer:
         return [self.unknown_id if i in self._special else i for i in encoding.ids]
 
     def decode(self, ids: Sequence[int]) -> str:
-        """The library's own `decode` would drop an unknown token with the other special ones."""
+        """Returns the text of `ids`, with `GAP` for each unknown token.
+
+        The library's own `decode` would drop an unknown token along with the other special ones.
+        """
         shown = (i for i in ids if i == self.unknown_id or i not in self._special)
         tokens = list(filter(None, (GAP if i == self.unknown_id else self.token(i) for i in shown)))
         return self._model.decoder.decode(tokens) if self._model.decoder else " ".join(tokens)

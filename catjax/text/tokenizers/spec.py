@@ -5,16 +5,18 @@ import dataclasses
 
 @dataclasses.dataclass(frozen=True)
 class VocabSpec:
+    """The size of a vocabulary and its special ids, which are all that a model needs of it."""
+
     size: int
     bos_id: int = 1
     eos_id: int = 2
     line_break_id: int = 0
-    #: The last ids may be slots, which stand for each article's own unknown words.
+    #: The size of the extended vocabulary, whose ids come last and name an article's unknown words.
     extended: int = 0
-    #: What a model reads in place of a slot.
+    #: The id whose embedding a model uses for a word of the extended vocabulary.
     unknown_id: int = 0
 
     @property
     def known(self) -> int:
-        """How many ids have an embedding."""
+        """The number of ids that have an embedding, which is all but the extended vocabulary."""
         return self.size - self.extended

@@ -21,11 +21,14 @@ _TOKENIZERS: dict[str, type[BpeTokenizer | WordTokenizer | PretrainedTokenizer]]
 
 @dataclasses.dataclass(frozen=True)
 class Vocabulary:
+    """A tokenizer, and the keyword picker that holds the IDF of its pieces."""
+
     tokenizer: Tokenizer
     keywords: KeywordPicker
 
     @classmethod
     def load(cls, folder: paths.Path, manifest: manifests.Manifest) -> "Vocabulary":
+        """Reads the vocabulary of a data folder, run or model, and checks the manifest's hashes."""
         kind = _TOKENIZERS.get(manifest.get("tokenizer", "bpe"))
         if kind is None:
             raise CatjaxError(f"{manifest.file} names an unknown tokenizer: upgrade catjax")
@@ -35,11 +38,12 @@ class Vocabulary:
         return cls(tokenizer, KeywordPicker.load(folder, tokenizer))
 
     def save(self, folder: paths.Path) -> None:
+        """Writes the tokenizer's file and the keyword statistics into `folder`."""
         self.tokenizer.save(folder)
         self.keywords.save(folder)
 
     def fields(self) -> dict[str, str]:
-        """What the manifest of a folder that holds it needs."""
+        """Returns the manifest fields that `load` needs: the tokenizer's kind and both hashes."""
         return {
             "tokenizer": self.tokenizer.kind,
             "tokenizer_sha256": self.tokenizer.fingerprint,
@@ -48,6 +52,10 @@ class Vocabulary:
 
     @property
     def spec(self) -> VocabSpec:
+        """The size and special ids for a model.
+
+        The end token stands in for a missing line break.
+        """
         own, pieces = self.tokenizer, self.tokenizer.pieces
         line_break = pieces.index("\n") if "\n" in pieces else own.eos_id
         return VocabSpec(
@@ -59,7 +67,7 @@ class Vocabulary:
 
 
 def _original(file: paths.Path, wanted: str | None, what: str) -> bytes:
-    """The file's content, which must have the SHA-256 `wanted` if there is one."""
+    """Returns a file's content, after checking it against the SHA-256 `wanted` if that is given."""
     try:
         stored = file.read_bytes()
     except FileNotFoundError:

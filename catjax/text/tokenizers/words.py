@@ -1,6 +1,7 @@
-"""Whole words in lower case, as the pointer-generator reads them.
+"""A tokenizer of whole words in lower case, as the pointer-generator reads them.
 
-After the vocabulary come slots, which stand for one article's unknown words in their order.
+The fixed vocabulary is followed by the extended vocabulary, whose ids stand for one article's
+unknown words in the order of their first occurrence. words.json stores its size as "slots".
 """
 
 import collections
@@ -26,11 +27,12 @@ _FANCY = re.compile("|".join(_PLAIN))
 
 
 def split_words(text: str) -> list[str]:
+    """Splits text into lower-case words, punctuation and line breaks, with plain quotes."""
     return _WORD.findall(_FANCY.sub(lambda match: _PLAIN[match[0]], text.lower()))
 
 
 class WordTokenizer:
-    """Implements `Tokenizer`."""
+    """A `Tokenizer` of whole words, built from the content of a words.json."""
 
     FILE = "words.json"
     kind = "words"
@@ -60,7 +62,11 @@ class WordTokenizer:
     def train(
         cls, texts: Iterable[str], size: int, slots: int, controls: Sequence[str] = ()
     ) -> "WordTokenizer":
-        """The commonest words, so that with the special tokens there are `size` at most."""
+        """Builds a vocabulary of the commonest words in `texts`.
+
+        It has at most `size` ids, counting the special tokens and the control tokens `controls`.
+        Another `extended` ids are reserved for the extended vocabulary.
+        """
         counts = collections.Counter(word for text in texts for word in split_words(text))
         del counts["\n"]
         words = sorted(counts, key=lambda word: (-counts[word], word))
