@@ -13,7 +13,7 @@ _Entry = tuple[yaml.Node, yaml.Node]
 # YAML 1.1 reads 010 as 8, 1:30 as 90, and 2025-01-31 as a date.
 _NOT_DECIMAL = re.compile(r"[-+]?0\d+|\d[\d.]*(:[\d.]+)+|\d{4}-\d\d-\d\d")
 # Characters that pasting from a web page or a chat leaves in a file, each with its remedy.
-_SLIPS = {
+_PASTE_ERRORS = {
     b"\t": "a tab: indent with spaces",
     "\N{NO-BREAK SPACE}".encode(): "a no-break space: type a plain one",
     b"```": "a code fence: remove it",
@@ -38,14 +38,14 @@ def _explain(error: Exception, text: bytes | str) -> str:
         return " ".join(str(error).split())
     last = error.problem_mark.line + 1
     lines = text.splitlines()[:last] if isinstance(text, bytes) else []
-    slips = [
+    hints = [
         f". Line {number} has {remedy}"
         for number, line in enumerate(lines, 1)
-        for slip, remedy in _SLIPS.items()
-        if slip in line.partition(b"#")[0]
+        for pasted, remedy in _PASTE_ERRORS.items()
+        if pasted in line.partition(b"#")[0]
     ]
     problem = ", ".join(filter(None, [error.context, error.problem]))
-    return f"line {last}: {problem}{slips[0] if slips else ''}"
+    return f"line {last}: {problem}{hints[0] if hints else ''}"
 
 
 class _Loader(yaml.SafeLoader):

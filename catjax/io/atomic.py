@@ -73,9 +73,9 @@ def scratch_beside(target: Path) -> Iterator[pathlib.Path]:
     scratch = pathlib.Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
     # The shell's `read` fails if this process dies. It then pauses, so that worker processes that
     # may be writing in the folder end first.
-    janitor = ["/bin/sh", "-c", 'read done || { sleep 1; rm -rf -- "$0"; }', str(scratch)]
+    cleanup = ["/bin/sh", "-c", 'read done || { sleep 1; rm -rf -- "$0"; }', str(scratch)]
     quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(janitor, stdin=subprocess.PIPE, start_new_session=True, **quiet) as shell:
+    with subprocess.Popen(cleanup, stdin=subprocess.PIPE, start_new_session=True, **quiet) as shell:
         try:
             with naming(target), open(scratch / _OWNER, "w") as owner:
                 lock(owner, target)

@@ -74,7 +74,7 @@ def new_folder(folder: Path, kind: Kind) -> Iterator[Path]:
 
     It replaces only an empty folder or an earlier output of the same kind.
     """
-    if folder.exists() and (other := _not_ours(folder, kind)):
+    if folder.exists() and (other := _foreign_path(folder, kind)):
         raise CatjaxError(
             f"{other} exists and is not an earlier output of `{_MADE_BY[kind]}`: "
             "move it, or choose another --out"
@@ -101,7 +101,7 @@ def new_folder(folder: Path, kind: Kind) -> Iterator[Path]:
             path(file).copy(folder / file.relative_to(staged), overwrite=True)
 
 
-def _not_ours(folder: Path, kind: Kind) -> Path | None:
+def _foreign_path(folder: Path, kind: Kind) -> Path | None:
     """Returns a path at or in `folder` that no earlier output of this kind wrote, or None."""
     if not folder.is_dir():
         return folder

@@ -34,32 +34,32 @@ def unsupported(summary: str, article: str) -> tuple[str, ...]:
     Adjacent ones are joined into a phrase. A name is recognized by its capital, so none is found in
     a lower-cased summary.
     """
-    claims = [claim for sentence in split_sentences(summary) for claim in _claims(sentence)]
-    if not claims:
+    terms = [term for sentence in split_sentences(summary) for term in _names_and_numbers(sentence)]
+    if not terms:
         return ()
-    known = _known(article)
+    known = _article_terms(article)
     found: list[list[str]] = []
     last = None
-    for claim in claims:
-        if _key(claim[0]) in known:
+    for term in terms:
+        if _normalized(term[0]) in known:
             continue
-        if last and last.string is claim.string and claim.string[last.end() : claim.start()] == " ":
-            found[-1].append(claim[0])
+        if last and last.string is term.string and term.string[last.end() : term.start()] == " ":
+            found[-1].append(term[0])
         else:
-            found.append([claim[0]])
-        last = claim
+            found.append([term[0]])
+        last = term
     return tuple(dict.fromkeys(map(" ".join, found)))
 
 
 @functools.lru_cache(1)  # An article's summaries come one after the other.
-def _known(article: str) -> set[str]:
+def _article_terms(article: str) -> set[str]:
     """Returns the normalized form of every word and number in an article."""
     words = " ".join(set(unicodedata.normalize("NFC", article).split()))
-    known = set(map(_key, _TERM.findall(words)))
+    known = set(map(_normalized, _TERM.findall(words)))
     return known | {"1"} if "one" in known else known
 
 
-def _claims(sentence: str) -> Iterator[re.Match[str]]:
+def _names_and_numbers(sentence: str) -> Iterator[re.Match[str]]:
     """Yields a match for each name and number in a sentence."""
     sentence = unicodedata.normalize("NFC", sentence)
     for term in _TERM.finditer(sentence):
@@ -73,7 +73,7 @@ def _claims(sentence: str) -> Iterator[re.Match[str]]:
 
 
 @functools.lru_cache(1 << 16)
-def _key(term: str) -> str:
+def _normalized(term: str) -> str:
     """Normalizes a word or a number for comparison.
 
     The result is the same for "1,200" and "1200", "three" and "3", "U.S." and "US", and a name and

@@ -160,7 +160,7 @@ def unwrap(article: str) -> str:
 
     parts, in_list = [], False
     for raw, (line, following) in zip(lines, pairs, strict=False):
-        in_list = in_list or _is_marked(line)
+        in_list = in_list or _is_list_item(line)
         joined = _could_wrap(line, following) and len(line) <= usual * _RAGGED
         joined = joined and _is_wrap(line, following, width, in_list)
         parts.append(raw.replace("\r", " ") + " " if joined else raw + "\n")
@@ -179,14 +179,14 @@ def _could_wrap(line: str, following: str) -> bool:
 def _runs_on(line: str, following: str) -> bool:
     """Returns whether the sentence at the end of `line` plainly goes on in the following line."""
     following = following.lstrip()
-    if _FINISHED.search(line[-_NEAR:]) or _is_marked(following):
+    if _FINISHED.search(line[-_NEAR:]) or _is_list_item(following):
         return False
     uncapitalized = following[0].isalpha() and not following[0].isupper()
     if uncapitalized and not _LOWER_CASE_NAME.match(following):
         return True
     if line.isupper() and following.isupper():
         return True
-    return bool(_UNFINISHED.search(line[-8:])) and not _starts_anew(following)
+    return bool(_UNFINISHED.search(line[-8:])) and not _starts_sentence(following)
 
 
 def _is_wrap(line: str, following: str, width: int, in_list: bool) -> bool:
@@ -196,18 +196,18 @@ def _is_wrap(line: str, following: str, width: int, in_list: bool) -> bool:
     if _reach(line, following) <= width:
         return False
     following, finished = following.lstrip(), _FINISHED.search(line[-_NEAR:])
-    if _is_marked(following):
+    if _is_list_item(following):
         return not (in_list or finished)
     # A line without a full stop before "The" or "He" is a headline or a bullet.
-    return bool(finished) or not _starts_anew(following)
+    return bool(finished) or not _starts_sentence(following)
 
 
-def _starts_anew(line: str) -> bool:
+def _starts_sentence(line: str) -> bool:
     """Returns whether a line's first word has a capital that it would lack inside a sentence."""
     return abbreviations.opens_sentence(line) and not _ALWAYS_CAPITAL.match(line)
 
 
-def _is_marked(line: str) -> bool:
+def _is_list_item(line: str) -> bool:
     """Returns whether a line starts like a list item, with a bullet, a dash or a number."""
     line = line.lstrip()
     return bool(_BULLET.match(line) or _DASH_OR_NUMBER.match(line))

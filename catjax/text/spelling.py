@@ -65,7 +65,7 @@ class Speller:
             if GAP in reading:
                 self._without_gaps[reading.replace(GAP, "")].append(place)
         #: The places of the words that are not ASCII.
-        self._unusual = [place for place, w in enumerate(self._words) if not w.isascii()]
+        self._non_ascii = [place for place, w in enumerate(self._words) if not w.isascii()]
 
         # A word may be read as several, as "20℃" is read as "20°C".
         split = {r for r in set(self._readings) if len(r) > 1 and not re.fullmatch(f"{letter}+", r)}
@@ -141,7 +141,7 @@ class Speller:
         known = written.lower().split(GAP)
         if 1 < len(known) <= _MOST_GAPS + 1 and any(known):
             pattern = re.compile(r"[^\0-\x7f]*".join(map(re.escape, known)))
-            short = (p for p in self._unusual if len(self._words[p]) <= _LONGEST_WORD)
+            short = (p for p in self._non_ascii if len(self._words[p]) <= _LONGEST_WORD)
             return [p for p in short if pattern.fullmatch(self._words[p].lower())]
         if GAP in written or len(written) < _SHORTEST_NAME or not written[0].isupper():
             return []
@@ -151,7 +151,7 @@ class Speller:
     def _names(self) -> dict[str, list[int]]:
         """The places of capitalized words with accents, by each way to write one without them."""
         names = collections.defaultdict(list)
-        for place in self._unusual:
+        for place in self._non_ascii:
             if self._words[place][0].isupper():
                 for key in {_without_accents(key.replace(GAP, "")) for key in self._keys(place)}:
                     names[key].append(place)

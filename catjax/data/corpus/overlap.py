@@ -18,11 +18,11 @@ import numpy as np
 from catjax.data.records import Record
 
 # The words in an n-gram, and the sampling: one n-gram in this many is compared.
-_RUN, _SAMPLED = 5, 4
+_NGRAM, _SAMPLED = 5, 4
 # A near duplicate needs at least this share, and this number, of sampled n-grams in common.
-_LEAST_SHARE, _LEAST_RUNS = 0.5, 5
+_MIN_SHARE, _MIN_NGRAMS = 0.5, 5
 _BOILERPLATE = 10  # An n-gram in more held-out articles than this is ignored.
-_WEIGHTS = np.uint64(0x9E3779B97F4A7C15) ** np.arange(1, _RUN + 1, dtype=np.uint64)
+_WEIGHTS = np.uint64(0x9E3779B97F4A7C15) ** np.arange(1, _NGRAM + 1, dtype=np.uint64)
 _BRACKETS = re.compile(r"-[lr][rsc]b-")
 _WORD = re.compile(r"[^\W_]+")
 _URL_START = re.compile(r"(?:.*web\.archive\.org/web/[^/]+/)?(?:https?:/+)?(?:www\.)?")
@@ -52,12 +52,12 @@ class Index:
             self._names.append(record.id or record.where)
             for key in {url_key(record.url), _key("".join(words))} - {None}:
                 self._exact.setdefault(key, number)
-            each.append(_runs(words))
+            each.append(_ngrams(words))
         self._sizes = np.array(list(map(len, each[1:])), int)
-        runs, owners = np.concatenate(each), np.repeat(np.arange(len(self)), self._sizes)
+        ngrams, owners = np.concatenate(each), np.repeat(np.arange(len(self)), self._sizes)
         # All n-grams are sorted for binary search, each beside the number of its article.
-        order = np.argsort(runs, kind="stable")
-        self._runs, self._owners = runs[order], owners[order]
+        order = np.argsort(ngrams, kind="stable")
+        self._ngrams, self._owners = ngrams[order], owners[order]
 
     def __len__(self) -> int:
         return len(self._names)
@@ -68,16 +68,16 @@ class Index:
         for by, key in ("url", url_key(record.url)), ("text", _key("".join(words))):
             if key in self._exact:
                 return Match(by, self._names[self._exact[key]])
-        runs = _runs(words)
-        starts, stops = (self._runs.searchsorted(runs, side) for side in ("left", "right"))
-        telling = (starts < stops) & (stops - starts <= _BOILERPLATE)
-        if telling.sum() < _LEAST_RUNS:
+        ngrams = _ngrams(words)
+        starts, stops = (self._ngrams.searchsorted(ngrams, side) for side in ("left", "right"))
+        distinctive = (starts < stops) & (stops - starts <= _BOILERPLATE)
+        if distinctive.sum() < _MIN_NGRAMS:
             return None
-        places = np.concatenate(list(map(np.arange, starts[telling], stops[telling])))
+        places = np.concatenate(list(map(np.arange, starts[distinctive], stops[distinctive])))
         owners, counts = np.unique(self._owners[places], return_counts=True)
-        shares = (counts >= _LEAST_RUNS) * counts / np.minimum(self._sizes[owners], len(runs))
+        shares = (counts >= _MIN_NGRAMS) * counts / np.minimum(self._sizes[owners], len(ngrams))
         best = Match("near", self._names[owners[shares.argmax()]], float(shares.max()))
-        return best if best.share >= _LEAST_SHARE else None
+        return best if best.share >= _MIN_SHARE else None
 
 
 def text_key(text: str) -> int | None:
@@ -107,9 +107,9 @@ def _word_hash(word: str) -> int:
     return zlib.crc32(word.encode())
 
 
-def _runs(words: list[str]) -> np.ndarray:
+def _ngrams(words: list[str]) -> np.ndarray:
     """Returns the distinct hashes of an article's sampled word n-grams."""
-    if len(words) < _RUN:
+    if len(words) < _NGRAM:
         return np.empty(0, np.uint64)
     hashes = np.convolve(np.fromiter(map(_word_hash, words), np.uint64), _WEIGHTS, "valid")
     return np.unique(hashes[hashes < 2**64 // _SAMPLED])

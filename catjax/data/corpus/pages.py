@@ -74,14 +74,14 @@ def _join_blocks(tree: Any) -> None:
     for paragraph in tree.iterdescendants("p"):
         sizes[paragraph.getparent()] += len(paragraph.text_content())
     for largest, _ in sizes.most_common(1):
-        place, marks = _place(largest)
-        alike = ((block, *_place(block)) for block in sizes)
-        first, *others = [b for b, p, m in alike if b is largest or (p == place and m & marks)]
+        article, names = _article_and_names(largest)
+        alike = ((block, *_article_and_names(block)) for block in sizes)
+        first, *others = [b for b, a, n in alike if b is largest or (a == article and n & names)]
         for block in others:
             first.extend(list(block))
 
 
-def _place(block: Any) -> tuple[Any, set[str]]:
+def _article_and_names(block: Any) -> tuple[Any, set[str]]:
     """Returns the <article>, <main> or <body> around a block, and the block's body-like names.
 
     The names come from the class, itemprop and id of the block, or of its nearest wrapper that has
@@ -91,8 +91,8 @@ def _place(block: Any) -> tuple[Any, set[str]]:
     for element in (block, *block.iterancestors()):
         words = " ".join(element.get(name, "") for name in ("class", "itemprop", "id"))
         if element is article or words.strip():
-            marks = {word.rstrip("-_0123456789") for word in words.split()}
-            return article, set(filter(_BODY.search, marks)) if element is not article else set()
+            names = {word.rstrip("-_0123456789") for word in words.split()}
+            return article, set(filter(_BODY.search, names)) if element is not article else set()
     return article, set()
 
 

@@ -72,8 +72,8 @@ class Splits:
     def fill(self, train: Iterable[Record], given: Mapping[str, Iterable[Record]]) -> None:
         """Stores all splits. A held-out split that is not in `given` is drawn from `train`."""
         for split in (split for split in HELD_OUT if split in given):
-            self._store(split, self._hold(split, self._clean(split, given[split])))
-        train = self._allowed(self._unseen("train", self._clean("train", train)))
+            self._store(split, self._hold_out(split, self._clean(split, given[split])))
+        train = self._drop_excluded(self._drop_held_out("train", self._clean("train", train)))
         self._store("pool", self._ranked(train))
         pool = self.chunks.pop("pool")
 
@@ -88,12 +88,12 @@ class Splits:
                 taken += size
         for split, drawn in draws.items():
             records = (r for chunk in pool for r in read_chunk(chunk) if self.rank(r) in drawn)
-            self._store(split, self._hold(split, records))
+            self._store(split, self._hold_out(split, records))
 
         self._ranks = array.array("d")
         drawn = set(ranks[:taken])
         rest = (record for record in _consume(pool) if self.rank(record) not in drawn)
-        self._store("train", self._ranked(self._unseen("train", rest)))
+        self._store("train", self._ranked(self._drop_held_out("train", rest)))
         for split in ("train", "validation"):
             if not self.chunks.get(split):
                 raise CatjaxError(
@@ -118,45 +118,45 @@ class Splits:
         for record in records:
             if not record.article or not record.summary:
                 empty = "summary" if record.article else "article"
-                self._note(split, f"dropped: empty {empty}", record)
+                self._count(split, f"dropped: empty {empty}", record)
                 continue
             if record.style is None:
-                self._note(split, f"no style given, taken as {self._default_style}", record)
+                self._count(split, f"no style given, taken as {self._default_style}", record)
             yield dataclasses.replace(
                 record,
                 id=record.id or paths.sha256(tidy(record.article).encode())[:20],
                 style=record.style or self._default_style,
             )
 
-    def _unseen(self, split: str, records: Iterable[Record]) -> Iterator[Record]:
+    def _drop_held_out(self, split: str, records: Iterable[Record]) -> Iterator[Record]:
         """Drops the records whose id or article is in a held-out split that is already stored."""
         for record in records:
             if held := self._held_ids.get(_identity(record)):
-                self._note(split, f"dropped: id is in {held}", record)
+                self._count(split, f"dropped: id is in {held}", record)
             elif _article_key(record) in self._held_articles:
-                self._note(split, "dropped: article is held out", record)
+                self._count(split, "dropped: article is held out", record)
             else:
                 yield record
 
-    def _allowed(self, records: Iterable[Record]) -> Iterator[Record]:
+    def _drop_excluded(self, records: Iterable[Record]) -> Iterator[Record]:
         """Drops the records that duplicate an article which the user excluded."""
         for record in records:
             if self._excluded and (match := self._excluded.find(record)):
-                self._note("train", f"dropped: excluded, by {match.by}", record)
+                self._count("train", f"dropped: excluded, by {match.by}", record)
             else:
                 yield record
 
-    def _hold(self, split: str, records: Iterable[Record]) -> Iterator[Record]:
+    def _hold_out(self, split: str, records: Iterable[Record]) -> Iterator[Record]:
         """Registers a held-out split, and makes its ids unique, as `evaluate` needs."""
         ids: collections.Counter[str] = collections.Counter()
         identities, articles = set(), set()
-        for record in self._unseen(split, records):
+        for record in self._drop_held_out(split, records):
             id_ = str(record.id)
             ids[id_] += 1
             identities.add(_identity(record))
             articles.add(_article_key(record))
             if ids[id_] > 1:
-                self._note(split, "repeated id, given a #number", record)
+                self._count(split, "repeated id, given a #number", record)
                 record = dataclasses.replace(record, id=f"{id_}#{ids[id_]}")
             yield record
         self._held_ids |= dict.fromkeys(identities, split)
@@ -178,7 +178,7 @@ class Splits:
                 for record in itertools.chain([first], rest):
                     file.write(record.to_json().encode() + b"\n")
 
-    def _note(self, split: str, what: str, record: Record) -> None:
+    def _count(self, split: str, what: str, record: Record) -> None:
         """Counts one occurrence of `what` in a split, and warns about the first."""
         if not self.counts[split][what]:
             log.warning("%s: %s (first: %s)", split, what, record.where or f"id {record.id}")

@@ -74,7 +74,7 @@ class ShardWriter:
         shard, pairs, size = Shard(split), [], len(self.tokenizer.pieces)
         for record in read_chunk(chunk):
             assert record.id is not None and record.style is not None
-            control_values = self._wishes(record)
+            control_values = self._control_values(record)
             encoded, pair = self._pair(record.article, record.summary, record.style, control_values)
             pairs.append(pair)
             shard.counts.update(["pairs", f"style {record.style}"])
@@ -93,7 +93,7 @@ class ShardWriter:
         shard.sha256 = write_shard(self.folder, chunk.name, pairs, size)
         return shard
 
-    def _wishes(self, record: Record) -> controls.ControlValues:
+    def _control_values(self, record: Record) -> controls.ControlValues:
         """Returns the control values of a pair. Each is left out for a fixed share of the pairs."""
         if not self.config.controls:
             return controls.ControlValues()

@@ -101,8 +101,8 @@ class Text:
             while not piece.endswith("\n") and (piece := next(self._pieces, "")):
                 quotes += piece.count('"')
             # A table's reader must still learn whether the line opens or closes a quoted cell.
-            stump = '"' * (quotes % 2) + "\n"
-            yield Line(number, stump, f"over {MAX_CHARACTERS:,} characters; split it")
+            placeholder = '"' * (quotes % 2) + "\n"
+            yield Line(number, placeholder, f"over {MAX_CHARACTERS:,} characters; split it")
 
     def read(self, limit: int = MAX_CHARACTERS, remedy: str = "split it") -> str:
         """Returns the whole text, or refuses it as soon as it passes `limit` characters."""

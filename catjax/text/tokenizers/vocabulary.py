@@ -32,9 +32,9 @@ class Vocabulary:
         kind = _TOKENIZERS.get(manifest.get("tokenizer", "bpe"))
         if kind is None:
             raise CatjaxError(f"{manifest.file} names an unknown tokenizer: upgrade catjax")
-        tokenizer = kind(_original(folder / kind.FILE, manifest["tokenizer_sha256"], "tokenizer"))
+        tokenizer = kind(_verified(folder / kind.FILE, manifest["tokenizer_sha256"], "tokenizer"))
         # The manifests of catjax 0.1.0 lack this hash.
-        _original(folder / KEYWORDS_FILE, manifest.get("keywords_sha256"), "keyword table")
+        _verified(folder / KEYWORDS_FILE, manifest.get("keywords_sha256"), "keyword table")
         return cls(tokenizer, KeywordPicker.load(folder, tokenizer))
 
     def save(self, folder: paths.Path) -> None:
@@ -66,7 +66,7 @@ class Vocabulary:
         return len(self.tokenizer.pieces)
 
 
-def _original(file: paths.Path, wanted: str | None, what: str) -> bytes:
+def _verified(file: paths.Path, wanted: str | None, what: str) -> bytes:
     """Returns a file's content, after checking it against the SHA-256 `wanted` if that is given."""
     try:
         stored = file.read_bytes()

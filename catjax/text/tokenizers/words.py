@@ -23,12 +23,12 @@ _WORD = re.compile(
 )
 _PLAIN = {"-lrb-": "(", "-rrb-": ")", "``": '"', "''": '"', "“": '"', "”": '"', "—": " -- "}
 _PLAIN |= {"`": "'", "‘": "'", "’": "'", "–": " -- "}
-_FANCY = re.compile("|".join(_PLAIN))
+_TO_REPLACE = re.compile("|".join(_PLAIN))
 
 
 def split_words(text: str) -> list[str]:
     """Splits text into lower-case words, punctuation and line breaks, with plain quotes."""
-    return _WORD.findall(_FANCY.sub(lambda match: _PLAIN[match[0]], text.lower()))
+    return _WORD.findall(_TO_REPLACE.sub(lambda match: _PLAIN[match[0]], text.lower()))
 
 
 class WordTokenizer:
@@ -54,13 +54,13 @@ class WordTokenizer:
         self.control_ids: Sequence[int] = [0, self.bos_id, *styles, *self.controls.values()]
         silent = {self.eos_id, *self.control_ids}
         self._known = ["" if i in silent else _piece(word) for word, i in self._ids.items()]
-        self._own: dict[str, int] = {}
+        self._extended_ids: dict[str, int] = {}
         self._article = ""
-        self._slot_pieces = [f" UNK{i}" for i in range(self.extended)]
+        self._extended_pieces = [f" UNK{i}" for i in range(self.extended)]
 
     @classmethod
     def train(
-        cls, texts: Iterable[str], size: int, slots: int, controls: Sequence[str] = ()
+        cls, texts: Iterable[str], size: int, extended: int, controls: Sequence[str] = ()
     ) -> "WordTokenizer":
         """Builds a vocabulary of the commonest words in `texts`.
 
@@ -70,23 +70,24 @@ class WordTokenizer:
         counts = collections.Counter(word for text in texts for word in split_words(text))
         del counts["\n"]
         words = sorted(counts, key=lambda word: (-counts[word], word))
-        fields = {"words": words[: size - len(_SPECIAL) - len(controls)], "slots": slots}
+        fields = {"words": words[: size - len(_SPECIAL) - len(controls)], "slots": extended}
         return cls(json.dumps(fields | {"controls": list(controls)}).encode())
 
     @property
     def pieces(self) -> Sequence[str]:
-        return self._known + self._slot_pieces
+        return self._known + self._extended_pieces
 
     def for_article(self, text: str) -> "WordTokenizer":
         unknown = [word for word in dict.fromkeys(split_words(text)) if word not in self._ids]
-        own = copy.copy(self)
+        own, words = copy.copy(self), unknown[: self.extended]
         own._article = text
-        own._own = {word: len(self._known) + i for i, word in enumerate(unknown[: self.extended])}
-        own._slot_pieces = [*map(_piece, own._own), *self._slot_pieces[len(own._own) :]]
+        own._extended_ids = {word: len(self._known) + i for i, word in enumerate(words)}
+        own._extended_pieces = [*map(_piece, words), *self._extended_pieces[len(words) :]]
         return own
 
     def encode(self, text: str) -> list[int]:
-        return [self._ids.get(w) or self._own.get(w, self.unknown_id) for w in split_words(text)]
+        words = split_words(text)
+        return [self._ids.get(w) or self._extended_ids.get(w, self.unknown_id) for w in words]
 
     def decode(self, ids: Sequence[int]) -> str:
         pieces = self.pieces

@@ -30,7 +30,7 @@ def test_the_entity_is_a_name_of_both_texts():
     "own",
     [BpeTokenizer.train([ARTICLE], 400, NAMES), WordTokenizer.train([ARTICLE], 400, 5, NAMES)],
 )
-def test_wishes_stand_between_the_style_and_the_article(own):
+def test_control_tokens_stand_between_the_style_and_the_article(own):
     def ids(*control_values):
         return EncodedArticle(
             ARTICLE, "long", ControlValues(*control_values), own, DataConfig()

@@ -11,8 +11,8 @@ def test_raw_and_tokenized_text_give_the_same_words():
     assert split_words(RAW) == split_words(lowercase_and_tokenize(RAW, " ")) == expected.split()
 
 
-def test_slots_spell_an_articles_own_unknown_words():
-    tokenizer = WordTokenizer.train(["the cat\nthe cat sat"], size=9, slots=2)
+def test_the_extended_vocabulary_spells_an_articles_own_unknown_words():
+    tokenizer = WordTokenizer.train(["the cat\nthe cat sat"], size=9, extended=2)
     assert len(tokenizer.pieces) == 11
     own = tokenizer.for_article("Zed, the Zed sat")
     ids = own.encode("The Zed, cat\nsat dog")
@@ -23,5 +23,5 @@ def test_slots_spell_an_articles_own_unknown_words():
 
 def test_a_word_with_combining_marks_is_written_whole():
     article = "लता मंगेशकर sang in İstanbul"
-    own = WordTokenizer.train(["sang in"], size=9, slots=20).for_article(article)
+    own = WordTokenizer.train(["sang in"], size=9, extended=20).for_article(article)
     assert own.decode(own.encode(article)) == article.lower()
