@@ -1,6 +1,6 @@
 """The paper's ablations at CPU size, with equal steps. docs/ablations.md has the method.
 
-Everything is kept in --out, so a stopped command goes on and skips what is finished.
+Everything is kept in --out, so a stopped command resumes and skips what is finished.
 """
 
 import argparse
@@ -26,10 +26,12 @@ _ARCHITECTURES = {
 _LONGER = "joint-5x"
 _MODELS = (_LONGER, "joint", *_STYLES, *_ARCHITECTURES)
 _KEYWORDS = "--beta=2"
-#: The greedy search and the config's own: the flags that name a row, and the rest.
+#: Greedy search and the config's own search, each as the flags that go into a table row's name and
+#: the flags that do not.
 _SEARCHES = [(["--beam=1"], ["--min-length=0", "--no-repeat-ngram=3"]), ([], [])]
 _CORPORA = [(name, *flags) for name in ("joint", *_STYLES) for flags in ((), (_KEYWORDS,))]
-#: Each table's test set and its rows, of a model and flags. Gains are over the first row.
+#: Each table's test set and rows. A row is a model's name and its search flags, and gains are
+#: measured against the first row.
 _TABLES: dict[str, tuple[str, list[tuple[str, ...]]]] = {
     "corpora-bullets": ("bullets", _CORPORA),
     "corpora-long": ("long", _CORPORA),
@@ -46,6 +48,7 @@ _TABLES: dict[str, tuple[str, list[tuple[str, ...]]]] = {
 
 
 def config(name: str, steps: int) -> dict[str, Any]:
+    """Returns the config of the named ablation. All but joint-5x train for `steps` steps."""
     found = grid.base_config()
     found["model"] |= _ARCHITECTURES.get(name, {})
     found["train"] |= {"steps": 5 * steps if name == _LONGER else steps, "minutes": None}
@@ -55,13 +58,19 @@ def config(name: str, steps: int) -> dict[str, Any]:
 
 
 def decode(cells: grid.Grid, cell: tuple[str, ...]) -> str:
-    """A model of one style writes in it on both test sets."""
+    """Summarizes for one cell, given as (test set, model, *flags), and returns its NAME=FILE.
+
+    A model that was trained on one style writes in that style on both test sets.
+    """
     test, name, *flags = cell
     return cells.decode(name, test, flags, f"--style={name if name in _STYLES else test}")
 
 
 def styles(cells: grid.Grid, test: str) -> None:
-    """Both styles of the same articles. In the greedy search nothing but the token differs."""
+    """Prints the mean lengths of the joint models' summaries of one test set in both styles.
+
+    In the greedy search, nothing but the style token differs between the two.
+    """
     searches = itertools.product(("joint", _LONGER), _SEARCHES, _STYLES)
 
     def written(search: tuple[str, tuple[list[str], list[str]], str]) -> str:
@@ -78,6 +87,7 @@ def styles(cells: grid.Grid, test: str) -> None:
 
 
 def main() -> None:
+    """Trains the ablations, summarizes the test sets with them, and prints the tables."""
     parser = argparse.ArgumentParser(description=__doc__)
     grid.add_arguments(parser, "runs/ablations")
     parser.add_argument("--steps", type=int, default=1000, help=f"for each model but {_LONGER}")

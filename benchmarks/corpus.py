@@ -1,4 +1,4 @@
-"""How well pages are extracted, and overlaps found. docs/corpus.md has the method and figures."""
+"""Measures page extraction and overlap detection. docs/corpus.md has the method and figures."""
 
 import argparse
 import collections
@@ -24,6 +24,7 @@ _PLANTED = 500
 
 
 def pages(data: pathlib.Path, _: int) -> None:
+    """Prints the token F1 of the articles extracted from saved pages, against the ground truth."""
     scores = []
     for name, truth in json.loads((data / "html/ground-truth.json").read_bytes()).items():
         page = parse_page(gzip.decompress((data / f"html/{name}.html.gz").read_bytes()), name)
@@ -35,8 +36,12 @@ def pages(data: pathlib.Path, _: int) -> None:
 
 
 def overlap(data: pathlib.Path, passes: int) -> None:
-    """The planted articles lose their URLs, so that only their text can give them away."""
-    reader, chance = Reader(), random.Random(0)
+    """Prints how many altered copies of test articles are found, and times a scan for more.
+
+    The copies lose their URLs, so that only their text can match. The scan reads the training files
+    `passes` times, and also lists the articles that it flags.
+    """
+    reader, rng = Reader(), random.Random(0)
     cased = list(reader.read(f"{data}/long/test.jsonl.gz"))
     start = time.monotonic()
     index = Index(itertools.chain(cased, reader.read(f"{data}/cnndm-test/test.jsonl.gz")))
@@ -44,9 +49,7 @@ def overlap(data: pathlib.Path, passes: int) -> None:
 
     def rewritten(article: str) -> str:
         paragraphs = article.split("\n\n")
-        paragraphs[chance.randrange(len(paragraphs))] = chance.choice(cased).article.split("\n\n")[
-            0
-        ]
+        paragraphs[rng.randrange(len(paragraphs))] = rng.choice(cased).article.split("\n\n")[0]
         return "\n\n".join(paragraphs)
 
     def tokenized(article: str) -> str:
@@ -74,6 +77,7 @@ def overlap(data: pathlib.Path, passes: int) -> None:
 
 
 def main() -> None:
+    """Runs the measurement that the command line names."""
     jobs = {"pages": pages, "overlap": overlap}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)

@@ -35,10 +35,12 @@ _GRIDS = {
 
 
 def heading(title: str) -> None:
+    """Prints the header of a Markdown table of ROUGE scores."""
     print(f"\n| {title} | ROUGE-1 | ROUGE-2 | ROUGE-Lsum | Words |\n|---|---:|---:|---:|---:|")
 
 
 def row(name: str, records: Sequence[Record], summaries: Sequence[str]) -> None:
+    """Prints a table row with the summaries' ROUGE against the records, and their mean length."""
     scores = rouge([record.summary for record in records], summaries, Scorer(split=False))
     words = statistics.mean(len(summary.split()) for summary in summaries)
     cells = [name, *(f"{score:.2f}" for score in scores.values()), f"{words:.0f}"]
@@ -46,6 +48,7 @@ def row(name: str, records: Sequence[Record], summaries: Sequence[str]) -> None:
 
 
 def tune(model: Summarizer, data: pathlib.Path, articles: int) -> None:
+    """Prints ROUGE on each corpus's first validation articles for each value of each setting."""
     for folder, grid in _GRIDS.items():
         records = list(Reader().read(f"{data}/{folder}/validation.jsonl.gz"))[:articles]
         heading(f"{folder}, {len(records)} validation articles")
@@ -56,6 +59,7 @@ def tune(model: Summarizer, data: pathlib.Path, articles: int) -> None:
 
 
 def test(model: Summarizer, data: pathlib.Path, out: pathlib.Path) -> None:
+    """Prints test ROUGE for the baselines and the model, whose summaries it writes to `out`."""
     out.mkdir(parents=True, exist_ok=True)
     for folder, stride, leads in (("cnndm-test", _CNNDM_STRIDE, [3]), ("long", 1, [1, 2])):
         records = list(Reader().read(f"{data}/{folder}/test.jsonl.gz"))[::stride]
@@ -80,6 +84,7 @@ def test(model: Summarizer, data: pathlib.Path, out: pathlib.Path) -> None:
 
 
 def main() -> None:
+    """Loads the model, and runs `tune` or `test`."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=("tune", "test"))
     parser.add_argument("--data", required=True, type=pathlib.Path)

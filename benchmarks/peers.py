@@ -1,15 +1,15 @@
-"""One model in catjax, Transformers and CTranslate2, behind one call, with the same settings."""
+"""Runs one pretrained model in catjax, Transformers or CTranslate2, with the same settings."""
 
 import pathlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
-#: From articles and a batch size to summaries.
+#: A function that takes articles and a batch size, and returns their summaries.
 System = Callable[[Sequence[str], int], list[str]]
 
 
 class Settings:
-    """The model's own, read from its files and not through catjax."""
+    """A model's own tokenizer and search settings, read from its files and not through catjax."""
 
     def __init__(self, model: str) -> None:
         import json
@@ -28,10 +28,13 @@ class Settings:
         )
 
     def encode(self, articles: Sequence[str]) -> list[Any]:
+        """Tokenizes the articles after the model's task prefix, cut to its input length."""
         return self.tokenizer.encode_batch([self._prefix + article for article in articles])
 
 
 class Transformers:
+    """A `System` that runs the model in Hugging Face Transformers, on a GPU if there is one."""
+
     def __init__(self, model: str, precision: str = "float32") -> None:
         import torch
         import transformers
@@ -41,6 +44,7 @@ class Transformers:
         self.model.to(self.device)
 
     def generate(self, articles: Sequence[str], batch_size: int) -> list[list[int]]:
+        """Returns the generated token ids of each article. Batches hold articles of like length."""
         import torch
 
         rows = [torch.tensor(encoding.ids) for encoding in self.settings.encode(articles)]
@@ -61,7 +65,7 @@ class Transformers:
 
 
 class CTranslate2:
-    """`workers` batches run at once, and share the cores."""
+    """A `System` that runs the model in CTranslate2, where `workers` batches share the cores."""
 
     def __init__(self, model: str, precision: str, cores: int, workers: int) -> None:
         import ctranslate2
@@ -76,6 +80,7 @@ class CTranslate2:
 
     @staticmethod
     def folder(model: str, precision: str) -> pathlib.Path:
+        """Returns the folder of the model in CTranslate2's format, and converts it if need be."""
         folder = pathlib.Path("runs/ctranslate2") / model / precision
         if not folder.exists():
             import ctranslate2
@@ -105,6 +110,7 @@ class CTranslate2:
 
 
 def open_catjax(model: str, precision: str, **options: Any) -> System:
+    """Returns a `System` that runs the model in catjax, with `options` for its search."""
     import catjax
 
     opened = catjax.load(model, precision=precision)

@@ -20,10 +20,11 @@ import catjax
 from catjax.evaluation.metrics.rouge import Scorer, rouge
 from catjax.text.sentences import split_sentences
 
-Pairs = Sequence[tuple[str, str]]  # A reference and a summary.
+Pairs = Sequence[tuple[str, str]]  # Each pair is a reference and a summary.
 
 
 def main() -> None:
+    """Prints catjax's scores for each set of summaries, and each variant's difference from them."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", required=True, type=pathlib.Path)
     parser.add_argument("--perl", required=True, type=pathlib.Path, help="RELEASE-1.5.5's folder")
@@ -45,6 +46,8 @@ def main() -> None:
 
 
 def _sets(data: pathlib.Path) -> Iterator[tuple[str, Pairs]]:
+    """Yields the name and the pairs of each set of summaries to compare the scorers on."""
+
     def read(name: str) -> list[dict[str, Any]]:
         with gzip.open(data / f"{name}.jsonl.gz", "rt", encoding="utf-8") as file:
             return list(map(json.loads, file))
@@ -67,7 +70,7 @@ def _sets(data: pathlib.Path) -> Iterator[tuple[str, Pairs]]:
 
 
 def _opening(article: str) -> str:
-    """The same for an article and its lower-cased, tokenized copy."""
+    """Returns an article's first letters, which its lower-cased, tokenized copy has too."""
     return re.sub("[^a-z]", "", article[:400].lower())[:100]
 
 
@@ -81,7 +84,10 @@ def _ours(pairs: Pairs, stem: bool) -> np.ndarray:
 
 
 def _perl(home: pathlib.Path, pairs: Pairs, stem: bool, wordnet: bool) -> np.ndarray:
-    """The mean F1 of ROUGE-1, 2 and L. Without `wordnet`, the table of irregular forms is empty."""
+    """Returns the Perl scorer's mean F1 for ROUGE-1, ROUGE-2 and ROUGE-L.
+
+    Without `wordnet`, its table of irregular word forms is empty.
+    """
     with tempfile.TemporaryDirectory() as name:
         folder, home = pathlib.Path(name), home.resolve()
         shutil.copy(home / "data/smart_common_words.txt", folder)

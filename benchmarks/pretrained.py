@@ -1,6 +1,6 @@
 """Parity, ROUGE and keyword control of a pretrained model. docs/pretrained.md has the figures.
 
-Summaries are kept in --out, so jobs share them and a stopped job goes on.
+Summaries are kept in --out, so jobs share them and a stopped job resumes.
 """
 
 import argparse
@@ -37,6 +37,8 @@ _DATES = re.compile(r"\w+day|\w+uary|March|April|May|June|July|August|\w+ember|O
 
 
 class Bench:
+    """The measurements of one pretrained model. Each job on the command line is a method."""
+
     def __init__(self, args: argparse.Namespace) -> None:
         self.args, self.out = args, args.out / args.model
         self.load = functools.lru_cache(1)(lambda p: catjax.load(args.model, precision=p))
@@ -44,11 +46,13 @@ class Bench:
         self.cased = self.read("cnndm-train/test-cased")
 
     def read(self, name: str) -> list[Record]:
+        """Reads the records of NAME.jsonl.gz in the data folder."""
         return list(Reader().read(f"{self.args.data}/{name}.jsonl.gz"))
 
     def decode(
         self, name: str, records: Sequence[Record], precision: str = "", **search: Any
     ) -> list[str]:
+        """Returns the records' summaries under these settings, from --out if it has them."""
         precision = precision or self.args.precision
         options = "".join(f"-{key}{value:g}" for key, value in search.items())
         file = self.out / f"{name}-{len(records)}-{precision}{options}.jsonl"
@@ -58,7 +62,11 @@ class Bench:
         return [json.loads(line)["summary"] for line in file.read_text().splitlines()]
 
     def cost(self) -> None:
-        """Runs with and without keywords take turns, so that a machine's moods touch both alike."""
+        """Prints how much time keywords add to decoding.
+
+        Runs with and without them take turns, so that changes in the machine's load affect both
+        alike.
+        """
         model, articles = self.load(self.args.precision), spread(self.tokenized, self.args.articles)
         seconds = np.zeros((1 + _TURNS, 2))  # The first turn compiles.
         for turn, on in np.ndindex(seconds.shape):
@@ -73,6 +81,7 @@ class Bench:
         print(f"Keywords add {steered.sum() / plain.sum() - 1:+.1%} to the time; by turn: {each}")
 
     def parity(self) -> None:
+        """Prints how far the logits are from Transformers', and how often the tokens are equal."""
         import jax
         import torch
 
@@ -110,6 +119,7 @@ class Bench:
             gaps.append(np.abs(out.logits.detach().cpu().numpy()[0] - ours).max())
         print(f"Largest difference of logits on {len(gaps)} articles: {max(gaps):.1e}")
 
+        # This makes each summary's text the list of its token ids.
         Request._text = lambda _, found: str(found.tokens_T[: found.length].tolist())  # type: ignore
         tokens = make_summarizer(export, "float32").summarize(
             articles, beta=0, batch_size=self.args.batch_size
@@ -118,6 +128,7 @@ class Bench:
         print(f"The same tokens on {same} of {len(articles)} articles")
 
     def tune(self) -> None:
+        """Prints validation ROUGE at each reward, for automatic keywords and requested names."""
         records = spread(self.read("cnndm-train/validation"), self.args.articles)
         plain = self.decode("validation", records, beta=0)
         _compare(records, "beta=0", plain)
@@ -127,24 +138,30 @@ class Bench:
             self._ask_for_names("validation", records, plain, len(records), given_beta=beta)
 
     def quality(self) -> None:
+        """Prints test ROUGE without and with automatic keywords, on cased and on tokenized text."""
         for name, records in (("cased", self.cased), ("tokenized", self.tokenized)):
             plain, steered = self._without_and_with_keywords(name, records)
             _compare(records, f"{name}, no keywords", plain)
             _compare(records, f"{name}, automatic keywords", steered, plain)
 
     def control(self) -> None:
+        """Prints how often a requested name appears in a test summary, and the change in ROUGE."""
         plain, _ = self._without_and_with_keywords("cased", self.cased)
         self._ask_for_names(
             "cased", self.cased, plain, _CONTROL_ARTICLES, given_beta=self.args.strength
         )
 
     def _without_and_with_keywords(self, name: str, records: list[Record]) -> list[list[str]]:
-        """Side by side, so that each article is encoded once."""
+        """Returns the summaries without keywords, and those with automatic ones.
+
+        An article's two requests are adjacent, so that the encoder reads it only once.
+        """
         pairs = [dataclasses.replace(r, keywords=words) for r in records for words in ((), None)]
         both = self.decode(f"{name}-pairs", pairs)
         return [both[::2], both[1::2]]
 
     def int8(self) -> None:
+        """Prints how int8 weights change ROUGE from float32's, in catjax and in CTranslate2."""
         plain = self.decode("cased", self.cased, "float32", beta=0)
         _compare(self.cased, "catjax int8", self.decode("cased", self.cased, "int8", beta=0), plain)
         peer = peers.CTranslate2(self.args.model, "int8", cores=2, workers=2)
@@ -158,7 +175,11 @@ class Bench:
     def _ask_for_names(
         self, name: str, records: list[Record], plain: list[str], count: int, **search: Any
     ) -> None:
-        """A name is a word with a capital inside a sentence, which no article has in lower case."""
+        """Asks up to `count` summaries for a name that their `plain` one lacks, and prints a row.
+
+        A name is a capitalized word inside a sentence, which is no day or month, and which no cased
+        article has in lower case.
+        """
         ordinary = {
             word
             for record in records
@@ -192,7 +213,7 @@ def _holds(text: str, word: str) -> bool:
 def _compare(
     records: Sequence[Record], name: str, summaries: list[str], base: list[str] | None = None
 ) -> None:
-    """A table row. Beside a base it has each change, with a paired bootstrap's 95% interval."""
+    """Prints a table row of ROUGE, with each change from `base` and its paired 95% interval."""
 
     def scores(texts: list[str]) -> np.ndarray:
         each = Scorer().score_all([[record.summary] for record in records], texts)
@@ -207,6 +228,7 @@ def _compare(
 
 
 def main() -> None:
+    """Runs the jobs that the command line names."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "jobs", nargs="+", choices=("parity", "tune", "quality", "control", "int8", "cost")

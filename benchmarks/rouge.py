@@ -1,4 +1,4 @@
-"""catjax's ROUGE beside a plain loop over rouge-score's, on the released outputs.
+"""Times catjax's ROUGE beside rouge-score's on the pointer-generator's released outputs.
 
 The first system's times include imports and starting the workers.
 """
@@ -14,6 +14,7 @@ from catjax.evaluation.metrics.rouge import KINDS, Scorer
 
 
 def main() -> None:
+    """Prints, for each system, on how many summaries the scorers agree exactly, and their times."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", required=True)
     parser.add_argument(

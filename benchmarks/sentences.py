@@ -26,6 +26,7 @@ _FINISHED = re.compile(r"""[.!?]['"”’) ]*$""")
 
 
 def main() -> None:
+    """Prints each splitter's accuracy and speed, and then how well `unwrap` mends wrapped lines."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", required=True)
     parser.add_argument("--articles", type=int, default=300, help="from each of the two corpora")
@@ -54,6 +55,7 @@ def main() -> None:
 
 
 def splitters() -> dict[str, Splitter]:
+    """Returns catjax's splitter and those of the installed libraries, by name."""
     found: dict[str, Splitter] = {"catjax": split_sentences}
     for make in (_blingfire, _nupunkt, _pysbd, _sentencex, _spacy, _syntok):
         try:
@@ -64,16 +66,21 @@ def splitters() -> dict[str, Splitter]:
 
 
 def cuts_in(split: Splitter, text: str) -> set[int]:
-    """Each cut as the number of letters and digits before it, since splitters change spacing."""
+    """Returns where `split` cuts the text, each cut as the count of letters and digits before it.
+
+    Character offsets would not do, since some splitters change the spacing.
+    """
     sizes = (sum(map(str.isalnum, sentence)) for sentence in split(text))
     return set(itertools.accumulate(sizes)) - {0, sum(map(str.isalnum, text))}
 
 
 def _paragraphs(record: Record) -> list[str]:
+    """Returns the article's paragraphs that end as a sentence does."""
     return [" ".join(part.split()) for part in record.article.split("\n") if _FINISHED.search(part)]
 
 
 def _found(split: Splitter, articles: Sequence[list[str]]) -> float:
+    """Returns the percentage of paragraph ends at which `split` cuts the joined paragraphs."""
     hits = total = 0
     for paragraphs in articles:
         text = " ".join(paragraphs)
@@ -89,7 +96,7 @@ def _milliseconds(split: Splitter, text: str) -> float:
 
 
 def _unwrapping(articles: Sequence[str], paragraphs: Sequence[list[str]]) -> None:
-    """How often `unwrap` changes what was never wrapped, and restores what was."""
+    """Prints how often `unwrap` changes text that was never wrapped, and misses a wrapped line."""
     for name, texts in (
         ("as they are", articles),
         ("with a paragraph a line", [re.sub("\n+", "\n", article) for article in articles]),

@@ -31,6 +31,7 @@ _LATENCY_ARTICLES = 3
 
 
 def measure(args: argparse.Namespace, run: str) -> None:
+    """Prints one RUN's throughput, latency, cold start and memory, in a row for each batch size."""
     with gzip.open(f"{args.data}/cnndm-test/test.jsonl.gz", "rt") as file:
         lines = file.readlines()
     articles = [json.loads(line)["article"] for line in spread(lines, args.articles)]
@@ -43,7 +44,8 @@ def measure(args: argparse.Namespace, run: str) -> None:
     cold = time.monotonic() - start
 
     def timed(texts: list[str], batch_size: int) -> tuple[float, list[str]]:
-        if name.startswith("catjax"):  # Compiles each shape, which a long job does once.
+        # Compile every shape before the timing, since a long job does that only once.
+        if name.startswith("catjax"):
             lengths = (len(encoding) for encoding in peers.Settings(args.model).encode(texts))
             shapes = list(
                 {(n - 1) // 128: text for n, text in zip(lengths, texts, strict=True)}.values()
@@ -63,6 +65,7 @@ def measure(args: argparse.Namespace, run: str) -> None:
 
 
 def main() -> None:
+    """Prints the table's header, and measures each RUN in a new process."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="+", metavar="RUN", help=f"systems: {', '.join(_SYSTEMS)}")
     parser.add_argument("--data", required=True)

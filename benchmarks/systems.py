@@ -1,6 +1,6 @@
 """Every system at CPU size, on the same pairs for the same time. docs/systems.md has the method.
 
-Everything is kept in --out, so a stopped command goes on and skips what is finished.
+Everything is kept in --out, so a stopped command resumes and skips what is finished.
 """
 
 import argparse
@@ -23,12 +23,14 @@ _OWN_MODEL = ("pointer", "coverage", "extracted_sentences")
 
 
 class System(NamedTuple):
-    """The shipped config of its name gives a system its kind and search; cat-cpu gives the rest."""
+    """The CPU-sized settings of one system, which `config` lays over those of cat-cpu."""
 
+    #: The key in `_DATA` of the data folder that it trains on.
     data: str
+    #: Its changes to the model section.
     model: dict[str, Any]
     early_stage: float = 0.0
-    #: Further rows of the table, each by its flags.
+    #: Search flags, each of which adds a row for this system to the table.
     variants: tuple[str, ...] = ()
 
 
@@ -47,21 +49,25 @@ _SYSTEMS = {
 
 
 def config(name: str, minutes: float) -> dict[str, Any]:
+    """Returns cat-cpu's config with the named system's kind of model, data and training time."""
     system, own, found = _SYSTEMS[name], load_config(name).to_dict(), grid.base_config()
     found["data"] |= _DATA[system.data]
     found["model"] |= {key: own["model"][key] for key in ("family", *_OWN_MODEL)} | system.model
     found["train"] |= {"minutes": minutes, "early_stage": system.early_stage}
-    if system.data in ("words", "sentences"):  # Its lengths are in words, as in its paper.
+    # A model of whole words keeps its shipped search, whose lengths are in words, as in its paper.
+    if system.data in ("words", "sentences"):
         found["decode"] = own["decode"]
-    if name == "controllable":  # Its tokens set the length.
+    if name == "controllable":  # Its control tokens set the length.
         found["decode"]["styles"]["bullets"]["min_length"] = 0
     if name == "sentence-rewriting":
         found["train"]["weight_decay"] = 0.0
-        found["train"]["validate_every"] = 10_000  # It is slow, so only each stage's end has it.
+        # Its validation is slow, so it runs only at the end of each stage.
+        found["train"]["validate_every"] = 10_000
     return found
 
 
 def main() -> None:
+    """Trains each system, summarizes the test set with it, and prints the comparison."""
     parser = argparse.ArgumentParser(description=__doc__)
     grid.add_arguments(parser, "runs/systems")
     parser.add_argument("--systems", nargs="+", choices=_SYSTEMS, default=list(_SYSTEMS))

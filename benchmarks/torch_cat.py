@@ -1,4 +1,4 @@
-"""CaT's loss in plain PyTorch, from catjax's parameters: the peer of benchmarks/training.py."""
+"""CaT's loss in plain PyTorch, which benchmarks/training.py times beside catjax's."""
 
 from typing import Any
 
@@ -11,7 +11,10 @@ from catjax.models.transformer.config import TransformerConfig
 
 
 class Cat(torch.nn.Module):
-    """It has the options of the shipped CaT configs. The benchmark checks that the losses agree."""
+    """A copy of catjax's Transformer, with the options that the shipped CaT configs use.
+
+    `flat` holds catjax's parameters by their paths. The benchmark checks that the losses agree.
+    """
 
     def __init__(self, config: TransformerConfig, flat: dict[str, Any], bos_id: int) -> None:
         super().__init__()
@@ -22,9 +25,10 @@ class Cat(torch.nn.Module):
         self.p = torch.nn.ParameterDict({k: torch.tensor(x) for k, x in arrays.items()})
 
     def forward(self, batch: dict[str, Tensor], label_smoothing: float) -> Tensor:
+        """Returns the mean cross-entropy of the batch's summary tokens."""
         config, summary = self.config, batch["summary_BxT"]
         lengths = batch["article_lengths_B"]
-        x = self._enter(batch["article_BxS"])
+        x = self._embed(batch["article_BxS"])
         for i in range(config.encoder_layers):
             window = config.encoder_window + config.encoder_window // 4 * (i % 2)
             y = self._before(f"encoder_{i}/around_attention", x)
@@ -32,7 +36,7 @@ class Cat(torch.nn.Module):
             x = self._mlp(f"encoder_{i}", self._after(f"encoder_{i}/around_attention", x, y))
         encoded = self._norm("encoder_norm", x) if config.pre_norm else x
 
-        x = self._enter(functional.pad(summary[:, :-1], (1, 0), value=self.bos_id))
+        x = self._embed(functional.pad(summary[:, :-1], (1, 0), value=self.bos_id))
         for i in range(config.decoder_layers):
             name, keys = f"decoder_{i}", encoded
             y = self._before(f"{name}/around_attention", x)
@@ -54,12 +58,13 @@ class Cat(torch.nn.Module):
             logits.flatten(0, 1), targets, label_smoothing=label_smoothing
         )
 
-    def _enter(self, ids: Tensor) -> Tensor:
+    def _embed(self, ids: Tensor) -> Tensor:
         config = self.config
         x = functional.embedding(ids, self.p["embed/embedding"]) * config.width**0.5
         return self._drop(x + config.sinusoid_scale * _sinusoids(x))
 
     def _windows(self, name: str, x: Tensor, lengths: Tensor, window: int) -> Tensor:
+        """Applies self-attention within each block of `window` consecutive tokens."""
         rows, length, width = x.shape
         x = functional.pad(x, (0, 0, 0, -length % window)).reshape(-1, window, width)
         starts = torch.arange(0, length, window, device=x.device)
@@ -70,14 +75,15 @@ class Cat(torch.nn.Module):
     def _attend(
         self, name: str, q: Tensor, k: Tensor, v: Tensor, lengths: Tensor | None, rotary: bool
     ) -> Tensor:
+        """Applies multi-head attention to the first `lengths` keys, or causally if that is None."""
         q, k, v = (
             self._linear(f"{name}/{part}", x).unflatten(-1, (self.config.heads, -1)).transpose(1, 2)
             for part, x in (("query", q), ("key", k), ("value", v))
         )
         if rotary:
             q, k = _rotate(q), _rotate(k)
-        places = torch.arange(k.shape[2], device=k.device)
-        mask = None if lengths is None else places < lengths[:, None, None, None]
+        positions = torch.arange(k.shape[2], device=k.device)
+        mask = None if lengths is None else positions < lengths[:, None, None, None]
         y = functional.scaled_dot_product_attention(q, k, v, mask, is_causal=lengths is None)
         return self._linear(f"{name}/out", y.transpose(1, 2).flatten(2))
 
@@ -117,6 +123,7 @@ def _rotate(x: Tensor) -> Tensor:
 
 
 def _filter(taps: Tensor, x: Tensor, delay: int) -> Tensor:
+    """Applies a causal convolution to each channel, after shifting `x` by `delay` positions."""
     padded = functional.pad(x, (0, 0, len(taps) - 1 + delay, 0))
     terms = [taps[n] * padded[:, len(taps) - 1 - n :][:, : x.shape[1]] for n in range(len(taps))]
     return sum(terms[1:], terms[0])

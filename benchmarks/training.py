@@ -26,7 +26,7 @@ from catjax.models.transformer.config import TransformerConfig
 from catjax.training.meter import peak_flops
 from catjax.training.step import Trainer, training_flops
 
-#: Takes one step, and gives something that `float` waits for.
+#: A function that takes one training step, and returns a scalar that `float` waits for.
 Step = Callable[[Batch], Any]
 
 _SYSTEMS = ("catjax", "torch-eager", "torch-compile")
@@ -34,6 +34,8 @@ _PIPELINE_EXAMPLES = 100_000
 
 
 class Bench:
+    """One model and a fixed list of batches, on which each system's training step is timed."""
+
     def __init__(self, args: argparse.Namespace) -> None:
         self.config = config = load_config(args.config, args.overrides)
         data = DataFolder(paths.path(args.data))
@@ -43,6 +45,7 @@ class Bench:
         self.params = jax.device_get(init_params(self.module, 0))
 
     def catjax(self) -> Step:
+        """Returns catjax's training step."""
         devices = jax.devices() if jax.default_backend() == "cpu" else jax.devices()[:1]
         trainer = Trainer(self.module, self.params, self.config.train, devices)
         state = trainer.init(self.params)
@@ -55,6 +58,7 @@ class Bench:
         return step
 
     def torch(self, compiled: bool) -> Step:
+        """Returns PyTorch's training step, after checking that its loss agrees with catjax's."""
         import torch
         from torch_cat import Cat
 
@@ -99,6 +103,7 @@ class Bench:
         return step
 
     def measure(self, system: str) -> None:
+        """Warms a system up on each batch shape, times all batches, and prints its table row."""
         step = self.catjax() if system == "catjax" else self.torch(system == "torch-compile")
         shapes = {tuple(x.shape for x in batch.values()): batch for batch in self.batches}
         start = time.monotonic()
@@ -117,6 +122,7 @@ class Bench:
         print(f"| {system} | {tokens:,.0f} | {pairs:,.1f} | {use:.0%} | {warm - start:.0f} |")
 
     def pipeline(self) -> None:
+        """Prints how many pairs a second the tf.data pipeline delivers on its own."""
         stream, size = pipeline.stream(self.source, 0), self.config.train.batch_size
         next(stream)
         start = time.monotonic()
@@ -125,6 +131,7 @@ class Bench:
 
 
 def main() -> None:
+    """Prints the table's header, and measures each system in a new process."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--config", required=True)
     parser.add_argument("--data", required=True, help="a folder that `prepare` wrote")

@@ -1,1 +1,5 @@
-"""One thin module per command. Each imports what it needs only when it runs."""
+"""The command line, which parses flags, calls a job and prints its result.
+
+Each command is a module with `add_arguments` and `run`, whose one-line docstring is its --help
+text. It imports heavy libraries only when it runs, so that --help starts without JAX.
+"""

@@ -1,4 +1,4 @@
-"""The `catjax` command."""
+"""The entry point of the `catjax` command, which lists the subcommands and reports their errors."""
 
 import argparse
 import io
@@ -33,7 +33,7 @@ _COMMANDS = {
 
 
 def _quiet_orbax() -> None:
-    """Before it raises a failure it logs the traceback, and so does each write that it abandons."""
+    """Silences the tracebacks that Orbax logs for a failed save, which catjax reports in a line."""
 
     def hook(unraisable: "sys.UnraisableHookArgs") -> None:
         if str(unraisable.exc_value) != "Event loop is closed":
@@ -45,6 +45,7 @@ def _quiet_orbax() -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command line, prints any `CatjaxError` or `OSError`, and returns the exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # Results are UTF-8, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     log = logging.getLogger("catjax")
@@ -53,7 +54,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     _quiet_orbax()
     try:
         run(sys.argv[1:] if argv is None else argv)
-    except BrokenPipeError:  # The reader, such as `head`, has had enough.
+    except BrokenPipeError:  # The reader, such as `head`, has closed the pipe.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except (CatjaxError, OSError) as error:
@@ -65,6 +66,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def run(argv: Sequence[str]) -> None:
+    """Parses the arguments and runs the subcommand that they name. Its errors propagate."""
     parser = argparse.ArgumentParser(
         "catjax", description="Train, run and evaluate Copy and Transform news summarizers."
     )

@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""The options and argument types that several commands share."""
 
 import argparse
 import re
@@ -7,10 +7,12 @@ from typing import Any
 
 
 def add_config(parser: argparse.ArgumentParser) -> None:
+    """Adds the required --config."""
     parser.add_argument("--config", required=True, help="a YAML file, or a shipped config's name")
 
 
 def add_workers(parser: argparse.ArgumentParser) -> None:
+    """Adds --workers and --beam, which spread the work over processes or over machines."""
     group = parser.add_mutually_exclusive_group()
     group.add_argument("--workers", type=positive, help="processes (default: all cores)")
     group.add_argument(
@@ -21,10 +23,12 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
 
 
 def add_style(parser: argparse.ArgumentParser, about: str) -> None:
+    """Adds --style, with `about` as its help text."""
     parser.add_argument("--style", type=str.lower, choices=("bullets", "long"), help=about)
 
 
 def add_device(parser: argparse.ArgumentParser, default: str | None = None) -> None:
+    """Adds --device, which names the kind of device that the command must run on."""
     parser.add_argument(
         "--device",
         type=str.lower,
@@ -35,7 +39,11 @@ def add_device(parser: argparse.ArgumentParser, default: str | None = None) -> N
 
 
 def add_reading(parser: argparse.ArgumentParser, fields: Sequence[str]) -> None:
-    """Call it after the command's own options, one of which may be a --format of what it prints."""
+    """Adds the options for reading sources, with a --FIELD-column for each of `fields` and the id.
+
+    Call it after the command's own options. If none of them is --format, that flag becomes another
+    name for --input-format.
+    """
     group = parser.add_argument_group("reading")
     for field in (*fields, "id"):
         aliases = ["--reference-column"] * (field == "summary" and "prediction" in fields)
@@ -66,29 +74,34 @@ def add_reading(parser: argparse.ArgumentParser, fields: Sequence[str]) -> None:
 
 
 def given(args: argparse.Namespace, *left_out: str) -> dict[str, Any]:
-    """Returns the options that have a value, by their names in the command's Python call."""
+    """Returns the options that are not None, except `left_out`, as keyword arguments for a job."""
     return {k: value for k, value in vars(args).items() if value is not None and k not in left_out}
 
 
 def positive(text: str) -> int:
+    """Parses a whole number from 1 up."""
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not '{text}'")
     return int(text)
 
 
 def whole(text: str) -> int:
+    """Parses a whole number from 0 up."""
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"expected a whole number, not '{text}'")
     return int(text)
 
 
 def port(text: str) -> int:
+    """Parses a TCP port number, from 0 to 65535."""
     if whole(text) > 65535:
         raise argparse.ArgumentTypeError(f"expected a number up to 65535, not '{text}'")
     return int(text)
 
 
 def several(kind: type) -> Callable[[str], list[Any]]:
+    """Returns a parser of values separated by commas or spaces, which drops repeated ones."""
+
     def values(text: str) -> list[Any]:
         return list(dict.fromkeys(map(kind, text.replace(",", " ").split())))
 
@@ -97,6 +110,7 @@ def several(kind: type) -> Callable[[str], list[Any]]:
 
 
 def part(text: str) -> tuple[int, int]:
+    """Parses I/N, as in 0/4, into an index from 0 and a count."""
     match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text.replace(" ", ""))
     if not match or int(match[1]) >= int(match[2]):
         raise argparse.ArgumentTypeError(
@@ -106,6 +120,7 @@ def part(text: str) -> tuple[int, int]:
 
 
 def add_printing(parser: argparse.ArgumentParser) -> None:
+    """Adds --format and --json, which choose how the result is printed."""
     group = parser.add_mutually_exclusive_group()
     group.add_argument(
         "--format",

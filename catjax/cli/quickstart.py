@@ -8,12 +8,14 @@ log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Adds the arguments of `catjax quickstart`."""
     parser.add_argument(
         "--out", default="runs/quickstart", metavar="FOLDER", help="default: runs/quickstart"
     )
 
 
 def run(args: argparse.Namespace) -> None:
+    """Writes a synthetic corpus, and runs the commands from `prepare` to `evaluate` on it."""
     from catjax.cli import main
     from catjax.data import synthetic
     from catjax.io import atomic, paths
@@ -28,6 +30,7 @@ def run(args: argparse.Namespace) -> None:
         file.write(article + "\n")
 
     def catjax(command: str) -> None:
+        """Shows and runs one command, in which @ stands for the output folder."""
         argv = [word.replace("@", str(out), 1) for word in command.split()]
         log.info("\n$ catjax %s", shlex.join(argv))
         main.run(argv)

@@ -1,1 +1,1 @@
-"""Scores, baselines, analyses, the report and blind judging."""
+"""Scores and analyzes summaries, reports the results, and runs blind studies with human judges."""

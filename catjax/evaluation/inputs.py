@@ -1,4 +1,4 @@
-"""What is evaluated: references, articles and systems' summaries, read and lined up."""
+"""Reads the references, articles and systems' summaries of an evaluation, and lines them up."""
 
 import dataclasses
 import logging
@@ -20,31 +20,38 @@ from catjax.io import paths
 log = logging.getLogger(__name__)
 
 MAX_CHARACTERS = 30_000
-# A text with a larger share of its letters outside a to z is hardly scored at all.
+# ROUGE drops letters outside a to z. A summary with a larger share of them gets a warning.
 _DROPPED_SHARE = 0.2
 
 
 @dataclasses.dataclass(frozen=True)
 class System:
+    """One system's summaries, with one for each of the corpus's articles, in their order."""
+
     name: str
     summaries: list[str]
-    #: What each summary was steered towards, where its file says so.
+    #: The keywords that each summary was steered towards, or None where its file names none.
     keywords: list[tuple[str, ...] | None]
 
     @classmethod
     def of(cls, name: str, records: Sequence[Record]) -> "System":
+        """Takes the summaries of `records`, and warns of those that ROUGE can hardly score."""
         summaries = [checked_summary(record.summary, record.where or name) for record in records]
-        _warn(name, summaries)
+        _warn_of_unscorable(name, summaries)
         return cls(name, summaries, [record.keywords for record in records])
 
 
 @dataclasses.dataclass(frozen=True)
 class Corpus:
-    #: With articles only if they were asked for.
+    """The articles of an evaluation, with their reference summaries."""
+
+    #: One record for each article. It holds the article's text only if that was asked for.
     records: list[Record]
+    #: For each article, its one or more references.
     references: list[list[str]]
+    #: The user's options for reading, which apply to the systems' files too.
     reader: Reader
-    #: The predictions that lie in a file of references, by their system's name.
+    #: The records of each system whose predictions are a column in a file of references.
     beside_references: Mapping[str, list[Record]] = dataclasses.field(default_factory=dict)
 
     @classmethod
@@ -57,9 +64,10 @@ class Corpus:
         predictions: Mapping[str, Source] | None = None,
         split: str = "test",
     ) -> "Corpus":
-        """Each source holds one or more references for every article.
+        """Reads the references from `sources`, each of which has some for every article.
 
-        One that is among the `predictions` too is read once, with a column for each role.
+        The articles come from `articles`, or else, with `needs_articles`, from the first source. A
+        source that is also among the `predictions` is read only once, for both of its columns.
         """
         wanted = ("references", *["article"] * (needs_articles and articles is None))
         read, shared = [], dict[str, list[Record]]()
@@ -74,7 +82,7 @@ class Corpus:
             raise CatjaxError(f"{names[0]} has no references: it is empty, or has only a header")
         files = [first, *map(match, [first] * len(others), others, names[1:])]
         references = [_references(records) for records in zip(*files, strict=True)]
-        _warn(names[0], [texts[0] for texts in references])
+        _warn_of_unscorable(names[0], [texts[0] for texts in references])
         if articles is not None:
             found = _read(
                 reader.with_columns(needed=("article",), flexible=("id", "article")),
@@ -98,6 +106,7 @@ class Corpus:
 
     @property
     def ids(self) -> list[str]:
+        """Each record's id, or its number from 1 if it has none."""
         return [record.id or str(number) for number, record in enumerate(self.records, 1)]
 
     @property
@@ -105,21 +114,21 @@ class Corpus:
         return [record.article for record in self.records]
 
     def sample(self, count: int) -> "Corpus":
-        """Evenly spaced records, which keep their numbers as ids."""
+        """Returns up to `count` evenly spaced articles, with the ids that they have here."""
         pairs = zip(self.records, self.ids, strict=True)
         records = [dataclasses.replace(record, id=id_) for record, id_ in pairs]
         match(records, records, "")  # Refuses an id that occurs twice.
         return Corpus(spread(records, count), spread(self.references, count), self.reader)
 
     def as_system(self) -> System:
-        """The first reference of each article."""
+        """Returns the first reference of each article as a system called "reference"."""
         firsts = [texts[0] for texts in self.references]
         return System("reference", firsts, [record.keywords for record in self.records])
 
     def systems(self, sources: Mapping[str, Source], encoding: str | None = None) -> list[System]:
         """Reads each system's summaries, or makes those of lead-N, in the references' order."""
         # Of several files, some may lack the named column, as the output of `summarize` does.
-        files = [source for source in sources.values() if not baseline(source)]
+        files = [source for source in sources.values() if not lead_named(source)]
         columns = self.reader.columns.for_predictions(flexible=len(files) > 1)
         return [
             self._system(name, source, _for_predictions(self.reader, columns, source, encoding))
@@ -127,8 +136,9 @@ class Corpus:
         ]
 
     def _system(self, name: str, source: Source, reader: Reader) -> System:
+        """Reads or makes one system's summaries, and matches them to the references."""
         where = name_of_source(source, name)
-        if lead := baseline(source):
+        if lead := lead_named(source):
             return System.of(name, [Record(summary=s) for s in lead.summarize(self.articles)])
         found = [
             record
@@ -151,7 +161,10 @@ class Corpus:
 
 
 def name_systems(sources: Sequence[str]) -> dict[str, Source]:
-    """Names each file, folder or lead-N after itself, unless it follows NAME=."""
+    """Returns the sources by system name, from arguments of the form [NAME=]SOURCE.
+
+    A source without a name is called by its file's stem, or by its whole path if names would clash.
+    """
     named = [_split_name(source) for source in sources]
     names = [name or _short_name(source) for name, source in named]
     if len(set(names)) < len(names):
@@ -161,7 +174,7 @@ def name_systems(sources: Sequence[str]) -> dict[str, Source]:
     return {name: source for name, (_, source) in zip(names, named, strict=True)}
 
 
-def baseline(source: Source) -> Lead | None:
+def lead_named(source: Source) -> Lead | None:
     """Returns the baseline that a source such as "lead-3" names, unless a file has that name."""
     return Lead.named(source) if isinstance(source, str) and not os.path.exists(source) else None
 
@@ -171,13 +184,14 @@ def _format_by_name(source: Source) -> str | None:
 
 
 def _is_same(a: Source, b: Source) -> bool:
+    """Returns whether two sources are the same file, or the same table in memory."""
     if not (is_named(a) and is_named(b)):
         return a is b and not isinstance(a, list)
     return a == b or (os.path.exists(a) and os.path.exists(b) and os.path.samefile(a, b))
 
 
 def _read(reader: Reader, source: Source, name: str, split: str = "test") -> list[Record]:
-    # One format cannot be meant for all the files of an evaluation, so their own names win.
+    # An evaluation's files may differ in format, so a file's suffix wins over --input-format.
     named = _format_by_name(source)
     reader = dataclasses.replace(reader, by_line=True, format=None if named else reader.format)
     return list(reader.read(source, split, name))
@@ -186,7 +200,11 @@ def _read(reader: Reader, source: Source, name: str, split: str = "test") -> lis
 def _for_predictions(
     reader: Reader, columns: Columns, source: Source, encoding: str | None
 ) -> Reader:
-    """JSON is taken to be UTF-8, as `summarize` writes it, whatever the references are in."""
+    """Returns the reader for one system's file, with its columns and its encoding.
+
+    Unless `encoding` is given, JSON is read as UTF-8, which is how `summarize` writes it, and any
+    other file in the references' encoding.
+    """
     is_json = _format_by_name(source) in ("json", "jsonl")
     name = encoding or (reader.encoding.name if reader.encoding and not is_json else "UTF-8")
     option = (
@@ -210,6 +228,7 @@ def _without_blank_end(records: list[Record], keep: int) -> list[Record]:
 
 
 def _references(records: Sequence[Record]) -> list[str]:
+    """Returns all non-empty references in one article's records, or [""] if there is none."""
     texts = [
         checked_summary(text, r.where) for r in records for text in r.references or [r.summary]
     ]
@@ -217,15 +236,17 @@ def _references(records: Sequence[Record]) -> list[str]:
 
 
 def checked_summary(text: str, where: str) -> str:
+    """Returns a summary with its sentence marks as line breaks, or raises if it is too long."""
     if len(text) > MAX_CHARACTERS:
         raise CatjaxError(f"{where}: a summary may have at most {MAX_CHARACTERS:,} characters")
     return with_line_breaks(text)
 
 
 def _split_name(source: str) -> tuple[str, str]:
+    """Splits NAME=SOURCE into its parts. The name is "" if the text is only a path."""
     name, equals, rest = source.partition("=")
-    is_named = equals and "/" not in name and not os.path.exists(source)
-    return (name.strip(), rest) if is_named else ("", source)
+    has_name = equals and "/" not in name and not os.path.exists(source)
+    return (name.strip(), rest) if has_name else ("", source)
 
 
 def _short_name(source: str) -> str:
@@ -233,10 +254,13 @@ def _short_name(source: str) -> str:
     return (path.name if os.path.isdir(source) else path.stem) or source
 
 
-def _warn(name: str, summaries: Sequence[str]) -> None:
+def _warn_of_unscorable(name: str, summaries: Sequence[str]) -> None:
+    """Warns of summaries that are empty, or largely in letters that ROUGE drops."""
     if empty := summaries.count(""):
         log.warning("%s: %d empty summaries score 0", name, empty)
-    if foreign := [text for text in summaries if not text.isascii() and _is_dropped(text)]:
+    if foreign := [
+        text for text in summaries if not text.isascii() and _is_largely_non_ascii(text)
+    ]:
         log.warning(
             "%s: ROUGE drops all letters but a to z, and %d summaries are largely in others, "
             "as in %r. Their scores mean little",
@@ -244,6 +268,6 @@ def _warn(name: str, summaries: Sequence[str]) -> None:
         )
 
 
-def _is_dropped(text: str) -> bool:
+def _is_largely_non_ascii(text: str) -> bool:
     letters = list(filter(str.isalpha, text))
     return sum(not letter.isascii() for letter in letters) > _DROPPED_SHARE * len(letters)

@@ -10,7 +10,8 @@ _ROLE = (
     "reference|ref|gold|target|decoded|dec|prediction|pred|candidate|hypothesis|hyp|system|"
     "summary|output|article|source"
 )
-# What two folders' files of one article differ in, as in out/17_decoded.txt and 17_reference.txt.
+# This matches the parts in which the file names of one article differ between folders: the folder,
+# a role and a suffix. Without them, out/17_decoded.txt and 17_reference.txt are both "17".
 _AROUND_NAME = re.compile(
     rf"^.*[/\\]|(?:[._-](?:{_ROLE}))?(?:\.(?:txt|text|md|story))?(?:\.gz)?$", re.IGNORECASE
 )
@@ -19,7 +20,12 @@ _AROUND_NAME = re.compile(
 def match(
     references: Sequence[Record], others: Sequence[Record], name: str, what: str = "summaries"
 ) -> list[Record]:
-    """`others` in the references' order: by id, or by position if a file has no ids."""
+    """Returns `others` in the references' order, or raises `CatjaxError` if they do not pair up.
+
+    Records are matched by id, or by position if either side has no ids. If no id is on both sides,
+    ids are compared as file names without their folder, role and suffix. In an error, `name` is the
+    source of `others`, and `what` says what they are.
+    """
     if any(all(record.id is None for record in file) for file in (references, others)):
         for file in references, others:
             _by_id([record for record in file if record.id])
@@ -46,6 +52,7 @@ def _bare_name(id_: str) -> str:
 
 
 def _by_id(records: Sequence[Record], key: Callable[[str], str] = str) -> dict[str, Record]:
+    """Returns the records by `key(id)`, and raises if two of them have the same one."""
     found: dict[str, Record] = {}
     for number, record in enumerate(records, 1):
         id_ = key(record.id or str(number))  # As `summarize` numbers a record that has no id.

@@ -1,4 +1,4 @@
-"""One evaluation: every system scored, compared and analyzed."""
+"""Runs an evaluation, and holds every system's scores, comparisons and analyses."""
 
 import dataclasses
 import functools
@@ -24,9 +24,9 @@ class Result:
     """One system's summaries with their scores."""
 
     system: System
-    #: For each score's key, its value on each article. The references have none.
+    #: For each score's key, its value on each article. It is empty for the references themselves.
     scores: Mapping[str, np.ndarray]
-    #: For each article, if the analyses were asked for.
+    #: The traits of each summary, if the analyses were asked for.
     traits: Sequence[Traits] = ()
 
     @property
@@ -35,10 +35,12 @@ class Result:
 
     @functools.cached_property
     def words(self) -> float:
+        """The mean number of words in a summary, counted between whitespace."""
         return float(np.mean([len(summary.split()) for summary in self.system.summaries]))
 
     @functools.cached_property
     def analysis(self) -> Analysis:
+        """The means of the summaries' traits."""
         return Analysis.of(self.traits)
 
     def by_article(self, keys: Iterable[str] = KINDS) -> np.ndarray:
@@ -55,15 +57,16 @@ class Evaluation:
     """Every system's scores, and how they differ from those of the baseline."""
 
     corpus: Corpus
-    #: By name. ROUGE is the first.
+    #: The metrics by name, of which ROUGE is the first.
     metrics: Mapping[str, Metric]
+    #: The settings of the ROUGE scorer, from `Scorer.signature`.
     signature: str
     systems: list[Result]
     baseline: Result
-    #: These two come with the analyses.
+    #: The references themselves and the extractive oracle, if the analyses were asked for.
     reference: Result | None = None
     oracle: Result | None = None
-    #: The numbers of the articles in each of Newsroom's bins that has any.
+    #: The indices of the articles in each of Newsroom's density bins that has any.
     bins: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
 
     @classmethod
@@ -75,7 +78,10 @@ class Evaluation:
         baseline: int,
         analyze: bool,
     ) -> "Evaluation":
-        """Scores the systems. `analyze` adds the analyses, the references and the oracle."""
+        """Scores the systems, of which the one at index `baseline` is compared with the others.
+
+        `analyze` adds every summary's traits, and results for the references and the oracle.
+        """
 
         def scores(system: System) -> dict[str, np.ndarray]:
             each = (metric.measure(corpus, system) for metric in metrics.values())
@@ -89,13 +95,13 @@ class Evaluation:
         best = map_rows(functools.partial(oracle, scorer), corpus.articles, corpus.references)
         everyone = [corpus.as_system(), System("oracle", best, [None] * len(best)), *systems]
         everyone = with_keywords(corpus.articles, everyone)
-        reference, upper, *results = (
+        reference, oracle_result, *results = (
             Result(system, scores(system) if i else {}, traits)
             for i, (system, traits) in enumerate(
                 zip(everyone, traits_of(corpus.articles, everyone), strict=True)
             )
         )
-        return cls(corpus, metrics, signature, results, results[baseline], reference, upper)
+        return cls(corpus, metrics, signature, results, results[baseline], reference, oracle_result)
 
     def by_density(self) -> "Evaluation":
         """Returns this evaluation with the articles sorted into Newsroom's bins of density."""
@@ -106,6 +112,7 @@ class Evaluation:
         )
 
     def binned(self, result: Result) -> dict[str, list[Estimate]]:
+        """Returns, for each density bin, a system's mean F1 by each kind of ROUGE."""
         return {b: uncertainty.means(result.by_article()[rows]) for b, rows in self.bins.items()}
 
     @property
@@ -117,10 +124,12 @@ class Evaluation:
 
     @property
     def scored(self) -> list[Result]:
+        """The results that have scores: the systems, and then the oracle if there is one."""
         return [*self.systems, self.oracle] if self.oracle else self.systems
 
     @property
     def analyzed(self) -> list[Result]:
+        """The results that have traits: the references and all of `scored`, or none at all."""
         return [self.reference, *self.scored] if self.reference else []
 
     @functools.cached_property

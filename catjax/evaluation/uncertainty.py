@@ -1,4 +1,7 @@
-"""Intervals and paired tests over articles. They are seeded, so a result repeats exactly."""
+"""Confidence intervals and paired tests. They are seeded, so a result repeats exactly.
+
+Shapes: N articles, which are what is resampled, and K scores or counts of each article.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -11,18 +14,19 @@ _BATCH = 50
 
 
 class Estimate(NamedTuple):
-    """A value and its 95% percentile-bootstrap interval, which one article does not give."""
+    """A value with its 95% percentile-bootstrap interval, which is None for a single article."""
 
     value: float
     interval: tuple[float, float] | None
 
 
 def means(values_NxK: np.ndarray) -> list[Estimate]:
+    """Returns the mean of each column, with its interval."""
     return _bootstrap(np.mean, values_NxK.T)
 
 
 def shares(counts_NxK: np.ndarray) -> list[Estimate]:
-    """Each column's percentage of all counts. A row's counts are resampled together."""
+    """Returns each column's percentage of all counts, with an interval from resampling rows."""
 
     def share(counts: np.ndarray, axis: int) -> np.ndarray:
         totals = counts.sum(axis)
@@ -32,7 +36,11 @@ def shares(counts_NxK: np.ndarray) -> list[Estimate]:
 
 
 def p_values(differences_NxK: np.ndarray) -> list[float]:
-    """How often swapping two systems' summaries at random gives a mean difference this large."""
+    """Returns each column's two-sided p-value in a paired permutation test.
+
+    The input holds the differences between two systems' scores. The p-value is how often swapping
+    the systems' summaries of random articles gives a mean difference at least as large.
+    """
     # scipy.stats.permutation_test agrees, but takes 35 times as long: 6 s for 11,490 articles.
     random, observed = np.random.default_rng(0), np.abs(differences_NxK.sum(0))
     as_large = np.zeros(len(observed))

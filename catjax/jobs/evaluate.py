@@ -7,13 +7,13 @@ from typing import Any
 
 from catjax.data.sources.reader import Source, files_in, is_named
 from catjax.errors import CatjaxError
-from catjax.evaluation.inputs import Corpus, System, baseline, name_systems
+from catjax.evaluation.inputs import Corpus, System, lead_named, name_systems
 from catjax.evaluation.metrics import METRICS, Metric, MetricOptions
 from catjax.evaluation.report import published, table, tables
 from catjax.evaluation.report.page import report
 from catjax.evaluation.results import Evaluation
 from catjax.io import atomic, manifests, paths
-from catjax.jobs.shared import Reading, job, take
+from catjax.jobs.shared import Reading, job, pop_options
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -95,7 +95,7 @@ def evaluate(
         by_density: Also scores abstractive, mixed and extractive references apart.
         **options: The fields of `Scoring` and of `Reading`.
     """
-    scoring, reading = take(Scoring, options, last=False), take(Reading, options)
+    scoring, reading = pop_options(Scoring, options, last=False), pop_options(Reading, options)
     named, analyze = by_name(predictions), analyze or bool(scoring.report)
     inputs = [references, *more_references, articles, *named.values()]
     metrics = scoring.check(list(named), inputs)
@@ -107,6 +107,10 @@ def evaluate(
 
 
 def by_name(predictions: Source | Mapping[str, Source]) -> dict[str, Source]:
+    """Returns each system's source by its name.
+
+    A lone file, folder or lead-N is named after itself, and a lone list is called "predictions".
+    """
     if is_named(predictions):
         return name_systems([os.fspath(predictions)])
     if isinstance(predictions, Mapping) and not predictions:
@@ -121,9 +125,9 @@ def read_inputs(
     reading: Reading,
     needs_articles: bool,
 ) -> tuple[Corpus, list[System]]:
-    """Reads the references, and each system's summaries in their order."""
+    """Reads the references, and each system's summaries in the references' order."""
     reader = reading.reader("summary", "article", "prediction")
-    needs_articles |= any(map(baseline, predictions.values()))
+    needs_articles |= any(map(lead_named, predictions.values()))
     corpus = Corpus.read(reader, references, articles, needs_articles, predictions)
     return corpus, corpus.systems(predictions, reading.prediction_encoding)
 
@@ -137,20 +141,23 @@ def score(
     analyze: bool,
     by_density: bool = False,
 ) -> Scores:
-    """Evaluates the systems, and writes the report and the tables, over none of the `inputs`."""
+    """Evaluates the systems, and writes the report and the tables that `scoring` asks for.
+
+    It raises `CatjaxError` before writing anything if a table would replace one of the `inputs`.
+    """
     first = [system.name for system in systems].index(scoring.baseline or systems[0].name)
     evaluation = Evaluation.run(corpus, systems, metrics, first, analyze)
     evaluation = evaluation.by_density() if by_density else evaluation
-    everything, files = published.beside(tables.of(evaluation), scoring.preset), {}
+    all_tables, files = published.beside(tables.of(evaluation), scoring.preset), {}
     if scoring.tables:
         folder = paths.path(scoring.tables)
         files[folder / "summaries.csv"] = tables.by_summary(evaluation).render("csv")
         for kind, suffix in table.SUFFIXES.items():
-            files |= {folder / f"{each.name}.{suffix}": each.render(kind) for each in everything}
+            files |= {folder / f"{each.name}.{suffix}": each.render(kind) for each in all_tables}
     for name in files:
         manifests.protect(files_in(inputs), name, "--tables")
     if scoring.report:
-        files[paths.path(scoring.report)] = report(evaluation, everything, scoring.examples)
+        files[paths.path(scoring.report)] = report(evaluation, all_tables, scoring.examples)
     for name, content in files.items():
         with atomic.new_file(name) as file:
             file.write(content)

@@ -1,4 +1,4 @@
-"""Scores each new checkpoint of a run, beside the trainer."""
+"""Scores each new checkpoint of a run, in a process that runs beside the trainer."""
 
 import logging
 import time
@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from catjax.data.folder import DataFolder
 from catjax.io import manifests, paths
 from catjax.jobs.shared import job
-from catjax.jobs.validation import assess, validation_sample
+from catjax.jobs.validation import validation_metrics, validation_sample
 from catjax.models import devices
 from catjax.models.build import build, param_shapes
-from catjax.training.checkpoints import Checkpoints, Lost
+from catjax.training.checkpoints import Checkpoints, LostCheckpoint
 from catjax.training.lock import claim
 from catjax.training.logs import Metrics, MetricsLog, last_step
 from catjax.training.run import Run
@@ -53,18 +53,19 @@ def follow(
     module, shapes = build(*model), param_shapes(*model)
 
     with claim(out) as check_claim, MetricsLog(out, scored := last_step(out)) as metrics:
-        seen = scored - 1  # The last one is read again, to learn whether the run ended there.
+        # The last scored checkpoint is read again, to learn whether the run ended there.
+        seen = scored - 1
         while step := _step_after(workdir, seen, wait):
             seen = step
             try:
                 with Checkpoints(workdir) as checkpoints:
                     params, progress = checkpoints.params(shapes, step)
                     is_newest = step == checkpoints.steps()[-1]
-            except Lost as error:  # The trainer may have just deleted it.
+            except LostCheckpoint as error:  # The trainer may have just deleted it.
                 log.warning("skipping step %d: %s", step, error)
                 continue
             if step > scored:
-                reports[step] = report = assess(module, trained, sample, params)
+                reports[step] = report = validation_metrics(module, trained, sample, params)
                 check_claim()
                 metrics.write(step, report)
                 if on_step:
@@ -76,6 +77,7 @@ def follow(
 
 
 def _step_after(workdir: paths.Path, seen: int, wait_minutes: float) -> int | None:
+    """Waits for a checkpoint after step `seen`, and returns its step, or None if none comes."""
     for _ in _polls(wait_minutes):
         with Checkpoints(workdir) as checkpoints:
             if newer := [step for step in checkpoints.steps() if step > seen]:
@@ -84,6 +86,7 @@ def _step_after(workdir: paths.Path, seen: int, wait_minutes: float) -> int | No
 
 
 def _polls(minutes: float) -> Iterator[None]:
+    """Yields at once, and then every few seconds until `minutes` have passed."""
     deadline = time.monotonic() + 60 * minutes
     yield
     while time.monotonic() < deadline:

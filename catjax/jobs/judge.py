@@ -12,11 +12,11 @@ from catjax.evaluation.judging.study import Item, Study
 from catjax.evaluation.judging.tally import Tally
 from catjax.io import paths
 from catjax.jobs.evaluate import by_name, read_inputs
-from catjax.jobs.shared import Reading, job, take
+from catjax.jobs.shared import Reading, job, pop_options
 
 log = logging.getLogger(__name__)
 
-_MOST_SYSTEMS = 12  # An article then has 66 pairs.
+_MAX_SYSTEMS = 12  # An article then has 66 pairs of summaries to judge.
 
 
 @job
@@ -44,7 +44,7 @@ def judge(
         port: Serves the judges' page on this port of 127.0.0.1, until it is interrupted.
         **reading: The fields of `Reading`.
     """
-    options = take(Reading, reading)
+    options = pop_options(Reading, reading)
     if (references is None) != (predictions is None):
         raise CatjaxError("a new study needs both --references and --predictions")
     if not paths.is_local(paths.path(study)):
@@ -59,8 +59,8 @@ def judge(
         systems += [corpus.as_system()] * with_reference
         if len({system.name for system in systems}) < len(systems):
             raise CatjaxError("a system is called 'reference'; name it otherwise, as NAME=FILE")
-        if not 2 <= len(systems) <= _MOST_SYSTEMS:
-            raise CatjaxError(f"a study takes 2 to {_MOST_SYSTEMS} systems, not {len(systems)}")
+        if not 2 <= len(systems) <= _MAX_SYSTEMS:
+            raise CatjaxError(f"a study takes 2 to {_MAX_SYSTEMS} systems, not {len(systems)}")
         ids, texts = corpus.ids, corpus.articles
         drawn = random.Random(seed).sample(range(len(ids)), min(sample, len(ids)))
         items = [Item(ids[i], texts[i], {s.name: s.summaries[i] for s in systems}) for i in drawn]

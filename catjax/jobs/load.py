@@ -1,4 +1,4 @@
-"""Opens any system that summarizes."""
+"""Opens an exported model, a pretrained model or a lead baseline as a `Summarizer`."""
 
 import os
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Finds the training articles that a test set has too."""
+"""Finds the training articles that also occur in a test set."""
 
 import collections
 import itertools
@@ -11,7 +11,7 @@ from catjax.data.records import Record
 from catjax.data.sources.reader import Source, listed, name_of_source
 from catjax.errors import CatjaxError
 from catjax.io import progress
-from catjax.jobs.shared import Reading, job, take
+from catjax.jobs.shared import Reading, job, pop_options
 
 log = logging.getLogger(__name__)
 
@@ -24,13 +24,13 @@ def overlap(
 
     Each comes as its `Record` and a `Match`, which has `by`, `held_out` and `share`.
     """
-    options = take(Reading, reading)
-    held_out, reader = index(listed(test), options), options.reader("article")
+    options = pop_options(Reading, reading)
+    held_out, reader = index_held_out(listed(test), options), options.reader("article")
     return _matches(held_out, itertools.chain(*map(reader.read, listed(sources))))
 
 
-def index(sources: Sequence[Source], options: Reading) -> Index:
-    """Indexes held-out articles."""
+def index_held_out(sources: Sequence[Source], options: Reading) -> Index:
+    """Reads the held-out articles into an `Index` that finds duplicates and near duplicates."""
     reader = options.reader("article")
     if not (found := Index(record for source in sources for record in reader.read(source, "test"))):
         raise CatjaxError(f"no articles in {', '.join(name_of_source(s, 'test') for s in sources)}")
@@ -38,6 +38,7 @@ def index(sources: Sequence[Source], options: Reading) -> Index:
 
 
 def _matches(held_out: Index, records: Iterable[Record]) -> Iterator[tuple[Record, Match]]:
+    """Yields each record that duplicates a held-out article, and logs the counts at the end."""
     counts: collections.Counter[str] = collections.Counter()
     for record in progress.bar(records, "comparing", unit=" articles"):
         if match := held_out.find(record):

@@ -15,8 +15,8 @@ from catjax.data.records import parse_style
 from catjax.data.sources.reader import Source, files_in, listed
 from catjax.errors import CatjaxError
 from catjax.io import manifests, paths
-from catjax.jobs.overlap import index
-from catjax.jobs.shared import Reading, Stored, job, take
+from catjax.jobs.overlap import index_held_out
+from catjax.jobs.shared import Reading, Stored, job, pop_options
 from catjax.models.families import load_config
 from catjax.pretrained import hub
 from catjax.pretrained.loading import Pretrained
@@ -65,7 +65,7 @@ def prepare(
         beam: Apache Beam's pipeline options, as "runner=NAME,KEY=VALUE", to use other machines.
         **reading: The fields of `Reading`, such as `article_column` or `encoding`.
     """
-    options, settings = take(Reading, reading), load_config(config, overrides)
+    options, settings = pop_options(Reading, reading), load_config(config, overrides)
     splits = {"train": listed(sources), "validation": listed(validation), "test": listed(test)}
     if not splits["train"]:
         raise CatjaxError("name at least one SOURCE")
@@ -85,12 +85,13 @@ def prepare(
             tokenizer=_tokenizer_of(os.fspath(tokenizer)) if tokenizer else None,
             workers=workers,
             cluster=cluster,
-            excluded=index(listed(exclude), options) if listed(exclude) else None,
+            excluded=index_held_out(listed(exclude), options) if listed(exclude) else None,
         )
     return PreparedData(folder, counts)
 
 
 def _tokenizer_of(name: str) -> Tokenizer:
+    """Loads the tokenizer of a pretrained model, a data folder, a run or an exported model."""
     if hub.is_pretrained(name):
         return Pretrained(name).tokenizer().for_training()
     folder = paths.path(name)

@@ -20,7 +20,11 @@ Value = TypeVar("Value")
 
 
 def job(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
-    """Raises `CatjaxError` for a file's error, and prints notices unless logging is set up."""
+    """Marks a function as a job of the Python API, with the errors and notices that all jobs have.
+
+    An `OSError`, other than a broken pipe, becomes a `CatjaxError`. Log messages are printed to
+    standard error, unless the caller has set up logging.
+    """
 
     @functools.wraps(function)
     def run(*args: Arguments.args, **options: Arguments.kwargs) -> Value:
@@ -41,8 +45,11 @@ def job(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
     return run
 
 
-def take(kind: type[Value], options: dict[str, Any], last: bool = True) -> Value:
-    """Moves the options that are fields of a dataclass into one. After the `last`, none is left."""
+def pop_options(kind: type[Value], options: dict[str, Any], last: bool = True) -> Value:
+    """Removes the fields of the dataclass `kind` from `options`, and returns an instance of it.
+
+    If this is the `last` use of `options`, any that is left over is unknown and raises an error.
+    """
     names = [field.name for field in dataclasses.fields(kind)]  # type: ignore[arg-type]
     taken = kind(**{name: options.pop(name) for name in names if name in options})
     if last and options:

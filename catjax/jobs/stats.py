@@ -1,4 +1,4 @@
-"""Describes a corpus."""
+"""Describes a corpus by its summaries' lengths and by how much they copy."""
 
 import logging
 from typing import Any
@@ -8,7 +8,7 @@ from catjax.errors import CatjaxError
 from catjax.evaluation.analyses.fragments import BINS, Fragments
 from catjax.evaluation.analyses.spans import words_of
 from catjax.evaluation.inputs import checked_summary
-from catjax.jobs.shared import Reading, job, take
+from catjax.jobs.shared import Reading, job, pop_options
 from catjax.text.sentences import split_sentences
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ def stats(source: Source, **reading: Any) -> dict[str, float]:
     The keys are `pairs`, `sentences`, `words`, `coverage`, `density` and `compression`, and the
     percentages of `abstractive`, `mixed` and `extractive` pairs.
     """
-    records = take(Reading, reading).reader("summary", "article").read(source)
+    records = pop_options(Reading, reading).reader("summary", "article").read(source)
     name = name_of_source(source, "records")
 
     sums, pairs, empty = dict.fromkeys(["sentences", "words", *Fragments._fields, *BINS], 0.0), 0, 0

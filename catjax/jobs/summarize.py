@@ -17,12 +17,14 @@ from catjax.errors import CatjaxError
 from catjax.io import manifests, paths, progress
 from catjax.io.journal import open_journal
 from catjax.jobs.load import load
-from catjax.jobs.shared import Reading, job, take
+from catjax.jobs.shared import Reading, job, pop_options
 
 log = logging.getLogger(__name__)
 
 
-_BAD_START = 20  # This many bad records and no good one mean that the file or an option is wrong.
+# If this many records at the start are all bad, the file or an option is wrong, and the job stops.
+_BAD_START = 20
+# For each field of a `Summary` that flags a problem, the end of the notice that counts them.
 _NOTICES = {
     "truncated": "were cut by --max-length",
     "keywords_missing": "lack a required keyword",
@@ -68,7 +70,7 @@ def summarize(
         keyword_corpus: A source of articles on which to fit the automatic keywords.
         **options: The fields of `Reading`, and the keys of a config's `decode` section.
     """
-    reading, sources = take(Reading, options, last=False), listed(sources)
+    reading, sources = pop_options(Reading, options, last=False), listed(sources)
     if not callable(output):
         manifests.protect(files_in([*sources, keyword_corpus]), output, "--output")
         outputs.check_name(paths.path(output), options.get("n_best") or 1)
@@ -78,7 +80,7 @@ def summarize(
     reader = reading.reader("article", reads_style=not style, tolerant=True)
     read = itertools.chain(*(reader.read(source, "test") for source in sources))
     changed = (dataclasses.replace(record, **changes) for record in read)
-    records = select(changed, shard, ", ".join(name_of_source(s, "records") for s in sources))
+    records = select_shard(changed, shard, ", ".join(name_of_source(s, "records") for s in sources))
     summarizer = load_with_corpus(model, precision, keyword_corpus, reading)
     return summarize_records(summarizer, records, options, output)
 
@@ -86,13 +88,19 @@ def summarize(
 def load_with_corpus(
     model: paths.PathLike, precision: str, corpus: Source | None, reading: Reading
 ) -> Summarizer:
-    """Is `load`, for a keyword corpus that is a source and not yet a list of texts."""
+    """Calls `load`, with the keyword corpus read from a source such as a file."""
     texts = None if corpus is None else (r.article for r in reading.reader("article").read(corpus))
     return load(model, precision=precision, keyword_corpus=texts)
 
 
-def select(records: Iterable[Record], shard: tuple[int, int], sources: str) -> Iterator[Record]:
-    """The shard's records, numbered within the whole input where they have no id."""
+def select_shard(
+    records: Iterable[Record], shard: tuple[int, int], sources: str
+) -> Iterator[Record]:
+    """Returns the records of shard (i, n): every n-th one, from the i-th on.
+
+    A record without an id gets its number in the whole input. It raises `CatjaxError` at once if
+    the input is empty or its first records are all bad. `sources` names the input in that message.
+    """
     records = map(not_empty, records)
     start = list(itertools.islice(records, _BAD_START))
     if not start:
@@ -115,7 +123,12 @@ def summarize_records(
     search: dict[str, Any],
     output: paths.PathLike | Callable[[Row], None],
 ) -> Summarized:
-    """Writes a row for each record, and then gives the notices about them."""
+    """Summarizes the records, writes an output row for each, and logs how many have problems.
+
+    A row is the record's id with the fields of its `Summary`, and `search` holds keys of the
+    `decode` section. A local file is written through a journal, so that a stopped job resumes. If
+    any record failed, it raises `CatjaxError` once all rows are written.
+    """
     model.check(**search)
     tally: collections.Counter[str] = collections.Counter()
     first_error = ""
@@ -156,6 +169,10 @@ def summarize_records(
 def _rows(
     model: Summarizer, records: Iterator[Record], search: dict[str, Any], bar: bool
 ) -> Iterator[tuple[Record, Row]]:
+    """Yields each record with its output row, and logs the problems of each summary.
+
+    `bar` shows a progress bar, and is set when the rows go to a file.
+    """
     records, inputs = itertools.tee(records)
     found = model.stream(inputs, **search)
     shown = progress.bar(found, "summarizing", unit=" articles", hidden=not bar)
@@ -165,6 +182,7 @@ def _rows(
         if summary.keywords_missing:
             missing = ", ".join(summary.keywords_missing)
             log.warning("%s: the summary lacks the required %s", record.where, missing)
-        if summary.unsupported and not bar:  # A file has them in a field.
+        # An output file lists the unsupported names and numbers in a field, so it needs no notice.
+        if summary.unsupported and not bar:
             log.warning("%s: not in the article: %s", record.where, "; ".join(summary.unsupported))
         yield record, {"id": record.id, **dataclasses.asdict(summary)}

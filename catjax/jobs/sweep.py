@@ -14,12 +14,12 @@ from catjax.errors import CatjaxError
 from catjax.evaluation.inputs import Corpus
 from catjax.io import manifests, paths
 from catjax.jobs.evaluate import Scores, Scoring, score
-from catjax.jobs.shared import Reading, job, take
+from catjax.jobs.shared import Reading, job, pop_options
 from catjax.jobs.summarize import load_with_corpus, summarize_records
 
 log = logging.getLogger(__name__)
 
-_MOST_SETTINGS = 256
+_MAX_SETTINGS = 256
 
 
 @job
@@ -45,11 +45,11 @@ def sweep(
         out: A folder in which to keep each setting's summaries.
         **options: The fields of `Scoring` and of `Reading`.
     """
-    scoring, reading = take(Scoring, options, last=False), take(Reading, options)
+    scoring, reading = pop_options(Scoring, options, last=False), pop_options(Reading, options)
     if not all(isinstance(values, list | tuple | range) for values in grid.values()):
         raise CatjaxError("grid must hold a list of values for each key")
-    if not 1 < math.prod(map(len, grid.values())) <= _MOST_SETTINGS:
-        raise CatjaxError(f"give 2 to {_MOST_SETTINGS} settings to try, as in --beta 0,0.5,1,2")
+    if not 1 < math.prod(map(len, grid.values())) <= _MAX_SETTINGS:
+        raise CatjaxError(f"give 2 to {_MAX_SETTINGS} settings to try, as in --beta 0,0.5,1,2")
     searches = {}
     for values in itertools.product(*grid.values()):
         search = dict(zip(grid, values, strict=True))

@@ -18,7 +18,7 @@ from catjax.decoding.exported import open_model
 from catjax.errors import CatjaxError
 from catjax.io import paths
 from catjax.jobs.shared import Stored, job
-from catjax.jobs.validation import assess, validation_sample
+from catjax.jobs.validation import validation_metrics, validation_sample
 from catjax.models import devices
 from catjax.models.build import build, count_params, init_params, param_shapes
 from catjax.models.families import load_config, parse_config
@@ -33,15 +33,16 @@ from catjax.training.step import Trainer
 
 log = logging.getLogger(__name__)
 
-_BEFORE_PROFILE = 10  # Steps, so that the trace shows no warming up.
+# The profiler skips this many steps, so that its trace shows no warm-up.
+_STEPS_BEFORE_PROFILE = 10
 
 
 def describe(config: Config, data_folder: paths.Path | None) -> str:
-    """The resolved config as YAML, with the parameter count in a comment."""
+    """Returns what `train --dry-run` prints: the resolved config as YAML and a parameter count."""
     vocab, data = VocabSpec(config.data.vocab_size), None
     if data_folder is not None and data_folder.exists():
         data = DataFolder(data_folder)
-        config, vocab = _with(config, data=data.config), data.vocabulary.spec
+        config, vocab = _replace_sections(config, data=data.config), data.vocabulary.spec
     if config.train.init_from:
         start, config = _starting_model(config.train.init_from, config, data, resuming=False)
         vocab = start.vocabulary.spec
@@ -87,9 +88,10 @@ def train(
 def _train(
     config: Config, data_folder: paths.Path, workdir: paths.Path, profile_steps: int
 ) -> Progress:
+    """Assembles the data, the model and the run's folder, and runs the training loop."""
     devices.use_persistent_cache()
     hosts.quiet_all_but_first()
-    with hosts.together():
+    with hosts.fail_together():
         data = DataFolder(data_folder)
         start, config = _fit_to_data(config, data, has_checkpoints(workdir))
         shares = data.validation_shares(config.train.style_weights)
@@ -102,7 +104,7 @@ def _train(
     place = {"host": jax.process_index(), "hosts": jax.process_count()}
 
     with run.start() as started, _explaining_lack_of_memory():
-        _announce(module, shapes, trainer, batches, early=config.train.early_stage > 0)
+        _log_size(module, shapes, trainer, batches, early=config.train.early_stage > 0)
         if start:
             params = start.params
         else:
@@ -113,17 +115,20 @@ def _train(
             steps_per_epoch=batches.steps_per_epoch,
             validation=_validation(data, config, shares),
             weighs_styles=bool(shares),
-            assess=functools.partial(assess, module, run, sample),
+            extra_metrics=functools.partial(validation_metrics, module, run, sample),
             check_claim=started.check_claim,
             first_config=started.first_config,
-            profile=range(_BEFORE_PROFILE, _BEFORE_PROFILE + profile_steps),
+            profile=range(_STEPS_BEFORE_PROFILE, _STEPS_BEFORE_PROFILE + profile_steps),
         )
         params = jax.device_get(params)  # Frees the device's copy.
         return loop.train(trainer, params, task, config.train, workdir)
 
 
 def _validation(data: DataFolder, config: Config, shares: Mapping[Style, float]) -> loop.Validation:
-    """This host's validation batches, weighted so that a style's pairs add up to its share."""
+    """Returns the function that yields this host's validation batches with their weights.
+
+    The weights of a style's pairs add up to its share. Without `shares`, every pair has weight 1.
+    """
     batches = Batches(data.validation, config.train, data.config)
     one_pass = functools.partial(batches.one_pass, jax.process_index(), jax.process_count())
     pairs = {style: int((data.validation.styles == i).sum()) for i, style in enumerate(STYLES)}
@@ -137,9 +142,10 @@ def _validation(data: DataFolder, config: Config, shares: Mapping[Style, float])
     return weighted
 
 
-def _announce(
+def _log_size(
     module: Model, shapes: Params, trainer: Trainer, batches: Batches, early: bool
 ) -> None:
+    """Logs the model's size and the devices, and compiles the largest step to log its memory."""
     log.info(
         "training %s parameters in %s on %d x %s%s",
         f"{count_params(shapes):,}",
@@ -159,6 +165,7 @@ def _announce(
 
 @contextlib.contextmanager
 def _explaining_lack_of_memory() -> Iterator[None]:
+    """Turns a device's out-of-memory error into a `CatjaxError` that names the remedies."""
     try:
         yield
     except jax.errors.JaxRuntimeError as error:
@@ -173,11 +180,14 @@ def _explaining_lack_of_memory() -> Iterator[None]:
 def _fit_to_data(
     config: Config, data: DataFolder, resuming: bool
 ) -> tuple[TrainedModel | None, Config]:
-    """The model to start from, if any, and the config with the data's own section."""
+    """Returns the model that `train.init_from` names, if any, and the config to train with.
+
+    The config's data section is replaced by the one that the data folder was prepared with.
+    """
     asked, prepared = to_dict(config.data), to_dict(data.config)
     if stored := [f"data.{key}={value}" for key, value in prepared.items() if value != asked[key]]:
         log.info("keeping what %s was prepared with: %s", data.path, ", ".join(stored))
-    config = _with(config, data=data.config)
+    config = _replace_sections(config, data=data.config)
     if not (name := config.train.init_from):
         return None, config
     return _starting_model(name, config, data, resuming)
@@ -186,7 +196,10 @@ def _fit_to_data(
 def _starting_model(
     name: str, config: Config, data: DataFolder | None, resuming: bool
 ) -> tuple[TrainedModel, Config]:
-    """The model, and the config for it: a BART or T5 brings its own model section."""
+    """Opens the model to start from, checks that it fits, and returns it with the run's config.
+
+    A BART or T5 replaces the config's model section, apart from the keys in `HOW_TO_COMPUTE`.
+    """
     start = loading.for_training(open_model(name))
     tokenizer = start.vocabulary.tokenizer
     if data and tokenizer.fingerprint != data.vocabulary.tokenizer.fingerprint:
@@ -196,13 +209,14 @@ def _starting_model(
         )
     if tokenizer.kind == "pretrained":
         own = {key: getattr(config.model, key) for key in HOW_TO_COMPUTE}
-        config = _with(config, model=dataclasses.replace(start.config.model, **own))
-    if not resuming:  # A checkpoint's weights have been trained under the run's own settings.
+        config = _replace_sections(config, model=dataclasses.replace(start.config.model, **own))
+    # A resumed run takes its weights from a checkpoint, which was trained under its own settings.
+    if not resuming:
         start.check_same_network(config, f"train.init_from={name}")
     start.check_fits(config, f"train.init_from={name}")
     return start, config
 
 
-def _with(config: Config, **sections: object) -> Config:
-    """Replaces whole sections, and checks that they fit the others."""
+def _replace_sections(config: Config, **sections: object) -> Config:
+    """Returns the config with whole sections replaced, and checks that they fit the others."""
     return parse_config(config.to_dict() | {k: to_dict(v) for k, v in sections.items()}, "config")

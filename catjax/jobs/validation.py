@@ -1,4 +1,4 @@
-"""What `train` and `follow` log about a run's parameters, beside the loss."""
+"""The metrics that `train` and `follow` log beside the loss: ROUGE, samples and embedding norms."""
 
 import collections
 from collections.abc import Mapping, Sequence
@@ -15,37 +15,51 @@ from catjax.models.transformer.model import Transformer
 from catjax.training.logs import Metrics, embedding_metrics
 from catjax.training.run import Run
 
-_SAMPLES = 3
+# This many of the decoded summaries are logged as text.
+_LOGGED_SUMMARIES = 3
 
 
-class Part(NamedTuple):
-    """Validation records whose mean ROUGE has a share in the figure that is logged."""
+class SampleGroup(NamedTuple):
+    """Validation records, with the weight of their mean ROUGE in the logged score."""
 
     share: float
     records: list[Record]
 
 
-def validation_sample(data: DataFolder, count: int, shares: Mapping[Style, float]) -> list[Part]:
-    """`count` records, divided among the styles by `shares`, or taken from all if it is empty."""
+def validation_sample(
+    data: DataFolder, count: int, shares: Mapping[Style, float]
+) -> list[SampleGroup]:
+    """Picks up to `count` evenly spaced validation records to decode, in a group for each style.
+
+    The styles get records in proportion to `shares`. If that is empty, all records form one group.
+    """
     records = list(data.validation_records())
     if not shares:
-        return [Part(1.0, spread(records, count))]
+        return [SampleGroup(1.0, spread(records, count))]
     by_style = {style: [r for r in records if r.style == style] for style in shares}
     taken: collections.Counter[Style] = collections.Counter()
     for _ in range(min(count, sum(map(len, by_style.values())))):
-        # The next place goes to the style that is furthest behind and has records left.
+        # The next record comes from the style that is furthest below its share and has any left.
         left = [style for style in shares if taken[style] < len(by_style[style])]
         taken[min(left, key=lambda style: (taken[style] / shares[style], -shares[style]))] += 1
     total = sum(shares[style] for style in taken)
-    return [Part(shares[style] / total, spread(by_style[style], n)) for style, n in taken.items()]
+    return [
+        SampleGroup(shares[style] / total, spread(by_style[style], n)) for style, n in taken.items()
+    ]
 
 
-def assess(module: Model, run: Run, sample: Sequence[Part], params: Params) -> Metrics:
+def validation_metrics(
+    module: Model, run: Run, sample: Sequence[SampleGroup], params: Params
+) -> Metrics:
+    """Decodes the sample with `params`, and returns its weighted ROUGE and a few of the summaries.
+
+    For a Transformer it adds the figures of `embedding_metrics`.
+    """
     metrics = {}
     if isinstance(module, Transformer):
         tables = module.bind({"params": params}).embeddings()
         metrics = {name: float(value) for name, value in embedding_metrics(*tables).items()}
-    if not (records := [record for part in sample for record in part.records]):
+    if not (records := [record for group in sample for record in group.records]):
         return metrics
     summarizer = summarizer_class(run.config)(
         module, params, run.vocabulary, run.config, run.styles, quiet=True
@@ -59,5 +73,5 @@ def assess(module: Model, run: Run, sample: Sequence[Part], params: Params) -> M
     return {
         **metrics,
         **{f"validation/{kind}": score for kind, score in scores.items()},
-        "validation/samples": spread(summaries, _SAMPLES),
+        "validation/samples": spread(summaries, _LOGGED_SUMMARIES),
     }

@@ -1,1 +1,1 @@
-"""The training loop and its parts."""
+"""The training loop, with its objectives, compiled steps, checkpoints and logs."""

@@ -1,4 +1,4 @@
-"""Orbax checkpoints: the newest few, and the best by validation loss."""
+"""Saves and restores a run's Orbax checkpoints: the newest few, and the best by validation loss."""
 
 import contextlib
 import dataclasses
@@ -26,36 +26,44 @@ from catjax.training.step import TrainState
 log = logging.getLogger(__name__)
 
 _LOSS = operator.itemgetter("loss")
-_LOSS_FILE = "metrics/metrics"  # Where Orbax keeps it, in each checkpoint.
+# Orbax keeps the validation loss in this file of each checkpoint's folder.
+_LOSS_FILE = "metrics/metrics"
+# This is the stored loss of a checkpoint that was not validated, so that it ranks last.
 _NO_LOSS = sys.float_info.max
-_PAUSES = (0.5, 2.0)  # Seconds before each further attempt at a read.
+_PAUSES = (0.5, 2.0)  # The seconds to wait before each retry of a failed read.
 
 
-class Lost(CatjaxError):
+class LostCheckpoint(CatjaxError):
     """A checkpoint that is damaged or gone, so that no later attempt will read it."""
 
 
 @dataclasses.dataclass
 class Progress:
-    """What a run must remember beside its arrays."""
+    """The counters and flags of a run, which each checkpoint stores as JSON beside its arrays."""
 
     step: int = 0
+    #: The time trained so far, over all starts of the run.
     seconds: float = 0.0
+    #: The lowest validation objective so far.
     best_loss: float | None = None
     validations_since_best: int = 0
+    #: Whether the run has spent its budget or stopped early.
     finished: bool = False
-    #: Whether the early stage is over. None in the checkpoints of catjax 0.1.0.
+    #: Whether `train.early_stage` is over. It is None in the checkpoints of catjax 0.1.0.
     past_early: bool | None = None
-    #: Whether `best_loss` and the kept checkpoints' losses weigh the pairs by their style.
+    #: Whether `best_loss` and the kept checkpoints' losses are weighted by `train.style_weights`.
     weighs_styles: bool = False
 
 
 class _Manager(ocp.CheckpointManager):
-    def metrics(self, step: int) -> Any:
-        """The checkpoint's loss, or None if that file is damaged or gone.
+    """Orbax's checkpoint manager, with a stricter way to read a checkpoint's validation loss."""
 
-        Orbax's own method fails on a damaged file, which would lose every checkpoint. And it takes
-        one that it may not open for absent, which would get the best checkpoint deleted.
+    def metrics(self, step: int) -> Any:
+        """Returns the checkpoint's validation loss, or None if its file is damaged or gone.
+
+        Orbax's own method fails on a damaged file, which would make every checkpoint unreadable. It
+        also treats a file that it may not open as absent, which would get the best checkpoint
+        deleted.
         """
         try:
             stored = (self.directory / str(step) / _LOSS_FILE).read_bytes()
@@ -65,8 +73,10 @@ class _Manager(ocp.CheckpointManager):
 
 
 class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
+    """The checkpoints in RUN/checkpoints, each known by the number of its training step."""
+
     def __init__(self, run: paths.Path, keep: int | None = None) -> None:
-        """Without `keep`, opens them for reading only."""
+        """Keeps the newest `keep` checkpoints and the best one, or only reads if `keep` is None."""
         folder = run / "checkpoints"
         self._folder = folder.resolve() if paths.is_local(folder) else folder
         best = policies.BestN(
@@ -82,17 +92,19 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
         try:
             self._manager = _Manager(self._folder, options=options)
         except Exception as error:
-            raise _out_of_reach(self._folder, damage.explain(error)) from None
+            raise _unreachable_error(self._folder, damage.explain(error)) from None
 
     def __exit__(self, *error: object) -> None:
-        """Waits for the save in progress."""
+        """Waits until the save in progress has finished."""
         with self._writing():
             self._manager.close()
 
     def steps(self) -> list[int]:
+        """Returns the steps that have a checkpoint, oldest first."""
         return sorted(self._manager.all_steps())
 
     def best_step(self) -> int:
+        """Returns the step with the lowest validation loss, or the newest if none has a loss."""
         if not (steps := self.steps()):
             raise CatjaxError(f"{self._folder.parent} has no checkpoint yet")
         for step in (step for step in steps if self._manager.metrics(step) is None):
@@ -100,7 +112,10 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
         return self._manager.best_step() or steps[-1]
 
     def save(self, state: TrainState, progress: Progress, loss: float | None) -> None:
-        """Copies the arrays, and writes them in the background. With no loss they rank last."""
+        """Copies the arrays to the host, and writes them with their checksums in the background.
+
+        `loss` is the validation loss. A checkpoint without one ranks below all that have one.
+        """
         trees = {"params": state.params, "optimizer": state.optimizer}
         sums = {name: int(_checksum(tree)) for name, tree in trees.items()}
         items = ocp.args.Composite(
@@ -112,19 +127,23 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
             self._manager.save(progress.step, args=items, metrics=metrics, force=True)
 
     def check(self) -> None:
-        """Raises if the last save has failed."""
+        """Raises `CatjaxError` if the last save has failed, without waiting for one under way."""
         if not self._manager.is_saving_in_progress():
             with self._writing():
                 self._manager.wait_until_finished()
 
     def resume(self, fresh: TrainState) -> tuple[TrainState, Progress]:
-        """The newest sound checkpoint, laid out like `fresh`, or `fresh` if there are none."""
+        """Restores the newest undamaged checkpoint, or returns `fresh` if the run has none at all.
+
+        The arrays are sharded like those of `fresh`. Newer checkpoints that are damaged are moved
+        out of the way, and it raises `CatjaxError` if all are damaged.
+        """
         self._check_all_are_seen()
-        lost: dict[int, Lost] = {}
+        lost: dict[int, LostCheckpoint] = {}
         for step in reversed(self.steps()):
             try:
                 saved, progress = self._read(step, params=fresh.params, optimizer=fresh.optimizer)
-            except Lost as error:
+            except LostCheckpoint as error:
                 lost[step] = error
                 continue
             self._set_aside(lost)
@@ -134,9 +153,9 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
         return fresh, Progress()
 
     def params(self, shapes: Params, step: int) -> tuple[Params, Progress]:
-        """The parameters at `step`, whatever devices saved them."""
+        """Restores the parameters and progress at `step` on one device, whatever saved them."""
         if step not in self.steps():
-            raise Lost(f"{self._folder} has no step {step}; it has {self.steps()}")
+            raise LostCheckpoint(f"{self._folder} has no step {step}; it has {self.steps()}")
         here = jax.sharding.SingleDeviceSharding(jax.local_devices()[0])
         target = jax.tree.map(
             lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=here), shapes
@@ -145,22 +164,27 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
         return saved.params, progress
 
     def average(self, shapes: Params, steps: list[int]) -> Params:
+        """Returns the mean of the parameters at `steps`, as float32 NumPy arrays."""
         total = jax.tree.map(lambda x: np.zeros(x.shape), shapes)
         for step in steps:
             total = jax.tree.map(np.add, total, jax.device_get(self.params(shapes, step)[0]))
         return jax.tree.map(lambda x: (x / len(steps)).astype(np.float32), total)
 
-    def rank_again(self, like: Params, loss: Callable[[Params], float]) -> dict[int, float]:
-        """Gives each validated checkpoint the `loss` of its parameters, laid out as in `like`."""
+    def revalidate(self, like: Params, loss: Callable[[Params], float]) -> dict[int, float]:
+        """Recomputes and stores the loss of each validated checkpoint, and returns them by step.
+
+        `loss` is called with a checkpoint's parameters, sharded like `like`. A checkpoint that
+        cannot be read is left out of the result, and from then on ranks last.
+        """
         losses = {}
         for step in self.steps():
             stored = self._manager.metrics(step)
             if stored and _LOSS(stored) != _NO_LOSS:
                 try:
                     losses[step] = loss(self._read(step, params=like)[0].params)
-                except Lost as error:
+                except LostCheckpoint as error:
                     log.warning("%s, so it cannot be the best", error)
-                with hosts.together():
+                with hosts.fail_together():
                     if hosts.is_first():
                         with atomic.new_file(self._folder / str(step) / _LOSS_FILE) as file:
                             json.dump({"loss": losses.get(step, _NO_LOSS)}, file)
@@ -168,27 +192,37 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
         return losses
 
     def _check_all_are_seen(self) -> None:
-        """Orbax leaves out a folder that it cannot look at, and the run would go back in time."""
-        if paths.is_local(self._folder):  # In a bucket, a save that was killed has such a name.
+        """Raises if a step's folder is missing from Orbax's list of checkpoints.
+
+        Orbax silently skips a folder that it cannot inspect, so the run would resume from an older
+        step.
+        """
+        # In a bucket, a save that was killed also leaves a folder named after its step.
+        if paths.is_local(self._folder):
             for entry in self._folder.iterdir():
                 if entry.name.isdecimal() and int(entry.name) not in self.steps():
-                    raise _out_of_reach(entry, damage.read_error(entry) or "not a folder")
+                    raise _unreachable_error(entry, damage.read_error(entry) or "not a folder")
 
     def _read(self, step: int, **targets: Any) -> tuple[Any, Progress]:
-        """Raises `Lost` only if every attempt finds damage, and nothing else is in the way."""
-        folder, other = self._folder / str(step), None
+        """Restores the named parts of a checkpoint and its progress, and retries if that fails.
+
+        It raises `LostCheckpoint` only if every attempt finds damage. Any other cause, such as a
+        lack of permission, gives a plain `CatjaxError`.
+        """
+        folder, other_cause = self._folder / str(step), None
         for pause in (0, *_PAUSES):
             time.sleep(pause)
             try:
                 return self._restore(step, targets)
             except Exception as error:  # Orbax and TensorStore raise many kinds, some of them bare.
                 why = damage.explain(error)
-                other = damage.other_cause(error, folder) or other
-        if other:
-            raise _out_of_reach(folder, other)
-        raise Lost(f"{folder} cannot be read ({why})")
+                other_cause = damage.other_cause(error, folder) or other_cause
+        if other_cause:
+            raise _unreachable_error(folder, other_cause)
+        raise LostCheckpoint(f"{folder} cannot be read ({why})")
 
     def _restore(self, step: int, targets: dict[str, Any]) -> tuple[Any, Progress]:
+        """Makes one attempt to restore a checkpoint, and verifies its checksums."""
         items = {name: ocp.args.StandardRestore(target) for name, target in targets.items()}
         saved: Any = self._manager.restore(
             step, args=ocp.args.Composite(**items, progress=ocp.args.JsonRestore())
@@ -203,11 +237,11 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
             raise damage.WrongContent("its numbers are not those that were saved")
         return saved, progress
 
-    def _set_aside(self, lost: dict[int, Lost]) -> None:
-        """Makes room for those steps to be saved again."""
+    def _set_aside(self, lost: dict[int, LostCheckpoint]) -> None:
+        """Moves damaged checkpoints to RUN/damaged-*, so that their steps can be saved again."""
         for step, error in lost.items():
             aside = self._folder.parent / f"damaged-{step}-{uuid.uuid4().hex[:6]}"
-            with hosts.together():
+            with hosts.fail_together():
                 if hosts.is_first():
                     (self._folder / str(step)).rename(aside)
             log.warning("%s. It is moved to %s, and an earlier one takes its place", error, aside)
@@ -215,6 +249,7 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:
+        """Turns any failure of a save into a `CatjaxError` that says how to resume."""
         try:
             yield
         except Exception as error:
@@ -226,12 +261,12 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
 
 @jax.jit
 def _checksum(tree: Any) -> jax.Array:
-    """The sum of all bit patterns, which no split among devices changes."""
+    """Sums the bits of all arrays as uint32, which gives the same result under any sharding."""
     leaves = jax.tree.leaves(tree)
     return jnp.stack([jax.lax.bitcast_convert_type(x, jnp.uint32).sum() for x in leaves]).sum()
 
 
-def _out_of_reach(folder: paths.Path, why: str) -> CatjaxError:
+def _unreachable_error(folder: paths.Path, why: str) -> CatjaxError:
     return CatjaxError(
         f"cannot read {folder} ({why}). That shows no damage, so nothing was "
         "moved. Remove the cause and run the command again, or move a checkpoint away to do "

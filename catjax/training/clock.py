@@ -1,4 +1,4 @@
-"""The time spent and the signal received, which every host must see alike."""
+"""Tells the training loop how long it has run and whether a signal has asked it to stop."""
 
 import contextlib
 import signal
@@ -12,27 +12,40 @@ from jax.typing import ArrayLike
 
 
 class Clock(contextlib.AbstractContextManager["Clock"]):
-    """Holds back SIGTERM and Ctrl-C, so that the loop can save first. A second one acts at once."""
+    """Measures training time, and defers SIGTERM and Ctrl-C so that the loop can save first.
 
-    def __init__(self, seconds: float, largest: Callable[[Sequence[float]], jax.Array]) -> None:
-        """`largest` takes each number's maximum over the hosts."""
-        self._zero, self._largest, self._signal = time.monotonic() - seconds, largest, 0
+    A second signal acts at once. All hosts read the same time and signal, so that they use the same
+    learning rate and stop at the same step.
+    """
+
+    def __init__(
+        self, seconds: float, max_over_hosts: Callable[[Sequence[float]], jax.Array]
+    ) -> None:
+        """Starts the clock at `seconds`. `max_over_hosts` is `Trainer.max_over_hosts`."""
+        self._start, self._signal = time.monotonic() - seconds, 0
+        self._max_over_hosts = max_over_hosts
         self._agreed: ArrayLike = np.array([seconds, 0])
         is_main = threading.current_thread() is threading.main_thread()
-        self._usual = {n: signal.getsignal(n) for n in (signal.SIGTERM, signal.SIGINT) if is_main}
-        for number in self._usual:
+        self._old_handlers = {
+            n: signal.getsignal(n) for n in (signal.SIGTERM, signal.SIGINT) if is_main
+        }
+        for number in self._old_handlers:
             signal.signal(number, self._receive)
 
     def __exit__(self, *error: object) -> None:
-        for number, handler in self._usual.items():
+        for number, handler in self._old_handlers.items():
             signal.signal(number, handler or signal.SIG_DFL)
 
     def read(self) -> tuple[float, int]:
-        """Seconds, and a signal or 0. Several hosts get them one call late, and so never wait."""
-        own = time.monotonic() - self._zero, self._signal
+        """Returns the seconds trained so far, and the number of the signal received, or 0.
+
+        With several hosts it returns the maxima of what they measured at the previous call, so that
+        no host waits for the exchange.
+        """
+        own = time.monotonic() - self._start, self._signal
         if jax.process_count() == 1:
             return own
-        earlier, self._agreed = self._agreed, self._largest(own)
+        earlier, self._agreed = self._agreed, self._max_over_hosts(own)
         seconds, number = np.asarray(earlier)
         return float(seconds), int(number)
 

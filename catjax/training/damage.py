@@ -1,4 +1,4 @@
-"""Tells a damaged checkpoint from one that is only out of reach for now.
+"""Tells a damaged checkpoint from one that merely cannot be reached at the moment.
 
 An error counts as damage only if it is known to come from wrong or missing bytes. Any other, such
 as a lack of permission or memory, a failing disk or a network, says nothing about the checkpoint.
@@ -11,7 +11,7 @@ import re
 
 from catjax.io import paths
 
-# What Orbax raises for a file that is absent, that is not JSON, or that lacks a field.
+# Orbax raises these for a file that is absent, that is not JSON, or that lacks a field.
 _BAD_FILE = (FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError, KeyError, AttributeError)
 # TensorStore raises ValueError for everything. Its message starts with a status code, or with
 # "Error" for bytes that it cannot decode. Orbax raises one for a wrong list of arrays.
@@ -27,7 +27,10 @@ class WrongContent(Exception):
 
 
 def other_cause(error: BaseException, folder: paths.Path) -> str | None:
-    """What kept the checkpoint in `folder` from being read, unless `error` shows damage."""
+    """Describes a cause other than damage for a failed read of the checkpoint in `folder`.
+
+    It returns None if `error` shows damage and the system lets every file in `folder` be opened.
+    """
     error = _root(error)
     is_bad_array = (
         isinstance(error, ValueError)
@@ -36,12 +39,15 @@ def other_cause(error: BaseException, folder: paths.Path) -> str | None:
     )
     if not (is_bad_array or isinstance(error, (WrongContent, *_BAD_FILE))):
         return explain(error)
-    # Orbax also calls a file absent when it may not look for it, or the look fails.
+    # Orbax also reports a file as absent when it lacks permission to look, or the look-up fails.
     return read_error(folder)
 
 
 def read_error(path: paths.Path) -> str | None:
-    """The system's error on opening any file under `path`. An absent file is not such an error."""
+    """Describes the first system error on opening the files under `path`, or returns None.
+
+    A file that is absent does not count as an error.
+    """
     try:
         if not path.is_dir():
             with path.open("rb") as file:
@@ -55,7 +61,7 @@ def read_error(path: paths.Path) -> str | None:
 
 
 def explain(error: BaseException) -> str:
-    """The cause, in a line."""
+    """Describes the root cause of an error from Orbax or TensorStore in one short line."""
     error = _root(error)
     if number := _error_number(error):
         return os.strerror(number)
@@ -63,13 +69,13 @@ def explain(error: BaseException) -> str:
 
 
 def _root(error: BaseException) -> BaseException:
-    """Orbax wraps what TensorStore raises in a bare Exception."""
+    """Unwraps the error from TensorStore that Orbax has wrapped in a bare `Exception`."""
     while type(error) is Exception and (cause := error.__cause__ or error.__context__):
         error = cause
     return error
 
 
 def _error_number(error: BaseException) -> int | None:
-    """TensorStore puts the system's error number deep in a long message."""
+    """Returns the system's error number, if TensorStore has put one in the error's message."""
     match = _SYSTEM_ERROR.search(str(error))
     return int(match[1]) if match else None

@@ -1,4 +1,4 @@
-"""Several hosts that train as one. With one host, all of this does nothing."""
+"""Coordinates the hosts (JAX processes) that train one model together. A lone host never waits."""
 
 import contextlib
 import logging
@@ -14,8 +14,12 @@ _MESSAGE_BYTES = 1024
 
 
 def join(coordinator: str | None, place: tuple[int, int] | None) -> None:
-    """Waits for the other hosts. Without a coordinator, JAX asks Slurm or Cloud TPU for them."""
-    # That service would take SIGTERM from the loop, which handles it for any number of hosts.
+    """Starts JAX's distributed runtime, and waits until all hosts have joined.
+
+    `coordinator` is the NAME:PORT of host 0, and `place` is this host's index and the number of
+    hosts. Without them, JAX asks Slurm or Cloud TPU.
+    """
+    # JAX's preemption service would take SIGTERM away from the loop, which handles it itself.
     jax.config.update("jax_enable_preemption_service", False)
     try:
         if coordinator is None or place is None:
@@ -37,16 +41,18 @@ def join(coordinator: str | None, place: tuple[int, int] | None) -> None:
 
 
 def is_first() -> bool:
+    """Returns whether this is host 0, which writes the run's manifest and logs."""
     return jax.process_index() == 0
 
 
 def quiet_all_but_first() -> None:
+    """Silences log messages below errors on every host but host 0."""
     if not is_first():
         logging.getLogger("catjax").setLevel(logging.ERROR)
 
 
 def gather(text: str) -> list[str]:
-    """The start of every host's text. It waits for all of them."""
+    """Waits for all hosts, and returns each one's text, which may be cut to 1,024 bytes."""
     if jax.process_count() == 1:
         return [text]
     own = text.encode(errors="replace")[:_MESSAGE_BYTES].ljust(_MESSAGE_BYTES, b"\0")
@@ -55,8 +61,11 @@ def gather(text: str) -> list[str]:
 
 
 @contextlib.contextmanager
-def together() -> Iterator[None]:
-    """A block that fails on all hosts if it fails on one, so that none is left waiting."""
+def fail_together() -> Iterator[None]:
+    """Raises on every host if the block raises `CatjaxError` or `OSError` on any of them.
+
+    All hosts must enter the block. Without it, the others would wait for the one that failed.
+    """
     if jax.process_count() == 1:
         yield
         return

@@ -1,4 +1,4 @@
-"""One job's claim on a folder, which keeps others from writing there and ends with the job.
+"""Lets one job claim a folder, so that no other job writes there while it lives.
 
 The first host locks a file in the folder, and the system frees that lock when the process dies.
 Buckets and some network file systems have no locks. There the newest job's claim wins, and an
@@ -18,7 +18,11 @@ FILE = "catjax.lock"
 
 @contextlib.contextmanager
 def claim(folder: paths.Path) -> Iterator[Callable[[], None]]:
-    """All hosts call it. Gives a function that raises if the claim is lost."""
+    """Claims `folder`, and yields a function that raises if another job has since taken it over.
+
+    All hosts must call it. It raises `CatjaxError` if another job holds the lock, or if the hosts
+    do not see the same folder.
+    """
     file, token, locked = folder / FILE, hosts.gather(uuid.uuid4().hex)[0], False
 
     def is_ours() -> bool:
@@ -29,14 +33,14 @@ def claim(folder: paths.Path) -> Iterator[Callable[[], None]]:
             raise CatjaxError(f"another job has taken over {folder}, so this one stops")
 
     with contextlib.ExitStack() as stack:
-        with hosts.together():
+        with hosts.fail_together():
             if hosts.is_first():
                 folder.mkdir(parents=True, exist_ok=True)
                 if paths.is_local(file):
                     locked = atomic.lock(stack.enter_context(file.open("a")), folder)
                 with paths.naming(file):
                     file.write_text(token)
-        with hosts.together():
+        with hosts.fail_together():
             if not is_ours():
                 raise CatjaxError(
                     f"{folder} is not the folder that host 0 sees. All hosts must share it: "

@@ -1,4 +1,4 @@
-"""A run's log, in JSON Lines and for TensorBoard, and the measures of its embedding."""
+"""Logs a run's metrics as JSON Lines and for TensorBoard, and measures its embedding table."""
 
 import contextlib
 import json
@@ -14,15 +14,19 @@ from tensorboardX.proto.event_pb2 import Event, SessionLog
 
 from catjax.io import atomic, paths
 
+#: Logged values by name. A value is a number, or a list of sample summaries.
 Metrics = Mapping[str, float | list[str]]
 
 FILE = "metrics.jsonl"
-_BUCKET_SECONDS = 30  # Between writes, since each one replaces a whole object.
+# A log in a bucket is flushed at most this often, since each write replaces the whole object.
+_BUCKET_SECONDS = 30
 
 
 class MetricsLog(contextlib.AbstractContextManager["MetricsLog"]):
+    """Appends metrics to metrics.jsonl and to TensorBoard's event files in a folder."""
+
     def __init__(self, run: paths.Path, resumed_at: int) -> None:
-        """Drops what was logged after the checkpoint, since those steps are taken again."""
+        """Opens the log, and drops what it has after step `resumed_at`, which will be repeated."""
         self._file = run / FILE
         lines = _whole_lines(self._file)
         with atomic.new_file(self._file) as file:
@@ -39,6 +43,7 @@ class MetricsLog(contextlib.AbstractContextManager["MetricsLog"]):
             self._flush()
 
     def write(self, step: int, metrics: Metrics) -> None:
+        """Logs the metrics of one step as one line, and as TensorBoard scalars and texts."""
         self._lines.append(json.dumps({"step": step, **metrics}) + "\n")
         with paths.naming(self._file.parent):
             for name, value in metrics.items():
@@ -62,15 +67,18 @@ class MetricsLog(contextlib.AbstractContextManager["MetricsLog"]):
 
 
 def last_step(run: paths.Path) -> int:
+    """Returns the highest step in the folder's metrics.jsonl, or 0 if it has none."""
     return max((json.loads(line)["step"] for line in _whole_lines(run / FILE)), default=0)
 
 
 def _whole_lines(file: paths.Path) -> list[str]:
+    """Reads the file's lines, without a last one that a killed job left unfinished."""
     text = file.read_text() if file.exists() else ""
     return [line for line in text.splitlines(keepends=True) if line.endswith("\n")]
 
 
 def headline(step: int, metrics: Metrics) -> str:
+    """Formats a step's validation scores as one line for the terminal."""
     figures = [
         f"{name.removeprefix('validation/')} {value:.3f}"
         for name, value in metrics.items()
@@ -81,7 +89,12 @@ def headline(step: int, metrics: Metrics) -> str:
 
 @jax.jit
 def embedding_metrics(inputs_VxD: jax.Array, outputs_VxD: jax.Array) -> dict[str, jax.Array]:
-    """The paper's Property 1 holds for a token whose embedding, projected, selects that token."""
+    """Measures the embeddings' norms, and the share of tokens for which Property 1 holds.
+
+    Property 1 (the CaT paper, section 3.2.1, equation 1) says that a token's input embedding, put
+    through the output projection, gives that token the highest logit. The model needs it to copy
+    the token. Both tables have a row for each token of the vocabulary.
+    """
     selected_V = jax.lax.map(
         lambda e: jnp.argmax(jnp.dot(outputs_VxD, e, precision="highest")),
         inputs_VxD,

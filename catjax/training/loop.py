@@ -1,4 +1,4 @@
-"""The one training loop."""
+"""The training loop, which serves every family of models and every objective."""
 
 import contextlib
 import dataclasses
@@ -18,48 +18,55 @@ from catjax.training import hosts
 from catjax.training.checkpoints import Checkpoints, Progress
 from catjax.training.clock import Clock
 from catjax.training.logs import Metrics, MetricsLog, headline
-from catjax.training.meter import Meter, finite, peak_flops
+from catjax.training.meter import Meter, check_finite, peak_flops
 from catjax.training.optimizer import Budget, learning_rate
 from catjax.training.step import Trainer, TrainState
 
 log = logging.getLogger(__name__)
 
 NumpyBatch = Mapping[str, np.ndarray]
-#: Gives the validation batches, each after the weight of its pairs.
+#: A function that yields (weight, batch) for each validation batch. The weight applies to every
+#: pair of article and summary in the batch.
 Validation = Callable[[], Iterable[tuple[float, NumpyBatch]]]
 
 
 @dataclasses.dataclass(frozen=True)
 class Task:
-    """What to learn from, and how to tell how it goes. Batches hold this host's rows."""
+    """The data and the callbacks that `train` needs. A batch holds only this host's pairs."""
 
-    #: Batches from the given step on.
+    #: Takes a step, and returns the training batches from that step on.
     batches: Callable[[int], Iterator[NumpyBatch]]
     steps_per_epoch: float
     validation: Validation
-    #: Whether validation weighs the pairs by their style, which catjax 0.1.0 never did.
+    #: Whether validation weights the pairs by their style, which catjax 0.1.0 never did.
     weighs_styles: bool = False
-    #: More to log at each validation, from parameters in the host's memory.
-    assess: Callable[[Params], Metrics] = lambda params: {}
-    #: Raises if the run's folder is no longer this job's to write.
+    #: Computes further metrics to log at each validation, from parameters in the host's memory.
+    extra_metrics: Callable[[Params], Metrics] = lambda params: {}
+    #: Raises if another job has taken over the run's folder.
     check_claim: Callable[[], None] = lambda: None
-    #: The config that the run began with. It tells the stage of a checkpoint that records none.
+    #: The config that the run began with. It tells whether a checkpoint of catjax 0.1.0, which does
+    #: not record its stage, lies past `train.early_stage`.
     first_config: TrainConfig | None = None
-    #: Steps after the start, counted from 0, of which to record a profiler trace.
+    #: The steps to record in a profiler trace, counted from 0 at this start of the run.
     profile: range = range(0)
 
 
 def train(
     trainer: Trainer, params: Params, task: Task, config: TrainConfig, run: paths.Path
 ) -> Progress:
-    """Trains from `params`, or from the run's newest checkpoint, until the budget is spent."""
+    """Trains from `params`, or from the newest checkpoint in `run`, and returns the final progress.
+
+    It logs, validates and saves as `config` says, and ends when the budget is spent or
+    `train.patience` validations in a row bring no gain. On SIGTERM or Ctrl-C it saves a checkpoint,
+    and then raises `SystemExit` or `KeyboardInterrupt`.
+    """
     budget = Budget.of(config, task.steps_per_epoch)
 
     def is_over() -> bool:
-        return _is_impatient(progress, config) or budget.spent(progress.step, progress.seconds) == 1
+        return _stops_early(progress, config) or budget.spent(progress.step, progress.seconds) == 1
 
     def write(report: Metrics) -> None:
-        with hosts.together():
+        with hosts.fail_together():
             checkpoints.check()
             if metrics:
                 task.check_claim()
@@ -67,6 +74,7 @@ def train(
 
     with contextlib.ExitStack() as stack:
         checkpoints = stack.enter_context(Checkpoints(run, config.keep_checkpoints))
+        # Resume, and fill in what a checkpoint of catjax 0.1.0 does not record.
         state, progress = checkpoints.resume(trainer.init(params))
         if progress.step:
             log.info("resuming from step %d", progress.step)
@@ -79,11 +87,11 @@ def train(
         ):
             log.info("the run has finished its early stage, and does not return to it")
         if task.weighs_styles and not progress.weighs_styles and progress.best_loss is not None:
-            _rank_again(checkpoints, trainer, state, task, progress)
+            _revalidate(checkpoints, trainer, state, task, progress)
         progress.weighs_styles = task.weighs_styles
-        with hosts.together():
+        with hosts.fail_together():
             metrics = hosts.is_first() and stack.enter_context(MetricsLog(run, progress.step))
-        clock = stack.enter_context(Clock(progress.seconds, trainer.largest))
+        clock = stack.enter_context(Clock(progress.seconds, trainer.max_over_hosts))
         bar = stack.enter_context(_progress_bar(budget.spent(progress.step, progress.seconds)))
         trace = stack.enter_context(contextlib.ExitStack())
         batches, first, saved_at = task.batches(progress.step), progress.step, progress.seconds
@@ -92,6 +100,7 @@ def train(
         while not is_over():
             if progress.step - first in task.profile[:1] and hosts.is_first():
                 trace.enter_context(jax.profiler.trace(str(run / "tensorboard")))
+            # Take one step. The share of the budget spent sets its learning rate and its stage.
             with meter.waiting_for_input():
                 batch = next(batches)
             spent = budget.spent(progress.step, progress.seconds)
@@ -104,6 +113,7 @@ def train(
                 jax.block_until_ready(results)
                 trace.close()
 
+            # Log, validate and save when due. The end of either stage is always validated.
             spent = budget.spent(progress.step, progress.seconds)
             switching = early and spent >= config.early_stage
             progress.past_early = switching or not early
@@ -128,35 +138,38 @@ def train(
 
 
 def _was_past_early(progress: Progress, then: TrainConfig, steps_per_epoch: float) -> bool:
-    """Whether a checkpoint that was written under the budget `then` lies past the early stage."""
-    if progress.finished and not _is_impatient(progress, then):  # Then it spent its whole budget.
+    """Works out whether a checkpoint written under the config `then` is past the early stage."""
+    # A run that finished without stopping early has spent its whole budget.
+    if progress.finished and not _stops_early(progress, then):
         return True
-    if not (then.steps or then.epochs or then.minutes):  # The last start was refused for that.
+    # A start that was refused for having no budget can leave its config in the manifest.
+    if not (then.steps or then.epochs or then.minutes):
         return False
     spent = Budget.of(then, steps_per_epoch).spent(progress.step, progress.seconds)
     return spent >= then.early_stage
 
 
-def _is_impatient(progress: Progress, config: TrainConfig) -> bool:
+def _stops_early(progress: Progress, config: TrainConfig) -> bool:
+    """Returns whether `train.patience` validations in a row have brought no gain."""
     return config.patience is not None and progress.validations_since_best >= config.patience
 
 
-def _rank_again(
+def _revalidate(
     checkpoints: Checkpoints, trainer: Trainer, state: TrainState, task: Task, progress: Progress
 ) -> None:
     """Validates the kept checkpoints again, so that their losses compare with those to come."""
     log.warning("validating the kept checkpoints again, now by train.style_weights")
     before = checkpoints.best_step()
-    with hosts.together():
+    with hosts.fail_together():
         task.check_claim()
-    losses = checkpoints.rank_again(state.params, lambda params: _losses(trainer, params, task)[0])
+    losses = checkpoints.revalidate(state.params, lambda params: _losses(trainer, params, task)[0])
     progress.best_loss = min(losses.values(), default=None)
     if (best := checkpoints.best_step()) != before:
         progress.validations_since_best = sum(step > best for step in losses)
 
 
 def _losses(trainer: Trainer, params: Params, task: Task) -> tuple[float, float]:
-    """The objective and the negative log-likelihood, per summary token of the validation pairs."""
+    """Returns the weighted means, per validation summary token, of the objective and the NLL."""
     weights, sums = [], []
     for weight, batch in task.validation():
         weights.append([weight])
@@ -172,14 +185,15 @@ def _validate(
     progress: Progress,
     write: Callable[[Metrics], None],
 ) -> float:
+    """Validates the parameters, updates the best loss, logs the scores, and returns the loss."""
     objective, nll = _losses(trainer, state.params, task)
-    loss = finite(objective, "validation loss", progress.step)
+    loss = check_finite(objective, "validation loss", progress.step)
     if progress.best_loss is None or loss < progress.best_loss:
         progress.best_loss, progress.validations_since_best = loss, 0
     else:
         progress.validations_since_best += 1
-    # Every host does this same work, so none waits long enough for a timeout.
-    report = {"validation/loss": nll, **task.assess(trainer.to_host(state.params))}
+    # Every host computes these same metrics, so that none waits for another and times out.
+    report = {"validation/loss": nll, **task.extra_metrics(trainer.to_host(state.params))}
     if objective != nll:
         report["validation/objective"] = loss
     write(report)

@@ -1,4 +1,4 @@
-"""The loss and the speed of training, averaged between two lines of the log."""
+"""Averages the loss and the speed of training over the steps between two lines of the log."""
 
 import collections
 import contextlib
@@ -13,7 +13,7 @@ import jax.numpy as jnp
 
 from catjax.errors import CatjaxError
 
-# The makers' figures for dense bfloat16, in TFLOP/s, by JAX's name for the device.
+# The manufacturers' peak TFLOP/s for dense bfloat16, by JAX's name for the device.
 _PEAKS = {
     "NVIDIA A100-SXM4-40GB": 312,
     "NVIDIA A100-SXM4-80GB": 312,
@@ -28,7 +28,7 @@ _PEAKS = {
 
 @functools.cache
 def peak_flops(device: jax.Device) -> float:
-    """FLOP/s: the published figure, or else that of a large matrix product, timed here."""
+    """Returns the device's published peak FLOP/s, or else times a large matrix product on it."""
     if device.device_kind in _PEAKS:
         return _PEAKS[device.device_kind] * 1e12
     size, dtype = (1024, jnp.float32) if device.platform == "cpu" else (8192, jnp.bfloat16)
@@ -37,7 +37,8 @@ def peak_flops(device: jax.Device) -> float:
     return 2 * size**3 / min(seconds)
 
 
-def finite(value: float, name: str, step: int) -> float:
+def check_finite(value: float, name: str, step: int) -> float:
+    """Returns `value`, or raises `CatjaxError` with advice if it is NaN or infinite."""
     if not math.isfinite(value):
         raise CatjaxError(
             f"the {name} is not finite ({value}) at step {step}. Earlier checkpoints are intact: "
@@ -47,20 +48,22 @@ def finite(value: float, name: str, step: int) -> float:
 
 
 class Meter:
-    """Sums the steps' results. It reads each a step late, so the devices never wait for it."""
+    """Sums the results of training steps. It reads each a step late, so the devices never idle."""
 
     def __init__(self, peak: float) -> None:
+        """Starts timing. `peak` is the peak FLOP/s of all the chips together."""
         self._peak = peak
         self._unread: collections.deque[tuple[int, Mapping[str, jax.Array]]] = collections.deque()
         self._sums: dict[str, float] = collections.defaultdict(float)
         self._since = time.monotonic()
 
     def add(self, step: int, results: Mapping[str, jax.Array]) -> None:
+        """Queues this step's results, and reads the previous step's, which must all be finite."""
         self._unread.append((step, results))
         self._read(leave=1)
 
     def report(self) -> dict[str, float]:
-        """Means since the last report."""
+        """Returns the mean loss, gradient norm and speed since the last report, and starts anew."""
         self._read(leave=0)
         sums, self._sums = self._sums, collections.defaultdict(float)
         seconds, self._since = time.monotonic() - self._since, time.monotonic()
@@ -74,20 +77,23 @@ class Meter:
 
     @contextlib.contextmanager
     def waiting_for_input(self) -> Iterator[None]:
+        """Counts the time in the block as time spent waiting for a batch."""
         start = time.monotonic()
         yield
         self._sums["waited"] += time.monotonic() - start
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
+        """Leaves the time in the block, such as that of a validation, out of the speed."""
         start = time.monotonic()
         yield
         self._since += time.monotonic() - start
 
     def _read(self, leave: int) -> None:
+        """Fetches and sums the queued results of all but the last `leave` steps."""
         while len(self._unread) > leave:
             step, results = self._unread.popleft()
             self._sums["steps"] += 1
             for name, value in jax.device_get(results).items():
                 label = "loss" if name == "nll" else name.replace("_", " ")
-                self._sums[name] += finite(float(value), label, step)
+                self._sums[name] += check_finite(float(value), label, step)

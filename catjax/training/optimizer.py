@@ -1,4 +1,4 @@
-"""The optimizer, the budget and the learning rate."""
+"""The optimizer, the training budget, and the learning rate's schedule."""
 
 import dataclasses
 import math
@@ -12,9 +12,10 @@ from catjax.models.interface import Params
 
 
 def make_optimizer(config: TrainConfig) -> optax.GradientTransformation:
-    """AdamW or Adagrad. Gives updates for a learning rate of 1; the step scales them.
+    """Returns AdamW or Adagrad, with any gradient clipping, and weight decay on matrices alone.
 
-    The rate stays outside because under a budget in minutes it follows the clock.
+    Its updates are for a learning rate of 1, and the training step scales them. The rate is no
+    Optax schedule because, under a budget in minutes, it depends on the clock.
     """
 
     def is_matrix(params: Params) -> Params:
@@ -32,25 +33,29 @@ def make_optimizer(config: TrainConfig) -> optax.GradientTransformation:
 
 @dataclasses.dataclass(frozen=True)
 class Budget:
-    """Training ends when the first limit is reached."""
+    """The limits on a run's steps and seconds. Training ends at the first that is reached."""
 
     steps: float
     seconds: float
 
     @classmethod
     def of(cls, config: TrainConfig, steps_per_epoch: float) -> "Budget":
+        """Makes the budget from `train.steps`, `.epochs` and `.minutes`. It needs at least one."""
         if not (config.steps or config.epochs or config.minutes):
             raise CatjaxError("the run has no budget: set train.steps, .epochs or .minutes")
         epoch_steps = math.ceil(config.epochs * steps_per_epoch) if config.epochs else math.inf
         return cls(min(config.steps or math.inf, epoch_steps), 60 * (config.minutes or math.inf))
 
     def spent(self, step: int, seconds: float) -> float:
-        """The share used, from 0 to 1."""
+        """Returns the share of the budget that is used, from 0 to 1, by the nearer limit."""
         return min(1.0, max(step / self.steps, seconds / self.seconds))
 
 
 def learning_rate(config: TrainConfig, step: int, spent: float) -> float:
-    """The rate of update number `step`, from 0: linear warm-up times the decay."""
+    """Returns the learning rate of update `step`, counted from 0: a linear warm-up times a decay.
+
+    The linear and cosine decays follow `spent`, the share of the budget that is used.
+    """
     warmup = max(config.warmup_steps, 1)
     decay = {
         "constant": 1.0,

@@ -1,4 +1,4 @@
-"""The run folder: a manifest, the vocabulary, logs and checkpoints."""
+"""Opens, starts and resumes a run folder: its manifest, vocabulary, logs and checkpoints."""
 
 import contextlib
 import dataclasses
@@ -15,8 +15,9 @@ from catjax.training import hosts, lock
 
 log = logging.getLogger(__name__)
 
-# A checkpoint, or the place in the data that its step stands for, depends on these.
-_FIXED = (
+# A run cannot resume if a key with one of these prefixes has changed, since its checkpoints or the
+# order of its batches depend on them. The keys in _MAY_CHANGE are exempt.
+_FIXED_ON_RESUME = (
     "model.",
     "train.batch_size",
     "train.optimizer",
@@ -25,12 +26,13 @@ _FIXED = (
     "train.article_buckets",
     "train.summary_buckets",
 )
-_FREE = [f"model.{key}" for key in HOW_TO_COMPUTE]
-_BUDGET = ("steps", "epochs", "minutes", "early_stage", "patience")
+_MAY_CHANGE = [f"model.{key}" for key in HOW_TO_COMPUTE]
+# The manifest's `first_budget` holds these keys of the config that the run began with.
+_BUDGET_KEYS = ("steps", "epochs", "minutes", "early_stage", "patience")
 
 
 def has_checkpoints(run: paths.Path) -> bool:
-    """Whether the run has saved a checkpoint. It raises if the folder cannot be read."""
+    """Returns whether the run has saved a checkpoint. It raises if the folder cannot be read."""
     try:
         return any(entry.name.isdecimal() for entry in (run / "checkpoints").iterdir())
     except (FileNotFoundError, NotADirectoryError):
@@ -38,7 +40,9 @@ def has_checkpoints(run: paths.Path) -> bool:
 
 
 class Started(NamedTuple):
-    #: Raises if the folder is no longer this job's to write.
+    """What `Run.start` hands to the training loop once the folder is claimed."""
+
+    #: Raises if another job has taken over the folder.
     check_claim: Callable[[], None]
     #: Holds the earliest budget, `early_stage` and `patience` that the folder has on record.
     first_config: TrainConfig
@@ -46,14 +50,19 @@ class Started(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Run:
+    """A training run's folder, with what its manifest records about the config and the data."""
+
     path: paths.Path
     config: Config
     vocabulary: Vocabulary
+    #: The summary styles that the model is trained on.
     styles: Sequence[Style]
+    #: The hash of the data folder's shards.
     data_fingerprint: str
 
     @classmethod
     def load(cls, folder: paths.Path) -> "Run":
+        """Reads the manifest and the vocabulary of an existing run."""
         manifest = manifests.read_manifest(folder, "run")
         config = parse_config(manifest["config"], str(manifest.file))
         vocabulary = Vocabulary.load(folder, manifest)
@@ -61,22 +70,28 @@ class Run:
 
     @contextlib.contextmanager
     def start(self) -> Iterator[Started]:
-        """Claims the folder, if any run in it can go on as this one."""
+        """Claims the folder for the length of the block, and writes the run's manifest.
+
+        All hosts must call it. It raises `CatjaxError` if the hosts disagree, if the folder holds
+        something other than a run, or if its checkpoints cannot be resumed with this config and
+        data.
+        """
         job = paths.sha256(f"{self.config.fingerprint}{self.data_fingerprint}".encode())
         if len(set(hosts.gather(job))) > 1:
             raise CatjaxError("the hosts differ in their config or their data")
-        with hosts.together():
+        with hosts.fail_together():
             self._check_is_run()
         with lock.claim(self.path) as check:
-            with hosts.together():
+            with hosts.fail_together():
                 resuming = has_checkpoints(self.path)
                 first = _first_config(self.path) if resuming else self.config.train
-            with hosts.together():
+            with hosts.fail_together():
                 if hosts.is_first():
                     self._write(resuming, first)
             yield Started(check, first)
 
     def _check_is_run(self) -> None:
+        """Raises unless the folder is absent, empty or a run."""
         path = self.path
         if (path / manifests.MANIFEST).exists():
             manifests.read_manifest(path, "run")
@@ -86,7 +101,7 @@ class Run:
             raise CatjaxError(f"{path} exists and is not a run: choose another --workdir")
 
     def _write(self, resuming: bool, first: TrainConfig) -> None:
-        """In an order that a kill cannot harm: a manifest always has its vocabulary."""
+        """Writes any new vocabulary and then the manifest, so no kill leaves a manifest alone."""
         if resuming:
             earlier = Run.load(self.path)
             self._check_continues(earlier)
@@ -99,17 +114,20 @@ class Run:
             "config": self.config.to_dict(),
             "styles": self.styles,
             "shards_sha256": self.data_fingerprint,
-            "first_budget": {key: getattr(first, key) for key in _BUDGET},
+            "first_budget": {key: getattr(first, key) for key in _BUDGET_KEYS},
             **vocabulary.fields(),
         }
         manifests.write_manifest(self.path, "run", fields)
 
     def _check_continues(self, earlier: "Run") -> None:
+        """Raises unless this run's config and data can continue from the `earlier` checkpoints."""
         then, now = (flatten(run.config.to_dict()) for run in (earlier, self))
         changes = [
             f"{key}={then.get(key)}, not {now[key]}"
             for key in now
-            if key.startswith(_FIXED) and key not in _FREE and then.get(key) != now[key]
+            if key.startswith(_FIXED_ON_RESUME)
+            and key not in _MAY_CHANGE
+            and then.get(key) != now[key]
         ]
         if earlier.vocabulary.tokenizer.fingerprint != self.vocabulary.tokenizer.fingerprint:
             changes.append("another tokenizer")
@@ -128,7 +146,10 @@ class Run:
 
 
 def _first_config(run: paths.Path) -> TrainConfig:
-    """The manifests of catjax 0.1.0 have no `first_budget`. Their config's budget stands for it."""
+    """Reads the budget that the run began with.
+
+    A manifest of catjax 0.1.0 has no `first_budget`, so the budget in its config stands in.
+    """
     manifest = manifests.read_manifest(run, "run")
     budget = manifest.get("first_budget")
     if budget is None:

@@ -1,4 +1,8 @@
-"""The jitted steps, data-parallel over all devices by shardings alone."""
+"""The compiled training and validation steps, which are data-parallel over all devices.
+
+The code is written for one global batch, in which a row is an article with its summary. Shardings
+split the rows among the devices, and XLA adds the communication.
+"""
 
 import functools
 from collections.abc import Mapping, Sequence
@@ -18,13 +22,19 @@ from catjax.training.optimizer import make_optimizer
 
 
 class TrainState(NamedTuple):
+    """The arrays that a training step reads and replaces."""
+
     step: jax.Array
     params: Params
     optimizer: optax.OptState
 
 
 class Trainer:
-    """Holds the mesh and the compiled steps. Batches are split by row."""
+    """Holds the mesh of devices and the compiled steps of one model.
+
+    `train` takes a step, and the jitted `evaluate(params, batch)` sums a batch's validation losses.
+    Both take a batch that `place` has put on the devices.
+    """
 
     def __init__(
         self,
@@ -42,38 +52,38 @@ class Trainer:
         self._objective = functools.partial(objectives.for_stage, model.config, config)
         self._objective(False)  # An unknown name is refused before any work.
         self._optimizer = make_optimizer(config)
-        #: How many share the work. A host's CPU is one, however many devices JAX makes of it.
+        #: The number of chips at work. A host's CPU is one, however many devices JAX makes of it.
         self.chips = jax.process_count() if devices[0].platform == "cpu" else len(devices)
-        # In the hosts' order, so that host i holds the ith part of the batch.
+        # The devices are in the hosts' order, so that host i holds the i-th part of the batch.
         self._mesh = Mesh(np.array(sorted(devices, key=lambda d: d.process_index)), "data")
-        self._everywhere = everywhere = NamedSharding(self._mesh, PartitionSpec())
+        self._replicated = replicated = NamedSharding(self._mesh, PartitionSpec())
         self._by_row = by_row = NamedSharding(self._mesh, PartitionSpec("data"))
         self.state_shapes = jax.eval_shape(self._init, shapes)
-        self._layout = layout = jax.tree.map(self._sharding, self.state_shapes)
+        self._state_sharding = state_sharding = jax.tree.map(self._sharding, self.state_shapes)
         self.step = jax.jit(
             self._train,
-            in_shardings=(layout, by_row, everywhere),
-            out_shardings=(layout, everywhere),
+            in_shardings=(state_sharding, by_row, replicated),
+            out_shardings=(state_sharding, replicated),
             static_argnums=3,
             donate_argnums=0,
         )
         self.evaluate = jax.jit(
-            self._evaluate, in_shardings=(layout.params, by_row), out_shardings=everywhere
+            self._evaluate, in_shardings=(state_sharding.params, by_row), out_shardings=replicated
         )
-        self._gather = jax.jit(lambda x: x, out_shardings=everywhere)
-        self._max = jax.jit(functools.partial(jnp.max, axis=0), out_shardings=everywhere)
+        self._gather = jax.jit(lambda x: x, out_shardings=replicated)
+        self._max = jax.jit(functools.partial(jnp.max, axis=0), out_shardings=replicated)
         self._programs: dict[Any, jax.stages.Compiled] = {}
 
     def init(self, params: Params) -> TrainState:
-        """From parameters that every host holds."""
-        return jax.jit(self._init, out_shardings=self._layout)(jax.device_get(params))
+        """Returns the sharded state at step 0. Every host must pass the same, whole `params`."""
+        return jax.jit(self._init, out_shardings=self._state_sharding)(jax.device_get(params))
 
     def place(self, batch: Mapping[str, np.ndarray]) -> Batch:
-        """Puts this host's rows on its devices."""
+        """Puts this host's rows on its devices, as its part of the global batch."""
         return jax.make_array_from_process_local_data(self._by_row, dict(batch))
 
     def compile(self, batch: Batch, early: bool = False) -> jax.stages.Compiled:
-        """The step for batches of this shape, in this stage."""
+        """Returns the training step for this batch shape and stage, which it compiles only once."""
         key = early, *(x.shape for x in batch.values())
         if key not in self._programs:
             lowered = self.step.lower(self.state_shapes, batch, np.float32(0), early)
@@ -83,30 +93,43 @@ class Trainer:
     def train(
         self, state: TrainState, batch: Batch, learning_rate: float, early: bool = False
     ) -> tuple[TrainState, dict[str, jax.Array]]:
+        """Takes one step, and returns the new state and the step's results for the `Meter`.
+
+        `early` selects the objective of the early stage. The arrays of `state` are donated, and
+        cannot be used again.
+        """
         return self.compile(batch, early)(state, batch, np.float32(learning_rate))
 
     def to_host(self, params: Params) -> Params:
-        """Every host gets them whole, through its devices one array at a time."""
+        """Returns the whole parameters as NumPy arrays, gathering sharded ones one at a time."""
         return jax.tree.map(
             lambda x: np.array(x if x.is_fully_replicated else self._gather(x)), params
         )
 
-    def largest(self, numbers: Sequence[float]) -> jax.Array:
-        """Each number's maximum over the hosts."""
+    def max_over_hosts(self, numbers: Sequence[float]) -> jax.Array:
+        """Returns each number's maximum over all hosts, without waiting for the result."""
         rows = np.tile(np.array(numbers, np.float32), (len(self._mesh.local_devices), 1))
         return self._max(self.place({"rows": rows})["rows"])
 
     def _sharding(self, x: jax.ShapeDtypeStruct) -> NamedSharding:
-        """With `shard_parameters`, a matrix is split on its first axis that the devices divide."""
+        """Chooses how an array of the state lies on the devices.
+
+        With `train.shard_parameters`, a matrix is split along its first axis whose size is a
+        multiple of the number of devices. Everything else is replicated.
+        """
         axes = [axis for axis, size in enumerate(x.shape) if size % self._mesh.size == 0]
         if not (self._config.shard_parameters and axes and x.ndim > 1):
-            return self._everywhere
+            return self._replicated
         return NamedSharding(self._mesh, PartitionSpec(*[None] * axes[0], "data"))
 
     def _bind(self, params: Params, **rngs: jax.Array) -> Model:
-        """Gathers split parameters. Else XLA might move the activations to them."""
+        """Binds the parameters to the model.
+
+        Sharded parameters are gathered first, since XLA might otherwise move the activations to
+        them.
+        """
         if self._config.shard_parameters:
-            params = jax.lax.with_sharding_constraint(params, self._everywhere)
+            params = jax.lax.with_sharding_constraint(params, self._replicated)
         return self._model.bind({"params": params}, rngs=rngs)
 
     def _init(self, params: Params) -> TrainState:
@@ -118,18 +141,19 @@ class Trainer:
         config, objective = self._config, self._objective(early)
         tokens = batch["summary_lengths_B"].sum()
 
-        def loss(params: Params, part: Batch, key: jax.Array) -> tuple[jax.Array, Any]:
-            total, nll = objective(self._bind(params, dropout=key), part, train=True)
-            return total / tokens, nll  # Each part's share of the global batch's mean.
+        def loss(params: Params, microbatch: Batch, key: jax.Array) -> tuple[jax.Array, Any]:
+            total, nll = objective(self._bind(params, dropout=key), microbatch, train=True)
+            # Dividing by the whole batch's tokens makes the microbatches add up to its mean.
+            return total / tokens, nll
 
-        def gradient(part: Batch, key: jax.Array) -> tuple[Params, jax.Array]:
-            return jax.grad(loss, has_aux=True)(state.params, part, key)
+        def gradient(microbatch: Batch, key: jax.Array) -> tuple[Params, jax.Array]:
+            return jax.grad(loss, has_aux=True)(state.params, microbatch, key)
 
         key = jax.random.fold_in(jax.random.key(config.seed), state.step)
         grads, nll = _accumulate(gradient, batch, key, config.accumulation)
         updates, optimizer = self._optimizer.update(grads, state.optimizer, state.params)
         params = jax.tree.map(lambda p, u: p + learning_rate * u, state.params, updates)
-        # These have no gradient, but weight decay and momentum would still move them.
+        # Frozen parameters have no gradient, but weight decay and momentum would still move them.
         params |= {name: state.params[name] for name in objective.frozen}
         metrics = {
             "nll": nll,
@@ -141,11 +165,11 @@ class Trainer:
         return TrainState(state.step + 1, params, optimizer), metrics
 
     def _evaluate(self, params: Params, batch: Batch) -> tuple[jax.Array, ...]:
-        """Sums of the last stage's objective, of the negative log-likelihood, and of tokens."""
+        """Returns a batch's sums of the last stage's objective, the NLL and the summary tokens."""
         model = self._bind(params)
 
-        def losses(part: Batch, _: jax.Array) -> tuple[jax.Array, jax.Array]:
-            return self._objective(False)(model, part, train=False)
+        def losses(microbatch: Batch, _: jax.Array) -> tuple[jax.Array, jax.Array]:
+            return self._objective(False)(model, microbatch, train=False)
 
         totals = _accumulate(losses, batch, jax.random.key(0), self._config.accumulation)
         return *totals, batch["summary_lengths_B"].sum()
@@ -158,16 +182,16 @@ def training_flops(model: Model, batch: Batch) -> jax.Array:
     return 6 * jnp.sum(model.multiplications(*lengths))
 
 
-def _accumulate(function: Any, batch: Batch, key: jax.Array, parts: int) -> Any:
-    """Sums function(part, key) over parts of the batch, one at a time."""
-    if parts == 1:
+def _accumulate(function: Any, batch: Batch, key: jax.Array, count: int) -> Any:
+    """Splits the batch into `count` microbatches, and sums `function(microbatch, key)` in turn."""
+    if count == 1:
         return function(batch, key)
-    # Part i takes every parts-th row, so no row changes device.
-    split = jax.tree.map(lambda x: x.reshape(-1, parts, *x.shape[1:]).swapaxes(0, 1), batch)
+    # Microbatch i takes the rows i, i + count, i + 2 count, ..., so that no row changes device.
+    split = jax.tree.map(lambda x: x.reshape(-1, count, *x.shape[1:]).swapaxes(0, 1), batch)
     shapes = jax.eval_shape(function, jax.tree.map(lambda x: x[0], split), key)
     total, _ = jax.lax.scan(
         lambda total, args: (optax.tree.add(total, function(*args)), None),
         optax.tree.zeros_like(shapes),
-        (split, jax.random.split(key, parts)),
+        (split, jax.random.split(key, count)),
     )
     return total

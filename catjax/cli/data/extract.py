@@ -7,6 +7,7 @@ from catjax.cli import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Adds the arguments of `catjax extract`."""
     parser.add_argument(
         "pages", nargs="+", metavar="PAGES", help="HTML or WARC files, or folders of them"
     )
@@ -16,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Extracts the pairs, and prints how many pages were kept and why the others were dropped."""
     found = catjax.extract(**options.given(args))
     print(f"{found.pairs + sum(found.dropped.values()):,} pages: {found.pairs:,} pairs")
     for reason, count in found.dropped.items():

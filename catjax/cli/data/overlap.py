@@ -10,6 +10,7 @@ _FIELDS = ("article",)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Adds the arguments of `catjax overlap`."""
     parser.add_argument("sources", nargs="+", metavar="SOURCE", help="the training articles")
     parser.add_argument(
         "--test",
@@ -22,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Prints a line of JSON for each training article that matches a held-out one."""
     for record, match in catjax.overlap(**options.given(args)):
         row = {"id": record.id, "where": record.where, **match._asdict()}
         print(json.dumps(row, ensure_ascii=False))

@@ -11,6 +11,7 @@ _OVERRIDE = re.compile(r"(data|model|train|decode)\.[\w.]+=")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Adds the arguments of `catjax prepare`."""
     parser.add_argument(
         "sources",
         nargs="+",
@@ -46,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Writes the data folder, and prints how many pairs of each split were kept, dropped or cut."""
     overrides = list(filter(_OVERRIDE.match, args.sources))
     sources = [word for word in args.sources if word not in overrides]
     data = catjax.prepare(sources, overrides=overrides, **options.given(args, "sources"))

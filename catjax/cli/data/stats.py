@@ -10,12 +10,14 @@ _FORMATS = {"pairs": ",", "sentences": ".2f", "words": ".1f", "coverage": ".2f",
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Adds the arguments of `catjax stats`."""
     parser.add_argument("sources", nargs="+", metavar="SOURCE", help="each gets a row")
     options.add_printing(parser)
     options.add_reading(parser, ("summary", "article"))
 
 
 def run(args: argparse.Namespace) -> None:
+    """Prints the statistics as JSON, or as a table with a row for each source."""
     from catjax.evaluation.report.table import Column, Table
 
     reading = options.given(args, "sources", "format")

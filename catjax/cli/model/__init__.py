@@ -1,1 +1,1 @@
-"""The commands that train and export a model."""
+"""The commands that train a model, follow its run and export it."""

@@ -7,6 +7,7 @@ from catjax.cli import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Adds the arguments of `catjax export`."""
     parser.add_argument("run", metavar="RUN", help="the --workdir of `train`")
     parser.add_argument("--out", required=True, metavar="MODEL", help="the folder to write")
     which = parser.add_mutually_exclusive_group()
@@ -32,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Exports the checkpoint, using only the CPU."""
     from catjax.models import devices
 
     devices.require("cpu")  # A trainer may hold the accelerator.

@@ -7,6 +7,7 @@ from catjax.cli import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Adds the arguments of `catjax follow`."""
     parser.add_argument("run", metavar="RUN", help="the --workdir of `train`")
     parser.add_argument("--data", required=True, help="a folder that `prepare` wrote")
     parser.add_argument(
@@ -27,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Follows the run, and prints a line of scores for each checkpoint."""
     from catjax.models import devices
     from catjax.training.logs import headline
 

@@ -9,6 +9,7 @@ from catjax.errors import CatjaxError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Adds the arguments of `catjax train`."""
     options.add_config(parser)
     parser.add_argument("--data", metavar="DATA", help="the folder that `prepare` wrote")
     parser.add_argument("--workdir", metavar="RUN", help="the folder for checkpoints and logs")
@@ -43,6 +44,7 @@ def _address(text: str) -> str:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Joins any other hosts and trains, or with --dry-run prints the resolved config."""
     from catjax.io import paths
     from catjax.jobs.train import describe
     from catjax.models import devices

@@ -8,6 +8,7 @@ from catjax.cli.summaries import shared
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Adds the arguments of `catjax evaluate`."""
     shared.add_inputs(parser, required=True)
     parser.add_argument(
         "--analyze",
@@ -20,9 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="also score the articles with abstractive, mixed and extractive references apart",
     )
     shared.add_scoring(parser)
-    options.add_reading(parser, shared.BOTH_ROLES)
+    options.add_reading(parser, shared.FIELDS_WITH_PREDICTION)
 
 
 def run(args: argparse.Namespace) -> None:
+    """Evaluates the systems, and prints their tables or JSON."""
     scores = catjax.evaluate(**options.given(args, "format") | shared.inputs(args))
     shared.print_scores(scores, args.format)

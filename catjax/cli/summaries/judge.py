@@ -9,6 +9,7 @@ from catjax.cli.summaries import shared
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Adds the arguments of `catjax judge`."""
     parser.add_argument("study", metavar="STUDY", help="the SQLite file of texts and votes")
     shared.add_inputs(parser, required=False)
     parser.add_argument(
@@ -25,10 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--results", action="store_true", help="print the results, and stop")
     options.add_printing(parser)
-    options.add_reading(parser, shared.BOTH_ROLES)
+    options.add_reading(parser, shared.FIELDS_WITH_PREDICTION)
 
 
 def run(args: argparse.Namespace) -> None:
+    """Serves the study, or prints its results if --results or a format other than text is given."""
     from catjax.evaluation.report import table
 
     serves = not args.results and args.format == "text"

@@ -1,4 +1,4 @@
-"""The options that the commands which write, score and judge summaries share."""
+"""The options and helpers that `summarize`, `evaluate`, `sweep` and `judge` share."""
 
 import argparse
 import json
@@ -9,10 +9,12 @@ from catjax.cli import options
 if TYPE_CHECKING:
     from catjax.jobs.evaluate import Scores
 
+#: The fields that get a --FIELD-column option, without and with a column of predictions.
 FIELDS = ("summary", "article")
-BOTH_ROLES = (*FIELDS, "prediction")
+FIELDS_WITH_PREDICTION = (*FIELDS, "prediction")
 
 
+#: The type and help text of each key of the `decode` section that has a flag of its own.
 SEARCH_OPTIONS = {
     "beam": (int, "beams per article"),
     "beta": (float, "the reward for each keyword used; 0 turns keywords off"),
@@ -38,6 +40,7 @@ SEARCH_OPTIONS = {
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
+    """Adds --model, and the options for its precision, device, style and keyword corpus."""
     parser.add_argument(
         "--model",
         required=True,
@@ -58,6 +61,7 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 
 
 def add_search(parser: argparse.ArgumentParser, several: bool = False) -> None:
+    """Adds a flag for each of `SEARCH_OPTIONS`. With `several`, each takes a list of values."""
     lists = "; values with commas between are each tried" * several
     search = parser.add_argument_group(f"search (default: the model's own settings{lists})")
     for name, (kind, about) in SEARCH_OPTIONS.items():
@@ -67,7 +71,7 @@ def add_search(parser: argparse.ArgumentParser, several: bool = False) -> None:
 
 
 def use_device(kind: str | None) -> None:
-    """Fails unless JAX has that kind of device. Without one, a baseline runs with no JAX at all."""
+    """Makes JAX use that kind of device, or fails. With no kind, it does not even import JAX."""
     if kind:
         from catjax.models import devices
 
@@ -75,6 +79,7 @@ def use_device(kind: str | None) -> None:
 
 
 def add_inputs(parser: argparse.ArgumentParser, required: bool) -> None:
+    """Adds --references, --predictions and --articles."""
     parser.add_argument(
         "--references",
         required=required,
@@ -95,6 +100,7 @@ def add_inputs(parser: argparse.ArgumentParser, required: bool) -> None:
 
 
 def add_scoring(parser: argparse.ArgumentParser) -> None:
+    """Adds the options for what is measured, and for how it is printed and saved."""
     group = parser.add_argument_group("scoring")
     group.add_argument(
         "--preset",
@@ -132,4 +138,5 @@ def inputs(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def print_scores(scores: "Scores", kind: str) -> None:
+    """Prints the scores as "json", or as tables in the format `kind`."""
     print(json.dumps(scores.to_json()) + "\n" if kind == "json" else scores.render(kind), end="")

@@ -15,6 +15,7 @@ _FIELDS = ("article",)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Adds the arguments of `catjax summarize`."""
     parser.add_argument(
         "files",
         nargs="*",
@@ -58,6 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Summarizes the files or standard input, and prints the summaries or writes --output."""
     from catjax.config.files import with_overrides
 
     if not args.files and sys.stdin.isatty():
@@ -76,6 +78,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _text(row: dict[str, Any], first: bool) -> str:
+    """Formats an output row's summary and runners-up, after a blank line unless it is `first`."""
     texts = [
         "[no summary]" if each["error"] else each["summary"] + " […]" * each["truncated"]
         for each in (row, *row["alternatives"])

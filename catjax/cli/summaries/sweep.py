@@ -8,6 +8,7 @@ from catjax.cli.summaries import shared
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Adds the arguments of `catjax sweep`."""
     parser.add_argument("pairs", metavar="FILE", help="validation articles with their summaries")
     shared.add_model(parser)
     parser.add_argument("--sample", type=options.positive, metavar="N", help="evenly spaced ones")
@@ -18,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Evaluates every combination of the search flags' values, and prints the tables or JSON."""
     shared.use_device(args.device)
     given = options.given(args, "device", "format")
     grid = {name: given.pop(name) for name in shared.SEARCH_OPTIONS if name in given}

@@ -1,1 +1,1 @@
-"""What summaries are like beyond their scores: repetition, copying and the oracle."""
+"""Analyses of summaries beyond their scores: repetition, copying and the extractive oracle."""

@@ -1,4 +1,4 @@
-"""A summary as runs of words copied from its article, and novel words."""
+"""Splits a summary into spans copied from its article and novel words (CaT paper, section 6.2)."""
 
 import re
 import unicodedata
@@ -7,24 +7,25 @@ from typing import NamedTuple
 
 from catjax.text.marks import MARK
 
-#: Punctuation is no word, so that raw and tokenized text give the same spans.
+#: Matches a word. Punctuation is left out, so that raw and tokenized text give the same spans.
 WORD = re.compile(rf"\w+(?:{MARK}+\w*)*")
 
 
 class Span(NamedTuple):
-    """`length` words of a summary from its word `start` on. `length` is 0 for a novel word."""
+    """A run of copied words from the summary's word `start` on. A novel word has `length` 0."""
 
     start: int
     length: int
-    #: The number of the article's word at which the span first occurs.
-    place: int
+    #: The index of the article's word at which the span first occurs.
+    origin: int
 
 
 def words_of(text: str) -> list[str]:
+    """Returns the words of a text without its punctuation, case-folded and in Unicode's NFC."""
     return [unicodedata.normalize("NFC", word).casefold() for word in WORD.findall(text)]
 
 
-class Source:
+class ArticleIndex:
     """An article, indexed so that finding a run of words costs one step for each of them.
 
     The index is a suffix automaton (Blumer et al., 1985). Following words from state 0 succeeds
@@ -34,41 +35,43 @@ class Source:
     def __init__(self, article: str) -> None:
         #: For each state, the state that each next word leads to.
         self._next: list[dict[str, int]] = [{}]
-        #: For each state, how many words of the article lie up to the end of its runs' first use.
+        #: For each state, the index just past the article's word at which its runs first end.
         self._ends = [0]
         self._index(words_of(article))
 
     def spans(self, words: Sequence[str]) -> Iterator[Span]:
-        """From left to right, each time the longest run that the article has too."""
+        """Splits a summary's words into spans, taking the longest copied run from left to right."""
         start = 0
         while start < len(words):
             state, length = self._follow(words, start)
             yield Span(start, length, self._ends[state] - length)
             start += length or 1
 
-    def place(self, span: Span) -> int:
-        """The number of the article's word at which the span first occurs."""
-        return span.place
-
     def pattern(self, keyword: str) -> str:
-        """What to look for in spaced words. A keyword that is only a word's start may go on."""
+        """Returns the text that finds `keyword` in a summary's words with spaces around each.
+
+        The text is the keyword's words with a space before and after. The last space is left out if
+        the article has the last word only as the start of a longer one, so that "Chile" finds
+        "Chilean".
+        """
         words = words_of(keyword)
         state, length = self._follow(words, 0)
-        goes_on = length == len(words) - 1 and any(
+        is_prefix = length == len(words) - 1 and any(
             word.startswith(words[-1]) for word in self._next[state]
         )
-        return " " + " ".join(words) + ("" if goes_on else " ")
+        return " " + " ".join(words) + ("" if is_prefix else " ")
 
     def _follow(self, words: Sequence[str], start: int) -> tuple[int, int]:
-        """The state and the length of the longest run from `start` on that the article has."""
+        """Returns the state and length of the longest run from `start` on that the article has."""
         state, end = 0, start
         while end < len(words) and words[end] in self._next[state]:
             state, end = self._next[state][words[end]], end + 1
         return state, end - start
 
     def _index(self, words: Sequence[str]) -> None:
-        # A state stands for the runs that end at the same places. It has the length of the longest,
-        # and a link to the state of their longest suffix that ends at further places.
+        # A state stands for the runs of words that end at the same positions in the article.
+        # `lengths` holds the length of its longest run, and `links` the state of the longest suffix
+        # of that run which also ends at other positions.
         following, ends, lengths, links, last = self._next, self._ends, [0], [-1], 0
         for count, word in enumerate(words, 1):
             state, last = last, len(following)

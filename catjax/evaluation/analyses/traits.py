@@ -1,4 +1,7 @@
-"""What summaries are like beyond ROUGE: repetition, copying, keywords and invented facts."""
+"""Measures summaries' repetition, copying, use of keywords, and unsupported names and numbers.
+
+Repetition follows section 6.1 of the CaT paper, and copying follows section 6.2.
+"""
 
 import bisect
 import collections
@@ -8,42 +11,48 @@ from typing import NamedTuple
 
 import numpy as np
 
-from catjax.evaluation.analyses.spans import Source, words_of
+from catjax.evaluation.analyses.spans import ArticleIndex, words_of
 from catjax.evaluation.cores import map_rows
 from catjax.evaluation.inputs import System
 from catjax.text.facts import unsupported
 from catjax.text.marks import MARK
 
-#: The paper's bins for the length of the span that a word lies in.
+#: The bins of the paper's Figure 4, for the length of the copied span that a word lies in.
 SPAN_BINS = ("novel", "1", "2", "3-5", "6-10", "11+")
 _BIN_ENDS = (0, 1, 2, 5, 10)
 _NUM_KEYWORDS = 10
-# A whole word of three or more letters and marks.
+# An automatic keyword is a whole word of three or more letters and combining marks.
 _KEYWORD = rf"(?<!\w)(?<!{MARK})[^\W\d_](?:[^\W\d_]|{MARK}){{2,}}+(?!\w)"
 
 
 class Traits(NamedTuple):
-    """Of one summary."""
+    """The counts for one summary, which `Analysis` averages over a system's summaries."""
 
     repeated_trigrams: int
+    #: The number of the summary's words in each of `SPAN_BINS`.
     words_by_span: list[int]
+    #: How many keywords the summary has been given, and how many of them it holds.
     keywords: int
     keywords_used: int
+    #: The summary's names and numbers that its article lacks.
     unsupported: tuple[str, ...]
 
 
 @dataclasses.dataclass(frozen=True)
 class Analysis:
-    """Means over summaries. `spans` and `unsupported` are percentages, of words and summaries."""
+    """The means of `Traits` over one system's summaries."""
 
     repeated_trigrams: float
+    #: The percentage of all words that lie in each of `SPAN_BINS`.
     spans: dict[str, float]
     keywords: float
     keywords_used: float
+    #: The percentage of summaries with a name or number that their article lacks.
     unsupported: float
 
     @classmethod
     def of(cls, traits: Sequence[Traits]) -> "Analysis":
+        """Averages the traits of a system's summaries."""
         repeats, spans, keywords, used, invented = zip(*traits, strict=True)
         words = np.sum(spans, axis=0)
         return cls(
@@ -56,7 +65,11 @@ class Analysis:
 
 
 def with_keywords(articles: Sequence[str], systems: Sequence[System]) -> list[System]:
-    """A summary without keywords gets those of the first system that has some, else TF-IDF's."""
+    """Returns the systems with keywords filled in for the summaries that have none.
+
+    Such a summary gets those of the first system that has some for the same article. If no system
+    has any at all, each article's keywords are its best words by TF-IDF.
+    """
     shared = [
         next(filter(None, own), ()) for own in zip(*(s.keywords for s in systems), strict=True)
     ]
@@ -68,32 +81,37 @@ def with_keywords(articles: Sequence[str], systems: Sequence[System]) -> list[Sy
 
 
 def traits_of(articles: Sequence[str], systems: Sequence[System]) -> list[Sequence[Traits]]:
-    """By system, then by article."""
+    """Returns the traits of every summary, indexed by system and then by article."""
     each = (zip(system.summaries, system.keywords, strict=True) for system in systems)
     return list(zip(*map_rows(_traits, articles, list(zip(*each, strict=True))), strict=True))
 
 
 def repeated_trigrams(summary: str) -> int:
-    """Distinct ones. Words lie between spaces, as they do for `no_repeat_ngram`."""
+    """Counts the distinct word trigrams that occur more than once in a summary, ignoring case.
+
+    Words are separated by whitespace, as they are for `no_repeat_ngram`.
+    """
     words = summary.casefold().split()
     counts = collections.Counter(zip(words, words[1:], words[2:], strict=False))
     return sum(count > 1 for count in counts.values())
 
 
 def _traits(article: str, summaries: Sequence[tuple[str, Sequence[str] | None]]) -> list[Traits]:
-    source, found = Source(article), []
+    """Measures each system's (summary, keywords) for one article."""
+    index, found = ArticleIndex(article), []
     for summary, keywords in summaries:
         words, bins = words_of(summary), [0] * len(SPAN_BINS)
-        for span in source.spans(words):
+        for span in index.spans(words):
             bins[bisect.bisect_left(_BIN_ENDS, span.length)] += span.length or 1
         spaced = f" {' '.join(words)} "
-        used = [source.pattern(word) in spaced for word in keywords or () if words_of(word)]
+        used = [index.pattern(word) in spaced for word in keywords or () if words_of(word)]
         invented = unsupported(summary, article)
         found.append(Traits(repeated_trigrams(summary), bins, len(used), sum(used), invented))
     return found
 
 
 def _by_tf_idf(articles: Sequence[str]) -> list[tuple[str, ...]]:
+    """Returns each article's best words by TF-IDF, fitted on these articles without stop words."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     vectorizer = TfidfVectorizer(stop_words="english", token_pattern=_KEYWORD)

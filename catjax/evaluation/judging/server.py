@@ -1,4 +1,4 @@
-"""The judges' page. It is for this machine alone, and knows a judge by the name that they give."""
+"""Serves the judges' page to this machine alone. A judge is known by the name that they give."""
 
 import logging
 import re
@@ -23,10 +23,11 @@ _LONGEST_REQUEST = 4096
 _COOKIE, _COOKIE_SECONDS = "catjax-judge", 365 * 24 * 3600
 # Direction marks, zero-width spaces and soft hyphens, which come along unseen when a name is
 # pasted. The two joiners, U+200C and U+200D, are not among them: they are part of a spelling.
-_UNSEEN = re.compile("[\xad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_INVISIBLE = re.compile("[\xad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 
 
 def serve(study: Study, port: int) -> None:
+    """Prints the page's address on 127.0.0.1, and serves the study until it is interrupted."""
     try:
         server: Any = create_server(
             make_app(study), host=_HOST, port=port, max_request_body_size=_LONGEST_REQUEST
@@ -38,6 +39,7 @@ def serve(study: Study, port: int) -> None:
 
 
 def make_app(study: Study) -> flask.Flask:
+    """Returns the Flask app that asks judges their names, shows their tasks and takes votes."""
     app = flask.Flask("catjax.evaluation.report", static_folder=None)
     app.config["TRUSTED_HOSTS"] = [_HOST, "localhost"]
     app.jinja_env.globals["directions"] = directions
@@ -68,7 +70,7 @@ def make_app(study: Study) -> flask.Flask:
 
     @app.get("/")
     def task() -> ResponseReturnValue:
-        """`?pair=TOKEN` is the address of one task, so that Back shows the one just judged."""
+        """Shows the judge's next task, or with `?pair=TOKEN` that task, so that Back works."""
         judge, token = _judge(), flask.request.args.get("pair")
         if not judge or not token:
             return page(judge)
@@ -86,7 +88,7 @@ def make_app(study: Study) -> flask.Flask:
 
     @app.post("/name")
     def take_name() -> ResponseReturnValue:
-        if not (judge := _tidy(flask.request.form["judge"])):
+        if not (judge := _normalize_name(flask.request.form["judge"])):
             return page("", f"Give a name of 1 to {_LONGEST_NAME} visible characters.", 400)
         response, value = flask.redirect("/", 303), urllib.parse.quote(judge)
         response.set_cookie(_COOKIE, value, _COOKIE_SECONDS, httponly=True, samesite="Strict")
@@ -99,7 +101,7 @@ def make_app(study: Study) -> flask.Flask:
             flask.abort(400)
         if not (judge := _judge()):
             return page("", "That vote was not counted. Give your name first.", 409)
-        # Only a page that showed the earlier vote replaces it. A second tab does not know of it.
+        # Only a page that showed the earlier vote may replace it, and a stale second tab may not.
         cast = study.amend if "amend" in form else study.vote
         if cast(judge, form["token"], form["choice"]):
             return flask.redirect("/", 303)
@@ -117,22 +119,24 @@ def make_app(study: Study) -> flask.Flask:
 
     @app.errorhandler(CatjaxError)
     def failed(error: CatjaxError) -> ResponseReturnValue:
-        log.warning("%s", error)  # The file's name may give a system away.
+        log.warning("%s", error)  # The page omits it: a file's name may reveal a system.
         return "The study's file cannot be used. Tell whoever runs the study.", 503
 
     return app
 
 
 def _judge() -> str:
-    return _tidy(urllib.parse.unquote(flask.request.cookies.get(_COOKIE, "")))
+    """Returns the name in the request's cookie, or "" if it has none."""
+    return _normalize_name(urllib.parse.unquote(flask.request.cookies.get(_COOKIE, "")))
 
 
-def _tidy(name: str) -> str:
-    """The name in lower case with single spaces, or "" if it is unfit to be one.
+def _normalize_name(name: str) -> str:
+    """Returns a judge's name case-folded and with single spaces, or "" if it cannot be a name.
 
-    Letters of any script are fit, those that are newer than Python's Unicode tables too.
+    A name needs a visible character, and may be neither too long nor hold a control character.
+    Letters of any script are accepted, including those newer than Python's Unicode tables.
     """
-    name = " ".join(_UNSEEN.sub("", name).casefold().split())
+    name = " ".join(_INVISIBLE.sub("", name).casefold().split())
     kinds = set(map(unicodedata.category, name.replace(" ", "")))
     length = min(len(name), len(unicodedata.normalize("NFC", name)))
     return name if kinds - {"Cf"} and "Cc" not in kinds and length <= _LONGEST_NAME else ""

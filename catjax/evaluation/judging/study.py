@@ -1,7 +1,8 @@
-"""A study's texts, who judges which pair, and the votes, in one SQLite file.
+"""Stores a study's texts, who judges which pair of summaries, and the votes, in one SQLite file.
 
-Each pair of summaries is two tasks, one for each of its article's two seats. A judge takes a whole
-seat, since only someone who sees all of an article's pairs can contradict themselves.
+Every pair of an article's summaries is judged twice, and each of those judgements is a task. An
+article's tasks form two seats, each of which has every pair once. A judge takes a whole seat,
+because transitivity can be checked only for someone who has seen all of an article's pairs.
 """
 
 import contextlib
@@ -21,9 +22,10 @@ from catjax.errors import CatjaxError
 from catjax.io import atomic, paths
 
 FORMAT_VERSION = 1
+#: A judge prefers summary A, summary B, or neither.
 CHOICES = ("a", "b", "n")
 SEATS = 2
-#: After this long, others may take over what a judge has left unjudged.
+#: Once a judge has been away for this long, others may take over their unjudged tasks.
 HOLD_SECONDS = 30 * 60
 
 _APPLICATION_ID = int.from_bytes(b"CaTj")
@@ -40,13 +42,14 @@ CREATE TABLE tasks (
 );
 CREATE INDEX by_article ON tasks (article);
 """
-# A task that the judge may take: free or abandoned, and not of a pair that they already have.
+# A judge may take a task that is free or abandoned, unless they already have the same pair.
 _OPEN = """
 choice IS NULL AND (judge IS NULL OR time < :stale) AND NOT EXISTS (
     SELECT 1 FROM tasks AS own WHERE own.article = tasks.article AND own.judge = :judge
     AND (own.a, own.b) IN (VALUES (tasks.a, tasks.b), (tasks.b, tasks.a))
 )
 """
+# This gives the judge the open tasks of one seat, and prefers a free seat to an abandoned one.
 _CLAIM = f"""
 UPDATE tasks SET judge = :judge WHERE {_OPEN} AND (article, seat) = (
     SELECT article, seat FROM tasks WHERE {_OPEN} ORDER BY judge IS NOT NULL, rowid LIMIT 1
@@ -73,14 +76,17 @@ SELECT count(*) FROM (
 
 
 class Item(NamedTuple):
+    """One article of a study, with each system's summary of it by the system's name."""
+
     id: str
     article: str
     summaries: Mapping[str, str]
 
 
 class Task(NamedTuple):
-    """All that a judge's browser learns."""
+    """One pair of summaries to judge. It is sent to the browser, so it names no system."""
 
+    #: The task's random id.
     token: str
     article: str
     a: str
@@ -101,7 +107,7 @@ class Progress(NamedTuple):
 
 
 class Vote(NamedTuple):
-    """`a` and `b` are the systems as they were shown."""
+    """One judgement. `a` and `b` are the indices of the systems that were shown as A and B."""
 
     judge: str
     article: int
@@ -111,6 +117,11 @@ class Vote(NamedTuple):
 
 
 class Study:
+    """A study's SQLite file. Each call is one transaction, so judges can work at the same time.
+
+    `systems` lists the systems' names, and `size` is the number of votes in the complete study.
+    """
+
     def __init__(self, file: pathlib.Path) -> None:
         self._file = file
         if not file.is_file():
@@ -148,7 +159,10 @@ class Study:
         return study
 
     def next_task(self, judge: str) -> Task | None:
-        """The judge's first task without a vote. Asking for it renews their hold on all of them."""
+        """Returns the judge's first task without a vote, or None if none is open to them.
+
+        A judge who has none left takes a new seat. The call renews their hold on all their tasks.
+        """
         with self._transaction() as db:
             values = _parameters(db, judge)
             if not db.execute(_NEXT, values).fetchone():
@@ -160,14 +174,17 @@ class Study:
         return Task(*row) if row else None
 
     def task(self, judge: str, token: str) -> Task | None:
-        """The task with this token, with or without a vote, if it is the judge's."""
+        """Returns the task with this token, judged or not, or None if it is not this judge's."""
         with self._transaction() as db:
             values = _parameters(db, judge, token=token)
             row = db.execute(f"{_TASKS} WHERE {_OWN}", values).fetchone()
         return Task(*row) if row else None
 
     def vote(self, judge: str, token: str, choice: str) -> bool:
-        """Whether the task now has this vote. A task that has another one keeps it."""
+        """Casts a vote unless the task has one, and returns whether it now has this choice.
+
+        It returns False, and changes nothing, if the task is not this judge's.
+        """
         with self._transaction() as db:
             values = _parameters(db, judge, token=token, choice=choice)
             db.execute(f"{_VOTE} AND choice IS NULL", values)
@@ -175,12 +192,13 @@ class Study:
         return stored == (choice,)
 
     def amend(self, judge: str, token: str, choice: str | None) -> bool:
-        """Replaces a vote, or undoes it if `choice` is None. False if the task is another's."""
+        """Replaces a vote, or undoes it if `choice` is None. Returns False for another's task."""
         with self._transaction() as db:
             values = _parameters(db, judge, token=token, choice=choice)
             return db.execute(_VOTE, values).rowcount > 0
 
     def progress(self, judge: str) -> Progress:
+        """Counts this judge's votes, the pairs left for them, and the votes of all judges."""
         with self._transaction() as db:
             values = _parameters(db, judge)
             own = [token for (token,) in db.execute(_OWN_VOTES, values)]
@@ -189,6 +207,7 @@ class Study:
         return Progress(len(own), left, own[-1] if own else None, all_votes)
 
     def votes(self) -> list[Vote]:
+        """Returns all votes that have been cast."""
         query = "SELECT judge, article, a, b, choice FROM tasks WHERE choice IS NOT NULL"
         with self._transaction() as db:
             return [Vote(*row) for row in db.execute(query)]
@@ -201,13 +220,13 @@ class Study:
 
 
 def _parameters(db: sqlite3.Connection, judge: str, **others: str | None) -> dict[str, object]:
-    """The named values of the queries above."""
+    """Returns the values for the named parameters of this module's SQL queries."""
     now = time.time()
     return {"judge": _stored_name(db, judge), "now": now, "stale": now - HOLD_SECONDS, **others}
 
 
 def _stored_name(db: sqlite3.Connection, judge: str) -> str:
-    """The name as the file spells it, since "ë" may be typed as one code point or as two.
+    """Returns the judge's name as the file spells it, since "ë" may be one code point or two.
 
     New names are stored in NFC. Older files hold names as they were typed, even one in both ways.
     """
@@ -221,6 +240,7 @@ def _stored_name(db: sqlite3.Connection, judge: str) -> str:
 
 @contextlib.contextmanager
 def _connect(file: pathlib.Path) -> Iterator[sqlite3.Connection]:
+    """Opens the file, commits if the block succeeds, and raises `CatjaxError` if SQLite fails."""
     try:
         with contextlib.closing(sqlite3.connect(file, timeout=30)) as db, db:
             yield db
@@ -229,7 +249,8 @@ def _connect(file: pathlib.Path) -> Iterator[sqlite3.Connection]:
 
 
 def _create(file: pathlib.Path, items: Sequence[Item], fingerprint: str) -> None:
-    names, chance = list(items[0].summaries), random.Random()
+    """Writes a new study. The order of each seat's pairs, and which summary is A, are random."""
+    names, rng = list(items[0].summaries), random.Random()
     pairs = list(itertools.combinations(range(len(names)), 2))
     with _connect(file) as db:
         db.executescript(_SCHEMA)
@@ -240,8 +261,8 @@ def _create(file: pathlib.Path, items: Sequence[Item], fingerprint: str) -> None
             summaries = [(article, i, item.summaries[name]) for i, name in enumerate(names)]
             db.executemany("INSERT INTO summaries VALUES (?, ?, ?)", summaries)
             tasks = [
-                (secrets.token_hex(16), article, seat, *chance.sample(pair, 2))
+                (secrets.token_hex(16), article, seat, *rng.sample(pair, 2))
                 for seat in range(SEATS)
-                for pair in chance.sample(pairs, len(pairs))
+                for pair in rng.sample(pairs, len(pairs))
             ]
             db.executemany("INSERT INTO tasks VALUES (?, ?, ?, ?, ?, NULL, NULL, NULL)", tasks)

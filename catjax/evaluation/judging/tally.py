@@ -1,4 +1,4 @@
-"""A study's results: the paper's Table 3, how often judges disagree, and their contradictions."""
+"""Counts a study's preferences, disagreements and contradictions (CaT paper, section 5.2.1)."""
 
 import collections
 import dataclasses
@@ -12,14 +12,14 @@ from catjax.evaluation.judging.study import Vote
 from catjax.evaluation.report.table import Column, Table
 from catjax.evaluation.uncertainty import Estimate, shares
 
-#: Two systems, the earlier one first.
+#: The indices of two systems, the lower one first.
 Pair = tuple[int, int]
 _FIRST, _SECOND, _NEITHER = range(3)
 
 
 @dataclasses.dataclass(frozen=True)
 class Preference:
-    """Percentages of the votes."""
+    """How the votes on two systems divide, in percent. It is a row of the paper's Table 3."""
 
     first: str
     second: str
@@ -31,17 +31,22 @@ class Preference:
 
 @dataclasses.dataclass(frozen=True)
 class Consistency:
+    """How often one judge's preferences fail to be transitive."""
+
     judge: str
     votes: int
-    #: Triples of one article's summaries in which X was preferred to Y and Y to Z.
+    #: The number of triples of one article's summaries in which X was preferred to Y, and Y to Z.
     chains: int
-    #: Those in which X was not preferred to Z.
+    #: The number of those triples in which X was not preferred to Z.
     violations: int
 
 
 @dataclasses.dataclass(frozen=True)
 class Tally:
+    """The results of a study so far: preferences, disagreement and each judge's consistency."""
+
     preferences: list[Preference]
+    #: The number of pairs of summaries that have both their votes.
     judged_twice: int
     #: The percentage of those pairs that got two different answers.
     disagreement: Estimate | None
@@ -49,6 +54,7 @@ class Tally:
 
     @classmethod
     def of(cls, systems: Sequence[str], votes: Sequence[Vote]) -> "Tally":
+        """Counts the votes, whose `a` and `b` are indices into `systems`."""
         answers = collections.defaultdict(list)
         for vote in votes:
             answers[vote.article, _pair(vote)].append(_outcome(vote))
@@ -73,12 +79,16 @@ class Tally:
         )
 
     def to_json(self) -> dict[str, Any]:
+        """Returns what `judge --json` prints."""
+
         def fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
             return {key: x._asdict() if isinstance(x, Estimate) else x for key, x in pairs}
 
         return dataclasses.asdict(self, dict_factory=fields)
 
     def tables(self) -> list[Table]:
+        """Returns the tables of preferences, disagreement and transitivity."""
+
         def count(name: str) -> Column:
             return Column(name, "d")
 
@@ -118,12 +128,17 @@ def _pair(vote: Vote) -> Pair:
 
 
 def _outcome(vote: Vote) -> int:
+    """Returns which system of the vote's `Pair` won, whichever of them was shown as A."""
     if vote.choice == "n":
         return _NEITHER
     return _FIRST if (vote.choice == "a") == (vote.a < vote.b) else _SECOND
 
 
 def _consistency(judge: str, votes: list[Vote]) -> Consistency:
+    """Counts the chains and violations in one judge's votes, which must be sorted by article.
+
+    A triple of summaries counts only if the judge has voted on all three of its pairs.
+    """
     chains = violations = 0
     for _, own in itertools.groupby(votes, lambda vote: vote.article):
         outcomes = {_pair(vote): _outcome(vote) for vote in own}

@@ -1,4 +1,4 @@
-"""What summaries are scored by. A new metric is a class with `Metric`'s methods, listed here."""
+"""The metrics that score summaries. A new one implements `Metric` and is listed here."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -22,11 +22,16 @@ class MetricOptions:
 
 
 class Metric(Protocol):
-    """Scores for each summary. Their means get a table, intervals, paired tests and JSON keys."""
+    """Gives each summary one or more scores.
 
+    The evaluation makes a table of their means, and adds intervals, paired tests and JSON keys.
+    """
+
+    #: The start of the table's title.
     title: str
     #: The heading of each score's column, by the score's key.
     columns: Mapping[str, str]
+    #: Whether `measure` reads `corpus.articles`.
     needs_articles: bool
 
     def __init__(self, options: MetricOptions) -> None: ...
@@ -38,7 +43,7 @@ class Metric(Protocol):
         """Returns what a reader of the table should know about the scores."""
 
 
-#: By their names in `--metrics`. ROUGE is always measured.
+#: The metrics, by their names in `--metrics`. ROUGE is always measured.
 METRICS = Registry[Metric](
     "metric",
     {

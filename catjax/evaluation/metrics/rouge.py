@@ -1,4 +1,4 @@
-"""ROUGE as rouge-score computes it, to the last bit, but faster."""
+"""Computes ROUGE exactly as the rouge-score package does, to the last bit, but faster."""
 
 import collections
 import dataclasses
@@ -17,43 +17,54 @@ from catjax.evaluation.metrics import MetricOptions, lcs
 from catjax.text.sentences import split_sentences
 
 KINDS = ("rouge1", "rouge2", "rougeL", "rougeLsum")
-#: Those that papers on CNN/DailyMail report.
+#: The kinds of ROUGE that papers on CNN/DailyMail report.
 USUAL_KINDS = ("rouge1", "rouge2", "rougeLsum")
 PRECISION, RECALL, F1 = range(3)
 
+#: Precision, recall and F1, each from 0 to 1.
 Score = tuple[float, float, float]
 
-# Where this share of the summaries has line breaks, their writer meant the others as one sentence.
+# If at least this share of the texts has line breaks, the others are taken to be one sentence each.
 _MARKED_SHARE = 0.9
 _WORD = re.compile("[a-z0-9]+")
 
 
 @dataclasses.dataclass(frozen=True)
 class Scorer:
+    """Computes ROUGE-1, ROUGE-2, ROUGE-L and ROUGE-Lsum with one choice of preprocessing."""
+
+    #: Whether words of more than three characters are reduced by the Porter stemmer.
     stem: bool = True
     #: Whether summaries without line breaks are split into sentences, for rougeLsum.
     split: bool = True
 
     def signature(self, references: Sequence[Sequence[str]]) -> str:
-        """All that a score depends on, beside the texts."""
+        """Returns a line that names all that the scores depend on, other than the texts."""
         fewest, most = min(map(len, references)), max(map(len, references))
         refs = most if fewest == most else f"{fewest}-{most}"
         stem, sentences = "porter" if self.stem else "no", "split" if self.split else "lines"
         return f"stem:{stem}|sentences:{sentences}|refs:{refs}|catjax:{__version__}"
 
     def words(self, text: str) -> list[str]:
+        """Returns the lower-cased runs of a to z and 0 to 9 in a text, stemmed if `stem` is set."""
         words = _WORD.findall(text.lower())
         return list(map(_stem, words)) if self.stem else words
 
     def score_all(self, references: Sequence[Sequence[str]], texts: Sequence[str]) -> np.ndarray:
-        """From 0 to 100, by article, by kind, and by precision, recall and F1."""
+        """Scores each text against its references, from 0 to 100.
+
+        The array's axes are the article, the kind in `KINDS`, and precision, recall and F1.
+        """
         if self.split:
             texts, each = _in_lines(texts), iter(_in_lines(list(itertools.chain(*references))))
             references = [[next(each) for _ in own] for own in references]
         return 100 * np.array(map_rows(self.score, references, texts))
 
     def score(self, references: Sequence[str], text: str) -> list[Score]:
-        """For each kind, the score against the reference with the best F1. Lines are sentences."""
+        """Scores one text, from 0 to 1, by each of `KINDS`. Every line counts as a sentence.
+
+        With several references, each kind takes the one that gives it the best F1.
+        """
         candidate = self._sentences(text)
         scores = [_scores(self._sentences(reference), candidate) for reference in references]
         return [max(kind, key=lambda score: score[F1]) for kind in zip(*scores, strict=True)]
@@ -66,7 +77,7 @@ PRESETS = {"cnndm": Scorer(stem=True, split=True), "newsroom": Scorer(stem=False
 
 
 class Rouge:
-    """The `Metric`. Beside each kind's F1 it gives KIND.precision and KIND.recall."""
+    """ROUGE as a `Metric`. Each kind's F1 comes with the keys KIND.precision and KIND.recall."""
 
     title, needs_articles = "ROUGE F1", False
     columns: Mapping[str, str] = {kind: f"ROUGE-{kind.removeprefix('rouge')}" for kind in KINDS}
@@ -97,18 +108,20 @@ class Rouge:
 def rouge(
     references: Sequence[str], predictions: Sequence[str], scorer: Scorer = PRESETS["cnndm"]
 ) -> dict[str, float]:
-    """The mean F1 of the usual kinds."""
+    """Returns the mean F1, from 0 to 100, by each of `USUAL_KINDS`, against single references."""
     means = scorer.score_all([[reference] for reference in references], predictions).mean(0)
     return {kind: float(means[KINDS.index(kind), F1]) for kind in USUAL_KINDS}
 
 
 def _in_lines(texts: Sequence[str]) -> Sequence[str]:
+    """Splits one-line texts into a sentence a line, unless nearly all texts have line breaks."""
     if sum("\n" in text for text in texts) >= _MARKED_SHARE * len(texts):
         return texts
     return [text if "\n" in text else "\n".join(split_sentences(text)) for text in texts]
 
 
 def overlap(hits: int, in_reference: int, in_candidate: int) -> Score:
+    """Returns precision, recall and F1 from the number of shared items and the two totals."""
     if not hits:
         return 0.0, 0.0, 0.0
     precision, recall = hits / in_candidate, hits / in_reference
@@ -116,27 +129,34 @@ def overlap(hits: int, in_reference: int, in_candidate: int) -> Score:
 
 
 def _scores(reference: list[list[str]], candidate: list[list[str]]) -> list[Score]:
-    theirs, ours = list(itertools.chain(*reference)), list(itertools.chain(*candidate))
-    sizes = len(theirs), len(ours)
-    pairs = _shared(itertools.pairwise(theirs), itertools.pairwise(ours))
-    # A repeated sentence adds nothing to a union, and has the same union each time.
+    """Scores a candidate by each of `KINDS`. Both texts are lists of sentences of words."""
+    reference_words, candidate_words = (
+        list(itertools.chain(*reference)),
+        list(itertools.chain(*candidate)),
+    )
+    sizes = len(reference_words), len(candidate_words)
+    bigrams = _shared(itertools.pairwise(reference_words), itertools.pairwise(candidate_words))
+    # ROUGE-Lsum takes each reference sentence's union LCS with the candidate's sentences. A
+    # repeated sentence, on either side, changes no union, so it is handled only once.
     distinct = set(map(tuple, candidate))
     unions = {sentence: _union_lcs(sentence, distinct) for sentence in set(map(tuple, reference))}
     in_order = (word for sentence in reference for word in unions[tuple(sentence)])
     return [
-        overlap(_shared(theirs, ours), *sizes),
-        overlap(pairs, len(theirs) - 1, len(ours) - 1),
-        overlap(lcs.Reference(theirs).length(ours), *sizes),
-        overlap(_shared(in_order, ours), *sizes),
+        overlap(_shared(reference_words, candidate_words), *sizes),
+        overlap(bigrams, len(reference_words) - 1, len(candidate_words) - 1),
+        overlap(lcs.Reference(reference_words).length(candidate_words), *sizes),
+        overlap(_shared(in_order, candidate_words), *sizes),
     ]
 
 
 def _shared(a: Iterable[object], b: Iterable[object]) -> int:
+    """Counts the items that both sides have, each as often as the side with fewer has it."""
     counts, others = collections.Counter(a), collections.Counter(b)
     return sum(min(counts[item], others[item]) for item in counts.keys() & others.keys())
 
 
 def _union_lcs(sentence: Sequence[str], candidate: Iterable[Sequence[str]]) -> list[str]:
+    """Returns the words of a reference sentence that are in its LCS with any candidate sentence."""
     reference, found = lcs.Reference(sentence), 0
     for other in candidate:
         found |= reference.members(other)
@@ -150,6 +170,6 @@ def _stem(word: str) -> str:
 
 @functools.cache
 def _porter() -> Callable[[str], str]:
-    from nltk.stem.porter import PorterStemmer  # Takes a second.
+    from nltk.stem.porter import PorterStemmer  # NLTK takes a second to import.
 
     return PorterStemmer().stem

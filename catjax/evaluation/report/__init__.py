@@ -1,1 +1,1 @@
-"""An evaluation as tables and as a page."""
+"""Presents an evaluation as tables and as an HTML page."""

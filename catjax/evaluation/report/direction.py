@@ -1,4 +1,4 @@
-"""Whether each line of a text runs from left to right, or from right to left.
+"""Decides whether each line of a text runs from left to right, or from right to left.
 
 A browser goes by a line's first letter, and so scrambles an Arabic sentence that opens with "BBC".
 """
@@ -11,7 +11,7 @@ _CLEAR_MAJORITY = 0.75
 
 
 def directions(text: str) -> list[str]:
-    """Gives "ltr" or "rtl" for each of the lines that "\\n" separates.
+    """Returns "ltr" or "rtl" for each of the lines that "\\n" separates.
 
     A line runs as most of its words do, if its first word does too. Latin names are common in
     right-to-left text, so a clear majority for that direction is enough. Any other line runs as
@@ -23,7 +23,7 @@ def directions(text: str) -> list[str]:
 
 
 def _of_line(words: list[str]) -> str | None:
-    """The direction of a line whose words have these directions, or None if it is in doubt."""
+    """Returns the direction of a line whose words have these directions, or None if in doubt."""
     if not words:
         return None
     if words.count("rtl") >= _CLEAR_MAJORITY * len(words):
@@ -32,5 +32,5 @@ def _of_line(words: list[str]) -> str | None:
 
 
 def _of_word(word: str) -> str | None:
-    """The direction of the word's first letter. A number or a punctuation mark has none."""
+    """Returns the direction of the word's first letter. A number or punctuation mark has none."""
     return next(filter(None, map(_BY_BIDI_CLASS.get, map(unicodedata.bidirectional, word))), None)

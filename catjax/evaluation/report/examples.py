@@ -1,4 +1,4 @@
-"""Which articles the report shows, and their texts word by word, with the marks on each word."""
+"""Chooses the articles that the report shows, and works out which of their words to highlight."""
 
 import itertools
 from collections.abc import Iterable, Sequence
@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 
 from catjax.data.sampling import spread
-from catjax.evaluation.analyses.spans import WORD, Source, words_of
+from catjax.evaluation.analyses.spans import WORD, ArticleIndex, words_of
 from catjax.evaluation.metrics.rouge import KINDS
 from catjax.evaluation.report.direction import directions
 from catjax.evaluation.results import Evaluation, Result
 
-#: The scores that an example shows. The first decides where there is no room for the worst by each.
+#: The scores that an example shows. If too few examples fit, earlier kinds get their worst first.
 _SHOWN_KINDS = ("rougeLsum", "rouge1", "rouge2")
 _WORST_SHARE = 0.25
 
 
 def choose(evaluation: Evaluation, count: int) -> tuple[list[int], list[int]]:
-    """The numbers of `count` articles: those where a system scores worst, and evenly spaced ones.
+    """Chooses `count` articles, and returns the indices of the worst and of evenly spaced others.
 
-    Each system's worst by each score comes first. Its next worst follow, in turns with the other
-    systems', until they are a quarter of `count`. If all articles fit, none is chosen as the worst.
+    Each system's worst article by each score comes first. Its next worst follow, in turns with the
+    other systems', until they are a quarter of `count`. If all articles fit, none counts as worst.
     """
     numbers = range(len(evaluation.corpus.records))
     if count >= len(numbers):
@@ -40,28 +40,32 @@ def choose(evaluation: Evaluation, count: int) -> tuple[list[int], list[int]]:
 
 
 def example(evaluation: Evaluation, number: int, id_: str) -> dict[str, Any]:
-    """An article and its summaries, for the report's script. Places count in words."""
+    """Returns the article at index `number` and its summaries, as the data for report.js."""
     article = evaluation.corpus.records[number].article
-    source = Source(article)
+    index = ArticleIndex(article)
     return {
         "id": id_,
         **_text(article),
-        "summaries": [_summary(result, number, source) for result in evaluation.analyzed],
+        "summaries": [_summary(result, number, index) for result in evaluation.analyzed],
     }
 
 
-def _summary(result: Result, number: int, source: Source) -> dict[str, Any]:
+def _summary(result: Result, number: int, index: ArticleIndex) -> dict[str, Any]:
+    """Returns one summary with its scores, copied spans, keywords and unsupported words.
+
+    All positions are indices of words. A span is [start, length, its start in the article].
+    """
     text, keywords = result.system.summaries[number], result.system.keywords[number] or ()
     words, invented = words_of(text), result.traits[number].unsupported
-    patterns = {keyword: source.pattern(keyword) for keyword in keywords if words_of(keyword)}
-    used = _places(words, patterns.values())
-    unsupported = _places(words, (f" {' '.join(words_of(term))} " for term in invented))
+    patterns = {keyword: index.pattern(keyword) for keyword in keywords if words_of(keyword)}
+    used = _matched_words(words, patterns.values())
+    unsupported = _matched_words(words, (f" {' '.join(words_of(term))} " for term in invented))
     scores = {kind: float(result.scores[kind][number]) for kind in _SHOWN_KINDS if result.scores}
     return {
         "name": result.name,
         "scores": scores or None,
         **_text(text),
-        "spans": [[s.start, s.length, s.length and source.place(s)] for s in source.spans(words)],
+        "spans": [[s.start, s.length, s.length and s.origin] for s in index.spans(words)],
         "keywords": [[keyword, bool(used[pattern])] for keyword, pattern in patterns.items()],
         "keywordsAt": sorted(set().union(*used.values())),
         "unsupportedAt": sorted(set().union(*unsupported.values())),
@@ -69,16 +73,17 @@ def _summary(result: Result, number: int, source: Source) -> dict[str, Any]:
 
 
 def _text(text: str) -> dict[str, Any]:
-    """The text in parts, of which part 2n + 1 is word n, and the direction of each line."""
+    """Returns the text in parts, of which part 2n + 1 is word n, and each line's direction."""
     cuts = [0, *(cut for word in WORD.finditer(text) for cut in word.span()), len(text)]
     parts = [text[start:end] for start, end in itertools.pairwise(cuts)]
     return {"parts": parts, "directions": directions(text)}
 
 
-def _places(words: Sequence[str], patterns: Iterable[str]) -> dict[str, list[int]]:
-    """For each pattern, the numbers of the words that its matches cover.
+def _matched_words(words: Sequence[str], patterns: Iterable[str]) -> dict[str, list[int]]:
+    """Returns, for each pattern, the indices of the words that its matches cover.
 
-    A pattern is words with a space before each, and one after the last unless that may go on.
+    Patterns have the form that `ArticleIndex.pattern` gives: words with a space before each, and
+    one after the last unless it may match the start of a longer word.
     """
     spaced = f" {' '.join(words)} "
     spaces = itertools.accumulate((len(word) + 1 for word in words), initial=0)

@@ -1,4 +1,4 @@
-"""The report: one HTML file that needs no other."""
+"""Renders the report as one self-contained HTML file."""
 
 import base64
 import hashlib
@@ -12,6 +12,7 @@ from catjax.evaluation.results import Evaluation
 
 
 def report(evaluation: Evaluation, tables: Sequence[Table], examples: int) -> str:
+    """Returns the report's HTML, with the tables, their plots and up to `examples` articles."""
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("catjax.evaluation.report"),
         autoescape=True,

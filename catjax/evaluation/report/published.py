@@ -1,4 +1,4 @@
-"""The CaT paper's figures, for each preset. None of them was measured with catjax."""
+"""The CaT paper's results, to show beside ours. None of them was measured with catjax."""
 
 import functools
 
@@ -76,7 +76,7 @@ _SPANS = _published(
 
 
 def beside(tables: list[Table], preset: str) -> list[Table]:
-    """`tables`, each followed by its published counterparts."""
+    """Returns `tables`, each followed by the paper's matching tables for the preset's data set."""
     found = {"rouge": [_NEWSROOM]}
     if preset == "cnndm":
         found = {"rouge": [_CNNDM], "traits": [_REPEATS, _SWEEP], "spans": [_SPANS]}

@@ -1,4 +1,4 @@
-"""A table, as plain text, Markdown, LaTeX or CSV. Users' text stays text in each."""
+"""Renders a table as plain text, Markdown, LaTeX or CSV, and escapes the text in its cells."""
 
 import csv
 import dataclasses
@@ -20,13 +20,16 @@ _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$]")
 
 
 class Column(NamedTuple):
+    """A column's heading, and how its cells are formatted."""
+
     name: str
-    #: For a number. Without one, the column holds text.
+    #: The format spec of a column of numbers, such as ".2f". Without one, the column holds text.
     format: str = ""
     #: Whether an interval shows as its two ends, and not as half its width.
     ends: bool = False
 
     def show(self, cell: Cell) -> str:
+        """Formats a cell on one line. An `Estimate` is followed by its interval."""
         if cell is None or isinstance(cell, str):
             return " ".join((cell or "").split())
         if not isinstance(cell, Estimate):
@@ -34,6 +37,7 @@ class Column(NamedTuple):
         return f"{cell.value:{self.format}} {self.show_interval(cell)}".rstrip()
 
     def show_interval(self, cell: Estimate) -> str:
+        """Formats an estimate's interval as "(LOW to HIGH)" or "±HALF", or as "" if it has none."""
         if not cell.interval:
             return ""
         low, high = cell.interval
@@ -44,7 +48,9 @@ class Column(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Table:
-    #: For its files.
+    """A table with a title and a note below it. Each row has one cell for each column."""
+
+    #: The stem of the table's file names, and its id in the report.
     name: str
     title: str
     columns: Sequence[Column]
@@ -54,6 +60,7 @@ class Table:
     published: bool = False
 
     def render(self, kind: str) -> str:
+        """Returns the table as "text", "markdown", "latex" or "csv"."""
         if kind == "csv":
             return self._csv()
         title, note = (" ".join(text.split()) for text in (self.title, self.note))
@@ -74,7 +81,7 @@ class Table:
         return "\n".join(filter(None, [title, grid, note])) + "\n"
 
     def _csv(self) -> str:
-        """Numbers keep their digits, and an interval's ends get a column each."""
+        """Returns the table as CSV, with numbers unrounded and two more columns for an interval."""
         names = [
             column.name + end
             for i, column in enumerate(self.columns)
@@ -94,6 +101,7 @@ def render(tables: Sequence[Table], kind: str) -> str:
 
 
 def _fields(cell: Cell) -> Sequence[str | float | None]:
+    """Returns a cell's CSV fields. Text is escaped so that no spreadsheet runs it as a formula."""
     if isinstance(cell, Estimate):
         return cell.value, *(cell.interval or (None, None))
     return [spreadsheet.escape(cell) if isinstance(cell, str) else cell]

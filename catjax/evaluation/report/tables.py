@@ -1,4 +1,4 @@
-"""An evaluation laid out as the paper's tables."""
+"""Lays out an evaluation as tables, in the manner of the CaT paper's."""
 
 from catjax.evaluation.analyses.traits import SPAN_BINS
 from catjax.evaluation.metrics.rouge import Rouge
@@ -19,6 +19,7 @@ def of(evaluation: Evaluation) -> list[Table]:
 
 
 def by_summary(evaluation: Evaluation) -> Table:
+    """Returns a table with a row for each system and article: the summary and its scores."""
     columns = [Column("id"), Column("system"), *map(Column, evaluation.columns), Column("summary")]
     rows: list[list[Cell]] = []
     for result in evaluation.scored:

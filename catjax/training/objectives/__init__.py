@@ -1,4 +1,4 @@
-"""What training lowers. A new objective is a class with `Objective`'s methods, listed here."""
+"""The losses that training minimizes. A new one implements `Objective` and is listed here."""
 
 from typing import Any, Protocol
 
@@ -12,7 +12,7 @@ from catjax.models.interface import Batch
 class Objective(Protocol):
     """A loss for one stage of training."""
 
-    #: The keys of the parameters that no update may change in this stage.
+    #: The top-level keys of the parameters that no update may change in this stage.
     frozen: tuple[str, ...]
 
     def __init__(self, config: TrainConfig, early: bool) -> None: ...
@@ -20,11 +20,12 @@ class Objective(Protocol):
     def __call__(self, model: Any, batch: Batch, train: bool) -> tuple[jax.Array, jax.Array]:
         """Returns the objective and the negative log-likelihood, summed over summary tokens.
 
-        `model` is a `Model` with its parameters bound. In validation `train` is false.
+        `model` is a `Model` with its parameters bound, and `train` is false in validation. The
+        trainer divides both sums by the number of summary tokens in the batch.
         """
 
 
-#: By `train.objective`, or by the names that a model's config gives.
+#: The objectives, by the names that `train.objective` and `ModelConfig.objectives` use.
 OBJECTIVES = Registry[Objective](
     "train.objective",
     {

@@ -1,4 +1,4 @@
-"""The coverage loss of See, Liu and Manning (2017), equations 12 and 13."""
+"""The coverage loss of See, Liu and Manning (2017), which discourages repetition."""
 
 import jax
 import jax.numpy as jnp
@@ -9,11 +9,15 @@ from catjax.training.objectives.likelihood import Likelihood
 
 
 class Coverage(Likelihood):
-    """Adds the attention that a step pays to article tokens which earlier steps attended to."""
+    """Adds to each token's loss the attention that it pays again to the same article tokens.
 
-    def token_losses(self, found: Prediction, train: bool) -> jax.Array:
-        if found.log_attention_BxTxS is None:
+    The added term is sum_i min(a_i, c_i), with a weight of 1. Here a_i is this step's attention to
+    article token i, and the coverage c_i is the sum of all earlier steps' attention to it.
+    """
+
+    def token_losses(self, prediction: Prediction, train: bool) -> jax.Array:
+        if prediction.log_attention_BxTxS is None:
             raise CatjaxError("the objective 'coverage' needs an LSTM or a model that points")
-        attention = jnp.exp(found.log_attention_BxTxS)
+        attention = jnp.exp(prediction.log_attention_BxTxS)
         repeated = jnp.minimum(attention, attention.cumsum(1) - attention).sum(-1)
-        return super().token_losses(found, train) + repeated
+        return super().token_losses(prediction, train) + repeated

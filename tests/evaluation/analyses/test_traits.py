@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from catjax.evaluation.analyses.spans import Source, words_of
+from catjax.evaluation.analyses.spans import ArticleIndex, words_of
 from catjax.evaluation.analyses.traits import repeated_trigrams, with_keywords
 from catjax.evaluation.inputs import System
 
@@ -13,15 +13,15 @@ words = st.lists(st.sampled_from(["a", "ab", "b"]), max_size=20)
 
 @given(words, words)
 def test_spans_are_the_longest_runs_that_a_plain_search_finds(article, summary):
-    source, start = Source(" , ".join(article).upper()), 0
-    for span in source.spans(summary):
+    index, start = ArticleIndex(" , ".join(article).upper()), 0
+    for span in index.spans(summary):
         runs = [
             (n, -i)
             for n in range(len(summary) - start + 1)
             for i in range(len(article) + 1)
             if article[i : i + n] == summary[start : start + n]
         ]
-        assert (span.start, span.length, -source.place(span)) == (start, *max(runs))
+        assert (span.start, span.length, -span.origin) == (start, *max(runs))
         start += span.length or 1
     assert start == len(summary)
 
@@ -29,14 +29,14 @@ def test_spans_are_the_longest_runs_that_a_plain_search_finds(article, summary):
 @given(words, words.filter(bool))
 def test_a_keyword_may_go_on_only_if_the_article_has_it_as_a_start_alone(article, keyword):
     text, start = f" {' '.join(article)} ", " " + " ".join(keyword)
-    goes_on = start in text and start + " " not in text
-    assert Source(text).pattern(start) == start + " " * (not goes_on)
+    is_prefix = start in text and start + " " not in text
+    assert ArticleIndex(text).pattern(start) == start + " " * (not is_prefix)
 
 
 def test_a_span_costs_one_step_a_word_however_the_text_repeats():
     # A search of the article for each longer run would take minutes here.
     article = ["go"] * 200_000 + ["on"]
-    assert list(Source(" ".join(article)).spans(article[5:])) == [(0, 199_996, 5)]
+    assert list(ArticleIndex(" ".join(article)).spans(article[5:])) == [(0, 199_996, 5)]
 
 
 @pytest.mark.parametrize("text", ["किताबें मेज़ पर", "كَتَبَ الوَلَدُ", "می\u200cروم خانه"])

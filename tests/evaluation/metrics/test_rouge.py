@@ -32,7 +32,7 @@ def test_one_line_is_split_unless_nearly_all_the_others_have_breaks(with_breaks,
 def test_several_processes_give_the_same_scores(corpus, monkeypatch):
     pairs = [[r.summary] for r in corpus["test"]], [r.article for r in corpus["test"]]
     alone = Scorer(stem=False).score_all(*pairs)
-    monkeypatch.setattr(cores, "_WORTH_PROCESSES", 0)
+    monkeypatch.setattr(cores, "_MIN_PARALLEL_ROWS", 0)
     np.testing.assert_array_equal(Scorer(stem=False).score_all(*pairs), alone)
 
 

@@ -23,9 +23,9 @@ def rouge(kind, *texts):
 
 @settings(max_examples=60)
 @given(LINES, LINES)
-def test_returns_discount_rouge_scores_own_rewards(written, wanted):
-    rewards = [rouge("rougeL", [line], wanted[i : i + 1]) for i, line in enumerate(written)]
-    rewards.append(rouge("rouge1", written, wanted))
+def test_returns_discount_rouge_scores_own_rewards(rewritten, reference):
+    rewards = [rouge("rougeL", [line], reference[i : i + 1]) for i, line in enumerate(rewritten)]
+    rewards.append(rouge("rouge1", rewritten, reference))
     expected = [sum(0.95**n * r for n, r in enumerate(rewards[t:])) for t in range(3)]
-    found = compiled(text(written), text(wanted), text(written).lengths > 0)
+    found = compiled(text(rewritten), text(reference), text(rewritten).lengths > 0)
     np.testing.assert_allclose(found[0], expected, atol=1e-6)

@@ -1,4 +1,4 @@
-// The judges' keys, and what keeps a vote from landing on a pair that nobody has looked at.
+// Handles the judges' keyboard shortcuts, and keeps a vote from landing on a pair not yet seen.
 "use strict";
 // Longer than a double click takes, and shorter than anyone needs to read two summaries.
 const PAUSE_MILLISECONDS = 700;

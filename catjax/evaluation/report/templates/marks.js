@@ -1,4 +1,4 @@
-// Text with marks on it, as page elements. Text reaches the page as text nodes only.
+// Builds page elements for text with highlights, called marks. Text is inserted only as text nodes.
 // A mark is { start, end, wrap }: two offsets into the text, and a function that puts an element
 // around what lies between them. A layer is a list of marks, in order and without overlaps.
 

@@ -1,4 +1,5 @@
-// The browser of examples. What it shows is in the address, after the "#".
+// Lets the reader sort, search and step through the report's examples. The state is kept in the
+// address, after the "#".
 "use strict";
 {% include "marks.js" %}
 
