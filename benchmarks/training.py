@@ -7,6 +7,7 @@ import argparse
 import functools
 import itertools
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -17,8 +18,9 @@ import jax
 from flax import traverse_util
 
 from catjax.data import pipeline
-from catjax.data.batches import Batch, Batches
+from catjax.data.batches import Batch, Batches, BatchLayout
 from catjax.data.folder import DataFolder
+from catjax.data.shards import Split
 from catjax.io import paths
 from catjax.models.build import build, init_params
 from catjax.models.families import load_config
@@ -39,8 +41,8 @@ class Bench:
     def __init__(self, args: argparse.Namespace) -> None:
         self.config = config = load_config(args.config, args.overrides)
         data = DataFolder(paths.path(args.data))
-        self.source = Batches(data.train, config.train, data.config)
-        self.batches = [self.source.batch(n) for n in range(args.steps)]
+        source = Batches(data.train.open(), config.train, data.config)
+        self.batches = [source.batch(n) for n in range(args.steps)]
         self.module = build(config.model, data.vocabulary.spec)
         self.params = jax.device_get(init_params(self.module, 0))
 
@@ -121,13 +123,19 @@ class Bench:
         pairs, use = total(lambda b: len(b["summary_BxT"])), flops / peak_flops(jax.devices()[0])
         print(f"| {system} | {tokens:,.0f} | {pairs:,.1f} | {use:.0%} | {warm - start:.0f} |")
 
-    def pipeline(self) -> None:
-        """Prints how many pairs a second the tf.data pipeline delivers on its own."""
-        stream, size = pipeline.stream(self.source, 0), self.config.train.batch_size
-        next(stream)
-        start = time.monotonic()
-        count = sum(size for _ in itertools.islice(stream, _PIPELINE_EXAMPLES // size))
-        print(f"| pipeline | | {count / (time.monotonic() - start):,.0f} | | |")
+
+def time_pipeline(args: argparse.Namespace) -> None:
+    """Prints how many pairs a second tf.data delivers on its own, and the process's peak memory."""
+    train, data = load_config(args.config, args.overrides).train, DataFolder(paths.path(args.data))
+    split = Split(data.path, list(data.train.names) * args.copies, len(data.vocabulary))
+    stream = pipeline.stream(split, BatchLayout(split.pairs, train, data.config), 0)
+    next(stream)
+    start, steps = time.monotonic(), max(_PIPELINE_EXAMPLES, len(split)) // train.batch_size
+    rate = sum(train.batch_size for _ in itertools.islice(stream, steps)) / (
+        time.monotonic() - start
+    )
+    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    print(f"| pipeline, {len(split):,} pairs, {memory:.2f} GiB | | {rate:,.0f} | | |")
 
 
 def main() -> None:
@@ -137,11 +145,12 @@ def main() -> None:
     parser.add_argument("--data", required=True, help="a folder that `prepare` wrote")
     parser.add_argument("--steps", type=int, default=64)
     parser.add_argument("--systems", nargs="+", choices=(*_SYSTEMS, "pipeline"), default=_SYSTEMS)
+    parser.add_argument("--copies", type=int, default=1, help="of the shards, for `pipeline`")
     parser.add_argument("--only", help=argparse.SUPPRESS)
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
     args = parser.parse_intermixed_args()
     if args.only == "pipeline":
-        Bench(args).pipeline()
+        time_pipeline(args)
     elif args.only:
         Bench(args).measure(args.only)
     else:

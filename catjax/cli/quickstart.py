@@ -39,7 +39,8 @@ def run(args: argparse.Namespace) -> None:
         "prepare @/synthetic-train.jsonl --validation @/synthetic-validation.jsonl "
         "--test @/synthetic-test.jsonl --config quickstart --out @/data"
     )
-    catjax("train --config quickstart --data @/data --workdir @/run")
+    # So small a corpus can be shuffled whole, which spares the wait for TensorFlow.
+    catjax("train --config quickstart --data @/data --workdir @/run train.shuffle=global")
     catjax("export @/run --out @/model")
 
     print(f"\nA synthetic article, with names that the model has never seen:\n{article}")

@@ -130,6 +130,7 @@ class TrainConfig(_Section):
     init_from: str | None = None
     seed: Seed = 0
     objective: str | None = field(default=None, repr=False)
+    shuffle: Literal["shards", "global"] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.batch_size % self.accumulation:

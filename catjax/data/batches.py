@@ -1,20 +1,21 @@
-"""Which pairs make global batch n: a pure function of the data, the seed and n.
+"""The shapes and the mix of a run's batches, and batches by random access to the shards.
 
-Each style is an endless stream of its pairs, shuffled anew on every pass. A window of batches takes
-its share of each stream, sorts the pairs by length, cuts them into batches and shuffles those. A
-window's place in each stream is arithmetic, so nothing before it has to be read.
+Global batch n is a pure function of the data, the seed and n. Each style is an endless stream of
+its pairs, shuffled anew on every pass. A window of batches takes its share of each stream, sorts
+the pairs by length, cuts them into batches and shuffles those. A window's place in each stream is
+arithmetic, so nothing before it has to be read. `pipeline` does the same with tf.data.
 """
 
 import bisect
 import fractions
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from catjax.config import STYLES, DataConfig, Style, TrainConfig
-from catjax.data.shards import Pair, Shards
+from catjax.data.shards import Pair, Shards, Split
 from catjax.errors import CatjaxError
 from catjax.text.tokenizers.interface import pad
 from catjax.text.tokenizers.spec import VocabSpec
@@ -25,67 +26,78 @@ Batch = dict[str, np.ndarray]
 _WINDOW_BATCHES = 64
 
 
-class Batches:
-    def __init__(self, shards: Shards, train: TrainConfig, data: DataConfig) -> None:
-        self._shards, self._size, self._seed = shards, train.batch_size, train.seed
-        self._article_buckets = _buckets(train.article_buckets, data.max_article_tokens)
-        self._summary_buckets = _buckets(train.summary_buckets, data.max_summary_tokens)
-        self._members = {s: np.flatnonzero(shards.styles == i) for i, s in enumerate(STYLES)}
-        self._weights: dict[Style, fractions.Fraction] = {
-            style: fractions.Fraction(weight)
-            for style, members in self._members.items()
-            if len(members)
-            and (
-                weight := train.style_weights.get(style, 0) if train.style_weights else len(members)
-            )
-        }
-        pairs = sum(len(self._members[style]) for style in self._weights)
-        self.steps_per_epoch = pairs / self._size
+class BatchLayout:
+    """What the batches of a run have in common, whatever order they come in."""
+
+    def __init__(self, pairs: Mapping[Style, int], train: TrainConfig, data: DataConfig) -> None:
+        """`pairs` is the number of pairs that the data has in each style."""
+        self.size, self.seed, self._present = train.batch_size, train.seed, list(pairs)
+        #: The lengths to which articles and summaries are padded, from the shortest up.
+        self.article_buckets = _buckets(train.article_buckets, data.max_article_tokens)
+        self.summary_buckets = _buckets(train.summary_buckets, data.max_summary_tokens)
+        weights = train.style_weights or pairs
+        self.weights = {s: fractions.Fraction(weights[s]) for s in pairs if weights.get(s)}
+        count = sum(pairs[style] for style in self.weights)
+        self.steps_per_epoch = count / self.size
         # A window larger than the data would sort copies of one pair into one batch.
-        self._window_batches = max(1, min(_WINDOW_BATCHES, pairs // self._size))
-        self._window = functools.lru_cache(4)(self._make_window)
-        self._order = functools.lru_cache(2 * len(STYLES))(self._make_order)
+        self.window_batches = max(1, min(_WINDOW_BATCHES, count // self.size))
 
     @property
     def styles(self) -> list[Style]:
         """The styles that batches hold."""
-        if not self._weights:
-            present = [style for style, members in self._members.items() if len(members)]
-            raise CatjaxError(f"train.style_weights gives no weight to the data's styles {present}")
-        return list(self._weights)
+        if not self.weights:
+            raise CatjaxError(
+                f"train.style_weights gives no weight to the data's styles {self._present}"
+            )
+        return list(self.weights)
+
+    def largest(self, hosts: int = 1) -> Batch:
+        """Returns one host's rows of an empty batch of the largest shape."""
+        return _pad([], self.size // hosts, self.article_buckets[-1], self.summary_buckets[-1])
+
+
+class Batches(BatchLayout):
+    """Batches from a shuffle of all pairs at once, as `train.shuffle: global` asks."""
+
+    def __init__(self, shards: Shards, train: TrainConfig, data: DataConfig) -> None:
+        self._shards = shards
+        self._members = {s: np.flatnonzero(shards.styles == i) for i, s in enumerate(STYLES)}
+        super().__init__({s: len(x) for s, x in self._members.items() if len(x)}, train, data)
+        self._window = functools.lru_cache(4)(self._make_window)
+        self._order = functools.lru_cache(2 * len(STYLES))(self._make_order)
+
+    def stream(self, start: int, host: int = 0, hosts: int = 1) -> Iterator[Batch]:
+        """Yields one host's rows of the global batches from `start` on, without end."""
+        return (self.batch(n, host, hosts) for n in itertools.count(start))
 
     def rows(self, n: int) -> np.ndarray:
-        """The numbers of the pairs in global batch n."""
-        window, position = divmod(n, self._window_batches)
+        """Returns the numbers of the pairs in global batch n."""
+        window, position = divmod(n, self.window_batches)
         return self._window(window)[position]
 
     def batch(self, n: int, host: int = 0, hosts: int = 1) -> Batch:
-        """One host's rows of global batch n, in the global batch's shape."""
+        """Returns one host's rows of global batch n, in the global batch's shape."""
         return self._assemble(self.rows(n), host, hosts)
 
     def one_pass(
         self, host: int = 0, hosts: int = 1, style: Style | None = None
     ) -> Iterator[Batch]:
-        """Every pair once, or every pair of `style`. Rows without a summary fill the last batch."""
+        """Yields every pair once, or every pair of `style`. Empty rows fill the last batch."""
         rows = self._by_length(self._members[style] if style else np.arange(len(self._shards)))
-        for start in range(0, len(rows), self._size):
-            yield self._assemble(rows[start : start + self._size], host, hosts)
-
-    def largest(self, hosts: int = 1) -> Batch:
-        """One host's rows of an empty batch of the largest shape."""
-        return self._pad([], hosts, self._article_buckets[-1], self._summary_buckets[-1])
+        for start in range(0, len(rows), self.size):
+            yield self._assemble(rows[start : start + self.size], host, hosts)
 
     def _make_window(self, window: int) -> np.ndarray:
-        size = self._window_batches * self._size
+        size = self.window_batches * self.size
         starts, stops = self._taken(window * size), self._taken((window + 1) * size)
         rows = [self._stream(*args) for args in zip(self.styles, starts, stops, strict=True)]
-        batches = self._by_length(np.concatenate(rows)).reshape(-1, self._size)
+        batches = self._by_length(np.concatenate(rows)).reshape(-1, self.size)
         return batches[self._random(len(STYLES), window).permutation(len(batches))]
 
     def _taken(self, count: int) -> list[int]:
-        """How many of the first `count` pairs come from each style. None ever falls."""
-        taken, weight_left = [], sum(self._weights.values())
-        for weight in self._weights.values():
+        """Returns how many of the first `count` pairs come from each style."""
+        taken, weight_left = [], sum(self.weights.values())
+        for weight in self.weights.values():
             taken.append(int(count * weight / weight_left))
             count, weight_left = count - taken[-1], weight_left - weight
         return taken
@@ -102,37 +114,44 @@ class Batches:
 
     def _random(self, *key: int) -> np.random.RandomState:
         # Unlike Generator, RandomState gives the same numbers in every NumPy release.
-        return np.random.RandomState([self._seed, *key])
+        return np.random.RandomState([self.seed, *key])
 
     def _by_length(self, rows: np.ndarray) -> np.ndarray:
-        articles = np.searchsorted(self._article_buckets, self._shards.article_lengths[rows])
-        summaries = np.searchsorted(self._summary_buckets, self._shards.summary_lengths[rows])
+        articles = np.searchsorted(self.article_buckets, self._shards.article_lengths[rows])
+        summaries = np.searchsorted(self.summary_buckets, self._shards.summary_lengths[rows])
         return rows[np.lexsort((summaries, articles))]
 
     def _assemble(self, rows: np.ndarray, host: int, hosts: int) -> Batch:
-        shards, share = self._shards, self._size // hosts
-        return self._pad(
+        shards, share = self._shards, self.size // hosts
+        return _pad(
             [shards[row] for row in rows[host * share :][:share].tolist()],
-            hosts,
-            _fitting(self._article_buckets, shards.article_lengths[rows]),
-            _fitting(self._summary_buckets, shards.summary_lengths[rows]),
+            share,
+            _fitting(self.article_buckets, shards.article_lengths[rows]),
+            _fitting(self.summary_buckets, shards.summary_lengths[rows]),
         )
 
-    def _pad(self, pairs: list[Pair], hosts: int, article_width: int, summary_width: int) -> Batch:
-        filler = itertools.repeat(((0,), ()), self._size // hosts - len(pairs))
-        articles, summaries = zip(*(pair[:2] for pair in pairs), *filler, strict=True)
-        batch = {}
-        batch["article_BxS"], batch["article_lengths_B"] = pad(articles, article_width)
-        batch["summary_BxT"], batch["summary_lengths_B"] = pad(summaries, summary_width)
-        return batch
+
+def summary_token_counts(split: Split, vocab: VocabSpec, sample: int = 50_000) -> np.ndarray:
+    """Counts each token that has an embedding in an even sample of the summaries."""
+    counts, stride, first = np.zeros(vocab.known, int), max(1, len(split) // sample), 0
+    for name in split.names:
+        shard = split.open([name])
+        if summaries := [shard[i].summary for i in range(first, len(shard), stride)]:
+            ids = np.concatenate(summaries)
+            known = np.where(ids < vocab.known, ids, vocab.unknown_id)
+            counts += np.bincount(known, minlength=vocab.known)
+        first = (first - len(shard)) % stride
+    return counts
 
 
-def summary_token_counts(shards: Shards, vocab: VocabSpec, sample: int = 50_000) -> np.ndarray:
-    """How often each token that has an embedding occurs in an even sample of the summaries."""
-    rows = range(0, len(shards), max(1, len(shards) // sample))
-    ids = np.concatenate([shards[i].summary for i in rows])
-    known = np.where(ids < vocab.known, ids, vocab.unknown_id)
-    return np.bincount(known, minlength=vocab.known)
+def _pad(pairs: list[Pair], rows: int, article_width: int, summary_width: int) -> Batch:
+    """Fills up to `rows` with rows that have no summary, and so add nothing to a loss."""
+    filler = itertools.repeat(((0,), ()), rows - len(pairs))
+    articles, summaries = zip(*(pair[:2] for pair in pairs), *filler, strict=True)
+    batch = {}
+    batch["article_BxS"], batch["article_lengths_B"] = pad(articles, article_width)
+    batch["summary_BxT"], batch["summary_lengths_B"] = pad(summaries, summary_width)
+    return batch
 
 
 def _buckets(lengths: Sequence[int], limit: int) -> list[int]:

@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Iterator, Mapping
 
-from catjax.config import STYLES, DataConfig, Style, parse
+from catjax.config import DataConfig, Style, parse
 from catjax.data.records import Record
-from catjax.data.shards import Shards
+from catjax.data.shards import Split
 from catjax.data.sources.reader import Reader
 from catjax.io import manifests, paths
 from catjax.text.tokenizers.vocabulary import Vocabulary
@@ -22,8 +22,8 @@ class DataFolder:
         self.config = parse(DataConfig, manifest["config"], str(manifest.file))
         self.fingerprint: str = manifest["shards_sha256"]
         self.vocabulary = Vocabulary.load(folder, manifest)
-        self.train = Shards(folder, manifest["shards"]["train"])
-        self.validation = Shards(folder, manifest["shards"]["validation"])
+        self.train = Split(folder, manifest["shards"]["train"], len(self.vocabulary))
+        self.validation = Split(folder, manifest["shards"]["validation"], len(self.vocabulary))
 
     def validation_records(self) -> Iterator[Record]:
         """Yields the validation records as text, neither tokenized nor cut."""
@@ -35,8 +35,8 @@ class DataFolder:
         Only styles with both training and validation pairs count. The result is empty if every
         validation pair counts alike.
         """
-        trained = [style for style in _styles(self.train) if style_weights.get(style)]
-        held = _styles(self.validation)
+        trained = [style for style in self.train.pairs if style_weights.get(style)]
+        held = list(self.validation.pairs)
         weights = {style: style_weights[style] for style in trained if style in held}
         if lacking := [style for style in trained if style not in held]:
             log.warning(
@@ -47,8 +47,3 @@ class DataFolder:
         if len(held) == 1:
             return {}
         return {style: weight / sum(weights.values()) for style, weight in weights.items()}
-
-
-def _styles(shards: Shards) -> list[Style]:
-    """Returns the styles that occur among the pairs of a split."""
-    return [style for number, style in enumerate(STYLES) if number in shards.styles]

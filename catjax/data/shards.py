@@ -1,11 +1,14 @@
-"""Tokenized pairs on disk, with random access to any pair.
+"""Tokenized pairs on disk.
 
 A shard is two NumPy files: `NAME.tokens.npy` holds each pair's article and summary ids end to end,
 and `NAME.index.npy` one row per pair: article length, summary length, style number.
 """
 
 import io
+import shutil
+import tempfile
 from collections.abc import Sequence
+from concurrent import futures
 from typing import NamedTuple
 
 import numpy as np
@@ -14,20 +17,31 @@ from catjax.config import STYLES, Style
 from catjax.errors import CatjaxError
 from catjax.io import paths
 
+HEADER_BYTES = 128  # Of a .npy file with a short shape.
+_REQUESTS_AT_ONCE = 16
+
 
 class Pair(NamedTuple):
+    """The token ids of an article and of its summary."""
+
     article: Sequence[int] | np.ndarray
     summary: Sequence[int] | np.ndarray
     style: Style
 
 
+def token_type(vocab_size: int) -> np.dtype:
+    """Returns the type in which the ids of such a vocabulary are stored."""
+    return np.dtype(np.uint16 if vocab_size <= 2**16 else np.uint32)
+
+
 def shard_files(folder: paths.Path, name: str) -> tuple[paths.Path, paths.Path]:
+    """Returns a shard's file of tokens, and its index."""
     return folder / f"{name}.tokens.npy", folder / f"{name}.index.npy"
 
 
 def write_shard(folder: paths.Path, name: str, pairs: Sequence[Pair], vocab_size: int) -> str:
     """Writes a shard, and returns the hash of its contents."""
-    dtype = np.uint16 if vocab_size <= 2**16 else np.uint32
+    dtype = token_type(vocab_size)
     tokens = np.concatenate([np.asarray(ids, dtype) for pair in pairs for ids in pair[:2]])
     rows = [(len(pair.article), len(pair.summary), STYLES.index(pair.style)) for pair in pairs]
     index = np.array(rows, np.int32)
@@ -37,8 +51,41 @@ def write_shard(folder: paths.Path, name: str, pairs: Sequence[Pair], vocab_size
     return paths.sha256(tokens.tobytes() + index.tobytes())
 
 
+class Split:
+    """The shards of one split, of which it holds only the number of pairs in each style."""
+
+    def __init__(self, folder: paths.Path, names: Sequence[str], vocab_size: int) -> None:
+        self.folder, self.names, self.token_type = folder, names, token_type(vocab_size)
+        with futures.ThreadPoolExecutor(_REQUESTS_AT_ONCE) as threads:
+            #: A row for each shard, and a column for each of `STYLES`.
+            self.counts = np.array(list(threads.map(self._count, names)))
+
+    def __len__(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def pairs(self) -> dict[Style, int]:
+        """The number of pairs in each style that has any."""
+        return {style: int(n) for style, n in zip(STYLES, self.counts.sum(0), strict=True) if n}
+
+    def open(self, names: Sequence[str] | None = None) -> "Shards":
+        """Opens all the shards, or the named ones, for random access."""
+        return Shards(self.folder, names or self.names)
+
+    def _count(self, name: str) -> np.ndarray:
+        tokens, index_file = shard_files(self.folder, name)
+        index = _load(index_file, mapped=False)
+        header = tokens.stat().length - index[:, :2].sum() * self.token_type.itemsize
+        if header != HEADER_BYTES:
+            raise CatjaxError(f"shard {self.folder / name} is damaged: its two files do not match")
+        return np.bincount(index[:, 2], minlength=len(STYLES))
+
+
 class Shards:
-    """The pairs of one split. Local shards are memory-mapped; remote ones are read once."""
+    """Random access to the pairs of some shards, which are memory-mapped.
+
+    It holds 28 bytes for each pair. A remote shard is first copied to a temporary file.
+    """
 
     def __init__(self, folder: paths.Path, names: Sequence[str]) -> None:
         files = [shard_files(folder, name) for name in names]
@@ -46,11 +93,7 @@ class Shards:
         indexes = [_load(index, mapped=False) for _, index in files]
         self.article_lengths, self.summary_lengths, self.styles = np.concatenate(indexes).T
         self._shard = np.repeat(np.arange(len(names)), [len(index) for index in indexes])
-        ends = [np.cumsum(index[:, 0] + index[:, 1]) for index in indexes]
-        for name, end, tokens in zip(names, ends, self._tokens, strict=True):
-            if end[-1] != len(tokens):
-                raise CatjaxError(f"shard {folder / name} is damaged: its two files do not match")
-        self._end = np.concatenate(ends)
+        self._end = np.concatenate([np.cumsum(index[:, 0] + index[:, 1]) for index in indexes])
 
     def __len__(self) -> int:
         return len(self._end)
@@ -64,8 +107,13 @@ class Shards:
 
 def _load(file: paths.Path, mapped: bool) -> np.ndarray:
     try:
-        if mapped and paths.is_local(file):
+        if not mapped:
+            return np.load(io.BytesIO(file.read_bytes()))
+        if paths.is_local(file):
             return np.asarray(np.load(file, mmap_mode="r"))
-        return np.load(io.BytesIO(file.read_bytes()))
+        with tempfile.NamedTemporaryFile() as copy, file.open("rb") as remote:
+            shutil.copyfileobj(remote, copy)
+            copy.flush()
+            return np.asarray(np.load(copy.name, mmap_mode="r"))  # The map outlives the name.
     except (ValueError, EOFError) as error:
         raise CatjaxError(f"{file} is damaged: {error}") from None

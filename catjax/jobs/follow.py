@@ -72,7 +72,7 @@ def follow(
                     on_step(step, report)
             if progress.finished and is_newest:
                 return reports
-    log.warning("the run has not finished, but had no new checkpoint in %d minutes", wait)
+    log.warning("the run has not finished, but had no new checkpoint in %g minutes", wait)
     return reports
 
 

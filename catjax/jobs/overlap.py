@@ -3,7 +3,7 @@
 import collections
 import itertools
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from catjax.data.corpus.overlap import Index, Match
@@ -19,14 +19,14 @@ log = logging.getLogger(__name__)
 @job
 def overlap(
     sources: Source | Sequence[Source], *, test: Source | Sequence[Source], **reading: Any
-) -> Iterator[tuple[Record, Match]]:
-    """Yields each article of `sources` that `test` has too, by URL, text or nearly the same text.
+) -> list[tuple[Record, Match]]:
+    """Lists each article of `sources` that `test` has too, by URL, text or nearly the same text.
 
     Each comes as its `Record` and a `Match`, which has `by`, `held_out` and `share`.
     """
     options = pop_options(Reading, reading)
     held_out, reader = index_held_out(listed(test), options), options.reader("article")
-    return _matches(held_out, itertools.chain(*map(reader.read, listed(sources))))
+    return list(_matches(held_out, itertools.chain(*map(reader.read, listed(sources)))))
 
 
 def index_held_out(sources: Sequence[Source], options: Reading) -> Index:
@@ -37,8 +37,8 @@ def index_held_out(sources: Sequence[Source], options: Reading) -> Index:
     return found
 
 
-def _matches(held_out: Index, records: Iterable[Record]) -> Iterator[tuple[Record, Match]]:
-    """Yields each record that duplicates a held-out article, and logs the counts at the end."""
+def _matches(held_out: Index, records: Iterable[Record]) -> list[tuple[Record, Match]]:
+    """Lists each record that duplicates a held-out article, and logs the counts at the end."""
     counts: collections.Counter[str] = collections.Counter()
     for record in progress.bar(records, "comparing", unit=" articles"):
         if match := held_out.find(record):

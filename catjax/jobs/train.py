@@ -5,14 +5,15 @@ import dataclasses
 import functools
 import logging
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import jax
 import yaml
 
-from catjax.config import HOW_TO_COMPUTE, STYLES, Config, Style, to_dict
+from catjax.config import HOW_TO_COMPUTE, Config, Style, to_dict
 from catjax.config.files import Overrides
 from catjax.data import pipeline
-from catjax.data.batches import Batches, summary_token_counts
+from catjax.data.batches import Batches, BatchLayout, summary_token_counts
 from catjax.data.folder import DataFolder
 from catjax.decoding.exported import open_model
 from catjax.errors import CatjaxError
@@ -93,10 +94,11 @@ def _train(
     hosts.quiet_all_but_first()
     with hosts.fail_together():
         data = DataFolder(data_folder)
-        start, config = _fit_to_data(config, data, has_checkpoints(workdir))
+        start, config = _fit_to_data(config, data, resuming := has_checkpoints(workdir))
+        config = _with_shuffle(config, Run.load(workdir).config if resuming else None)
         shares = data.validation_shares(config.train.style_weights)
         sample = validation_sample(data, config.train.rouge_articles, shares)
-    batches, vocab = Batches(data.train, config.train, data.config), data.vocabulary.spec
+    batches, vocab = BatchLayout(data.train.pairs, config.train, data.config), data.vocabulary.spec
     module, shapes = build(config.model, vocab), param_shapes(config.model, vocab)
     trainer = Trainer(module, shapes, config.train, jax.devices())
     styles = sorted({*batches.styles, *start.styles}) if start else batches.styles
@@ -108,10 +110,15 @@ def _train(
         if start:
             params = start.params
         else:
-            counts = summary_token_counts(data.train, vocab)
+            # A checkpoint replaces these parameters, so a resumed run need not read every shard.
+            counts = None if resuming else summary_token_counts(data.train, vocab)
             params = init_params(module, config.train.seed, counts)
+        if config.train.shuffle == "global":
+            stream: Any = Batches(data.train.open(), config.train, data.config).stream
+        else:
+            stream = functools.partial(pipeline.stream, data.train, batches)
         task = loop.Task(
-            batches=functools.partial(pipeline.stream, batches, **place),
+            batches=functools.partial(stream, **place),
             steps_per_epoch=batches.steps_per_epoch,
             validation=_validation(data, config, shares),
             weighs_styles=bool(shares),
@@ -124,14 +131,20 @@ def _train(
         return loop.train(trainer, params, task, config.train, workdir)
 
 
+def _with_shuffle(config: Config, earlier: Config | None) -> Config:
+    """Settles `train.shuffle`. Unless it is set, a resumed run keeps its order of batches."""
+    shuffle = config.train.shuffle or (earlier.train.shuffle if earlier else "shards")
+    return dataclasses.replace(config, train=dataclasses.replace(config.train, shuffle=shuffle))
+
+
 def _validation(data: DataFolder, config: Config, shares: Mapping[Style, float]) -> loop.Validation:
     """Returns the function that yields this host's validation batches with their weights.
 
     The weights of a style's pairs add up to its share. Without `shares`, every pair has weight 1.
     """
-    batches = Batches(data.validation, config.train, data.config)
+    batches = Batches(data.validation.open(), config.train, data.config)
     one_pass = functools.partial(batches.one_pass, jax.process_index(), jax.process_count())
-    pairs = {style: int((data.validation.styles == i).sum()) for i, style in enumerate(STYLES)}
+    pairs = data.validation.pairs
 
     def weighted() -> Iterator[tuple[float, loop.NumpyBatch]]:
         if not shares:
@@ -143,7 +156,7 @@ def _validation(data: DataFolder, config: Config, shares: Mapping[Style, float])
 
 
 def _log_size(
-    module: Model, shapes: Params, trainer: Trainer, batches: Batches, early: bool
+    module: Model, shapes: Params, trainer: Trainer, batches: BatchLayout, early: bool
 ) -> None:
     """Logs the model's size and the devices, and compiles the largest step to log its memory."""
     log.info(

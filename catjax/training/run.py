@@ -22,6 +22,7 @@ _FIXED_ON_RESUME = (
     "train.batch_size",
     "train.optimizer",
     "train.seed",
+    "train.shuffle",
     "train.style_weights",
     "train.article_buckets",
     "train.summary_buckets",
@@ -65,6 +66,9 @@ class Run:
         """Reads the manifest and the vocabulary of an existing run."""
         manifest = manifests.read_manifest(folder, "run")
         config = parse_config(manifest["config"], str(manifest.file))
+        if not config.train.shuffle:  # catjax 0.1.0 had no other order.
+            train = dataclasses.replace(config.train, shuffle="global")
+            config = dataclasses.replace(config, train=train)
         vocabulary = Vocabulary.load(folder, manifest)
         return cls(folder, config, vocabulary, manifest["styles"], manifest["shards_sha256"])
 

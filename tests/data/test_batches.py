@@ -1,11 +1,8 @@
-import itertools
-
 import numpy as np
 import pytest
 
 from catjax.config import STYLES, TrainConfig
-from catjax.data import pipeline
-from catjax.data.batches import Batches
+from catjax.data.batches import Batches, summary_token_counts
 from catjax.data.folder import DataFolder
 from catjax.io import paths
 
@@ -16,7 +13,7 @@ def data(small_data):
 
 
 def make(data, **config):
-    return Batches(data.train, TrainConfig(**{"batch_size": 8, **config}), data.config)
+    return Batches(data.train.open(), TrainConfig(**{"batch_size": 8, **config}), data.config)
 
 
 def test_a_pass_holds_each_pair_once(data):
@@ -40,21 +37,24 @@ def test_batch_n_depends_on_the_seed_but_not_on_hosts_or_history(data):
 def test_styles_are_mixed_by_weight(data):
     batches = make(data, style_weights={"bullets": 3, "long": 1})
     rows = np.concatenate([batches.rows(n) for n in range(200)])
-    assert np.mean(data.train.styles[rows] == STYLES.index("bullets")) == 0.75
+    assert np.mean(data.train.open().styles[rows] == STYLES.index("bullets")) == 0.75
 
 
 def test_batches_take_the_buckets_shapes(data):
-    limit = int(np.median(data.train.summary_lengths))
+    limit = int(np.median(data.train.open().summary_lengths))
     batches = make(data, summary_buckets=(limit,))
     assert {batches.batch(n)["summary_BxT"].shape for n in range(20)} == {(8, limit), (8, 40)}
 
 
 def test_validation_counts_each_token_once(data):
     lengths = [batch["summary_lengths_B"] for batch in make(data, batch_size=7).one_pass()]
-    assert np.sum(lengths) == data.train.summary_lengths.sum()
+    assert np.sum(lengths) == data.train.open().summary_lengths.sum()
 
 
-def test_the_pipeline_starts_at_any_batch(data):
-    batches = make(data)
-    for n, batch in enumerate(itertools.islice(pipeline.stream(batches, 5000), 30), 5000):
-        np.testing.assert_equal(batch, batches.batch(n))
+def test_token_counts_come_from_every_nth_summary_of_all_shards(data):
+    shards, vocab = data.train.open(), data.vocabulary.spec
+    ids = np.concatenate([shards[i].summary for i in range(0, 160, 7)])
+    assert len(data.train.names) == 3
+    np.testing.assert_equal(
+        summary_token_counts(data.train, vocab, 22), np.bincount(ids, minlength=vocab.size)
+    )

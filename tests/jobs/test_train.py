@@ -137,7 +137,7 @@ def test_the_rouge_sample_is_divided_by_the_shares(small_data):
 
 def test_a_trained_style_that_validation_lacks_gets_a_notice(small_data, caplog, monkeypatch):
     data = DataFolder(paths.path(small_data))
-    data.validation.styles[:] = 0
+    data.validation.counts[:, 1] = 0
     monkeypatch.setattr(logging.getLogger("catjax"), "propagate", True)
     assert data.validation_shares({"bullets": 1}) == {}
     assert "no validation pair in the style bullets" in caplog.text

@@ -21,7 +21,7 @@ _LONGEST_CELL = 10 * MAX_CHARACTERS
 _CLOSED_CELLS = re.compile(r'(?:(?:"(?:[^"]|"")*+"|(?!")[^\t\n]*+)(?:\t|\n?\Z))*+')
 
 
-class Layout(NamedTuple):
+class Dialect(NamedTuple):
     """A table's first rows as one delimiter splits them, and the likeliest header among them."""
 
     header: Header
@@ -33,7 +33,7 @@ class Layout(NamedTuple):
     is_regular: bool
 
     @classmethod
-    def of(cls, lines: Sequence[str], delimiter: str, columns: Columns) -> "Layout":
+    def of(cls, lines: Sequence[str], delimiter: str, columns: Columns) -> "Dialect":
         """Splits a file's first `lines` at `delimiter`, and looks for a header among the rows."""
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         rows, starts = [], [0]
@@ -52,30 +52,30 @@ class Layout(NamedTuple):
         return cls(find_header(padded, columns), delimiter, rows, starts, is_regular)
 
 
-def layouts(text: Text, columns: Columns, preferred: str = ",") -> list[Layout]:
-    """Returns a layout of the text's first lines for each delimiter, the likeliest first."""
+def dialects(text: Text, columns: Columns, preferred: str = ",") -> list[Dialect]:
+    """Returns a dialect of the text's first lines for each delimiter, the likeliest first."""
     csv.field_size_limit(_LONGEST_CELL)
-    found = [Layout.of(text.top, each, columns) for each in dict.fromkeys(preferred + _DELIMITERS)]
+    found = [Dialect.of(text.top, each, columns) for each in dict.fromkeys(preferred + _DELIMITERS)]
     # A single word above a wider table is its title, whatever it says.
-    wide = any(layout.is_regular for layout in found)
+    wide = any(dialect.is_regular for dialect in found)
     return sorted(
         found,
-        key=lambda layout: (not wide or layout.header.filled_cells > 1, layout.header),
+        key=lambda dialect: (not wide or dialect.header.filled_cells > 1, dialect.header),
         reverse=True,
     )
 
 
 def read_delimited(text: Text, columns: Columns, preferred: str = ",") -> Iterator[Row]:
     """Yields the rows below the header. `preferred` is the delimiter that wins a tie."""
-    layout = layouts(text, columns, preferred)[0]
-    if not layout.header.filled_cells:
+    dialect = dialects(text, columns, preferred)[0]
+    if not dialect.header.filled_cells:
         return
-    header, skipped = layout.rows[layout.header.row], layout.starts[layout.header.row]
+    header, skipped = dialect.rows[dialect.header.row], dialect.starts[dialect.header.row]
     id_column = columns.match(header, f"{text.name}, line {skipped + 1}").get("id")
-    note_skipped(layout.rows, layout.header, text.name)
-    lines = itertools.islice(text.lines(), layout.starts[layout.header.row + 1], None)
-    is_spaced = layout.delimiter + " " in text.top[skipped]
-    rows = _split(lines, layout.delimiter, is_spaced, header, text.name)
+    note_skipped(dialect.rows, dialect.header, text.name)
+    lines = itertools.islice(text.lines(), dialect.starts[dialect.header.row + 1], None)
+    is_spaced = dialect.delimiter + " " in text.top[skipped]
+    rows = _split(lines, dialect.delimiter, is_spaced, header, text.name)
     for row in below_header(header, rows, columns):
         if id_column:  # It must match the id of the record that `summarize` wrote it for.
             row = row._replace(

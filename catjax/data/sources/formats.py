@@ -5,7 +5,7 @@ import typing
 from typing import Literal
 
 from catjax.data.sources.columns import Columns
-from catjax.data.sources.delimited import layouts
+from catjax.data.sources.delimited import dialects
 from catjax.data.sources.streams import Text
 from catjax.errors import CatjaxError
 
@@ -45,7 +45,7 @@ def guess(text: Text, columns: Columns, plain: Format | None, option: str) -> Fo
         return "jsonl" if start[0] == "{" else "json"
     if _HTML.match(start) and columns.needed == ("article",):
         return "html"
-    best, *others = layouts(text, columns)
+    best, *others = dialects(text, columns)
     if best.header.fits and best.header.filled_cells > 1:
         widths = {len(row) for row in best.rows[best.header.row :][:2] if row}
         if best.is_regular or (best.header.known_columns > 1 and len(widths) == 1):

@@ -175,9 +175,9 @@ class Reader:
         every = paths.find_files(folder)
         found = [file for file in every if paths.suffix(file) == ".story"]
         if found and self.split_lists is not None:
-            yield from map(self._read_story, stories.in_split(found, self.split_lists, split))
-            return
-        found = found or self._texts_among(every, folder)
+            every = found = stories.in_split(found, self.split_lists, split)
+        else:
+            found = found or self._texts_among(every, folder)
         if skipped := collections.Counter(paths.suffix(f) for f in set(every).difference(found)):
             kinds = ", ".join(f"{n} {suffix or 'unnamed'}" for suffix, n in sorted(skipped.items()))
             log.warning("%s: skipped %d other files (%s)", folder, skipped.total(), kinds)

@@ -70,7 +70,8 @@ class PretrainedTokenizer:
         model.encode_special_tokens = True
         added = model.get_added_tokens_decoder()
         self._special = {i for i, token in added.items() if token.special}
-        self.unknown_id = model.token_to_id("<unk>") or layout.pad_id
+        unknown = model.token_to_id("<unk>")
+        self.unknown_id = layout.pad_id if unknown is None else unknown
 
     def __reduce__(self) -> tuple[type, tuple[bytes]]:
         return type(self), (self._stored,)

@@ -34,7 +34,9 @@ class Vocabulary:
             raise CatjaxError(f"{manifest.file} names an unknown tokenizer: upgrade catjax")
         tokenizer = kind(_verified(folder / kind.FILE, manifest["tokenizer_sha256"], "tokenizer"))
         # The manifests of catjax 0.1.0 lack this hash.
-        _verified(folder / KEYWORDS_FILE, manifest.get("keywords_sha256"), "keyword table")
+        _verified(
+            folder / KEYWORDS_FILE, manifest.get("keywords_sha256"), "keyword statistics file"
+        )
         return cls(tokenizer, KeywordPicker.load(folder, tokenizer))
 
     def save(self, folder: paths.Path) -> None:

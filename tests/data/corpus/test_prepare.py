@@ -29,7 +29,8 @@ def run(tmp_path, tokenizer):
     return run
 
 
-def articles(data, shards):
+def articles(data, split):
+    shards = split.open()
     return [
         data.vocabulary.tokenizer.decode(shards[i].article.tolist()) for i in range(len(shards))
     ]
@@ -87,8 +88,8 @@ def test_all_that_is_dropped_or_cut_is_counted(run, corpus, tokenizer):
         "dropped: id is in validation": 1,
     }
     assert list(data.validation_records()) == [held]
-    assert data.train[0].article[0] == tokenizer.style_id("long")
-    assert [data.train[i].summary[-1] == tokenizer.eos_id for i in (0, 3)] == [False, True]
+    assert data.train.open()[0].article[0] == tokenizer.style_id("long")
+    assert [data.train.open()[i].summary[-1] == tokenizer.eos_id for i in (0, 3)] == [False, True]
 
 
 @pytest.mark.parametrize("form", ["{}", "row-{}", "{}.txt"])
