@@ -37,8 +37,8 @@ def index_held_out(sources: Sequence[Source], options: Reading) -> Index:
     return found
 
 
-def _matches(held_out: Index, records: Iterable[Record]) -> list[tuple[Record, Match]]:
-    """Lists each record that duplicates a held-out article, and logs the counts at the end."""
+def _matches(held_out: Index, records: Iterable[Record]) -> Iterator[tuple[Record, Match]]:
+    """Yields each record that duplicates a held-out article, and logs the counts at the end."""
     counts: collections.Counter[str] = collections.Counter()
     for record in progress.bar(records, "comparing", unit=" articles"):
         if match := held_out.find(record):
