@@ -1,1 +1,1 @@
-"""From a trained model to summaries."""
+"""Turns articles into summaries, with a trained model and the beam search or with Lead-N."""

@@ -1,4 +1,8 @@
-"""The exported model: one folder that holds all a summarizer needs, for any kind of device."""
+"""Saves and opens exported models, and makes a summarizer from a trained model.
+
+An exported model is one folder with the weights, the vocabulary and the config. It opens on any
+kind of device.
+"""
 
 import dataclasses
 
@@ -25,6 +29,7 @@ PRECISIONS = ("auto", "float32", "bfloat16", "int8")
 
 
 def save(trained: TrainedModel, out: paths.Path) -> None:
+    """Writes the model to the new folder `out`."""
     flat = traverse_util.flatten_dict(trained.params, sep="/")
     weights = safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in flat.items()})
     # The device that opens the model chooses how to compute.
@@ -43,6 +48,7 @@ def save(trained: TrainedModel, out: paths.Path) -> None:
 
 
 def load(folder: paths.Path) -> TrainedModel:
+    """Reads a folder that `save` wrote, and checks its weights against its checksum and config."""
     manifest = manifests.read_manifest(folder, "model")
     config = parse_config(manifest["config"], str(manifest.file))
     vocabulary = Vocabulary.load(folder, manifest)
@@ -53,23 +59,25 @@ def load(folder: paths.Path) -> TrainedModel:
     if paths.sha256(weights) != manifest["weights_sha256"]:
         raise CatjaxError(f"{folder / WEIGHTS} is damaged or belongs to another model")
     params = traverse_util.unflatten_dict(safetensors.numpy.load(weights), sep="/")
-    export = TrainedModel(config, vocabulary, manifest["styles"], manifest["step"], params)
-    export.check_fits(config, str(manifest.file))
-    return export
+    trained = TrainedModel(config, vocabulary, manifest["styles"], manifest["step"], params)
+    trained.check_fits(config, str(manifest.file))
+    return trained
 
 
 def open_model(model: str) -> TrainedModel:
-    """An exported model, or a pretrained one."""
+    """Opens an exported model's folder, or a pretrained BART or T5 by its folder or hub name."""
     if hub.is_pretrained(model):
         return Pretrained(model).load()
     return load(paths.path(model))
 
 
 def summarizer_class(config: Config) -> type[NeuralSummarizer]:
+    """Returns the class that summarizes with the model that `config` describes."""
     return Rewriter if isinstance(config.model, RewritingConfig) else NeuralSummarizer
 
 
 def make_summarizer(trained: TrainedModel, precision: str = "auto") -> NeuralSummarizer:
+    """Returns a summarizer whose weights are on a device, in one of the `PRECISIONS`."""
     if precision not in PRECISIONS:
         raise CatjaxError(f"unknown precision {precision!r}; use {', '.join(PRECISIONS)}")
     tokenizer, dtype = trained.vocabulary.tokenizer, precision.replace("int8", "auto")
@@ -78,7 +86,7 @@ def make_summarizer(trained: TrainedModel, precision: str = "auto") -> NeuralSum
     params = pack(module, trained.params, int8=precision == "int8")
     kind = summarizer_class(trained.config)
     summarizer = kind(module, params, trained.vocabulary, trained.config, trained.styles)
-    # Any training moves the first numbers of some parameter.
+    # Hashing the first 64 numbers of each parameter is enough, since any training changes some.
     starts = [leaf.flat[:64].tobytes() for leaf in map(np.asarray, jax.tree.leaves(trained.params))]
     about = f"{trained.config.fingerprint}{precision}{tokenizer.fingerprint}".encode()
     idf = trained.vocabulary.keywords.idf_V.tobytes()

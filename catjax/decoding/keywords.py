@@ -1,4 +1,4 @@
-"""Keywords as sequences of tokens, laid out in the fixed-size table that the reward reads."""
+"""Picks and spells an article's keywords, and lays them out in the table that the reward reads."""
 
 import dataclasses
 import itertools
@@ -15,45 +15,50 @@ from catjax.text.tfidf import KeywordPicker
 from catjax.text.tokenizers.interface import Tokenizer
 from catjax.text.tokenizers.words import split_words
 
-MIN_SLOTS, MAX_SLOTS = 128, 2048
-_ACRONYM = 6  # The longest keyword that is also tried in capitals.
-_MENTIONS = 50  # Of a keyword in its article, searched for other spellings.
+_MIN_POSITIONS, _MAX_POSITIONS = 128, 2048  # The bounds on the keyword table's width.
+_ACRONYM = 6  # A keyword of up to this many characters is also spelled in capitals.
+_MENTIONS = 50  # How many of a keyword's mentions in the article are searched for other spellings.
 
 
 @dataclasses.dataclass(frozen=True)
 class Keyword:
+    """A word, phrase or vocabulary piece that the search rewards a summary for using."""
+
     text: str
     #: Token sequences, without case markers, any of which counts as using the keyword.
     spellings: tuple[tuple[int, ...], ...]
-    #: Whether the word must end there, so that "art" is not found in "artist".
+    #: Whether it counts only between word boundaries, so that "art" is not found in "artist".
     whole: bool
 
-    def is_in(self, text: str, credited: bool = False) -> bool:
-        """Whether the finished text holds the keyword, in any case and with any spacing.
+    def is_in(self, text: str, rewarded: bool = False) -> bool:
+        """Returns whether a summary's text holds the keyword, in any case and with any spacing.
 
-        If the search `credited` it, it may be part of a word. The credit alone proves nothing,
-        since the same tokens can stand for other characters.
+        If the search `rewarded` the keyword, it may be part of a longer word. The reward alone
+        proves nothing, since an unknown token can stand for other characters than the keyword's.
         """
         own, plain = _plain(self.text), _plain(text)
-        if credited and "".join(own.split()) in "".join(plain.split()):
+        if rewarded and "".join(own.split()) in "".join(plain.split()):
             return True
         return any(mentions(self.text, text)) or any(mentions(own, plain))
 
 
 def _plain(text: str) -> str:
-    """Without the differences that some tokenizer ignores: case, ligatures, kinds of quote."""
+    """Removes the differences that some tokenizer ignores: case, ligatures and kinds of quote."""
     return " ".join(split_words(unicodedata.normalize("NFKC", text).casefold()))
 
 
 def automatic(
     text: str, ids: Sequence[int], tokenizer: Tokenizer, picker: KeywordPicker, count: int
 ) -> list[Keyword]:
-    """The paper's single pieces, rewarded wherever they stand, or words if pieces have a case.
+    """Returns up to `count` keywords with the highest TF-IDF in `text`, whose tokens are `ids`.
 
-    They come from `text`, whose tokens are `ids`.
+    As in section 3.3 of the Copy and Transform paper, they are single pieces of the vocabulary,
+    which count even as the start of a longer word. If the tokenizer's pieces have a case, as BART's
+    and T5's do, they are whole words instead.
     """
     if not tokenizer.keeps_case:
-        pieces = tokenizer.pieces  # A slot may hold anything.
+        pieces = tokenizer.pieces
+        # The picker cannot know which entries of this article's extended vocabulary are words.
         best = picker.pick([i for i in ids if pieces[i][1:].isalnum()], count)
         return [Keyword(pieces[i].strip(), ((i,),), whole=False) for i in best]
     return [
@@ -63,28 +68,35 @@ def automatic(
 
 
 def from_phrases(phrases: Iterable[str], article: str, tokenizer: Tokenizer) -> list[Keyword]:
-    """Users' words and phrases, each once, whatever its case."""
+    """Makes keywords of a user's words and phrases, without blanks and repeats in any case.
+
+    Raises `CatjaxError` if all their spellings together would not fit in the keyword table.
+    """
     keywords: dict[str, Keyword] = {}
-    slots = 0
+    positions = 0
     for phrase in filter(None, (" ".join(phrase.split()) for phrase in phrases)):
         if phrase.casefold() in keywords:
             continue
-        _check_size(slots + len(tokenizer.encode(phrase.lower())))
+        _check_size(positions + len(tokenizer.encode(phrase.lower())))
         spellings = _phrase_spellings(phrase, article, tokenizer)
-        _check_size(slots := slots + sum(map(len, spellings)))
+        _check_size(positions := positions + sum(map(len, spellings)))
         keywords[phrase.casefold()] = Keyword(phrase, spellings, whole=is_letter(phrase[-1]))
     return list(keywords.values())
 
 
-def _check_size(slots: int) -> None:
-    if slots > MAX_SLOTS:
-        raise CatjaxError(f"an article's keywords may hold at most {MAX_SLOTS} tokens in all")
+def _check_size(positions: int) -> None:
+    if positions > _MAX_POSITIONS:
+        raise CatjaxError(f"an article's keywords may hold at most {_MAX_POSITIONS} tokens in all")
 
 
 def _spellings(
     forms: Sequence[str], other_cases: Sequence[str], tokenizer: Tokenizer
 ) -> tuple[tuple[int, ...], ...]:
-    """Only `forms` may hold an unknown token: a summary has no other text to fill it from."""
+    """Returns the distinct token sequences that write any of `forms` or `other_cases`.
+
+    One of `other_cases` is left out if it has an unknown token, because neither the article nor the
+    user's text would say which characters to write for that token.
+    """
     found = [ids for form in forms for ids in tokenizer.spellings(form)]
     others = (ids for form in other_cases for ids in tokenizer.spellings(form))
     found += [ids for ids in others if tokenizer.unknown_id not in ids]
@@ -94,7 +106,10 @@ def _spellings(
 def _phrase_spellings(
     phrase: str, article: str, tokenizer: Tokenizer
 ) -> tuple[tuple[int, ...], ...]:
-    """As typed, in the usual cases, and as the article has it: "McDonald" splits at its "D"."""
+    """Returns the phrase's tokens as it was typed, in the usual cases, and as the article has it.
+
+    The article's form can have other tokens than the rest: "McDonald" is split at its "D".
+    """
     forms, cases = [phrase], [phrase.lower(), phrase.capitalize(), phrase.title()]
     cases += [phrase.upper()] if len(phrase) <= _ACRONYM else []
     attached = []
@@ -110,20 +125,24 @@ def _phrase_spellings(
 
 
 def table_width(articles: Iterable[Sequence[Keyword]]) -> int:
-    """Room for any one article's keywords. It doubles when needed, so few shapes are compiled."""
+    """Returns a width of keyword table that fits the keywords of any one of the articles.
+
+    It is a power of two, so that few shapes are compiled.
+    """
     most = max(sum(len(ids) for k in keywords for ids in k.spellings) for keywords in articles)
-    return max(MIN_SLOTS, 1 << (most - 1).bit_length())
+    return max(_MIN_POSITIONS, 1 << (most - 1).bit_length())
 
 
-def tabulate(keywords: Sequence[Keyword], worth: Sequence[float], width: int) -> KeywordTable:
-    slots = [
-        (token, n, i == 0, i == len(ids) - 1, keyword.whole, (i + 1) / len(ids), worth[n])
+def tabulate(keywords: Sequence[Keyword], betas: Sequence[float], width: int) -> KeywordTable:
+    """Lays out the keywords in a table of `width` positions. `betas` has each one's reward."""
+    entries = [
+        (token, n, i == 0, i == len(ids) - 1, keyword.whole, (i + 1) / len(ids), betas[n])
         for n, keyword in enumerate(keywords)
         for ids in keyword.spellings
         for i, token in enumerate(ids)
     ]
     cells = np.zeros((width, 7))
     cells[:, 1] = -1
-    cells[: len(slots)] = np.reshape(slots, (-1, 7))
+    cells[: len(entries)] = np.reshape(entries, (-1, 7))
     types = np.int32, np.int32, bool, bool, bool, np.float32, np.float32
     return KeywordTable(*(cells[:, i].astype(kind) for i, kind in enumerate(types)))

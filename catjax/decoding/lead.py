@@ -1,4 +1,4 @@
-"""Lead-N: an article's first sentences as its summary."""
+"""The Lead-N baseline, which takes an article's first N sentences as its summary."""
 
 import logging
 import re
@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 class Lead(Summarizer):
-    """One sentence a line. Style, keywords and the search's options change nothing in the text."""
+    """Takes the first sentences, one to a line, whatever the style, keywords and options."""
 
     def __init__(self, sentences: int) -> None:
         if sentences < 1:
@@ -24,6 +24,7 @@ class Lead(Summarizer):
 
     @classmethod
     def named(cls, name: str) -> "Lead | None":
+        """Returns the baseline for a name such as "lead-3", or None for any other name."""
         match = re.fullmatch(r"lead-(\d{1,9})", name, re.IGNORECASE)
         return cls(int(match[1])) if match else None
 
@@ -46,7 +47,7 @@ class Lead(Summarizer):
 
 
 def _with_keywords(text: str, record: Record) -> Summary:
-    """A summary of `text` that says which of the record's keywords it happens to hold."""
+    """Returns `text` as a summary that lists which of the record's keywords it happens to hold."""
     wanted: dict[str, str] = {}
     for phrase in filter(None, map(_spaced, (*record.required, *(record.keywords or ())))):
         wanted.setdefault(phrase.casefold(), phrase)

@@ -1,4 +1,4 @@
-"""Summarizing with a trained model: records in, batches through the search, text out."""
+"""Summarizes with a trained model: groups records into batches, searches, and returns text."""
 
 import collections
 import dataclasses
@@ -27,10 +27,17 @@ from catjax.text.tokenizers.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 
-_WINDOW_BATCHES = 16  # Records are read, and grouped, this many batches a lane at a time.
+# Records are read a window at a time. A window fills each running batch this many times.
+_WINDOW_BATCHES = 16
 
 
 class NeuralSummarizer(Summarizer):
+    """Summarizes with a model and the beam search.
+
+    `styles` are those that the model was trained on. With `quiet`, notices such as the number of
+    cut articles are logged at the debug level instead of as warnings.
+    """
+
     def __init__(
         self,
         module: Model,
@@ -45,7 +52,7 @@ class NeuralSummarizer(Summarizer):
         self._tokenizer, self._limit = vocabulary.tokenizer, config.data.max_article_tokens
         self._model = pool.Replica(module, params, TokenProperties.of(vocabulary.tokenizer))
         self._replica = functools.cache(self._model.on)
-        #: The searches whose batch a notice has said was lowered, and to how many rows.
+        #: The plans and lowered batch sizes that have had their notice, so that each gets only one.
         self._lowered: set[tuple[Plan, int]] = set()
         self._default_style: Style = "bullets" if "bullets" in styles else styles[0]
 
@@ -60,12 +67,12 @@ class NeuralSummarizer(Summarizer):
 
     def _summarize(self, records: Iterator[Record], options: dict[str, Any]) -> Iterator[Summary]:
         settings = {style: self._config.decode.resolve(style, **options) for style in STYLES}
-        size = _WINDOW_BATCHES * settings[self._default_style].batch_size * len(pool.lanes())
+        at_once = settings[self._default_style].batch_size * len(pool.batch_devices())
         styles_seen: set[Style] = set()
         count = cut = 0
-        while window := list(itertools.islice(records, size)):
+        while window := list(itertools.islice(records, _WINDOW_BATCHES * at_once)):
             styles_seen.update(record.style or self._default_style for record in window)
-            with footprint.explained():
+            with footprint.explain_out_of_memory():
                 for summary in _in_order(self._summarize_window(window, settings)):
                     count, cut = count + 1, cut + summary.article_truncated
                     yield summary
@@ -79,6 +86,10 @@ class NeuralSummarizer(Summarizer):
     def _summarize_window(
         self, records: list[Record], settings: dict[Style, DecodeConfig]
     ) -> Iterator[tuple[int, Summary]]:
+        """Yields each record's index and summary, in the order in which they finish.
+
+        Records are searched together if their styles lead to the same compiled program.
+        """
         groups: dict[tuple[Model, Plan, int], dict[int, Request]] = collections.defaultdict(dict)
         styles = {record.style or self._default_style for record in records}
         searches = {
@@ -102,11 +113,12 @@ class NeuralSummarizer(Summarizer):
     def _search(
         self, module: Model, plan: Plan, batch_size: int, requests: dict[int, Request]
     ) -> Iterator[tuple[int, Summary]]:
+        """Yields each request's number and summary, searching again for any that asks for it."""
         lengths = {n: pool.padded_length(len(r.ids), self._limit) for n, r in requests.items()}
         widths = max(lengths.values()), keywords.table_width(r.keywords for r in requests.values())
         example = next(iter(requests.values())).query(*widths)
         rows, replicas = self._batches(module, plan, batch_size, len(requests), example)
-        # Articles that are encoded together should be of one length. Alone, order does not matter.
+        # Articles that are encoded together are padded alike, so they are sorted by length.
         order = (
             sorted(requests, key=lengths.__getitem__) if pool.refill_size(rows) > 1 else requests
         )
@@ -120,25 +132,28 @@ class NeuralSummarizer(Summarizer):
     def _batches(
         self, module: Model, plan: Plan, batch_size: int, articles: int, example: Query
     ) -> tuple[int, list[pool.Replica]]:
-        """The rows of a batch, and the model for each batch that runs at once. They fit memory."""
+        """Returns the rows of a batch, and a replica for each batch that runs at the same time.
+
+        Both are lowered, with a notice, if the search would not fit in memory.
+        """
         wanted = min(batch_size, 1 << (articles - 1).bit_length())
-        devices = pool.lanes()[: -(-articles // wanted)]
-        # The weights take their room first.
+        devices = pool.batch_devices()[: -(-articles // wanted)]
+        # The weights go to the devices first, so that only the memory they leave counts as free.
         replicas = [
             dataclasses.replace(self._replica(d), module=module) for d in dict.fromkeys(devices)
         ]
         replicas *= len(devices) // len(replicas)
         size = footprint.Footprint(replicas[0], plan, example)
-        rows, lanes = footprint.fit(size, wanted, devices)
-        if (rows, lanes) != (wanted, len(devices)) and (plan, rows) not in self._lowered:
+        rows, batches = footprint.fit(size, wanted, devices)
+        if (rows, batches) != (wanted, len(devices)) and (plan, rows) not in self._lowered:
             self._lowered.add((plan, rows))
             self._notice(
                 "a batch of %d with a beam of %d may need %s of memory, which is not free; "
                 "searching %d at a time",
-                *(wanted, plan.beam, footprint.in_words(len(devices) * size.of(wanted))),
-                rows * lanes,
+                *(wanted, plan.beam, footprint.format_bytes(len(devices) * size.of(wanted))),
+                rows * batches,
             )
-        return rows, replicas[:lanes]
+        return rows, replicas[:batches]
 
     def _plan(self, settings: DecodeConfig) -> Plan:
         tokenizer = self._tokenizer
@@ -154,7 +169,8 @@ class NeuralSummarizer(Summarizer):
             tokenizer.first_id,
             tokenizer.forces_end,
             settings.length_offset,
-            spare=settings.beam if settings.n_best > 1 else 0,  # To replace repeated texts.
+            # Spare summaries stand in for those whose text repeats a better one.
+            spare=settings.beam if settings.n_best > 1 else 0,
         )
 
     def _score(self, record: Record) -> float:
@@ -172,6 +188,7 @@ class NeuralSummarizer(Summarizer):
         return -float(_nll(self._model.module, self._model.params, batch))
 
     def _check_length(self, tokens: int, what: str) -> int:
+        """Returns the most tokens that the decoder takes, and raises if `tokens` is more."""
         limit = self._config.model.max_positions
         if tokens > limit:
             raise CatjaxError(f"{what} is too long: the decoder takes {limit} tokens in all")
@@ -185,6 +202,7 @@ def _nll(module: Model, params: Params, batch: Any) -> jax.Array:
 
 
 def _in_order(numbered: Iterator[tuple[int, Summary]]) -> Iterator[Summary]:
+    """Yields summaries that are numbered from 0 in that order, each as early as possible."""
     waiting, due = {}, 0
     for number, summary in numbered:
         waiting[number] = summary

@@ -1,4 +1,4 @@
-"""One record on its way through the search: its query, and the summary made of the answer."""
+"""Turns one record into a query for the search, and the search's tokens into a `Summary`."""
 
 import dataclasses
 from collections.abc import Iterable
@@ -18,11 +18,18 @@ from catjax.text.tokenizers.encoded import EncodedArticle
 from catjax.text.tokenizers.interface import pad, tidy
 from catjax.text.tokenizers.vocabulary import Vocabulary
 
-# A required keyword that a summary lacks has its reward doubled, within these bounds.
-_LEAST_INSISTENCE, _MOST_INSISTENCE = 4.0, 256.0
+# If a summary lacks a required keyword, the search runs again with that keyword's β doubled, within
+# these bounds.
+_MIN_RETRY_BETA, _MAX_RETRY_BETA = 4.0, 256.0
 
 
 class Request:
+    """One record's encoded article and keywords, and its best summary over repeated searches.
+
+    Keywords are picked by TF-IDF unless the record has required keywords, or a list of its own,
+    even an empty one.
+    """
+
     def __init__(
         self,
         record: Record,
@@ -54,25 +61,30 @@ class Request:
             self.keywords = keywords.from_phrases(phrases, encoded.text, self._tokenizer)
             self._given = [keyword.text for keyword in self.keywords]
             beta = settings.beta if settings.given_beta is None else settings.given_beta
-        self._worth = [beta] * len(self.keywords)
+        self._betas = [beta] * len(self.keywords)
         required = {" ".join(phrase.split()).casefold() for phrase in record.required}
         self.required = [k.text for k in self.keywords if k.text.casefold() in required]
         self._best: Summary | None = None
 
     def query(self, article_width: int, keyword_width: int) -> Query:
+        """Returns the search's input, with the article and keyword table padded to these widths."""
         (article,), (length,) = pad([self.ids], article_width)
-        # A short article has too little to say to fill the minimum.
+        # The minimum is at most half the article, so that a short article is not padded out.
         shortest = min(self.settings.min_length, length // 2)
         return Query(
             article,
             length,
-            keywords.tabulate(self.keywords, self._worth, keyword_width),
+            keywords.tabulate(self.keywords, self._betas, keyword_width),
             np.int32(shortest + (self._tokenizer.first_id is not None)),
             np.float32(self.settings.alpha),
         )
 
     def answer(self, found: Finished) -> Summary | None:
-        """The summary, or None if the search should try again with a new `query`."""
+        """Returns the summary for the search's result, or None to ask for another search.
+
+        It asks again while a required keyword is missing and its β can still be raised. The summary
+        is from the first of the searches that lacked the fewest required keywords.
+        """
         rows = (Finished(*row) for row in zip(*found, strict=True) if np.isfinite(row[0]))
         summaries = distinct(map(self._summary, rows), self.settings.n_best)
         if not summaries:
@@ -82,14 +94,15 @@ class Request:
         summary = dataclasses.replace(summaries[0], alternatives=tuple(summaries[1:]))
         if not self._best or len(summary.keywords_missing) < len(self._best.keywords_missing):
             self._best = summary
-        before = list(self._worth)
+        before = list(self._betas)
         for i, keyword in enumerate(self.keywords):
             if keyword.text in summary.keywords_missing and keyword.spellings:
-                doubled = min(max(2 * before[i], _LEAST_INSISTENCE), _MOST_INSISTENCE)
-                self._worth[i] = max(before[i], doubled)
-        return self._best if self._worth == before else None
+                doubled = min(max(2 * before[i], _MIN_RETRY_BETA), _MAX_RETRY_BETA)
+                self._betas[i] = max(before[i], doubled)
+        return self._best if self._betas == before else None
 
     def _text(self, found: Finished) -> str:
+        """Returns the text of one finished summary, with words spelled as in the article."""
         tokenizer = self._tokenizer
         text = tidy(tokenizer.decode(found.tokens_T[: found.length].tolist()))
         if tokenizer.kind != "words":  # Whole words are lower-cased and tokenized by design.
@@ -104,7 +117,7 @@ class Request:
         used = tuple(
             keyword.text
             for i, keyword in enumerate(self.keywords)
-            if keyword.is_in(text, credited=bool(found.used_N[i : i + 1].any()))
+            if keyword.is_in(text, rewarded=bool(found.used_N[i : i + 1].any()))
         )
         return Summary(
             summary=text,
@@ -118,7 +131,7 @@ class Request:
 
 
 def distinct(summaries: Iterable[Summary], count: int) -> list[Summary]:
-    """The first `count` with different texts. Different tokens can spell the same text."""
+    """Returns the first `count` summaries whose texts differ. Different tokens can spell alike."""
     found: dict[str, Summary] = {}
     for summary in summaries:
         found.setdefault(summary.summary, summary)

@@ -1,4 +1,4 @@
-"""Summarizing by Sentence Rewriting: extract, search for each sentence's rewrites, and rerank."""
+"""Summarizes by Sentence Rewriting: extracts sentences, rewrites each, and reranks the results."""
 
 import dataclasses
 import functools
@@ -25,7 +25,11 @@ _MOST_COMBINATIONS = 1024
 
 
 class Rewriter(NeuralSummarizer):
-    """The search's lengths and constraints apply to each sentence."""
+    """The summarizer of Sentence Rewriting (Chen and Bansal 2018).
+
+    Each extracted sentence is searched as an article of its own, so the length limits and the
+    constraints apply to each rewritten sentence and not to the whole summary.
+    """
 
     def __init__(
         self,
@@ -54,15 +58,16 @@ class Rewriter(NeuralSummarizer):
             except CatjaxError as error:
                 yield number, Summary("", error=f"{record.where}: {error}")
         picked = zip(requests.items(), self._extract(list(requests.values())), strict=True)
-        parts = {n: _parts(records[n], request, lines) for (n, request), lines in picked}
-        every = {style: dataclasses.replace(s, n_best=s.beam) for style, s in settings.items()}
+        parts = {n: _line_records(records[n], request, lines) for (n, request), lines in picked}
+        keep_all = {style: dataclasses.replace(s, n_best=s.beam) for style, s in settings.items()}
         sentences = list(itertools.chain(*parts.values()))
-        found = dict(self._abstractor._summarize_window(sentences, every))
+        found = dict(self._abstractor._summarize_window(sentences, keep_all))
         rewrites = (found[i] for i in range(len(sentences)))
         for number, request in requests.items():
             yield number, _rerank(request, list(itertools.islice(rewrites, len(parts[number]))))
 
     def _extract(self, requests: list[Request]) -> Iterator[list[str]]:
+        """Yields, for each request, the sentences that the extractor picks from its article."""
         for start in range(0, len(requests), _EXTRACTED_AT_ONCE):
             group = requests[start : start + _EXTRACTED_AT_ONCE]
             rows = itertools.islice(itertools.cycle(r.ids for r in group), _EXTRACTED_AT_ONCE)
@@ -80,12 +85,16 @@ def _picks(module: Model, params: Params, ids_BxS: Any, lengths_B: Any) -> jax.A
     return module.bind({"params": params}).extract(ids_BxS, lengths_B)
 
 
-def _parts(record: Record, request: Request, lines: list[str]) -> list[Record]:
-    """Each keyword goes to the first line that has it. One of the user's else goes to line 0."""
-    elsewhere = None if record.keywords is None and not record.required else 0
-    homes = {
+def _line_records(record: Record, request: Request, lines: list[str]) -> list[Record]:
+    """Returns a record for each extracted sentence, with the keywords divided among them.
+
+    A keyword goes to the first sentence that mentions it. If none does, a user's keyword goes to
+    the first sentence, and an automatic one is dropped.
+    """
+    fallback = None if record.keywords is None and not record.required else 0
+    line_of = {
         keyword.text: next(
-            (i for i, x in enumerate(lines) if any(mentions(keyword.text, x))), elsewhere
+            (i for i, x in enumerate(lines) if any(mentions(keyword.text, x))), fallback
         )
         for keyword in request.keywords
     }
@@ -93,15 +102,19 @@ def _parts(record: Record, request: Request, lines: list[str]) -> list[Record]:
         dataclasses.replace(
             record,
             article=line,
-            keywords=tuple(word for word, home in homes.items() if home == i),
-            required=tuple(word for word in request.required if homes[word] == i),
+            keywords=tuple(word for word, at in line_of.items() if at == i),
+            required=tuple(word for word in request.required if line_of[word] == i),
         )
         for i, line in enumerate(lines)
     ]
 
 
 def _rerank(request: Request, sentences: list[Summary]) -> Summary:
-    """Of all ways to take one rewrite of each sentence, the best repeats the fewest bigrams."""
+    """Joins one rewrite of each sentence into a summary.
+
+    The best combination lacks the fewest required keywords, then repeats the fewest bigrams, and
+    then has the highest sum of scores.
+    """
     if failed := [sentence for sentence in sentences if sentence.error]:
         return failed[0]
     most = int(_MOST_COMBINATIONS ** (1 / len(sentences)))

@@ -1,4 +1,4 @@
-"""What `catjax.load` returns, whichever system is behind it."""
+"""The `Summarizer` that `catjax.load` returns for any system, and the `Summary` that it gives."""
 
 import abc
 import dataclasses
@@ -24,14 +24,18 @@ OPTIONS = tuple(field.name for field in dataclasses.fields(DecodeConfig) if fiel
 
 @dataclasses.dataclass(frozen=True)
 class Summary:
+    """One article's summary, with its keywords, its score and any warnings about it."""
+
     summary: str
+    #: The keywords that were asked for, or picked by TF-IDF.
     keywords: tuple[str, ...] = ()
+    #: The keywords that the summary holds.
     keywords_used: tuple[str, ...] = ()
     #: The required keywords that the summary lacks.
     keywords_missing: tuple[str, ...] = ()
     #: The summary's names and numbers that the article lacks.
     unsupported: tuple[str, ...] = ()
-    #: The search's objective. None for a system that does not search.
+    #: The score that the beam search maximized, or None for a system that does not search.
     score: float | None = None
     #: The length limit cut the summary.
     truncated: bool = False
@@ -39,11 +43,16 @@ class Summary:
     article_truncated: bool = False
     #: The runners-up, best first, when n_best is more than 1.
     alternatives: tuple["Summary", ...] = ()
-    #: In a batch job, why the record has no summary.
+    #: Why the summary is empty, if its record failed and the job kept going.
     error: str | None = None
 
 
 class Summarizer(abc.ABC):
+    """A system that summarizes articles: a trained model, a pretrained one or a baseline.
+
+    A subclass implements `_summarize`, and `_score` if it gives summaries a probability.
+    """
+
     #: Tells one model from another, so that a job resumes only with the one that began it.
     fingerprint = ""
 
@@ -132,36 +141,46 @@ class Summarizer(abc.ABC):
         return [self._score(dataclasses.replace(r, summary=text.summary)) for r, text in pairs]
 
     def stream(self, records: Iterable[Record], **options: Any) -> Iterator[Summary]:
-        """One summary or error per record, in order, holding few records at a time."""
+        """Yields a summary for each record, in order, with only a few batches in memory at a time.
+
+        A bad record gets an empty summary with an `error`. `options` are as in `decode`.
+        """
         self.check(**options)
         records, inputs = itertools.tee(map(not_empty, records))
         found = self._summarize((record for record in inputs if not record.error), options)
         for record in records:
-            yield Summary("", error=record.error) if record.error else _flag(next(found), record)
-        yield from found  # Nothing, but it lets the system give its notices.
+            yield (
+                Summary("", error=record.error)
+                if record.error
+                else _with_unsupported(next(found), record)
+            )
+        yield from found  # No summary is left, but the system logs its notices as it finishes.
 
     def check(self, **options: Any) -> None:
-        """Raises if the search would refuse these options."""
+        """Raises `CatjaxError` if the system would refuse these options of `decode`."""
         if unknown := [name for name in options if name not in OPTIONS]:
             raise CatjaxError(f"unknown option '{unknown[0]}'; there are {', '.join(OPTIONS)}")
 
     @abc.abstractmethod
     def _summarize(self, records: Iterator[Record], options: dict[str, Any]) -> Iterator[Summary]:
-        """What a system implements."""
+        """Yields a summary for each record, in order. No record is empty or has an error."""
 
     def _score(self, record: Record) -> float:
+        """Returns the log-probability of the record's summary, given its article."""
         raise CatjaxError("this system gives summaries no probability")
 
 
-def _flag(summary: Summary, record: Record) -> Summary:
+def _with_unsupported(summary: Summary, record: Record) -> Summary:
+    """Lists, in the summary and its runners-up, the names and numbers that the article lacks."""
     return dataclasses.replace(
         summary,
         unsupported=unsupported(summary.summary, record.article),
-        alternatives=tuple(_flag(other, record) for other in summary.alternatives),
+        alternatives=tuple(_with_unsupported(other, record) for other in summary.alternatives),
     )
 
 
 def not_empty(record: Record) -> Record:
+    """Returns the record, with an error added if its article is empty and it has no other."""
     if record.article or record.error:
         return record
     return dataclasses.replace(record, error=f"{record.where}: the article is empty")

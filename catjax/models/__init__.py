@@ -1,1 +1,1 @@
-"""The model interface and the systems behind it."""
+"""The `Model` interface, and the neural networks that implement it."""

@@ -1,4 +1,4 @@
-"""Makes the model that a config describes, for the devices at hand."""
+"""Builds the model that a config describes, and initializes or packs its parameters."""
 
 import dataclasses
 import functools
@@ -19,7 +19,11 @@ from catjax.text.tokenizers.spec import VocabSpec
 
 
 def build(config: ModelConfig, vocab: VocabSpec) -> Model:
-    """Settles "auto": bfloat16 on TPUs and on GPUs from Ampere on, and cuDNN on those GPUs."""
+    """Returns the Flax module for `config`, with its "auto" settings chosen for the local device.
+
+    The dtype becomes bfloat16 on TPUs and on NVIDIA GPUs from Ampere on, and float32 elsewhere.
+    Attention uses cuDNN on those GPUs if the dtype and the width of a head allow it.
+    """
     device = jax.local_devices()[0]
     is_cuda = device.platform == "gpu" and "cuda" in device.client.platform_version.lower()
     ampere = is_cuda and float(device.compute_capability) >= 8
@@ -39,7 +43,10 @@ def build(config: ModelConfig, vocab: VocabSpec) -> Model:
 
 
 def init_params(model: Model, seed: int, token_counts_V: np.ndarray | None = None) -> Params:
-    """Fresh float32 parameters. An output bias starts at the tokens' log-frequencies."""
+    """Returns random float32 parameters.
+
+    Given how often each token occurs, an output bias starts at the tokens' log-frequencies.
+    """
     params = jax.jit(functools.partial(_init, model))(jax.random.key(seed))
     if token_counts_V is not None:
         log_counts = np.log(token_counts_V + 1.0)
@@ -51,16 +58,20 @@ def init_params(model: Model, seed: int, token_counts_V: np.ndarray | None = Non
 
 
 def pack(model: Model, params: Params, int8: bool) -> Params:
-    """The parameters on a device, laid out for decoding. Norms and biases stay in float32."""
+    """Returns the parameters on a device, in the layout and precision that decoding uses.
+
+    Kernels become `Packed`. If an embedding table projects the output, a packed copy of it is added
+    as "packed_output". Norms and biases stay in float32.
+    """
     config = model.config
     precision = "int8" if int8 else config.dtype
 
-    def place(path: tuple[Any, ...], leaf: np.ndarray) -> Any:
+    def pack_leaf(path: tuple[Any, ...], leaf: np.ndarray) -> Any:
         if path[-1].key == "kernel":
             return Packed.of(leaf.T, precision)
         return jnp.asarray(leaf, config.dtype if path[-1].key == "embedding" else None)
 
-    packed = jax.tree.map_with_path(place, params)
+    packed = jax.tree.map_with_path(pack_leaf, params)
     if name := model.output_embedding:
         decoder = model.decoder_params(packed)
         decoder["packed_output"] = Packed.of(decoder[name]["embedding"], precision)
@@ -68,12 +79,13 @@ def pack(model: Model, params: Params, int8: bool) -> Params:
 
 
 def param_shapes(config: ModelConfig, vocab: VocabSpec) -> Params:
-    """The parameters' shapes and types, at no cost in memory, whatever devices are at hand."""
+    """Returns the shape and dtype of each parameter, without allocating any."""
     model = _module(dataclasses.replace(config, dtype="float32"), vocab)
     return jax.eval_shape(functools.partial(_init, model), jax.random.key(0))
 
 
 def count_params(params: Params) -> int:
+    """Returns how many numbers the parameters hold. It takes the result of `param_shapes` too."""
     return sum(leaf.size for leaf in jax.tree.leaves(params))
 
 
@@ -82,9 +94,8 @@ def _module(config: ModelConfig, vocab: VocabSpec) -> Model:
     if vocab.extended and type(config) is TransformerConfig:
         return FAMILIES["transformer+pointer"](PointerTransformerConfig(**vars(config)), vocab)
     is_wrapped = type(config) is PointerTransformerConfig
-    return FAMILIES["transformer+pointer" if is_wrapped else family_name(vars(config))](
-        config, vocab
-    )
+    name = "transformer+pointer" if is_wrapped else family_name(vars(config))
+    return FAMILIES[name](config, vocab)
 
 
 def _init(model: Model, key: jax.Array) -> Params:

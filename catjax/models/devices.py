@@ -1,4 +1,4 @@
-"""Makes sure that a job runs on the kind of device that was asked for."""
+"""Checks that JAX has the kind of device that was asked for, and sets up its compilation cache."""
 
 import os
 
@@ -10,7 +10,10 @@ _EXTRAS = {"gpu": "cuda", "tpu": "tpu"}
 
 
 def require(kind: str | None) -> None:
-    """Call it before JAX first uses a device. "cpu" leaves any accelerator to other jobs."""
+    """Raises `CatjaxError` unless JAX runs on `kind`: "cpu", "gpu", "tpu", or None for any.
+
+    Call it before JAX first uses a device. With "cpu", any accelerator is left to other jobs.
+    """
     if kind == "cpu":
         jax.config.update("jax_platforms", "cpu")
         return

@@ -1,4 +1,4 @@
-"""The families of models, and loading a config, whose model section is its family's own class."""
+"""Lists the families of models, and loads configs, whose model section depends on the family."""
 
 import dataclasses
 import typing
@@ -10,7 +10,8 @@ from catjax.errors import CatjaxError
 from catjax.io import paths
 from catjax.models.interface import Model
 
-#: By `model.family`. The type of a model's `config` attribute is the class of its config.
+#: The model classes, by the name that `family_name` gives. The annotation of each one's `config`
+#: attribute names the class of its model section.
 FAMILIES = Registry[Model](
     "model.family",
     {
@@ -31,7 +32,10 @@ _SHARED_KEYS = """width heads head_width encoder_layers decoder_layers mlp_width
 
 
 def load_config(config: paths.PathLike | Config, overrides: files.Overrides = ()) -> Config:
-    """Reads a YAML file, or a config that ships with catjax, and applies the overrides."""
+    """Returns a config with the overrides applied.
+
+    `config` is a YAML file, the name of a config that ships with catjax, or a `Config`.
+    """
     if isinstance(config, Config):
         return _with_typed_styles(
             parse_config(files.with_overrides(config.to_dict(), overrides), "config")
@@ -43,7 +47,10 @@ def load_config(config: paths.PathLike | Config, overrides: files.Overrides = ()
 
 
 def parse_config(values: Any, where: str) -> Config:
-    """Checks the sections of a file or a manifest. `where` starts an error's message."""
+    """Validates the sections read from a file or a manifest, and returns them as a `Config`.
+
+    `where` names their source in error messages.
+    """
     given = values.get("model", {}) if isinstance(values, dict) else None
     if not isinstance(given, dict):
         raise CatjaxError(f"{where}: the model section must hold keys and their values")
@@ -58,7 +65,11 @@ def parse_config(values: Any, where: str) -> Config:
 
 
 def family_name(keys: dict[str, Any]) -> str:
-    """Returns the name in `FAMILIES` for a model section, where some keys extend the family."""
+    """Returns the name in `FAMILIES` for a model section.
+
+    It is the section's `family`, with "+rewriting" if `extracted_sentences` is set, or else with
+    "+pointer" for a Transformer that has a pointer or a selector.
+    """
 
     def is_set(*names: str) -> bool:
         return any(str(keys.get(name, 0)) not in ("0", "none") for name in names)
@@ -66,9 +77,8 @@ def family_name(keys: dict[str, Any]) -> str:
     name = str(keys["family"])
     if is_set("extracted_sentences"):
         return f"{name}+rewriting"
-    return (
-        f"{name}+pointer" if name == "transformer" and is_set("pointer", "selector_width") else name
-    )
+    points = name == "transformer" and is_set("pointer", "selector_width")
+    return f"{name}+pointer" if points else name
 
 
 def _config_class(name: str) -> type[ModelConfig]:
@@ -76,7 +86,7 @@ def _config_class(name: str) -> type[ModelConfig]:
 
 
 def _with_typed_styles(config: Config) -> Config:
-    """Makes numbers of the text, such as "60" or 1e-1, that YAML gives under `decode.styles`."""
+    """Converts numbers that YAML read as text under `decode.styles`, such as "60" or 1e-1."""
     decode = config.decode
     styles = {
         style: {

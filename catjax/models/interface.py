@@ -1,7 +1,7 @@
-"""What the trainer and the search know about a model.
+"""The interface through which training and the search use a model.
 
-Shapes: B articles, K beams, S article tokens, T summary tokens, V vocabulary, D width, H heads,
-C slots of the cache.
+Shapes: B articles, K beams, S article tokens, T summary tokens, V vocabulary, D width, H heads, C
+slots. A slot is the room for one token in the decoder's key/value cache.
 """
 
 from collections.abc import Mapping
@@ -15,34 +15,34 @@ from catjax.config import DecodeConfig, ModelConfig
 from catjax.errors import CatjaxError
 from catjax.text.tokenizers.spec import VocabSpec
 
-#: article_BxS, article_lengths_B, summary_BxT and summary_lengths_B.
+#: Padded token ids and lengths: article_BxS, article_lengths_B, summary_BxT and summary_lengths_B.
 Batch = Mapping[str, Any]
 #: Nested dicts of arrays.
 Params = Any
-#: What a model keeps of each article. Leaves start with B; the search never copies them.
+#: The encoded articles, as a tree of arrays whose first axis is B. All beams share them.
 Memory = Any
 
 
 class State(NamedTuple):
-    """What a model keeps of the tokens that it has read."""
+    """The decoder's state during a search, as two trees of arrays."""
 
-    #: Leaves start with B, K. The search reorders them with the beams.
+    #: Each beam's own state. The first axes are B and K, and the search reorders the second.
     beams: Any
-    #: Leaves start with B and hold C slots, which an article's beams share. They never move.
+    #: The C slots that an article's beams share. The first axis is B, and nothing is reordered.
     cache: Any
 
 
 class History(NamedTuple):
-    """Where each beam's tokens lie in the cache. Beams with a common past see the same slots."""
+    """Says where each beam's tokens lie in the cache. A common prefix is stored only once."""
 
-    position_B: jax.Array  # Of the token being read. Each article has its own.
-    slots_BxK: jax.Array  # Where that token goes.
-    visible_BxKxC: jax.Array  # The beam's tokens, that one included.
-    positions_BxC: jax.Array  # Of the token in each slot.
+    position_B: jax.Array  # The position in the summary of the token that is being read.
+    slots_BxK: jax.Array  # The slot to which that token's keys and values are written.
+    visible_BxKxC: jax.Array  # Marks the slots of the beam's tokens, that one included.
+    positions_BxC: jax.Array  # The position in the summary of the token in each slot.
 
 
 class Prediction(NamedTuple):
-    """What a model makes of whole summaries. A training objective is computed from this."""
+    """A model's output for given summaries, from which a training objective is computed."""
 
     #: Minus the log-probability of each token, given the article and the tokens before it.
     nll_BxT: jax.Array
@@ -52,44 +52,54 @@ class Prediction(NamedTuple):
     logits_BxTxV: jax.Array | None = None
     #: The logarithm of the attention with which the model points, if it has one.
     log_attention_BxTxS: jax.Array | None = None
-    #: The loss of any part that learns from labels of its own, added to that of each token.
+    #: The loss of a part with labels of its own, such as a selector. It is added to each token's.
     auxiliary_Bx1: jax.Array | None = None
 
 
 class Step(NamedTuple):
-    """What a model makes of each beam's latest token."""
+    """A model's output for one step of the search."""
 
-    logits_BxKxV: jax.Array  # Of the next token, in float32.
+    logits_BxKxV: jax.Array  # The logits of each beam's next token, in float32.
     state: State
     #: What the search takes off each beam's score, such as a coverage penalty.
     penalty_BxK: jax.Array | None = None
 
 
 class Model(nn.Module):
-    """A summarization model. It implements the first four methods, and may override the others."""
+    """The base class of summarization models.
+
+    A subclass implements `predict` for training, and `encode`, `init_state` and `step` for the
+    search. It may override the other methods.
+    """
 
     config: ModelConfig
     vocab: VocabSpec
 
     def predict(self, batch: Batch, train: bool = False, early: bool = False) -> Prediction:
-        """Reads whole summaries. `train` turns dropout on, and `early` is the stage of training."""
+        """Scores each token of the batch's summaries, given the article and the tokens before it.
+
+        `train` turns dropout on. `early` is true during `train.early_stage`.
+        """
         raise NotImplementedError
 
     def encode(self, article_BxS: jax.Array, lengths_B: jax.Array) -> Memory:
-        """Reads the articles, once for the whole search."""
+        """Encodes padded articles, once for the whole search."""
         raise NotImplementedError
 
     def init_state(self, memory: Memory, beams: int, slots: int) -> State:
-        """Returns empty beams, and a cache with `slots` places for each article."""
+        """Returns the state of `beams` empty beams, and `slots` cache slots, for each article."""
         raise NotImplementedError
 
     def step(self, memory: Memory, state: State, tokens_BxK: jax.Array, history: History) -> Step:
-        """Reads each beam's latest token, and scores the next."""
+        """Reads each beam's latest token, and returns the next token's logits and the new state."""
         raise NotImplementedError
 
     @nn.nowrap
     def for_search(self, settings: DecodeConfig) -> "Model":
-        """Returns the model as those settings change it, or refuses one that it cannot follow."""
+        """Returns the model to search with under these settings.
+
+        Raises `CatjaxError` for a setting that needs a part which the model lacks.
+        """
         if settings.mask_threshold:
             raise CatjaxError("mask_threshold needs a model with a selector")
         if settings.coverage_penalty:
@@ -98,12 +108,19 @@ class Model(nn.Module):
 
     @nn.nowrap
     def multiplications(self, article_B: jax.Array, summary_B: jax.Array) -> jax.Array:
-        """Counts the terms of a forward pass's matrix products, for pairs of these lengths."""
+        """Counts a forward pass's multiplications, for articles and summaries of these lengths.
+
+        Only matrix products count. Training estimates its FLOPs from this, and 0 means unknown.
+        """
         return jnp.zeros(())
 
     @nn.nowrap
     def attention_sizes(self, length: int, slots: int) -> tuple[int, int]:
-        """Counts the attention scores held at once for one article, and for one beam's step."""
+        """Counts the attention scores that are held at once, for the estimate of a search's memory.
+
+        The first count is for encoding an article of `length` tokens. The second is for one step of
+        one beam, with a cache of `slots` slots.
+        """
         return 0, 0
 
     @nn.nowrap
@@ -118,28 +135,30 @@ class Model(nn.Module):
 
 
 class Decoded(NamedTuple):
-    """What a decoder makes of each token. Leaves start with B, T or, in a search, with B, K."""
+    """A backbone's output for each token. The first axes are B and T or, in a search, B and K."""
 
-    #: Over the tokens that have an embedding. None if the model only points.
+    #: The logits of the tokens that have an embedding, or None if the model only points.
     logits: jax.Array | None
+    #: The logarithm of the attention to each token of the article.
     log_attention: jax.Array
-    #: What p_gen is computed from.
+    #: The vector from which a pointer-generator computes p_gen, its probability of generating.
     features: jax.Array
 
 
 class Backbone(Protocol):
-    """A network under a pointer-generator. It has a model's `encode` and `init_state` too."""
+    """The encoder-decoder under a pointer-generator. It also has `encode` and `init_state`."""
 
     def read(self, batch: Mapping[str, jax.Array], train: bool, early: bool) -> Decoded:
-        """Reads whole summaries."""
+        """Runs the encoder, and the decoder on whole summaries, as `Model.predict` does."""
 
     def read_next(
         self, memory: Memory, state: State, tokens_BxK: jax.Array, history: History
     ) -> tuple[Decoded, State]:
-        """Reads each beam's latest token."""
+        """Runs the decoder on each beam's latest token, as `Model.step` does."""
 
 
 def decoder_inputs(summary_BxT: jax.Array, bos_id: int) -> jax.Array:
+    """Shifts the summaries right by one token, and puts the start token first."""
     return jnp.pad(summary_BxT[:, :-1], ((0, 0), (1, 0)), constant_values=bos_id)
 
 

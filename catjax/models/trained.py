@@ -19,15 +19,18 @@ from catjax.text.tokenizers.vocabulary import Vocabulary
 
 @dataclasses.dataclass(frozen=True)
 class TrainedModel:
+    """All that is needed to summarize with a model, to export it, or to train it further."""
+
     config: Config
     vocabulary: Vocabulary
     #: The styles that the model was trained on.
     styles: Sequence[Style]
+    #: How many training steps the weights have had in catjax.
     step: int
     params: Params
 
     def check_fits(self, config: Config, where: str) -> None:
-        """Refuses a config whose model has other parameters than these."""
+        """Raises if the model of `config` has parameters of other names or shapes than these."""
         needed, held = (
             {name: x.shape for name, x in traverse_util.flatten_dict(tree, sep="/").items()}
             for tree in (param_shapes(config.model, self.vocabulary.spec), self.params)
@@ -40,15 +43,15 @@ class TrainedModel:
                 )
 
     def check_same_network(self, config: Config, where: str) -> None:
-        """Refuses a config under which these weights would compute something else.
+        """Raises if these weights would compute something else under `config`.
 
-        Many settings do so without changing a shape, such as the number of heads.
+        Many settings change the result without changing a shape, such as the number of heads.
         """
         ours, asked = self.config.model.network(), config.model.network()
         settings = " ".join(
             f"model.{key}=" + json.dumps(value).strip('"')
             for key, value in self.config.to_dict()["model"].items()
-            # One key can make another differ, as `heads` does the width of a head.
+            # Keys that differ only through another, as `head_width` through `heads`, are not named.
             if ours.get(key) != asked.get(key) and value != config.to_dict()["model"].get(key)
         )
         if settings:
@@ -58,7 +61,7 @@ class TrainedModel:
             )
 
     def with_keywords_from(self, articles: Iterable[str]) -> "TrainedModel":
-        """With keyword statistics fit on the first `data.keyword_articles` of `articles`."""
+        """Returns a copy with TF-IDF statistics from the first `data.keyword_articles` articles."""
         tokenizer = self.vocabulary.tokenizer
         texts = itertools.islice(articles, self.config.data.keyword_articles)
         pieces = [np.unique(np.array(tokenizer.encode(tidy(text)), np.int32)) for text in texts]

@@ -1,1 +1,1 @@
-"""All that knows Hugging Face: the hub, BART and T5, their tensors, and the way back."""
+"""Loads BART and T5 from Hugging Face's hub or format, and saves them in that format again."""

@@ -1,4 +1,7 @@
-"""BART and T5 as configurations of the Transformer, to and from Transformers' config.json."""
+"""Translates between catjax's Transformer and the BART and T5 of Hugging Face Transformers.
+
+In this file "ours" is a setting or name in catjax, and "theirs" is the same in Transformers.
+"""
 
 import abc
 import dataclasses
@@ -13,31 +16,39 @@ _SIDES = ("encoder", "decoder")
 
 
 class Family(abc.ABC):
+    """An architecture of Transformers that is a configuration of catjax's Transformer."""
+
+    #: The `model_type` and the entry of `architectures` in its config.json.
     model_type: str
     architecture: str
     #: The names under which a file may hold the one embedding table.
     embeddings: tuple[str, ...]
 
     @abc.abstractmethod
-    def ours(self, theirs: Mapping[str, Any]) -> dict[str, Any]:
-        """The model section for a config.json, but for what the tensors decide."""
+    def from_config_json(self, theirs: Mapping[str, Any]) -> dict[str, Any]:
+        """Returns the model section for a config.json, except what `tensors.settings` decides."""
 
     @abc.abstractmethod
-    def theirs(self, config: TransformerConfig) -> dict[str, Any]:
-        """The reverse."""
+    def to_config_json(self, config: TransformerConfig) -> dict[str, Any]:
+        """Returns the fields of config.json that describe the network."""
 
     @abc.abstractmethod
     def modules(self, config: TransformerConfig) -> Iterator[tuple[str, str]]:
-        """The path of each of our modules, and the name of theirs."""
+        """Yields each module's path in catjax's parameters, with its name in Transformers.
+
+        It may also yield modules that the model lacks, such as cross-attention in the encoder.
+        """
 
 
 class Bart(Family):
+    """BART, which has post-norm layers, learned positions and a norm on its embeddings."""
+
     model_type, architecture = "bart", "BartForConditionalGeneration"
     embeddings = tuple(
         f"model.{name}.weight" for name in ("shared", *(f"{side}.embed_tokens" for side in _SIDES))
     )
 
-    def ours(self, theirs: Mapping[str, Any]) -> dict[str, Any]:
+    def from_config_json(self, theirs: Mapping[str, Any]) -> dict[str, Any]:
         for key in ("attention_heads", "ffn_dim"):
             if theirs[f"encoder_{key}"] != theirs[f"decoder_{key}"]:
                 raise ValueError(f"encoder_{key} and decoder_{key} differ")
@@ -55,7 +66,7 @@ class Bart(Family):
             "learned_positions": theirs["max_position_embeddings"],
         }
 
-    def theirs(self, config: TransformerConfig) -> dict[str, Any]:
+    def to_config_json(self, config: TransformerConfig) -> dict[str, Any]:
         return {
             "d_model": config.width,
             **{f"{side}_attention_heads": config.heads for side in _SIDES},
@@ -85,12 +96,14 @@ class Bart(Family):
 
 
 class T5(Family):
+    """T5, which has pre-norm layers with RMSNorm, relative position biases and no dense biases."""
+
     model_type, architecture = "t5", "T5ForConditionalGeneration"
     embeddings = tuple(
         f"{name}.weight" for name in ("shared", *(f"{side}.embed_tokens" for side in _SIDES))
     )
 
-    def ours(self, theirs: Mapping[str, Any]) -> dict[str, Any]:
+    def from_config_json(self, theirs: Mapping[str, Any]) -> dict[str, Any]:
         mlp = theirs.get("feed_forward_proj", "relu")
         activation = "gelu_new" if mlp == "gated-gelu" else mlp.removeprefix("gated-")
         scaled = theirs.get("scale_decoder_outputs", theirs.get("tie_word_embeddings", True))
@@ -115,7 +128,7 @@ class T5(Family):
             "relative_distance": theirs.get("relative_attention_max_distance", 128),
         }
 
-    def theirs(self, config: TransformerConfig) -> dict[str, Any]:
+    def to_config_json(self, config: TransformerConfig) -> dict[str, Any]:
         mlp = "gated-" * config.gated_mlp + _THEIR_ACTIVATIONS[config.activation]
         return {
             "d_model": config.width,
@@ -126,7 +139,8 @@ class T5(Family):
             "d_ff": config.mlp_width,
             "feed_forward_proj": mlp.replace("gated-gelu_new", "gated-gelu"),
             "layer_norm_epsilon": config.norm_epsilon,
-            "tie_word_embeddings": config.scale_output,  # Transformers reads it as that.
+            # Transformers scales T5's output exactly when this is true.
+            "tie_word_embeddings": config.scale_output,
             "relative_attention_num_buckets": config.relative_buckets,
             "relative_attention_max_distance": config.relative_distance,
         }
@@ -152,9 +166,9 @@ FAMILIES: dict[str, Family] = {family.model_type: family for family in (Bart(), 
 
 
 def family_of(config: TransformerConfig) -> Family | None:
-    """The family that can express the model, if any."""
+    """Returns the family whose config.json can describe this model, or None."""
     for family in FAMILIES.values():
-        same = TransformerConfig(**family.ours(family.theirs(config)))
+        same = TransformerConfig(**family.from_config_json(family.to_config_json(config)))
         free = ("dropout", "dtype", "attention", "remat", "tied_output", "output_bias")
         if dataclasses.replace(same, **{key: getattr(config, key) for key in free}) == config:
             return family

@@ -19,12 +19,13 @@ INDEX = "model.safetensors.index.json"
 
 
 def is_name(model: str) -> bool:
-    """Whether `model` reads as OWNER/NAME, and not as a path."""
+    """Returns whether `model` is a hub name: OWNER/NAME, where no local path OWNER exists."""
     match = re.fullmatch(r"(\w[\w.-]*)/\w[\w.-]*", model)
     return bool(match and not paths.path(match[1]).exists())
 
 
 def is_pretrained(model: str) -> bool:
+    """Returns whether `model` is a hub name, or a folder in the format of Transformers."""
     return is_name(model) or (paths.path(model) / CONFIG).exists()
 
 
@@ -36,7 +37,7 @@ class Files:
 
     def __init__(self, model: str) -> None:
         self._model, self._on_hub = model, is_name(model)
-        #: Why only the local cache is read, if that is so.
+        #: The reason why the hub cannot be used and only the local cache is read, or None.
         self._offline = self._why_offline() if self._on_hub else None
         if config := self.find(CONFIG):
             self.config = config
@@ -49,14 +50,14 @@ class Files:
             raise self._not_provided(self._offline or f"it has no {CONFIG} under that name")
 
     def find(self, name: str) -> paths.Path | None:
-        """The file, downloaded if need be, or None if the model has none of that name."""
+        """Returns the file, downloaded if need be, or None if the model has none of that name."""
         if not self._on_hub:
             file = paths.path(self._model) / name
             return file if file.exists() else None
 
         import huggingface_hub.errors
 
-        with self._asking():
+        with self._hub_errors():
             if self._offline:
                 found = huggingface_hub.try_to_load_from_cache(self._model, name)
                 return paths.path(found) if isinstance(found, str) else None
@@ -69,13 +70,13 @@ class Files:
         return None
 
     def need(self, name: str, remedy: str) -> paths.Path:
-        """Like `find`, for a file that the model must have."""
+        """Returns the file as `find` does, or raises an error that ends with `remedy`."""
         if file := self.find(name):
             return file
         raise self._lacks(name, remedy)
 
     def weights(self) -> list[paths.Path]:
-        """The one safetensors file, or all its shards."""
+        """Returns the one safetensors file, or all its shards."""
         if whole := self.find(WEIGHTS):
             return [whole]
         if index := self.find(INDEX):
@@ -86,11 +87,14 @@ class Files:
         raise self._lacks(WEIGHTS, "catjax opens no pickled weights")
 
     def _why_offline(self) -> str | None:
-        """Asks the hub once. Without it, the client would retry each file that the cache lacks."""
+        """Tries the hub once, and returns why only the cache should be read, or None.
+
+        Without this check, the client would retry an unreachable hub for each file that it lacks.
+        """
         import huggingface_hub.constants
         import huggingface_hub.errors
 
-        with self._asking():
+        with self._hub_errors():
             cached = huggingface_hub.try_to_load_from_cache(self._model, CONFIG)
         try:
             huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(self._model, CONFIG))
@@ -101,7 +105,8 @@ class Files:
         return None
 
     @contextlib.contextmanager
-    def _asking(self) -> Iterator[None]:
+    def _hub_errors(self) -> Iterator[None]:
+        """Turns any error of the hub's client into a `CatjaxError` with the cause on one line."""
         try:
             yield
         except Exception as error:  # The client's HTTP library changes, and its errors with it.
@@ -121,6 +126,7 @@ class Files:
 
 
 def read_json(file: paths.Path) -> dict[str, Any]:
+    """Returns the JSON object in the file, or raises a `CatjaxError` that says it is damaged."""
     try:
         return dict(json.loads(file.read_bytes()))
     except (ValueError, TypeError, RecursionError) as error:
@@ -128,8 +134,8 @@ def read_json(file: paths.Path) -> dict[str, Any]:
 
 
 def _shard_names(index: paths.Path) -> list[str]:
-    places = read_json(index).get("weight_map")
-    names = sorted(set(map(str, places.values()))) if isinstance(places, dict) else []
+    weight_map = read_json(index).get("weight_map")
+    names = sorted(set(map(str, weight_map.values()))) if isinstance(weight_map, dict) else []
     if not names or not all(re.fullmatch(r"[^/\\]+\.safetensors", name) for name in names):
         raise CatjaxError(f"{index} is damaged: its weight_map must name the files beside it")
     return names

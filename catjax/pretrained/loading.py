@@ -22,11 +22,12 @@ from catjax.text.tokenizers.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 
-#: Our `stopping` for each value of Transformers' `early_stopping`.
+#: The value of `decode.stopping` for each value of Transformers' `early_stopping`.
 STOPPING = {True: "early", False: "heuristic", "never": "exact"}
-# docs/pretrained.md says what each rests on.
-_STEERING = {"beta": 1.0, "given_beta": 24.0}
-# Settings that the search does not have, with the values that switch them off.
+# The default β for automatic keywords is the paper's. A user's keywords need far more before a
+# pretrained model writes them; that value was chosen on validation articles.
+_KEYWORD_REWARDS = {"beta": 1.0, "given_beta": 24.0}
+# Generation settings that catjax's search lacks, with the values that switch them off.
 _NOT_APPLIED = {
     "do_sample": False,
     "repetition_penalty": 1,
@@ -38,7 +39,10 @@ _NOT_APPLIED = {
 
 
 class Pretrained:
-    """Fetches each file when it is first needed, so a refusal costs no download of weights."""
+    """A BART or T5 model in a folder or on the hub.
+
+    The weights are fetched only by `load`, so an unsupported model is refused without them.
+    """
 
     def __init__(self, model: str) -> None:
         self._model, self._files = model, hub.Files(model)
@@ -63,10 +67,11 @@ class Pretrained:
         }
 
     def tokenizer(self) -> PretrainedTokenizer:
+        """Returns the model's tokenizer, with its special ids and its prefix for summarization."""
         settings, prefix = self._settings, self._task.get("prefix") or ""
         for token in STYLE_TOKENS.values():
             prefix = prefix.removesuffix(token)
-        with self._checked():
+        with self._format_errors():
             layout = Layout(
                 size=int(settings["vocab_size"]),
                 bos_id=int(settings["decoder_start_token_id"]),
@@ -82,16 +87,17 @@ class Pretrained:
             raise CatjaxError(f"{self._tokenizer} is damaged: {error}") from None
 
     def load(self) -> TrainedModel:
+        """Reads the weights, and returns the model with its generation settings as the defaults."""
         tokenizer, family = self.tokenizer(), self._family
-        with self._checked():
-            model = family.ours(self._config)
+        with self._format_errors():
+            model = family.from_config_json(self._config)
             sections = {
                 "data": {
                     "max_article_tokens": model.get("learned_positions")
                     or self._config.get("n_positions", 512),
                     "max_summary_tokens": 2,
                 },
-                "decode": _search(self._settings, tokenizer),
+                "decode": _decode_section(self._settings, tokenizer),
             }
             found = self._tensors()
             sections["model"] = model | tensors.settings(family, found)
@@ -103,11 +109,11 @@ class Pretrained:
         ]:
             log.warning("%s: the search does not apply %s", self._model, ", ".join(ignored))
         vocabulary = Vocabulary(tokenizer, KeywordPicker.from_ranks(tokenizer))
-        export = TrainedModel(
+        trained = TrainedModel(
             config, vocabulary, STYLES if tokenizer.has_styles else ["bullets"], 0, params
         )
-        export.check_fits(config, self._model)
-        return export
+        trained.check_fits(config, self._model)
+        return trained
 
     def _tensors(self) -> dict[str, np.ndarray]:
         found: dict[str, np.ndarray] = {}
@@ -117,7 +123,8 @@ class Pretrained:
         return found
 
     @contextlib.contextmanager
-    def _checked(self) -> Iterator[None]:
+    def _format_errors(self) -> Iterator[None]:
+        """Turns the error from a missing key or a bad value in the files into a `CatjaxError`."""
         try:
             yield
         except CatjaxError:
@@ -128,13 +135,16 @@ class Pretrained:
             raise CatjaxError(f"cannot open {self._model}: {error}") from None
 
 
-def _search(settings: Mapping[str, Any], tokenizer: PretrainedTokenizer) -> dict[str, Any]:
-    """The decode section. Transformers' lengths count the start token and the forced ones."""
+def _decode_section(settings: Mapping[str, Any], tokenizer: PretrainedTokenizer) -> dict[str, Any]:
+    """Returns a config's decode section for Transformers' generation settings.
+
+    The lengths in Transformers count the start token and any forced ones, and catjax's do not.
+    """
     forced = tokenizer.first_id is not None
     longest = settings.get("max_new_tokens", settings.get("max_length", 129) - 1)
     shortest = settings.get("min_new_tokens", settings.get("min_length", 0) - 1)
     longest -= forced + tokenizer.forces_end
-    return _STEERING | {
+    return _KEYWORD_REWARDS | {
         "beam": settings.get("num_beams", 1),
         "alpha": settings.get("length_penalty", 1),
         "min_length": min(max(shortest - forced, 0), longest),
@@ -146,7 +156,10 @@ def _search(settings: Mapping[str, Any], tokenizer: PretrainedTokenizer) -> dict
 
 
 def for_training(model: TrainedModel) -> TrainedModel:
-    """A pretrained model with the tokens that training adds. Any other stays as it is."""
+    """Adds to a pretrained model the tokens that training needs, such as those of the styles.
+
+    A model that has them already, or that is not pretrained, is returned as it is.
+    """
     old = model.vocabulary.tokenizer
     if not isinstance(old, PretrainedTokenizer) or old.has_styles:
         return model

@@ -16,6 +16,11 @@ from catjax.text.tokenizers.pretrained import STYLE_TOKENS, PretrainedTokenizer
 
 
 def save(model: TrainedModel, out: paths.Path) -> None:
+    """Writes the weights, config, tokenizer and generation settings to the new folder `out`.
+
+    The style is stored in the task's prefix, and is "bullets" if the model was trained on that.
+    Raises `CatjaxError` for a model that is not a BART or T5.
+    """
     config, tokenizer = model.config, model.vocabulary.tokenizer
     network = config.model
     if not (
@@ -50,7 +55,7 @@ def save(model: TrainedModel, out: paths.Path) -> None:
             "task_specific_params": {
                 "summarization": {"prefix": layout.task_prefix + STYLE_TOKENS[style]}
             },
-            **family.theirs(network),
+            **family.to_config_json(network),
             **ids,
         },
         hub.GENERATION: ids | search,
@@ -64,7 +69,7 @@ def save(model: TrainedModel, out: paths.Path) -> None:
     }
     with manifests.new_folder(out, "transformers") as folder:
         weights = tensors.to_tensors(family, network, model.params)
-        safetensors.numpy.save_file(weights, folder / "model.safetensors", {"format": "pt"})
+        safetensors.numpy.save_file(weights, folder / hub.WEIGHTS, {"format": "pt"})
         (folder / hub.TOKENIZER).write_text(tokenizer.definition, "utf-8")
         for name, fields in files.items():
             (folder / name).write_text(json.dumps(fields, indent=2) + "\n")

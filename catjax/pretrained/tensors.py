@@ -1,4 +1,4 @@
-"""Our parameters from Transformers' tensors, and back."""
+"""Converts between the named tensors of Hugging Face Transformers and catjax's parameters."""
 
 from collections.abc import Mapping
 
@@ -14,10 +14,11 @@ from catjax.text.tokenizers.spec import VocabSpec
 Tensors = Mapping[str, np.ndarray]
 
 _OUTPUT, _OUTPUT_BIAS = "lm_head.weight", "final_logits_bias"
-_UNUSED_POSITIONS = 2  # BART's table starts with them.
+_UNUSED_POSITIONS = 2  # BART's table of positions starts with two rows that it never reads.
 
 
 def embedding(family: Family, tensors: Tensors) -> np.ndarray:
+    """Returns the embedding table. Raises ValueError if there is none, or if its copies differ."""
     tables = [tensors[name] for name in family.embeddings if name in tensors]
     if not tables:
         raise ValueError(f"there is no tensor {family.embeddings[0]}")
@@ -27,7 +28,7 @@ def embedding(family: Family, tensors: Tensors) -> np.ndarray:
 
 
 def settings(family: Family, tensors: Tensors) -> dict[str, bool]:
-    """What the tensors decide. A config.json is often wrong about tying."""
+    """Returns the model settings that are read from the tensors, since config.json may be wrong."""
     output = tensors.get(_OUTPUT)
     return {
         "tied_output": output is None or np.array_equal(output, embedding(family, tensors)),
@@ -36,6 +37,7 @@ def settings(family: Family, tensors: Tensors) -> dict[str, bool]:
 
 
 def to_params(family: Family, config: TransformerConfig, tensors: Tensors) -> Params:
+    """Returns float32 parameters. Raises ValueError if a tensor is missing or has a wrong shape."""
     table = embedding(family, tensors)
     tensors = {**tensors, family.embeddings[0]: table}
     flat = traverse_util.flatten_dict(param_shapes(config, VocabSpec(len(table))), sep="/")
@@ -55,18 +57,21 @@ def to_params(family: Family, config: TransformerConfig, tensors: Tensors) -> Pa
 
 
 def to_tensors(family: Family, config: TransformerConfig, params: Params) -> dict[str, np.ndarray]:
+    """Returns the parameters under the names, and in the shapes, that Transformers loads."""
     flat, tensors = traverse_util.flatten_dict(params, sep="/"), {}
     for path, name in _names(family, config, flat).items():
         x = np.asarray(flat[path])
         x = x.T if path.endswith("/kernel") else x
         x = np.pad(x, ((_UNUSED_POSITIONS, 0), (0, 0))) if path.endswith("/positions") else x
         tensors[name] = np.ascontiguousarray(x[None] if name == _OUTPUT_BIAS else x)
-    if not config.tied_output:  # Transformers may then not share the others either.
+    # With an untied output, Transformers may not tie the encoder's and decoder's tables either.
+    if not config.tied_output:
         tensors |= dict.fromkeys(family.embeddings, tensors[family.embeddings[0]])
     return tensors
 
 
 def _names(family: Family, config: TransformerConfig, flat: Mapping[str, object]) -> dict[str, str]:
+    """Returns the tensor's name in Transformers for each parameter path in `flat`."""
     modules = dict(family.modules(config))
     names = {
         "embed/embedding": family.embeddings[0],
@@ -82,16 +87,18 @@ def _names(family: Family, config: TransformerConfig, flat: Mapping[str, object]
 
 
 def with_new_tokens(params: Params, size: int, new: list[int]) -> Params:
-    """Grows the vocabulary to `size`, and draws the embeddings of `new` like the others."""
-    params, chance = dict(params), np.random.RandomState(0)
+    """Grows the vocabulary to `size`, and gives the ids in `new` random embeddings.
+
+    Each feature is drawn with the mean and the standard deviation that it has in the old table.
+    """
+    params, rng = dict(params), np.random.RandomState(0)
     for name in ("embed", "output_embed"):
         if name in params:
             old = params[name]["embedding"]
             table = np.pad(old, ((0, size - len(old)), (0, 0)))
-            table[new] = chance.normal(old.mean(0), old.std(0), (len(new), old.shape[1]))
+            table[new] = rng.normal(old.mean(0), old.std(0), (len(new), old.shape[1]))
             params[name] = {"embedding": table}
     if "output_bias" in params:
-        params["output_bias"] = np.pad(
-            params["output_bias"], (0, size - len(params["output_bias"]))
-        )
+        bias = params["output_bias"]
+        params["output_bias"] = np.pad(bias, (0, size - len(bias)))
     return params

@@ -7,15 +7,8 @@ ARTICLE = "Hilda Marsh shut the pier. The artist Jo Reed objected."
 
 def test_lead_reports_the_required_keywords_that_it_lacks(cli, jsonl):
     file = jsonl("a.jsonl", [{"article": ARTICLE}] * 2)
-    control_values = (
-        "--require",
-        "hilda  marsh,Jo Reed",
-        "--keywords",
-        "pier,pie,jo reed",
-        "--beam",
-        2,
-    )
-    done = cli("summarize", file, "--model", "lead-1", *control_values, "--output", "-")
+    flags = "--require", "hilda  marsh,Jo Reed", "--keywords", "pier,pie,jo reed", "--beam", 2
+    done = cli("summarize", file, "--model", "lead-1", *flags, "--output", "-")
     row = json.loads(done.out.splitlines()[0])
     assert row["keywords"] == ["hilda marsh", "Jo Reed", "pier", "pie"]
     assert (row["keywords_used"], row["keywords_missing"]) == (["hilda marsh", "pier"], ["Jo Reed"])

@@ -30,13 +30,13 @@ def model(name):
     return catjax.load(RELEASE / "models" / name)
 
 
-def answer(name, article, texts, required=(), credited=False, **options):
+def answer(name, article, texts, required=(), rewarded=False, **options):
     """The summary that a search would give if it had found the tokens of `texts`."""
-    export = exported.load(RELEASE / "models" / name)
+    trained = exported.load(RELEASE / "models" / name)
     record, settings = Record(article=article, required=required), DecodeConfig(beta=256, **options)
-    request = Request(record, "bullets", settings, export.vocabulary, export.config.data)
+    request = Request(record, "bullets", settings, trained.vocabulary, trained.config.data)
     rows = [np.array(request.encoded.tokenizer.encode(text)) for text in texts]
-    no, used = [False] * len(rows), np.full((len(rows), 128), credited)
+    no, used = [False] * len(rows), np.full((len(rows), 128), rewarded)
     return request.answer(Finished(-np.arange(len(rows)), rows, list(map(len, rows)), used, no))
 
 
@@ -56,7 +56,7 @@ def test_automatic_keywords_are_the_articles_words():
 
 def test_a_keyword_is_used_only_if_the_text_holds_it():
     article = "Bo opened 京都. Cy sold 東京."
-    found = answer("t5", article, ["Bo opened 京都"], required=("東京",), credited=True)
+    found = answer("t5", article, ["Bo opened 京都"], required=("東京",), rewarded=True)
     assert found.summary == "Bo opened 京都"
     assert (found.keywords_used, found.keywords_missing) == ((), ("東京",))
 

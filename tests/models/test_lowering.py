@@ -39,7 +39,7 @@ def test_the_train_step(shapes):
 
 def test_the_beam_search(shapes, tokenizer):
     """`summarize` runs one copy of it on each device. Here its rows are split among 8 instead."""
-    traits = jax.tree.map(
+    properties = jax.tree.map(
         lambda x: jax.ShapeDtypeStruct((10_000, *x.shape[1:]), x.dtype),
         TokenProperties.of(tokenizer),
     )
@@ -47,14 +47,14 @@ def test_the_beam_search(shapes, tokenizer):
     queries = jax.tree.map(lambda x: np.stack([x] * 16), one)
     plan = Plan(1, beam=8, max_length=100, constraints=(CopyLimit(15), NoRepeat(3)))
 
-    def decode(params, traits, queries):
+    def decode(params, properties, queries):
         memory = search.encode(MODULE, params, queries.article_S, queries.article_length)
-        job = MODULE, params, traits, plan, search.Articles(queries, memory)
+        job = MODULE, params, properties, plan, search.Articles(queries, memory)
         return search.beam_search(*job, search.start(*job, 808), 16).beams.finished
 
     mesh = jax.sharding.Mesh(np.array(jax.devices()), "data")
     layout = [jax.NamedSharding(mesh, jax.P(*axes)) for axes in ((), (), ("data",))]
     export = jax.export.export(jax.jit(decode, in_shardings=layout), platforms=PLATFORMS)
-    exported = export(shapes, traits, queries)
+    exported = export(shapes, properties, queries)
     assert (exported.platforms, exported.nr_devices) == (PLATFORMS, 8)
     assert "stablehlo.while" in exported.mlir_module()

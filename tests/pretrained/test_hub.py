@@ -87,11 +87,11 @@ def mirror(tmp_path, monkeypatch):
 def shard(folder):
     tensors = safetensors.numpy.load_file(folder / "model.safetensors")
     (folder / "model.safetensors").unlink()
-    places = {name: SHARDS[i % 2] for i, name in enumerate(tensors)}
+    weight_map = {name: SHARDS[i % 2] for i, name in enumerate(tensors)}
     for file in SHARDS:
-        part = {name: x for name, x in tensors.items() if places[name] == file}
+        part = {name: x for name, x in tensors.items() if weight_map[name] == file}
         safetensors.numpy.save_file(part, folder / file)
-    (folder / INDEX).write_text(json.dumps({"weight_map": places}))
+    (folder / INDEX).write_text(json.dumps({"weight_map": weight_map}))
 
 
 def assert_same(a, b):
@@ -164,10 +164,10 @@ def test_a_file_that_the_hub_does_not_give_is_named(mirror, name, status, messag
         open_model(NAME)
 
 
-@pytest.mark.parametrize("places", [None, {}, {"shared.weight": "../model.safetensors"}])
-def test_a_damaged_index_is_named(mirror, places):
+@pytest.mark.parametrize("weight_map", [None, {}, {"shared.weight": "../model.safetensors"}])
+def test_a_damaged_index_is_named(mirror, weight_map):
     shard(mirror.folder)
-    (mirror.folder / INDEX).write_text(json.dumps({"weight_map": places}))
+    (mirror.folder / INDEX).write_text(json.dumps({"weight_map": weight_map}))
     with pytest.raises(CatjaxError, match=f"{INDEX} is damaged"):
         open_model(NAME)
 

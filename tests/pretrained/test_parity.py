@@ -127,17 +127,17 @@ class Peer:
 
 
 def test_logits_match(folder):
-    export, chance = open_model(str(folder)), np.random.default_rng(0)
-    assert export.config.model.tied_output == ("flan" not in folder.name)
-    article, lengths = pad([chance.integers(450, size=n) for n in (50, 9)], 50)
-    summary = chance.integers(4, 450, size=(2, 40))
-    module = build(export.config.model, export.vocabulary.spec)
+    trained, rng = open_model(str(folder)), np.random.default_rng(0)
+    assert trained.config.model.tied_output == ("flan" not in folder.name)
+    article, lengths = pad([rng.integers(450, size=n) for n in (50, 9)], 50)
+    summary = rng.integers(4, 450, size=(2, 40))
+    module = build(trained.config.model, trained.vocabulary.spec)
     batch = {"article_BxS": article, "article_lengths_B": lengths, "summary_BxT": summary}
     ours = jax.jit(
         lambda p: module.apply(
             {"params": p}, batch, method=lambda model, batch: model.read(batch, False).logits
         )
-    )(export.params)
+    )(trained.params)
     mask = torch.tensor(np.arange(50) < lengths[:, None])
     theirs = Peer(folder).model(torch.tensor(article).long(), mask, labels=torch.tensor(summary))
     np.testing.assert_allclose(ours, theirs.logits.detach(), atol=1e-3)
@@ -190,8 +190,8 @@ def test_keywords_steer_whatever_their_case(model, articles):
 
 
 def test_keyword_statistics_come_from_the_users_corpus(folder, corpus):
-    export = open_model(str(folder))
-    fitted = export.with_keywords_from(record.article for record in corpus["train"][:200])
+    trained = open_model(str(folder))
+    fitted = trained.with_keywords_from(record.article for record in corpus["train"][:200])
     tokenizer, picker = fitted.vocabulary.tokenizer, fitted.vocabulary.keywords
     assert picker.pick_words("protest against protest, Quixote", tokenizer, 3) == ["Quixote"]
 

@@ -1,1 +1,1 @@
-"""The one beam search, its keyword reward and constraints, and the batches that run it."""
+"""The beam search, its keyword reward and constraints, and the batches that run it."""

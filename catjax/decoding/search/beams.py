@@ -1,8 +1,17 @@
-"""One step of the search for one article: which beams go on, which end, and whether to stop.
+"""One step of the beam search for one article: which beams go on, which end, and when to stop.
 
-Live and finished beams are kept apart. A summary's length and log p include its end token,
-but one that reaches the length limit pays nothing for it: else any stump would beat a cut summary.
-Shapes: K beams, T steps, V vocabulary, N keyword slots.
+The search looks for the summary y of the article x with the highest
+
+    (log p(y | x) + reward(y)) / length_penalty(y) - the model's penalty.
+
+The sum in brackets is s(x, y) in section 3.3 of the Copy and Transform paper, where the reward is β
+for each keyword that y uses. With `alpha` at 0, and a model that has no coverage penalty, it is the
+whole score. A "total" here is a score before its division by the length penalty.
+
+A summary's length and log p include its end token. A summary that reaches the length limit does not
+pay for that token, since any very short summary would otherwise beat one that was cut.
+
+Shapes: K beams, T summary tokens, V vocabulary, N positions in the keyword table.
 """
 
 import functools
@@ -13,70 +22,95 @@ import jax.numpy as jnp
 
 from catjax.decoding.search.constraints import Context
 from catjax.decoding.search.plan import Finished, Plan
-from catjax.decoding.search.reward import KeywordState, Reward
+from catjax.decoding.search.reward import KeywordReward, KeywordState
 from catjax.decoding.search.tokens import TokenProperties
 
-_BLOCK = 128
+_BLOCK = 128  # How many tokens are in each of the blocks that `_top_k` ranks.
 
 
 class Live(NamedTuple):
-    """Leaves start with K."""
+    """The K unfinished summaries of an article. Every array has K as its first axis."""
 
-    log_p: jax.Array
-    last: jax.Array
+    log_p: jax.Array  # Without the reward. It is minus infinity for an empty beam.
+    last: jax.Array  # The latest token, which the model reads next.
     tokens_T: jax.Array
-    has_text: jax.Array
-    coverage: KeywordState
-    constraints: tuple[Any, ...]
+    has_text: jax.Array  # Whether any token so far prints something.
+    keywords: KeywordState
+    constraints: tuple[Any, ...]  # The state of each constraint in the plan.
 
 
 class Beams(NamedTuple):
-    position: jax.Array
+    """The state of one article's search: its live beams and its best finished summaries."""
+
+    position: jax.Array  # How many tokens each live beam has.
     live: Live
     finished: Finished
     done: jax.Array
 
 
 class BeamStep:
-    def __init__(self, query: Any, traits: TokenProperties, plan: Plan) -> None:
-        self.query, self.traits, self.plan = query, traits, plan
-        self.reward = Reward(query.keywords, traits)
-        self.context = Context(query.article_S, query.article_length, traits, plan.max_length)
+    """Starts and advances the beams of one article. `loop.py` maps it over a batch."""
+
+    def __init__(self, query: Any, properties: TokenProperties, plan: Plan) -> None:
+        self.query, self.properties, self.plan = query, properties, plan
+        self.keyword_reward = KeywordReward(query.keywords, properties)
+        self.context = Context(query.article_S, query.article_length, properties, plan.max_length)
 
     def start(self) -> Beams:
-        plan, coverage = self.plan, self.reward.start()
+        """Returns beams with no tokens, and no finished summaries.
+
+        Only the first beam has a finite log p, or the first step would pick one token K times.
+        """
+        plan, keywords = self.plan, self.keyword_reward.start()
         tokens, no = jnp.zeros(plan.max_length, jnp.int32), jnp.array(False)
-        never, zero = jnp.float32(-jnp.inf), jnp.int32(0)
+        minus_inf, zero = jnp.float32(-jnp.inf), jnp.int32(0)
         states = tuple(each.start(self.context) for each in plan.constraints)
-        beam = Live(never, jnp.int32(plan.bos_id), tokens, no, coverage, states)
+        beam = Live(minus_inf, jnp.int32(plan.bos_id), tokens, no, keywords, states)
         live = _repeat(beam, plan.beam)
-        kept = max(plan.awaited, plan.returned)
-        finished = _repeat(Finished(never, tokens, zero, coverage.used_N, no), kept)
+        kept = max(plan.n_awaited, plan.n_returned)
+        finished = _repeat(Finished(minus_inf, tokens, zero, keywords.used_N, no), kept)
         return Beams(zero, live._replace(log_p=live.log_p.at[0].set(0)), finished, no)
 
     def advance(
         self, beams: Beams, logits_KxV: jax.Array, penalty_K: jax.Array | None
     ) -> tuple[jax.Array, Beams]:
-        """Returns each new beam's parent, and the beams. Once done, the result stays as it is."""
+        """Extends the beams by one token, and sets aside the summaries that end instead.
+
+        Args:
+            beams: The state so far. Once it is done, its finished summaries no longer change.
+            logits_KxV: The model's logits for the next token of each live beam.
+            penalty_K: What the model subtracts from each beam's score, such as a coverage
+                penalty, or None.
+
+        Returns:
+            The index of the old beam that each new beam extends, of shape K, and the new state.
+        """
         plan, (position, live, *_) = self.plan, beams
+        # 1. Score all K x V continuations. A continuation's total is the sum of three arrays:
+        # scores_KxV has the token's logit and the reward, offset_K has the beam's log p less the
+        # softmax's normalizer, and -cost_K has the model's penalty.
         scores_KxV = jax.vmap(self._scores, (0, 0, None))(live, logits_KxV, position)
-        before_K = live.log_p - jax.nn.logsumexp(logits_KxV, axis=-1)
-        # Scaled so that the later division by length leaves the model's penalty whole.
-        cost_K = (
-            jnp.zeros(plan.beam) if penalty_K is None else penalty_K * self._divisor(position + 1)
-        )
-        total_K, parents, tokens, stuck_K = _top_k(scores_KxV, before_K - cost_K)
+        offset_K = live.log_p - jax.nn.logsumexp(logits_KxV, axis=-1)
+        cost_K = jnp.zeros(plan.beam)
+        if penalty_K is not None:  # Scaled up, since the total is divided by the length penalty.
+            cost_K = penalty_K * self._length_penalty(position + 1)
+
+        # 2. Keep the K best, [K, V] -> [K], and split each total into log p and reward again.
+        total_K, parents, tokens, stuck_K = _top_k(scores_KxV, offset_K - cost_K)
         logit_K = logits_KxV[parents, tokens]
-        log_p_K = jnp.where(total_K > -jnp.inf, before_K[parents] + logit_K, -jnp.inf)
-        credit_K = jnp.where(total_K > -jnp.inf, total_K + cost_K[parents] - log_p_K, 0)
-        if plan.first_id is not None:
+        log_p_K = jnp.where(total_K > -jnp.inf, offset_K[parents] + logit_K, -jnp.inf)
+        reward_K = jnp.where(total_K > -jnp.inf, total_K + cost_K[parents] - log_p_K, 0)
+        if plan.first_id is not None:  # A forced first token has probability 1.
             tokens = jnp.where(position == 0, plan.first_id, tokens)
             log_p_K = jnp.where(position == 0, live.log_p, log_p_K)
 
-        endings = self._endings(beams, logits_KxV, before_K, total_K, stuck_K, cost_K)
+        # 3. Score each old beam as if it ended here, add those K to the finished summaries, and
+        # keep as many of the best as there were before.
+        endings = self._endings(beams, logits_KxV, offset_K, total_K, stuck_K, cost_K)
         finished = jax.tree.map(lambda *x: jnp.concatenate(x), beams.finished, endings)
         finished = take(finished, _largest(finished.score, len(beams.finished.score))[1])
 
+        # 4. Give each new beam its parent's state, [K, ...] -> [K, ...], and append its token.
         live = take(live, parents)
         live = Live(
             log_p=log_p_K,
@@ -84,8 +118,8 @@ class BeamStep:
             tokens_T=jnp.where(
                 jnp.arange(plan.max_length) == position, tokens[:, None], live.tokens_T
             ),
-            has_text=live.has_text | self.traits.visible[tokens],
-            coverage=jax.vmap(self.reward.advance)(live.coverage, tokens, credit_K),
+            has_text=live.has_text | self.properties.visible[tokens],
+            keywords=jax.vmap(self.keyword_reward.advance)(live.keywords, tokens, reward_K),
             constraints=tuple(
                 jax.vmap(functools.partial(each.advance, self.context))(
                     state, tokens, ~live.has_text
@@ -93,20 +127,26 @@ class BeamStep:
                 for each, state in zip(plan.constraints, live.constraints, strict=True)
             ),
         )
+
+        # 5. Stop at the length limit, or when the stopping rule says so.
         done = beams.done | (position == plan.max_length) | self._may_stop(live, finished, position)
         return parents, Beams(position + ~done, live, finished, done)
 
-    def _divisor(self, length: Any) -> jax.Array:
-        """An offset of 5 makes it the length penalty of Wu et al. (2016)."""
+    def _length_penalty(self, length: Any) -> jax.Array:
+        """Returns length ** alpha or, with an offset of 5, the penalty of Wu et al. (2016)."""
         offset = self.plan.length_offset
         return ((offset + length) / (offset + 1)) ** self.query.alpha
 
     def _scores(self, beam: Live, logits_V: jax.Array, position: jax.Array) -> jax.Array:
-        """Each token's logit and reward, for a beam that goes on."""
-        traits = self.traits
+        """Returns, for each token, its logit plus the reward that the beam would then have.
+
+        Banned tokens score minus infinity. So does the end token, which `_endings` scores.
+        """
+        properties = self.properties
+        # A summary is never empty, so a beam with no text yet must print its last token.
         last_chance = ~beam.has_text & (position == self.plan.max_length - 1)
-        allowed_V = ~(traits.control | traits.eos) & (traits.visible | ~last_chance)
-        scores_V = self.reward.add(beam.coverage, logits_V, allowed_V)
+        allowed_V = ~(properties.control | properties.eos) & (properties.visible | ~last_chance)
+        scores_V = self.keyword_reward.add(beam.keywords, logits_V, allowed_V)
         for constraint, state in zip(self.plan.constraints, beam.constraints, strict=True):
             scores_V = constraint.ban(self.context, state, scores_V)
         return scores_V
@@ -115,54 +155,67 @@ class BeamStep:
         self,
         beams: Beams,
         logits_KxV: jax.Array,
-        before_K: jax.Array,
-        going_on_K: jax.Array,
+        offset_K: jax.Array,
+        continued_K: jax.Array,
         stuck_K: jax.Array,
         cost_K: jax.Array,
     ) -> Finished:
-        """The beams that end here. An ending competes for a place like any other token."""
+        """Returns each live beam as a finished summary, scoring minus infinity if it may not end.
+
+        Before the length limit, a beam ends only if its end token ranks among the K best
+        candidates. `continued_K` has the totals of the K best continuations, best first.
+        """
         plan, live, position = self.plan, beams.live, beams.position
         at_limit, length = position == plan.max_length, position + 1
-        eos_K = logits_KxV[:, jnp.argmax(self.traits.eos)]
-        credit_K, used_KxN = jax.vmap(self.reward.end)(live.coverage)
-        # A beam with nothing left to say may end early.
+        eos_K = logits_KxV[:, jnp.argmax(self.properties.eos)]
+        reward_K, used_KxN = jax.vmap(self.keyword_reward.end)(live.keywords)
+        # A beam whose every continuation is banned may end before the minimum length.
         may_end_K = live.has_text & ((position >= self.query.min_length) | stuck_K) & ~beams.done
-        log_p_K = jnp.where(at_limit, live.log_p, before_K + eos_K)
-        total_K = jnp.where(may_end_K, log_p_K + credit_K - cost_K, -jnp.inf)
+        log_p_K = jnp.where(at_limit, live.log_p, offset_K + eos_K)
+        total_K = jnp.where(may_end_K, log_p_K + reward_K - cost_K, -jnp.inf)
         if plan.stopping == "exact":
-            placed_K = total_K >= going_on_K[-1]
-        else:  # In Transformers, endings compete with each other too.
+            in_top_K = total_K >= continued_K[-1]
+        else:  # In Hugging Face Transformers, endings compete with each other too.
             # XLA may compute a value twice and round it two ways, so none is compared with itself.
             others_KxK = (total_K > total_K[:, None]) & ~jnp.eye(plan.beam, dtype=bool)
-            ahead_K = others_KxK.sum(-1) + jnp.sum(going_on_K > total_K[:, None], axis=-1)
-            placed_K = ahead_K < plan.beam
+            ahead_K = others_KxK.sum(-1) + jnp.sum(continued_K > total_K[:, None], axis=-1)
+            in_top_K = ahead_K < plan.beam
             length -= at_limit & (not plan.forces_end)
+        best_other_K = jnp.where(self.properties.eos, -jnp.inf, logits_KxV).max(-1)
         return Finished(
-            score=jnp.where(placed_K | at_limit, total_K, -jnp.inf) / self._divisor(length),
+            score=jnp.where(in_top_K | at_limit, total_K, -jnp.inf) / self._length_penalty(length),
             tokens_T=live.tokens_T,
             length=jnp.full(plan.beam, position),
             used_N=used_KxN,
-            truncated=at_limit & (eos_K < jnp.where(self.traits.eos, -jnp.inf, logits_KxV).max(-1)),
+            # A summary counts as cut only if the model preferred another token to the end token.
+            truncated=at_limit & (eos_K < best_other_K),
         )
 
     def _may_stop(self, live: Live, finished: Finished, position: jax.Array) -> jax.Array:
-        plan, worst = self.plan, finished.score[self.plan.awaited - 1]
+        """Returns whether enough good summaries have finished, by the rule `plan.stopping`."""
+        plan, worst = self.plan, finished.score[self.plan.n_awaited - 1]
         if plan.stopping == "exact":
-            # No live beam can score more: log p only falls, but every keyword may yet be earned.
-            total = live.log_p.max() + self.reward.ceiling
-            return worst >= total / self._divisor(
+            # This bounds the score of any live beam: its log p can only fall, it may yet use every
+            # keyword, and it may end at whichever length favours it most.
+            total = live.log_p.max() + self.keyword_reward.maximum
+            return worst >= total / self._length_penalty(
                 jnp.where(total > 0, position + 2, plan.max_length + 1)
             )
-        best = jnp.max(live.log_p + live.coverage.credit) / self._divisor(position + 1)
+        best = jnp.max(live.log_p + live.keywords.reward) / self._length_penalty(position + 1)
         enough = worst > -jnp.inf if plan.stopping == "early" else worst >= best
-        # Without a forced end, Transformers finishes the cut summaries on this same step.
+        # Without a forced end token, Transformers finishes the summaries that reach the limit on
+        # this same step. Here that takes one more step, so the search must not stop before it.
         return enough & (plan.forces_end | (position + 1 < plan.max_length))
 
 
 def _top_k(scores_KxV: jax.Array, offsets_K: jax.Array) -> tuple[jax.Array, ...]:
-    """The K best of scores + offsets, their beams and tokens, and the beams with no finite score.
+    """Finds the K highest of the K x V sums `scores_KxV + offsets_K`.
 
-    The K best lie in the K blocks with the highest maxima, and a maximum is cheaper than a sort.
+    Returns those sums, best first, with their beams and their tokens, and marks the old beams that
+    have no finite score. All four have the shape K.
+
+    Each beam's scores are cut into blocks. The K highest sums lie in the K blocks with the highest
+    maxima, so only those blocks are ranked. A maximum is much cheaper than a sort.
     """
     beams, vocab_size = scores_KxV.shape
     size = min(_BLOCK, vocab_size)
@@ -178,11 +231,13 @@ def _top_k(scores_KxV: jax.Array, offsets_K: jax.Array) -> tuple[jax.Array, ...]
 
 
 def _largest(x: jax.Array, count: int) -> tuple[jax.Array, jax.Array]:
-    # If XLA merges a later slice into top_k, it no longer knows the pattern and sorts everything.
+    """Returns the `count` largest values, in falling order, and their indices."""
+    # Without the barrier XLA may merge a later slice into top_k, and then sorts the whole array.
     return jax.lax.optimization_barrier(tuple(jax.lax.top_k(x, count)))
 
 
 def take(tree: Any, rows: jax.Array) -> Any:
+    """Indexes the first axis of every array in `tree` with `rows`."""
     return jax.tree.map(lambda leaf: leaf[rows], tree)
 
 

@@ -1,4 +1,4 @@
-"""The most memory that a search can take, worked out from shapes, and the batch that fits."""
+"""Estimates from shapes the most memory that a search can take, and picks a batch that fits."""
 
 import collections
 import contextlib
@@ -14,43 +14,47 @@ from catjax.decoding.search.plan import Plan, Query
 from catjax.errors import CatjaxError
 
 _FLOAT = 4  # Bytes. Logits and attention scores are float32 in any precision.
-# XLA holds this many arrays the size of the logits at once, or of one layer's attention scores.
+# How many arrays XLA holds at once that are as large as the logits, and as one layer's attention
+# scores.
 _LOGITS, _SCORES = 4, 2
-_KEYWORD_TABLES = 4  # The reward's square tables.
-_SHARE = 0.9  # Of the free memory. The rest is for the compiler and the texts.
+_KEYWORD_TABLES = 4  # How many N x N arrays the keyword reward needs, for N table positions.
+_USABLE = 0.9  # The search's part of the free memory. The rest is for the compiler and the texts.
 
 
 class Footprint:
-    """Of one batch whose queries have the shapes of `example`."""
+    """The peak memory of one batch whose queries have the shapes of `example`."""
 
     def __init__(self, model: pool.Replica, plan: Plan, example: Query) -> None:
         self.plan, network = plan, (model.module, model.params)
         query = jax.tree.map(lambda leaf: np.asarray(leaf)[None], example)
         memory = search.encode.eval_shape(*network, query.article_S, query.article_length)
         article = search.Articles(query, memory)
-        loop = search.start.eval_shape(*network, model.traits, plan, article, plan.most_slots)
-        length, keyword_slots = query.article_S.size, query.keywords.token.size
-        encoder_scores, decoder_scores = model.module.attention_sizes(length, plan.most_slots)
-        each_beam = _LOGITS * len(model.traits.eos) + _SCORES * decoder_scores
-        step = _FLOAT * (plan.beam * each_beam + _KEYWORD_TABLES * keyword_slots**2)
+        state = search.start.eval_shape(*network, model.properties, plan, article, plan.max_slots)
+        length, keyword_positions = query.article_S.size, query.keywords.token.size
+        encoder_scores, decoder_scores = model.module.attention_sizes(length, plan.max_slots)
+        each_beam = _LOGITS * len(model.properties.eos) + _SCORES * decoder_scores
+        step = _FLOAT * (plan.beam * each_beam + _KEYWORD_TABLES * keyword_positions**2)
         # While the cache grows, the old one is held too.
-        self._row = _bytes(article) + _bytes(loop) + max(step, _bytes(loop))
+        self._row = _bytes(article) + _bytes(state) + max(step, _bytes(state))
         # New articles are encoded beside the batch, and the last ones are kept for reuse.
         self._new_article = 3 * _bytes(article) + _SCORES * _FLOAT * encoder_scores
 
     def of(self, rows: int) -> int:
+        """Returns the peak in bytes for a batch of `rows` articles."""
         return rows * self._row + pool.refill_size(rows) * self._new_article
 
 
-def fit(size: Footprint, rows: int, lanes: Sequence[jax.Device]) -> tuple[int, int]:
-    """The rows of a batch, at most `rows`, and how many of the first `lanes` have room for one.
+def fit(size: Footprint, rows: int, devices: Sequence[jax.Device]) -> tuple[int, int]:
+    """Returns the rows of a batch, at most `rows`, and how many batches fit in memory at once.
 
-    Rows are halved, so that small changes in the free memory compile nothing new.
+    `devices` has the device of each batch. The rows are halved until the batches fit, so that a
+    small change in the free memory compiles nothing new. At one row, batches are dropped from the
+    end of the list. Raises `CatjaxError` if even one article does not fit.
     """
-    # All CPU devices share the machine's memory.
-    homes = [lanes[0] if device.platform == "cpu" else device for device in lanes]
-    free = {device: _SHARE * max(0, free_memory.on(device)) for device in set(homes)}
-    count = len(lanes)
+    # A batch's home is the device whose memory it uses. All CPU devices share the machine's.
+    homes = [devices[0] if device.platform == "cpu" else device for device in devices]
+    free = {device: _USABLE * max(0, free_memory.on(device)) for device in set(homes)}
+    count = len(devices)
     while any(n * size.of(rows) > free[d] for d, n in collections.Counter(homes[:count]).items()):
         if rows > 1:
             rows //= 2
@@ -59,15 +63,18 @@ def fit(size: Footprint, rows: int, lanes: Sequence[jax.Device]) -> tuple[int, i
         else:
             raise CatjaxError(
                 f"searching one article with a beam of {size.plan.beam} may need "
-                f"{in_words(size.of(1))} of memory, and {in_words(free[homes[0]])} is free. "
-                "Lower --beam or --max-length"
+                f"{format_bytes(size.of(1))} of memory, and {format_bytes(free[homes[0]])} "
+                "is free. Lower --beam or --max-length"
             )
     return rows, count
 
 
 @contextlib.contextmanager
-def explained() -> Iterator[None]:
-    """Another program may take memory that was free when the batch was chosen."""
+def explain_out_of_memory() -> Iterator[None]:
+    """Turns an out-of-memory error into a `CatjaxError` that names the options to lower.
+
+    It can happen despite `fit`, because another program may take memory that was free.
+    """
     try:
         yield
     except (MemoryError, jax.errors.JaxRuntimeError, ValueError) as error:
@@ -80,7 +87,8 @@ def explained() -> Iterator[None]:
         ) from None
 
 
-def in_words(size: float) -> str:
+def format_bytes(size: float) -> str:
+    """Returns a number of bytes as text, such as "1.5 GB"."""
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
 
 

@@ -1,4 +1,4 @@
-"""How many more bytes this process may use on a device."""
+"""Finds how many more bytes this process may use on a device."""
 
 import math
 import pathlib
@@ -14,7 +14,7 @@ _VERSIONS = {"": ("memory.max", "anon"), "memory": ("memory.limit_in_bytes", "to
 
 
 def on(device: jax.Device) -> float:
-    """Infinite for an accelerator that does not say."""
+    """Returns the free bytes on `device`, or infinity for an accelerator that reports no limit."""
     if device.platform == "cpu":
         return min(psutil.virtual_memory().available, _in_address_space(), *_in_control_groups())
     stats = device.memory_stats() or {}
@@ -22,7 +22,7 @@ def on(device: jax.Device) -> float:
 
 
 def _in_address_space() -> float:
-    """What `ulimit -v` leaves."""
+    """Returns the bytes that are left under `ulimit -v`."""
     if not psutil.LINUX:
         return math.inf
     process = psutil.Process()
@@ -31,7 +31,10 @@ def _in_address_space() -> float:
 
 
 def _in_control_groups() -> Iterator[int]:
-    """What a container or a Slurm job leaves, which psutil does not see. Any parent may limit."""
+    """Yields the bytes left under the limit of this process's control group and of each parent.
+
+    Containers and Slurm jobs limit memory in this way, and psutil does not see it.
+    """
     for line in _read(_OWN_GROUPS).splitlines():
         _, controller, path = line.split(":", 2)
         if controller not in _VERSIONS:
@@ -44,7 +47,7 @@ def _in_control_groups() -> Iterator[int]:
 
 
 def _read(file: pathlib.Path) -> str:
-    """Empty for a file that this system lacks or hides."""
+    """Returns the file's text, or an empty string if this system lacks or hides the file."""
     try:
         return file.read_text()
     except OSError:

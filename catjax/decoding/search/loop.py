@@ -1,8 +1,11 @@
-"""Batched beam search for the highest (log p + reward for keywords used) / length ** alpha.
+"""The compiled loop that runs the beam search on a batch of articles.
 
-Each row of the batch has its own position, so a new article can take a finished one's row. The
-beams of an article share one cache: a step writes to slots that no beam sees any more, and nothing
-is copied when beams are reordered. Shapes: B rows, K beams, C slots of the cache.
+A row of the batch holds one article and its K beams. Each row is at its own position in its
+summary, so a new article can take over a finished row while the others go on.
+
+The beams of an article share one key/value cache. A slot is the room for one token in it, and a
+mask says which slots each beam sees. Each step writes to slots that no beam sees any more, and
+reordering the beams moves only their masks. Shapes: B rows, K beams, C slots, S article tokens.
 """
 
 import functools
@@ -18,23 +21,24 @@ from catjax.models.interface import History, Memory, Model, Params, State
 
 
 class Articles(NamedTuple):
-    """What the loop only reads. Leaves start with B."""
+    """The part of a batch that the loop only reads. Every array has B as its first axis."""
 
     queries: Query
     memory: Memory
 
 
 class SearchState(NamedTuple):
-    """What the loop changes. Leaves start with B."""
+    """The part of a batch that each step changes. Every array has B as its first axis."""
 
     beams: Beams
     model: State
-    visible_BxKxC: jax.Array
-    positions_BxC: jax.Array
+    visible_BxKxC: jax.Array  # Marks the slots that hold each beam's tokens.
+    positions_BxC: jax.Array  # The position in the summary of the token in each slot.
 
 
 @functools.partial(jax.jit, static_argnames="module")
 def encode(module: Model, params: Params, ids_BxS: Any, lengths_B: Any) -> Memory:
+    """Runs the model's encoder on padded articles."""
     return module.bind({"params": params}).encode(ids_BxS, lengths_B)
 
 
@@ -42,12 +46,13 @@ def encode(module: Model, params: Params, ids_BxS: Any, lengths_B: Any) -> Memor
 def start(
     module: Model,
     params: Params,
-    traits: TokenProperties,
+    properties: TokenProperties,
     plan: Plan,
     articles: Articles,
     slots: int,
 ) -> SearchState:
-    beams = jax.vmap(lambda query: BeamStep(query, traits, plan).start())(articles.queries)
+    """Returns the state before the first step, with an empty cache of `slots` slots a row."""
+    beams = jax.vmap(lambda query: BeamStep(query, properties, plan).start())(articles.queries)
     rows = len(beams.done)
     return SearchState(
         beams,
@@ -57,41 +62,46 @@ def start(
     )
 
 
-@functools.partial(jax.jit, static_argnames=("module", "plan"), donate_argnames="loop")
+@functools.partial(jax.jit, static_argnames=("module", "plan"), donate_argnames="state")
 def beam_search(
     module: Model,
     params: Params,
-    traits: TokenProperties,
+    properties: TokenProperties,
     plan: Plan,
     articles: Articles,
-    loop: SearchState,
-    wanted: int,
+    state: SearchState,
+    min_done: int,
 ) -> SearchState:
-    """Steps until `wanted` rows are done, or one has filled its cache."""
+    """Advances all rows until `min_done` of them are done, or one has too few free slots.
+
+    Rows that were done at the start count too. The arrays of `state` are donated, so the caller
+    must go on with the state that is returned.
+    """
     model = module.bind({"params": params})
 
-    def goes_on(loop: SearchState) -> jax.Array:
-        free_B = jnp.sum(~loop.visible_BxKxC.any(1), axis=-1)
-        return (loop.beams.done.sum() < wanted) & (free_B.min() >= plan.beam)
+    def goes_on(state: SearchState) -> jax.Array:
+        free_B = jnp.sum(~state.visible_BxKxC.any(1), axis=-1)
+        return (state.beams.done.sum() < min_done) & (free_B.min() >= plan.beam)
 
     def advance(query: Query, beams: Beams, *outputs: Any) -> tuple[jax.Array, Beams]:
-        return BeamStep(query, traits, plan).advance(beams, *outputs)
+        return BeamStep(query, properties, plan).advance(beams, *outputs)
 
-    def step(loop: SearchState) -> SearchState:
-        history = jax.vmap(_claim)(loop.beams.position, loop.visible_BxKxC, loop.positions_BxC)
-        last = loop.beams.live.last
-        logits, state, penalty = model.step(articles.memory, loop.model, last, history)
-        parents, beams = jax.vmap(advance)(articles.queries, loop.beams, logits, penalty)
-        own = state._replace(cache=None), history.visible_BxKxC
-        moved, visible = jax.vmap(take)(own, parents)
+    def step(state: SearchState) -> SearchState:
+        position, last = state.beams.position, state.beams.live.last
+        history = jax.vmap(_assign_slots)(position, state.visible_BxKxC, state.positions_BxC)
+        logits, new, penalty = model.step(articles.memory, state.model, last, history)
+        parents, beams = jax.vmap(advance)(articles.queries, state.beams, logits, penalty)
+        # Each new beam takes its parent's mask and state. The cache stays where it is.
+        per_beam = new._replace(cache=None), history.visible_BxKxC
+        moved, visible = jax.vmap(take)(per_beam, parents)
         visible &= ~beams.done[:, None, None]
-        return SearchState(beams, moved._replace(cache=state.cache), visible, history.positions_BxC)
+        return SearchState(beams, moved._replace(cache=new.cache), visible, history.positions_BxC)
 
-    return jax.lax.while_loop(goes_on, step, loop)
+    return jax.lax.while_loop(goes_on, step, state)
 
 
-def _claim(position: jax.Array, visible_KxC: jax.Array, positions_C: jax.Array) -> History:
-    """Gives each beam of one article one of the first free slots."""
+def _assign_slots(position: jax.Array, visible_KxC: jax.Array, positions_C: jax.Array) -> History:
+    """Gives each beam of one article a free slot for its latest token, lowest slots first."""
     free_C = ~visible_KxC.any(0)
     new_KxC = free_C & (jnp.cumsum(free_C) == jnp.arange(1, len(visible_KxC) + 1)[:, None])
     positions_C = jnp.where(new_KxC.any(0), position, positions_C)

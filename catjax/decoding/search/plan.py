@@ -1,4 +1,7 @@
-"""What a search is asked, and what it answers."""
+"""The inputs of the search, `Plan` and `Query`, and its result, `Finished`.
+
+Shapes: S article tokens, T summary tokens, N positions in the keyword table.
+"""
 
 import dataclasses
 from typing import NamedTuple
@@ -13,7 +16,10 @@ from catjax.decoding.search.reward import KeywordTable
 
 @dataclasses.dataclass(frozen=True)
 class Plan:
-    """The settings that shape the compiled program. Lengths count a forced first token."""
+    """The settings of a search that are compiled into it, so that changing one compiles again.
+
+    Most are keys of the config's decode section. `max_length` counts a forced first token.
+    """
 
     bos_id: int
     beam: int
@@ -23,42 +29,47 @@ class Plan:
     stopping: Stopping = "exact"
     #: A token that starts every summary, at no cost.
     first_id: int | None = None
-    #: Under Transformers' rules, whether an end token counts in the length of a cut summary.
+    #: Whether the length of a cut summary counts an end token, as `forced_eos_token_id` makes it do
+    #: in Hugging Face Transformers. With exact stopping it always does.
     forces_end: bool = False
     length_offset: int = 0
-    #: Finished summaries that are kept beyond `n_best`. The search does not wait for them.
+    #: How many finished summaries to return beyond `n_best`. The search does not wait for them.
     spare: int = 0
 
     @property
-    def awaited(self) -> int:
-        """How many finished summaries the rule for stopping looks at."""
+    def n_awaited(self) -> int:
+        """How many finished summaries the stopping rule waits for."""
         return self.n_best if self.stopping == "exact" else self.beam
 
     @property
-    def returned(self) -> int:
+    def n_returned(self) -> int:
+        """How many finished summaries the search returns for each article."""
         return self.n_best + self.spare
 
     @property
-    def most_slots(self) -> int:
-        """The size of an article's cache if no two beams share a token."""
+    def max_slots(self) -> int:
+        """The cache slots that an article needs at worst, when its beams share no token."""
         return self.beam * (self.max_length + 1)
 
 
 class Query(NamedTuple):
-    """The rest, for one article. It changes freely between calls."""
+    """One article and its own settings. Their values can change without compiling again."""
 
     article_S: ArrayLike
     article_length: ArrayLike
     keywords: KeywordTable
     min_length: ArrayLike
-    alpha: ArrayLike
+    alpha: ArrayLike  # The exponent of the length penalty.
 
 
 class Finished(NamedTuple):
-    """An article's summaries, best first. A place that is not filled scores minus infinity."""
+    """An article's finished summaries, best first along the first axis of every array.
+
+    If too few have finished, the remaining entries score minus infinity.
+    """
 
     score: jax.Array
     tokens_T: jax.Array
-    length: jax.Array  # Without the end token.
-    used_N: jax.Array
-    truncated: jax.Array
+    length: jax.Array  # How many of `tokens_T` are the summary's, which has no end token.
+    used_N: jax.Array  # Entry k says whether the article's keyword number k was rewarded.
+    truncated: jax.Array  # The length limit ended it, and the model would have gone on.

@@ -1,4 +1,8 @@
-"""Keeps the search busy: batches on every device, whose finished rows take waiting articles."""
+"""Runs a queue of articles through the search, with a batch going on every device.
+
+A row of a batch holds one article. When it finishes, the row is refilled from the queue, so short
+summaries do not wait for long ones.
+"""
 
 import collections
 import dataclasses
@@ -18,45 +22,52 @@ from catjax.decoding.search.tokens import TokenProperties
 from catjax.models.interface import Memory, Model, Params
 from catjax.text.tokenizers.interface import pad
 
-#: Numbered queries of one shape. More may be added while a search runs.
+#: Pairs of a number and a query. All queries have the same shapes, and more may be added while the
+#: search runs.
 Queue = collections.deque[tuple[int, Query]]
 _Encoder = Callable[[tuple[tuple[int, ...], ...], int], Memory]
 
-_ARTICLE_STEP = 128
-_ARTICLE_SHAPES = 8
-_ROWS_PER_REFILL = 16
-# Beams share most of their past, so this many slots for each are usually enough.
+_ARTICLE_STEP = 128  # Articles are padded to a multiple of this, or of a larger step.
+_ARTICLE_SHAPES = 8  # The most padded lengths that the encoder is compiled for.
+_ROWS_PER_REFILL = 16  # A refill encodes one article for every this many rows of the batch.
+# The cache starts with this many slots a beam. Beams share most tokens, so it is usually enough.
 _FIRST_SLOTS = 64
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Replica:
-    """The model on one device."""
+    """A model with a copy of its parameters and token properties on one device."""
 
     module: Model
     params: Params
-    traits: TokenProperties
+    properties: TokenProperties
 
     def on(self, device: jax.Device) -> "Replica":
-        return Replica(self.module, *jax.device_put((self.params, self.traits), device))
+        """Returns a replica whose arrays are on `device`."""
+        return Replica(self.module, *jax.device_put((self.params, self.properties), device))
 
     def encode(self, articles: Sequence[Sequence[int]], width: int) -> Memory:
+        """Pads the articles' token ids to `width`, and runs the encoder on them."""
         return search.encode(self.module, self.params, *pad(articles, width))
 
 
 def padded_length(length: int, limit: int) -> int:
-    """One of the few article lengths that are compiled."""
+    """Rounds a length up to one of a few values, at most `limit`, so few shapes are compiled."""
     step = max(_ARTICLE_STEP, -(-limit // _ARTICLE_SHAPES))
     return min(limit, -(-length // step) * step)
 
 
 def refill_size(rows: int) -> int:
-    """How many articles are encoded at once. A finished row waits for no more than these."""
+    """Returns how many articles are encoded together to refill a batch of `rows` rows."""
     return max(1, rows // _ROWS_PER_REFILL)
 
 
-def lanes() -> list[jax.Device]:
-    """A device for each batch that runs at once. One batch leaves a CPU's cores idle at times."""
+def batch_devices() -> list[jax.Device]:
+    """Returns the device of each batch that runs at the same time.
+
+    That is one batch for each local device. A lone CPU device is listed twice, because one batch
+    leaves its cores idle at times.
+    """
     devices = jax.local_devices()
     return devices * 2 if len(devices) == 1 and devices[0].platform == "cpu" else devices
 
@@ -64,8 +75,11 @@ def lanes() -> list[jax.Device]:
 def run(
     replicas: Sequence[Replica], plan: Plan, rows: int, queue: Queue
 ) -> Iterator[tuple[int, Finished]]:
-    """Empties the queue, and yields each query's number and summaries as it finishes."""
-    # An article that is asked for again at once, as with other keywords, is encoded once.
+    """Empties the queue, and yields each query's number and summaries as soon as it finishes.
+
+    Each of `replicas` runs one batch of `rows` rows, in a thread of its own.
+    """
+    # An article that comes twice in succession, say with other keywords, is encoded only once.
     encoders = {replica: functools.lru_cache(1)(replica.encode) for replica in replicas}
     batches = [_Batch(replica, encoders[replica], plan, rows, queue[0][1]) for replica in replicas]
     running: dict[futures.Future[list[tuple[int, Finished]]], _Batch] = {}
@@ -82,65 +96,76 @@ def run(
 
 
 class _Batch:
+    """The rows that one replica searches together. An idle row is marked as done."""
+
     def __init__(
         self, replica: Replica, encode: _Encoder, plan: Plan, rows: int, example: Any
     ) -> None:
         #: The number of the query in each busy row.
         self._numbers: dict[int, int] = {}
         model = replica.module, replica.params
-        self._search, self._encode = (*model, replica.traits, plan), encode
-        self._plan, self._rows, self._device = plan, rows, replica.traits.eos.device
+        self._search_args, self._encode = (*model, replica.properties, plan), encode
+        self._plan, self._rows, self._device = plan, rows, replica.properties.eos.device
         queries = _stack([example] * rows)
         memory = search.encode.eval_shape(*model, queries.article_S, queries.article_length)
         self._articles = self._zeros(Articles(queries, memory))
         self._slots = 0
-        loop = self._larger_loop()
+        state = self._larger_state()
         done = jax.device_put(np.ones(rows, bool), self._device)
-        self._loop = loop._replace(beams=loop.beams._replace(done=done))
+        self._state = state._replace(beams=state.beams._replace(done=done))
 
     def next_work(self, queue: Queue) -> Callable[[], list[tuple[int, Finished]]] | None:
-        """Takes queries for the free rows. The work searches until there is room for more."""
+        """Takes queries for the idle rows, and returns a call that runs the search.
+
+        It returns None if no row has an article. The call returns the numbered results as soon as
+        there is room for another refill or, if the queue is empty, as soon as one more row is done.
+        """
         size, groups = refill_size(self._rows), []
         free = [row for row in range(self._rows) if row not in self._numbers]
         while queue and len(free) >= min(size, len(queue)):
             group = {free.pop(): queue.popleft() for _ in range(min(size, len(queue)))}
             self._numbers |= {row: number for row, (number, _) in group.items()}
             groups.append({row: query for row, (_, query) in group.items()})
-        wanted = size if queue else len(free) + 1
-        return functools.partial(self._work, groups, wanted) if self._numbers else None
+        min_done = size if queue else len(free) + 1
+        return functools.partial(self._work, groups, min_done) if self._numbers else None
 
-    def _work(self, groups: list[dict[int, Query]], wanted: int) -> list[tuple[int, Finished]]:
+    def _work(self, groups: list[dict[int, Query]], min_done: int) -> list[tuple[int, Finished]]:
         for group in groups:
             self._admit(group)
-        self._loop = loop = search.beam_search(*self._search, self._articles, self._loop, wanted)
+        state = search.beam_search(*self._search_args, self._articles, self._state, min_done)
+        self._state = state
         done_B, finished, visible = jax.device_get(
-            (loop.beams.done, loop.beams.finished, loop.visible_BxKxC)
+            (state.beams.done, state.beams.finished, state.visible_BxKxC)
         )
         found = [
-            (self._numbers.pop(row), _best(finished, row, self._plan.returned))
+            (self._numbers.pop(row), _best(finished, row, self._plan.n_returned))
             for row in list(self._numbers)
             if done_B[row]
         ]
+        # If some row lacks the slots for another step, move to a larger cache.
         if visible.any(1).sum(-1).max() + self._plan.beam > self._slots:
-            self._loop = _insert(self._larger_loop(), loop, None)
+            self._state = _insert(self._larger_state(), state, None)
         return found
 
     def _admit(self, group: dict[int, Query]) -> None:
+        """Encodes the queries, which are keyed by row, and starts their search in those rows."""
         rows = np.resize(list(group), refill_size(self._rows))  # A short group repeats itself.
         queries = _stack([group[row] for row in rows])
         length = padded_length(int(queries.article_length.max()), queries.article_S.shape[1])
         articles = zip(queries.article_S.tolist(), queries.article_length, strict=True)
         new = Articles(queries, self._encode(tuple(tuple(ids[:n]) for ids, n in articles), length))
-        # Stale slots are never seen, so the cache needs no clearing.
-        loop = search.start(*self._search, new, slots=1)
-        self._articles, self._loop = _insert((self._articles, self._loop), (new, loop), rows)
-        jax.block_until_ready(self._loop)  # Else all the groups' articles are in memory at once.
+        # The new masks hide what the last article left in the cache, so it is not cleared.
+        state = search.start(*self._search_args, new, slots=1)
+        self._articles, self._state = _insert((self._articles, self._state), (new, state), rows)
+        # Without waiting, the encoded articles of all the groups would be in memory at once.
+        jax.block_until_ready(self._state)
 
-    def _larger_loop(self) -> SearchState:
+    def _larger_state(self) -> SearchState:
+        """Returns a state of zeros with the next size of cache, which is half as large again."""
         plan = self._plan
         slots = 3 * self._slots // 2 or _FIRST_SLOTS * plan.beam
-        self._slots = min(slots, plan.most_slots)
-        return self._zeros(search.start.eval_shape(*self._search, self._articles, self._slots))
+        self._slots = min(slots, plan.max_slots)
+        return self._zeros(search.start.eval_shape(*self._search_args, self._articles, self._slots))
 
     def _zeros(self, shapes: Any) -> Any:
         zeros = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
@@ -157,7 +182,11 @@ def _stack(queries: Sequence[Query]) -> Any:
 
 @functools.partial(jax.jit, donate_argnums=0)
 def _insert(tree: Any, new: Any, rows: Any) -> Any:
-    """Writes the rows of `new` over the start of `rows`, or of all rows if that is None."""
+    """Writes row i of each array in `new` into row `rows[i]` of the same array in `tree`.
+
+    If `rows` is None, each row keeps its index. An array of `new` may be shorter on its other axes,
+    and then overwrites only their start.
+    """
 
     def insert(leaf: jax.Array, part: jax.Array) -> jax.Array:
         for row, values in [(0, part)] if rows is None else zip(rows, part[:, None], strict=True):

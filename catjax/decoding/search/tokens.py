@@ -11,21 +11,24 @@ from catjax.text.tokenizers.interface import GAP, Tokenizer
 
 
 class TokenProperties(NamedTuple):
-    """Arrays over the vocabulary, boolean but for the last two."""
+    """Arrays with one entry for each token id. All but the last two are boolean."""
 
-    eos: jax.Array
-    control: jax.Array  # Never part of a summary.
-    marker: jax.Array  # Changes at most the case of what follows.
-    visible: jax.Array  # Prints something.
+    eos: jax.Array  # The token ends a summary.
+    control: jax.Array  # It is never part of a summary, like padding or a style token.
+    marker: jax.Array  # It writes nothing, and changes at most the case of what follows.
+    visible: jax.Array  # It prints something other than white space.
     line_break: jax.Array
-    starts_word: jax.Array  # Starts with a space.
+    starts_word: jax.Array  # It starts with a space.
     opens_with_letter: jax.Array
     closes_with_letter: jax.Array
-    folded: jax.Array  # One id for all the tokens that differ in case and leading space alone.
-    cases_VxM: jax.Array  # Those of them that start a word, padded with an id past the end.
+    #: An id shared by all the tokens that differ only in case and in their leading space.
+    folded: jax.Array
+    #: The tokens that share this one's `folded` id and start a word, padded with an invalid id.
+    cases_VxM: jax.Array
 
     @classmethod
     def of(cls, tokenizer: Tokenizer) -> "TokenProperties":
+        """Works out the properties from the text of the tokenizer's pieces."""
         pieces = tokenizer.pieces
 
         def among(*ids: int) -> np.ndarray:
@@ -34,7 +37,7 @@ class TokenProperties(NamedTuple):
         def where(test: Callable[[str], bool]) -> np.ndarray:
             return np.array([test(piece) for piece in pieces])
 
-        traits = (
+        properties = (
             among(tokenizer.eos_id),
             among(*tokenizer.control_ids),
             among(*tokenizer.marker_ids),
@@ -45,10 +48,11 @@ class TokenProperties(NamedTuple):
             where(lambda piece: is_letter(piece[-1:])),
             *_fold(pieces),
         )
-        return cls(*jax.device_put(traits))
+        return cls(*jax.device_put(properties))
 
 
 def _fold(pieces: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the arrays `folded` and `cases_VxM` of `TokenProperties`."""
     first: dict[str | int, int] = {}
     folded, cases = [], collections.defaultdict(list)
     for i, piece in enumerate(pieces):
@@ -62,5 +66,9 @@ def _fold(pieces: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def is_letter(character: str) -> bool:
-    """Digits count, and so do an unknown token and one byte of a character that has no piece."""
+    """Returns whether the character is part of a word.
+
+    Letters and digits are. So is `GAP`, which stands for an unknown token, or for one byte of a
+    character that has no piece of its own.
+    """
     return character.isalnum() or character == GAP

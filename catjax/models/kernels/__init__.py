@@ -1,1 +1,1 @@
-"""Attention and matrix products as each kind of device runs them fastest."""
+"""Attention and matrix products, written for speed on each kind of device."""

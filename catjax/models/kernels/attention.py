@@ -1,6 +1,7 @@
-"""Attention's arithmetic, on arrays of shape ...xHxLxE: heads, positions, width of a head.
+"""Dot-product attention over whole sequences.
 
-Keys are ...xHxExL.
+Shapes: B rows of a batch, H heads, L positions, Q queries, E width of a head, D = H x E. Queries
+and values are ...xHxLxE. Keys are transposed, ...xHxExL. The caller scales the queries.
 """
 
 from typing import Literal
@@ -13,14 +14,17 @@ _LONG = 256  # From this many queries on, only one head's scores fit in a CPU's 
 
 
 def mask(visible: jax.Array, bias: jax.Array | None) -> jax.Array:
-    """What is added to the scores. A sum fuses with the products around it; a choice does not."""
+    """Returns what to add to scores: the bias or 0 where `visible`, and -1e9 elsewhere.
+
+    XLA fuses an addition with the matrix products around it, which it does not do for a `where`.
+    """
     return jnp.where(visible, 0.0 if bias is None else bias, _MASKED)
 
 
 def attend(
     q: jax.Array, k: jax.Array, v: jax.Array, visible: jax.Array, bias: jax.Array | None = None
 ) -> jax.Array:
-    """Dot-product attention, with the softmax in float32. The caller scales the queries."""
+    """Returns softmax(q k + bias) v over the visible keys, with the softmax in float32."""
     scores = jnp.einsum("...qe,...ek->...qk", q, k, preferred_element_type=jnp.float32)
     scores += mask(visible, bias)
     weights = jnp.exp(scores - jax.lax.stop_gradient(scores.max(-1, keepdims=True)))
@@ -30,7 +34,7 @@ def attend(
 
 
 def log_weights(q_BxQxE: jax.Array, k_BxExL: jax.Array, lengths_B: jax.Array) -> jax.Array:
-    """The logarithms of one head's weights."""
+    """Returns one head's log attention weights, BxQxL, over the first `lengths_B` keys."""
     scores = jnp.matmul(q_BxQxE, k_BxExL, preferred_element_type=jnp.float32)
     visible = jnp.arange(k_BxExL.shape[-1]) < lengths_B[:, None, None]
     return jax.nn.log_softmax(scores + mask(visible, None))
@@ -44,13 +48,17 @@ def attend_sequences(
     fused: bool,
     bias: jax.Array | None = None,
 ) -> jax.Array:
-    """Attends to the first `lengths_B` keys of each row or, without lengths, causally."""
+    """Attends to the first `lengths_B` keys of each row or, without lengths, causally.
+
+    `fused` asks for cuDNN's kernel, which is used unless there is a bias.
+    """
     if fused and bias is None:
         return attend_fused(q, k, v, lengths_B, "cudnn")
     keys = jnp.arange(k.shape[-1])
     visible = keys <= keys[:, None] if lengths_B is None else keys < lengths_B[:, None, None, None]
     if jax.default_backend() != "cpu" or q.shape[2] < _LONG:
         return attend(q, k, v, visible, bias)
+    # On a CPU, long sequences are attended to one head at a time.
     heads = jax.tree.map(lambda x: jnp.moveaxis(x, -3, 0)[..., None, :, :], (q, k, v, bias))
     y_HxBx1xLxE = jax.lax.map(lambda h: attend(h[0], h[1], h[2], visible, h[3]), heads)
     return y_HxBx1xLxE[:, :, 0].swapaxes(0, 1)
@@ -63,7 +71,7 @@ def attend_fused(
     lengths_B: jax.Array | None,
     implementation: Literal["xla", "cudnn"],
 ) -> jax.Array:
-    """The same through JAX's fused kernel, which takes lengths in place of a padding mask."""
+    """Computes `attend_sequences` without a bias, through `jax.nn.dot_product_attention`."""
     return jax.nn.dot_product_attention(
         q.swapaxes(1, 2),
         jnp.moveaxis(k, 3, 1),
@@ -77,9 +85,11 @@ def attend_fused(
 
 
 def split_heads(x_BxLxD: jax.Array, heads: int) -> jax.Array:
+    """Reshapes BxLxD to BxHxLxE."""
     return x_BxLxD.reshape(*x_BxLxD.shape[:-1], heads, -1).swapaxes(-2, -3)
 
 
 def merge_heads(x_BxHxLxE: jax.Array) -> jax.Array:
+    """Reshapes BxHxLxE to BxLxD."""
     x = x_BxHxLxE.swapaxes(-2, -3)
     return x.reshape(*x.shape[:-2], -1)

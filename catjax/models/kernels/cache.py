@@ -1,8 +1,11 @@
-"""Keys and values as a decoding step reads them: all of them, for a few queries.
+"""The key/value cache, laid out for a decoding step, where a few queries read all of it.
 
-XLA's CPU kernels copy a wide operand before they multiply, which here costs more than the product.
-So on a CPU the cache is cut into tiles that they read in place. Elsewhere it is one tile.
-Shapes: N tiles of W positions, H heads of width E, which is cut into parts of width P, Q queries.
+XLA's CPU kernels copy a wide operand before they multiply, and here the copy costs more than the
+product. So on a CPU the cache is cut into tiles that are narrow enough to be read without a copy.
+On other devices it is one tile.
+
+Shapes: B articles, H heads, Q queries, L slots in N tiles of W each, and E the width of a head,
+which the values cut into parts of width P.
 """
 
 from typing import Any, NamedTuple
@@ -16,11 +19,14 @@ _TILE = 32  # The widest operand that is read in place with AVX2.
 
 
 class Cache(NamedTuple):
+    """One attention layer's keys and values, for the article or for the summary so far."""
+
     keys_BxHxNxExW: jax.Array
     values_BxHxNxWxP: list[jax.Array]
 
     @classmethod
     def of(cls, keys_BxHxLxE: jax.Array, values_BxHxLxE: jax.Array) -> "Cache":
+        """Cuts keys and values into tiles, and pads the last tile with zeros."""
         rows, heads, length, width = keys_BxHxLxE.shape
         tile, part = (_TILE, _TILE) if jax.default_backend() == "cpu" else (length, width)
 
@@ -32,23 +38,28 @@ class Cache(NamedTuple):
 
     @property
     def length(self) -> int:
+        """The number of slots, padding included."""
         return self.keys_BxHxNxExW.shape[2] * self.keys_BxHxNxExW.shape[4]
 
     def write(self, slots_BxQ: jax.Array, k_BxHxQxE: jax.Array, v_BxHxQxE: jax.Array) -> "Cache":
+        """Returns the cache with Q new keys and values in each row, at slots that must differ."""
         keys, values = self
         row, head = jnp.arange(len(keys))[:, None, None], jnp.arange(keys.shape[1])[:, None]
-        tile, place = jnp.divmod(slots_BxQ[:, None], keys.shape[-1])
+        tile, within_tile = jnp.divmod(slots_BxQ[:, None], keys.shape[-1])
         promises: dict[str, Any] = {"unique_indices": True, "mode": "promise_in_bounds"}
         parts = zip(values, _parts(v_BxHxQxE, values[0].shape[-1]), strict=True)
         return Cache(
-            keys.at[row, head, tile, :, place].set(k_BxHxQxE, **promises),
-            [old.at[row, head, tile, place].set(new, **promises) for old, new in parts],
+            keys.at[row, head, tile, :, within_tile].set(k_BxHxQxE, **promises),
+            [old.at[row, head, tile, within_tile].set(new, **promises) for old, new in parts],
         )
 
     def attend(
         self, q_BxHxQxE: jax.Array, visible: jax.Array, bias: jax.Array | None = None
     ) -> jax.Array:
-        """`attention.attend`. `visible` and `bias` may end before the last tile does."""
+        """Returns the attention's output, BxHxQxE, as `attention.attend` computes it.
+
+        `visible` and `bias` broadcast to BxHxQxL. They need not cover the last tile's padding.
+        """
         keys, values = self
         q = jnp.broadcast_to(q_BxHxQxE[:, :, None], (*keys.shape[:3], *q_BxHxQxE.shape[2:]))
         scores = jnp.matmul(q, keys, preferred_element_type=jnp.float32)
@@ -61,7 +72,7 @@ class Cache(NamedTuple):
         return (jnp.concatenate(mixed, -1) / weights.sum((2, 4))[..., None]).astype(keys.dtype)
 
     def first_head(self) -> jax.Array:
-        """Its keys, BxExL."""
+        """Returns the first head's keys without tiles, as BxExL."""
         return jax.lax.collapse(self.keys_BxHxNxExW[:, 0].swapaxes(1, 2), 2)
 
     def _in_tiles(self, x_BxHxQxL: jax.Array) -> jax.Array:

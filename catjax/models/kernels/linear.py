@@ -1,4 +1,7 @@
-"""Matrix products, with weights as they are trained or packed for decoding."""
+"""A dense layer whose weights are either plain, for training, or packed for decoding.
+
+Shapes: N vectors, I input features, O output features.
+"""
 
 from typing import NamedTuple
 
@@ -9,19 +12,20 @@ from flax import linen as nn
 
 
 class Packed(NamedTuple):
-    """A kernel with one row for each output, and the scale of each row if they are int8."""
+    """A kernel transposed to one row for each output, with each row's scale if it is int8."""
 
     rows_OxI: jax.Array
     scale_O: jax.Array | None
 
     @classmethod
     def of(cls, rows_OxI: np.ndarray, precision: str) -> "Packed":
+        """Stores the rows in `precision`, which is "float32", "bfloat16" or "int8"."""
         if precision == "int8":
             return cls(*_quantize_weights(rows_OxI))
         return cls(jnp.asarray(rows_OxI, precision), None)
 
     def apply(self, x: jax.Array) -> jax.Array:
-        """x @ rows.T, in float32."""
+        """Returns x @ rows.T in float32. With int8 weights, each vector of x is quantized too."""
         x_NxI = x.reshape(-1, x.shape[-1])
         if self.scale_O is None:
             y_NxO = _product(x_NxI.astype(self.rows_OxI.dtype), self.rows_OxI, jnp.float32)
@@ -42,7 +46,7 @@ def _product(x_NxI: jax.Array, rows_OxI: jax.Array, dtype: type) -> jax.Array:
 
 
 def _quantize(x_NxI: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """Each row as int8, with the scale that restores it."""
+    """Returns each row rounded to int8, and the scale that restores it."""
     x_NxI = x_NxI.astype(jnp.float32)
     scale_N = jnp.maximum(jnp.abs(x_NxI).max(-1), 1e-30) / 127
     return jnp.rint(x_NxI / scale_N[:, None]).astype(jnp.int8), scale_N
@@ -53,7 +57,10 @@ _quantize_weights = jax.jit(_quantize)
 
 @jax.custom_vjp
 def _matmul_on_cpu(x: jax.Array, kernel_IxO: jax.Array) -> jax.Array:
-    """XLA's own gradient transposes the output's, and computes it a second time on the way."""
+    """Returns x @ kernel, with a gradient that is faster on a CPU.
+
+    The default gradient transposes the output's gradient, and XLA computes that twice on the way.
+    """
     return x @ kernel_IxO
 
 
@@ -68,7 +75,7 @@ _matmul_on_cpu.defvjp(lambda *inputs: (jnp.matmul(*inputs), inputs), _gradients)
 
 
 class Linear(nn.Module):
-    """`nn.Dense`, whose kernel may be `Packed`."""
+    """A dense layer like `nn.Dense`, which also accepts a `Packed` kernel."""
 
     features: int
     use_bias: bool

@@ -1,1 +1,1 @@
-"""The pointer-generator family, on an LSTM or a Transformer, and Bottom-Up."""
+"""The pointer-generator, on an LSTM or a Transformer, and Bottom-Up's content selector."""

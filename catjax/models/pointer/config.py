@@ -1,4 +1,4 @@
-"""The keys of the pointer-generator family. docs/configs.md says what each means."""
+"""The model section of a pointer-generator's config. docs/configs.md says what each key means."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -11,7 +11,7 @@ from catjax.models.transformer.config import TransformerConfig
 
 @dataclass(frozen=True)
 class PointerConfig(ModelConfig):
-    """The keys of the output layer, which sits on either backbone."""
+    """The settings of the pointer and the selector, which sit on an LSTM or a Transformer."""
 
     pointer: Literal["none", "only", "mixed"] = "none"
     selector_width: NonNegativeInt = 0
@@ -24,7 +24,7 @@ class PointerConfig(ModelConfig):
 
 @dataclass(frozen=True)
 class LstmConfig(PointerConfig):
-    """The LSTM of See, Liu and Manning (2017)."""
+    """The settings of the LSTM model of See, Liu and Manning (2017)."""
 
     family: str = "lstm"
     width: PositiveInt = 512
@@ -38,4 +38,4 @@ class LstmConfig(PointerConfig):
 
 @dataclass(frozen=True)
 class PointerTransformerConfig(PointerConfig, TransformerConfig):
-    """A Transformer that points with the first head of its last cross-attention."""
+    """The settings of a Transformer that points with its last cross-attention's first head."""

@@ -1,4 +1,8 @@
-"""The LSTM sequence-to-sequence network of See, Liu and Manning (2017)."""
+"""The LSTM encoder-decoder with attention of See, Liu and Manning (2017).
+
+Shapes: B articles, K beams, S article tokens, E width of an embedding, D width of an encoder state
+and A of an attention key, which are both twice the config's `width`.
+"""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -13,6 +17,8 @@ from catjax.models.pointer.recurrence import AdditiveAttention, BiLstm, Lstm, Ls
 
 
 class Article(NamedTuple):
+    """Encoded articles: the encoder's states and attention keys, and the decoder's first state."""
+
     states_BxSxD: jax.Array
     keys_BxSxA: jax.Array
     lengths_B: jax.Array
@@ -20,16 +26,18 @@ class Article(NamedTuple):
 
 
 class Beam(NamedTuple):
+    """Each beam's LSTM state, its last context vector, and the sum of its attention so far."""
+
     lstm: LstmState
     context_BxKxD: jax.Array
     coverage_BxKxS: jax.Array
 
 
 class Seq2Seq(Model):
-    """Implements `Backbone`. Training is the search's step, on one beam that is told its words."""
+    """The LSTM `Backbone`. Training runs the search's step on one beam, with teacher forcing."""
 
     config: LstmConfig
-    #: Whether it has an output layer, which a backbone that only points does without.
+    #: Whether it has an output layer. The backbone of a model that only points does not.
     generates: bool = True
 
     def setup(self) -> None:
@@ -74,21 +82,15 @@ class Seq2Seq(Model):
 
     @nn.nowrap
     def multiplications(self, article_B: jax.Array, summary_B: jax.Array) -> jax.Array:
-        width, embedding, s, t = (
-            self.config.width,
-            self.config.embedding_width,
-            article_B,
-            summary_B,
-        )
+        width, embedding = self.config.width, self.config.embedding_width
         cell, feed = 4 * width * (embedding + width), embedding * (embedding + 2 * width)
         output = width * self.vocab.known * self.generates
-        return s * (2 * cell + 4 * width**2) + t * (
-            feed + cell + 7 * width**2 + 4 * width * s + output
-        )
+        decoder = feed + cell + 7 * width**2 + 4 * width * article_B + output
+        return article_B * (2 * cell + 4 * width**2) + summary_B * decoder
 
     @nn.nowrap
     def attention_sizes(self, length: int, slots: int) -> tuple[int, int]:
-        """Additive attention adds a whole state at each position."""
+        """Additive attention holds a vector, and not just a score, for each article token."""
         return (2 * self.config.width * length,) * 2
 
     def _embed(self, ids: jax.Array, train: bool) -> jax.Array:
@@ -98,7 +100,11 @@ class Seq2Seq(Model):
     def _advance(
         self, memory: Article, beam: Beam, embedded_BxKxE: jax.Array, early: bool
     ) -> tuple[Beam, jax.Array, jax.Array]:
-        """The new beam, the attention's logarithm, and the features that outputs are read from."""
+        """Runs one decoder step, and returns the new state, the log attention and the features.
+
+        The features are the LSTM's output, the context vector, the LSTM's cell and its input,
+        joined in that order. The logits are computed from the first two, and p_gen from all four.
+        """
         x = self.feed(jnp.concatenate([embedded_BxKxE, beam.context_BxKxD], -1))
         lstm = self.decoder(beam.lstm, x)
         visible = within(memory.lengths_B[:, None], memory.keys_BxSxA.shape[1])

@@ -1,7 +1,12 @@
-"""The output of the pointer-generator family, on top of an LSTM or a Transformer.
+"""The pointer-generator of See, Liu and Manning (2017), on top of an LSTM or a Transformer.
 
-P(w) = p_gen * P_vocabulary(w) + (1 - p_gen) * the attention on the article's places that hold w.
-`model.pointer` fixes p_gen at 1 ("none") or 0 ("only"), or learns it ("mixed").
+With the attention a_i to the article's token w_i, the probability of the next token w is
+
+    P(w) = p_gen · P_vocab(w) + (1 - p_gen) · (the sum of a_i over all i with w_i = w).
+
+`model.pointer` fixes p_gen at 1 ("none") or 0 ("only"), or learns it ("mixed"). An article's
+unknown words are its extended vocabulary: they have ids but no embeddings, and can only be copied.
+Shapes: B articles, K beams, S article tokens, T summary tokens, V vocabulary with its extension.
 """
 
 from typing import Any, NamedTuple
@@ -37,10 +42,12 @@ _UNREACHABLE = -20.0  # The log p of a token that a model which only points cann
 
 
 class Article(NamedTuple):
+    """Encoded articles: the backbone's memory, and the token ids that the pointer copies."""
+
     inner: Memory
     ids_BxS: jax.Array
     lengths_B: jax.Array
-    #: The selector's probabilities.
+    #: The selector's probability that each token is copied, or None without a selector.
     selected_BxS: jax.Array | None
 
 
@@ -48,9 +55,9 @@ class PointerGenerator(Model):
     """Mixes a backbone's distribution over the vocabulary with its attention to the article."""
 
     config: PointerConfig
-    #: In a search, it copies only the tokens that its selector scores above this.
+    #: In a search, only the tokens whose selector probability is above this can be copied.
     mask_threshold: float = 0.0
-    #: In a search, what a beam pays for each unit of attention past the first on one token.
+    #: In a search, the penalty for each unit by which a token's summed attention exceeds 1.
     coverage_penalty: float = 0.0
 
     def setup(self) -> None:
@@ -61,7 +68,7 @@ class PointerGenerator(Model):
             self.selector = Selector(config, self.vocab.known)
 
     def predict(self, batch: Batch, train: bool = False, early: bool = False) -> Prediction:
-        article, lengths_B = self._pointable(batch["article_BxS"], batch["article_lengths_B"])
+        article, lengths_B = self._with_end_tokens(batch["article_BxS"], batch["article_lengths_B"])
         summary = batch["summary_BxT"]
         real_BxT = within(batch["summary_lengths_B"], summary.shape[1])
         real_BxS = within(lengths_B, article.shape[1])
@@ -78,7 +85,7 @@ class PointerGenerator(Model):
         return Prediction(nll, real_BxT, decoded.logits, decoded.log_attention, tagging)
 
     def encode(self, article_BxS: jax.Array, lengths_B: jax.Array) -> Article:
-        article, lengths_B = self._pointable(article_BxS, lengths_B)
+        article, lengths_B = self._with_end_tokens(article_BxS, lengths_B)
         known, selected = self._known(article), None
         if self.config.selector_width:
             selected = nn.sigmoid(self.selector(known, lengths_B, False))
@@ -96,11 +103,12 @@ class PointerGenerator(Model):
             memory.inner, State(beams, state.cache), known, history
         )
         attention = jnp.exp(decoded.log_attention[..., : memory.ids_BxS.shape[1]])
-        # Past the article's end lies what an earlier one left in this row.
+        # Past the article's end, the row may still hold the sums of the article before it.
         real = within(memory.lengths_B[:, None], attention.shape[-1])
         attended_BxKxS = real * (attended_BxKxS + attention)
         penalty_BxK = self.coverage_penalty * jnp.maximum(attended_BxKxS - 1, 0).sum(-1)
-        if self.mask_threshold and memory.selected_BxS is not None:  # The search normalizes again.
+        # After the mask the probabilities no longer sum to 1, but the search normalizes them.
+        if self.mask_threshold and memory.selected_BxS is not None:
             attention *= _MASK_GAIN * (memory.selected_BxS[:, None] > self.mask_threshold)
         log_generate, log_copy = self._switch(decoded)
 
@@ -117,10 +125,8 @@ class PointerGenerator(Model):
     def for_search(self, settings: DecodeConfig) -> Model:
         if settings.mask_threshold and not self.config.selector_width:
             raise CatjaxError("mask_threshold needs a model with a selector")
-        if settings.coverage_penalty and (self.config.family, self.config.pointer) == (
-            "transformer",
-            "none",
-        ):
+        is_plain_transformer = (self.config.family, self.config.pointer) == ("transformer", "none")
+        if settings.coverage_penalty and is_plain_transformer:
             raise CatjaxError("coverage_penalty needs an LSTM or a model that points")
         return self.clone(
             mask_threshold=settings.mask_threshold, coverage_penalty=settings.coverage_penalty
@@ -149,7 +155,10 @@ class PointerGenerator(Model):
         return kind(self.config, self.vocab, self.config.pointer != "only", parent=None)
 
     def _log_p(self, decoded: Decoded, targets: jax.Array, matches: jax.Array) -> jax.Array:
-        """In logarithms throughout, so that a p_gen of 0 or 1 leaves it finite."""
+        """Returns log P(w), BxT, for the target tokens. `matches` marks them in the article, BxTxS.
+
+        It works with logarithms throughout, so that the result stays finite as p_gen nears 0 or 1.
+        """
         pointed = nn.logsumexp(decoded.log_attention + mask(matches, None), -1)
         if decoded.logits is None:
             return jnp.where(matches.any(-1), pointed, _UNREACHABLE)
@@ -163,17 +172,21 @@ class PointerGenerator(Model):
         return jnp.logaddexp(log_generate + generated, log_copy + pointed)
 
     def _switch(self, decoded: Decoded) -> tuple[Any, Any]:
-        """The logarithms of the two weights. A distribution that stands alone has the weight 1."""
+        """Returns log p_gen and log (1 - p_gen), or zeros if there is only one distribution."""
         if self.config.pointer != "mixed":
             return jnp.zeros(()), jnp.zeros(())
         logit = self.gate(decoded.features)[..., 0]
         return nn.log_sigmoid(logit), nn.log_sigmoid(-logit)
 
     def _known(self, ids: jax.Array) -> jax.Array:
+        """Replaces the ids of the extended vocabulary by that of the unknown token."""
         return jnp.where(ids < self.vocab.known, ids, self.vocab.unknown_id)
 
-    def _pointable(self, article_BxS: jax.Array, lengths_B: jax.Array) -> tuple[Any, Any]:
-        """A model that only points needs places for the end of a summary and of a line."""
+    def _with_end_tokens(self, article_BxS: jax.Array, lengths_B: jax.Array) -> tuple[Any, Any]:
+        """Puts an end token and a line break before each article, if the model only points.
+
+        It could not write those two otherwise. Returns the articles and their lengths.
+        """
         if self.config.pointer != "only":
             return article_BxS, lengths_B
         ends = jnp.array([self.vocab.eos_id, self.vocab.line_break_id])
@@ -181,12 +194,12 @@ class PointerGenerator(Model):
 
 
 class PointerLstm(PointerGenerator):
-    """See, Liu and Manning's model, and with `pointer: none` their baseline."""
+    """The pointer-generator on an LSTM. With `pointer: none` it is See et al.'s baseline."""
 
     config: LstmConfig
 
 
 class PointerTransformer(PointerGenerator):
-    """The Transformer with a pointer, or with a word vocabulary."""
+    """The pointer-generator on a Transformer. It also wraps any that has a word vocabulary."""
 
     config: PointerTransformerConfig

@@ -1,4 +1,7 @@
-"""Bottom-Up's content selector (Gehrmann, Deng and Rush 2018): which tokens a summary will copy."""
+"""Bottom-Up's content selector (Gehrmann, Deng and Rush 2018), which predicts what is copied.
+
+Shapes: B articles, S article tokens, T summary tokens.
+"""
 
 import jax
 import jax.numpy as jnp
@@ -17,7 +20,7 @@ class Selector(nn.Module):
 
     @nn.compact
     def __call__(self, article_BxS: jax.Array, lengths_B: jax.Array, train: bool) -> jax.Array:
-        """Each token's logit."""
+        """Returns, for each token of the articles, the logit that the summary copies it."""
         width, dtype = self.config.selector_width, self.config.dtype
         x = nn.Embed(self.vocab_size, width, name="embed")(article_BxS) * width**0.5
         for i in range(2):
@@ -27,9 +30,10 @@ class Selector(nn.Module):
 
 
 def copied(matches_SxT: jax.Array) -> jax.Array:
-    """The labels of one article, from which of its tokens equal which of the summary's.
+    """Returns the selector's labels for one article, of shape S: which tokens count as copied.
 
-    From left to right the article is cut into the longest runs that the summary has too. A run's
+    `matches_SxT` says which of the article's tokens equal which of the summary's. From left to
+    right, the article is cut into the longest runs of tokens that the summary has too. A run's
     tokens count as copied, unless an earlier run was the same.
     """
 
@@ -41,10 +45,13 @@ def copied(matches_SxT: jax.Array) -> jax.Array:
         return jnp.where(left > 1, left - 1, longest), left <= 1
 
     length, width = matches_SxT.shape
+    # [i, j] is the length of the common run that starts at article token i and summary token j.
     _, runs_SxT = jax.lax.scan(extend, jnp.zeros(width, jnp.int32), matches_SxT, reverse=True)
-    longest_S, places_S = runs_SxT.max(1), jnp.arange(length)
+    longest_S, positions_S = runs_SxT.max(1), jnp.arange(length)
     _, starts_S = jax.lax.scan(cut, jnp.int32(0), longest_S)
-    # Two runs are the same if they are as long and first occur at the same place in the summary.
-    name_S = longest_S * width + runs_SxT.argmax(1)
-    repeated_S = (starts_S & (name_S[:, None] == name_S) & (places_S < places_S[:, None])).any(1)
-    return ((longest_S > 0) & ~repeated_S)[jax.lax.cummax(jnp.where(starts_S, places_S, 0))]
+    # Two runs are the same if they are as long and first occur at one position in the summary.
+    run_id_S = longest_S * width + runs_SxT.argmax(1)
+    repeated_S = (
+        starts_S & (run_id_S[:, None] == run_id_S) & (positions_S < positions_S[:, None])
+    ).any(1)
+    return ((longest_S > 0) & ~repeated_S)[jax.lax.cummax(jnp.where(starts_S, positions_S, 0))]

@@ -1,4 +1,4 @@
-"""The keys of Sentence Rewriting. docs/configs.md says what each means."""
+"""The model section of a Sentence Rewriting config. docs/configs.md says what each key means."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -12,7 +12,7 @@ from catjax.models.pointer.config import LstmConfig, PointerConfig, PointerTrans
 
 @dataclass(frozen=True)
 class RewritingConfig(PointerConfig):
-    """The extractor's keys. The abstractor has those of the pointer-generator that it is."""
+    """The extractor's settings, on top of those of the abstractor, which is a pointer-generator."""
 
     width: PositiveInt = 512
     embedding_width: PositiveInt = 128
@@ -32,17 +32,17 @@ class RewritingConfig(PointerConfig):
             )
 
     def network(self) -> dict[str, Any]:
-        """No weight depends on how many sentences are picked, or on how long they are."""
+        """Leaves out how many sentences are picked and their length, on which no weight depends."""
         return super().network() | {"extracted_sentences": "1 or more", "sentence_tokens": None}
 
 
 @dataclass(frozen=True)
 class RewritingLstmConfig(RewritingConfig, LstmConfig):
-    """With an LSTM for the abstractor, as in the paper."""
+    """The settings of Sentence Rewriting with an LSTM abstractor, as Chen and Bansal have it."""
 
     family: str = "lstm"
 
 
 @dataclass(frozen=True)
 class RewritingTransformerConfig(RewritingConfig, PointerTransformerConfig):
-    """With a Transformer for the abstractor."""
+    """The settings of Sentence Rewriting with a Transformer abstractor."""

@@ -1,6 +1,7 @@
-"""The extractor of Sentence Rewriting (Chen and Bansal 2018): it points at sentences in turn.
+"""The extractor of Sentence Rewriting (Chen and Bansal 2018), which picks sentences in turn.
 
-Shapes: N sentences, of which the last stands for "stop", and M picks.
+Shapes: B articles, S article tokens, N sentences, M picks, D width of an encoded sentence. Where
+the extractor chooses, there is one more entry after the sentences, which stands for "stop".
 """
 
 from typing import Any, NamedTuple
@@ -12,20 +13,20 @@ from flax import linen as nn
 from catjax.models.pointer.recurrence import AdditiveAttention, BiLstm, Lstm, dense, scan
 from catjax.models.rewriting.config import RewritingConfig
 
-_WINDOWS = (3, 4, 5)
+_WINDOWS = (3, 4, 5)  # The widths, in tokens, of the convolutions that encode a sentence.
 
 
 class Picks(NamedTuple):
-    """A pick after "stop" is "stop" again."""
+    """The index and log-probability of each pick. After a "stop", every pick is "stop"."""
 
     sentences_BxM: jax.Array
     log_p_BxM: jax.Array
-    #: The reward that the critic expects from each pick on.
+    #: The critic's estimate of the discounted rewards from each pick on.
     values_BxM: jax.Array
 
 
 class Pointer(nn.Module):
-    """An LSTM over the sentences picked so far, and a glimpse at the article."""
+    """An LSTM over the sentences picked so far, whose output attends to all the sentences."""
 
     width: int
     dtype: str
@@ -37,12 +38,15 @@ class Pointer(nn.Module):
     def __call__(
         self, state: Any, last_BxD: jax.Array, keys: jax.Array, real_BxN: jax.Array
     ) -> tuple[Any, jax.Array]:
+        """Reads the last pick, and returns the new state and the attention's context vector."""
         state = self.lstm(state, last_BxD)
         weights = jnp.exp(self.glimpse(state.hidden[:, None], keys, real_BxN[:, None]))
         return state, weights @ keys
 
 
 class Extractor(nn.Module):
+    """A sentence encoder, an actor that picks sentences, and a critic that predicts rewards."""
+
     config: RewritingConfig
     vocab_size: int
 
@@ -63,35 +67,43 @@ class Extractor(nn.Module):
         sentence_BxS: jax.Array,
         real_BxN: jax.Array,
         noise_BxMxN: jax.Array,
-        told_BxM: jax.Array | None = None,
+        forced_BxM: jax.Array | None = None,
     ) -> Picks:
-        """Picks the highest log p + noise. If it is told its picks, "stop" is not among them."""
+        """Picks, M times, the sentence with the highest log-probability plus noise.
+
+        Args:
+            article_BxS: The token ids.
+            sentence_BxS: The index of each token's sentence.
+            real_BxN: Marks the sentences that are not padding.
+            noise_BxMxN: Gumbel noise to sample, or zeros to pick greedily. It includes "stop".
+            forced_BxM: Picks to make instead, for teacher forcing. "Stop" is then not a choice.
+        """
         rows, stop = real_BxN.shape
         states = self.encoder(self._sentences(article_BxS, sentence_BxS, stop), real_BxN)[1]
         states = jnp.concatenate([states, jnp.tile(self.stop, (rows, 1, 1))], axis=1)
-        real = jnp.pad(real_BxN, ((0, 0), (0, 1)), constant_values=told_BxM is None)
+        real = jnp.pad(real_BxN, ((0, 0), (0, 1)), constant_values=forced_BxM is None)
         frozen = jax.lax.stop_gradient  # The critic learns without disturbing the actor.
         actor_keys, choice_keys = self.actor.glimpse.key(states), self.choice.key(states)
         critic_keys, is_stop = self.critic.glimpse.key(frozen(states)), jnp.arange(stop + 1) == stop
 
         def step(model: Extractor, carry: Any, at: Any) -> tuple[Any, Picks]:
-            (actor, critic, last, allowed), (noise, told) = carry, at
-            actor, seen = model.actor(actor, last, actor_keys, real)
-            critic, judged = model.critic(critic, frozen(last), critic_keys, real)
-            log_p = model.choice(seen, choice_keys, allowed[:, None])[:, 0]
-            pick = jnp.argmax(log_p + noise, -1) if told is None else told
+            (actor, critic, last, allowed), (noise, forced) = carry, at
+            actor, actor_context = model.actor(actor, last, actor_keys, real)
+            critic, critic_context = model.critic(critic, frozen(last), critic_keys, real)
+            log_p = model.choice(actor_context, choice_keys, allowed[:, None])[:, 0]
+            pick = jnp.argmax(log_p + noise, -1) if forced is None else forced
             chosen = jnp.arange(stop + 1) == pick[:, None]
-            if told is None:  # No sentence is picked twice.
+            if forced is None:  # No sentence is picked twice.
                 allowed = allowed & ~chosen & (pick != stop)[:, None] | is_stop
-            found = Picks(pick, log_p.sum(-1, where=chosen), model.value(judged)[:, 0, 0])
+            found = Picks(pick, log_p.sum(-1, where=chosen), model.value(critic_context)[:, 0, 0])
             return (actor, critic, states[jnp.arange(rows), pick], allowed), found
 
         empty = self.actor.lstm.zeros(rows)
         first = empty, empty, jnp.tile(self.start, (rows, 1)), real & ~is_stop
-        return scan(self, step, first, (noise_BxMxN, told_BxM))[1]
+        return scan(self, step, first, (noise_BxMxN, forced_BxM))[1]
 
     def _sentences(self, article_BxS: jax.Array, sentence_BxS: jax.Array, count: int) -> jax.Array:
-        """Convolutions that stay inside a sentence, and their maxima over it."""
+        """Returns a vector for each sentence: the maxima of convolutions that stay inside it."""
         x = self.embed(article_BxS) * self.config.embedding_width**0.5
         ahead = [
             jnp.roll(x, -n, 1) * (jnp.roll(sentence_BxS, -n, 1) == sentence_BxS)[..., None]

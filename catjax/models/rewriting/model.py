@@ -2,7 +2,10 @@
 
 Articles and summaries have one sentence a line. In the early stage of training both parts learn
 from each summary line and the article's line that is most like it. Then the abstractor is frozen,
-and advantage actor-critic tunes the extractor. Shapes: N lines, M picks, L tokens of a line.
+and advantage actor-critic tunes the extractor.
+
+Shapes: B articles, S article tokens, N lines of an article, M picks or lines of a summary, L tokens
+of a line.
 """
 
 from collections.abc import Mapping
@@ -28,17 +31,20 @@ _SHORT_LINE = 10  # An article of S tokens has room for S / this many lines.
 class Alignment(NamedTuple):
     """A batch cut into lines, with each summary line paired to the article's line most like it."""
 
+    #: The article's lines, BxNxL.
     lines: Text
-    #: The number of the line that each of the article's tokens lies in.
+    #: The index of the line that each of the article's tokens lies in.
     line_BxS: jax.Array
-    wanted: Text
+    #: The summary's lines, BxMxL.
+    references: Text
+    #: For each summary line, the index of the article's line that it is paired with.
     labels_BxM: jax.Array
     #: Those pairs of lines, as a batch for the abstractor.
     pairs: Batch
 
 
 class Rewriting(PointerGenerator):
-    """An extractor and an abstractor. To the search it is its abstractor, of one sentence."""
+    """An extractor and an abstractor. The search runs only the abstractor, on one sentence."""
 
     config: RewritingConfig
 
@@ -63,7 +69,7 @@ class Rewriting(PointerGenerator):
 
     @nn.nowrap
     def multiplications(self, article_B: jax.Array, summary_B: jax.Array) -> jax.Array:
-        """Its work depends on the sentences, and is not counted."""
+        """Returns 0 for unknown, since the work depends on the lengths of the sentences."""
         return jnp.zeros(())
 
     @nn.nowrap
@@ -71,7 +77,7 @@ class Rewriting(PointerGenerator):
         return super().decoder_params(params["abstractor"])
 
     def extract(self, article_BxS: jax.Array, lengths_B: jax.Array) -> jax.Array:
-        """The numbers of the lines that it picks, then -1."""
+        """Returns the indices of the picked lines, BxM, with -1 from "stop" on."""
         lines, line_BxS = self._article_lines(article_BxS, lengths_B)
         picks = self.pick(article_BxS, line_BxS, lines, sample=False).sentences_BxM
         return jnp.where(picks < lines.lengths.shape[1], picks, -1)
@@ -83,71 +89,82 @@ class Rewriting(PointerGenerator):
         )
         lines, line_BxS = self._article_lines(article, batch["article_lengths_B"])
         ended_B = (summary == self.vocab.eos_id).any(1, where=within(tokens_B, summary.shape[1]))
-        wanted, _ = self._lines(summary, tokens_B - ended_B, self.config.extracted_sentences)
-        shared_BxMxN = longest_common(_expand(wanted, 2), _expand(lines, 1))
+        references, _ = self._lines(summary, tokens_B - ended_B, self.config.extracted_sentences)
+        shared_BxMxN = longest_common(_expand(references, 2), _expand(lines, 1))
         labels_BxM = jnp.argmax(jnp.where(lines.lengths[:, None] > 0, shared_BxMxN, -1), -1)
-        pairs = self._framed(article, _take(lines, labels_BxM)) | self._targets(wanted)
-        return Alignment(lines, line_BxS, wanted, labels_BxM, pairs)
+        sources = _take(lines, labels_BxM)
+        pairs = self._as_articles(article, sources) | self._as_summaries(references)
+        return Alignment(lines, line_BxS, references, labels_BxM, pairs)
 
     def rewrite(self, article: jax.Array, lines: Text, picks: Picks) -> tuple[Text, jax.Array]:
         """Returns the abstractor's rewrite of each picked line, and which picks are not "stop"."""
         picked = _take(lines, picks.sentences_BxM)
-        return self._rewrite(self._framed(article, picked), picked.lengths), picked.lengths > 0
+        return self._rewrite(self._as_articles(article, picked), picked.lengths), picked.lengths > 0
 
     def pick(
         self, article: jax.Array, line_BxS: jax.Array, lines: Text, sample: bool, told: Any = None
     ) -> Picks:
+        """Runs the extractor, which samples its picks if `sample` and otherwise takes the best.
+
+        `told`, of shape BxM, gives the picks to make instead, for teacher forcing.
+        """
         rows, count = lines.lengths.shape
         shape = rows, self.config.extracted_sentences, count + 1
         noise = jax.random.gumbel(self.make_rng("dropout"), shape) if sample else jnp.zeros(shape)
-        known = jnp.where(article < self.vocab.known, article, self.vocab.unknown_id)
-        return self.extractor(known[:, 1:], line_BxS, lines.lengths > 0, noise, told)
+        return self.extractor(self._known(article)[:, 1:], line_BxS, lines.lengths > 0, noise, told)
 
     def _article_lines(self, article: jax.Array, lengths_B: jax.Array) -> tuple[Text, jax.Array]:
-        """Those after the style token."""
+        """Returns what `_lines` does for the articles, leaving out their first token, the style."""
         return self._lines(article[:, 1:], lengths_B - 1, -(-article.shape[1] // _SHORT_LINE))
 
     def _lines(self, ids: jax.Array, lengths_B: jax.Array, count: int) -> tuple[Text, jax.Array]:
-        """The first `count` lines, and each token's line. Breaks and padding are in none."""
+        """Returns the first `count` lines, cut to L tokens, and the index of each token's line.
+
+        Line breaks and padding get the index `count`, which belongs to no line.
+        """
         breaks = ids == self.vocab.line_break_id
         line_BxS = jnp.where(within(lengths_B, ids.shape[1]) & ~breaks, breaks.cumsum(1), count)
         member_BxNxS = line_BxS[:, None] == jnp.arange(count)[:, None]
-        places = member_BxNxS.argmax(-1)[..., None] + jnp.arange(self.config.sentence_tokens)
-        lines = jnp.take_along_axis(ids[:, None], places, -1, mode="clip")
+        positions = member_BxNxS.argmax(-1)[..., None] + jnp.arange(self.config.sentence_tokens)
+        lines = jnp.take_along_axis(ids[:, None], positions, -1, mode="clip")
         return Text(lines, jnp.minimum(member_BxNxS.sum(-1), lines.shape[-1])), line_BxS
 
-    def _framed(self, article: jax.Array, lines: Text) -> dict[str, jax.Array]:
-        """Each line as an article of its own, after its article's style token."""
+    def _as_articles(self, article: jax.Array, lines: Text) -> dict[str, jax.Array]:
+        """Returns a batch with each line as an article, which starts with the style token."""
         style = jnp.repeat(article[:, :1], lines.ids.shape[1], axis=0)
         return {
             "article_BxS": jnp.hstack([style, jax.lax.collapse(lines.ids, 0, 2)]),
             "article_lengths_B": lines.lengths.ravel() + 1,
         }
 
-    def _targets(self, lines: Text) -> dict[str, jax.Array]:
-        """Each line as a summary of its own. One that fills its row may be cut, and has no end."""
+    def _as_summaries(self, lines: Text) -> dict[str, jax.Array]:
+        """Returns a batch with each line as a summary.
+
+        A line of the full L tokens may have been cut, so it gets no end token.
+        """
         ids, lengths = jnp.where(lines.real, lines.ids, self.vocab.eos_id), lines.lengths.ravel()
         lengths += (lengths > 0) & (lengths < ids.shape[-1])
         return {"summary_BxT": jax.lax.collapse(ids, 0, 2), "summary_lengths_B": lengths}
 
     def _rewrite(self, sources: Mapping[str, jax.Array], lengths_BxM: jax.Array) -> Text:
-        """The frozen abstractor's likeliest token at each step."""
+        """Decodes each source line greedily with the frozen abstractor. Empty lines stay empty."""
         module, variables = self.abstractor.unbind()
         model = module.bind(jax.lax.stop_gradient(variables))
         memory = model.encode(sources["article_BxS"], sources["article_lengths_B"])
-        rows, places = lengths_BxM.size, jnp.arange(self.config.sentence_tokens)
+        rows, positions = lengths_BxM.size, jnp.arange(self.config.sentence_tokens)
 
-        def step(carry: Any, place: jax.Array) -> tuple[Any, jax.Array]:
-            (state, tokens), at = carry, jnp.full(rows, place)
-            visible = jnp.tile(places <= place, (rows, 1, 1))
-            history = History(at, at[:, None], visible, jnp.tile(places, (rows, 1)))
+        def step(carry: Any, position: jax.Array) -> tuple[Any, jax.Array]:
+            (state, tokens), at = carry, jnp.full(rows, position)
+            visible = jnp.tile(positions <= position, (rows, 1, 1))
+            history = History(at, at[:, None], visible, jnp.tile(positions, (rows, 1)))
             logits, state, _ = module.bind(model.variables).step(memory, state, tokens, history)
             return (state, logits.argmax(-1)), logits.argmax(-1)[:, 0]
 
-        first = model.init_state(memory, 1, len(places)), jnp.full((rows, 1), self.vocab.bos_id)
-        ids = jax.lax.scan(step, first, places)[1].T.reshape(*lengths_BxM.shape, -1)
+        first = model.init_state(memory, 1, len(positions)), jnp.full((rows, 1), self.vocab.bos_id)
+        ids = jax.lax.scan(step, first, positions)[1].T.reshape(*lengths_BxM.shape, -1)
         lengths = jnp.cumprod(ids != self.vocab.eos_id, axis=-1).sum(-1)
-        ids = jnp.where(ids == self.vocab.unknown_id, -1, ids)  # It matches nothing.
+        # ROUGE must not match an unknown word.
+        ids = jnp.where(ids == self.vocab.unknown_id, -1, ids)
         return Text(ids, jnp.where(lengths_BxM > 0, lengths, 0))
 
 
@@ -168,6 +185,6 @@ def _expand(text: Text, axis: int) -> Text:
 
 
 def _take(lines: Text, numbers_BxM: jax.Array) -> Text:
-    """A number past the last line gives an empty one."""
+    """Returns each article's lines at these indices. An index past the last gives an empty line."""
     take = jax.vmap(lambda x, i: x.at[i].get(mode="fill", fill_value=0))
     return Text(*(take(x, numbers_BxM) for x in lines))

@@ -1,1 +1,1 @@
-"""Copy and Transform, of which BART and T5 are configurations."""
+"""The Transformer of Copy and Transform. BART and T5 are configurations of it."""

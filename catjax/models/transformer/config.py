@@ -1,4 +1,4 @@
-"""The keys of the Transformer. docs/configs.md says what each means."""
+"""The model section of a Transformer's config. docs/configs.md says what each key means."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -11,7 +11,7 @@ from catjax.config.sections import Length
 
 @dataclass(frozen=True)
 class TransformerConfig(ModelConfig):
-    """The defaults are the paper's."""
+    """The Transformer's settings. The defaults are the model of the Copy and Transform paper."""
 
     width: PositiveInt = 512
     heads: PositiveInt = 8

@@ -1,4 +1,9 @@
-"""The Transformer's encoder and decoder layers."""
+"""The Transformer's encoder and decoder layers.
+
+Each `__call__` reads whole sequences, and each `step` reads one token for each beam of a search.
+Shapes: B articles, K beams, S article tokens, T summary tokens, L either of those, D width, H
+heads, E width of a head, N taps of the copy path.
+"""
 
 import functools
 from collections.abc import Callable
@@ -24,6 +29,7 @@ _ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
 
 
 def make_norm(config: TransformerConfig, scale: float = 1.0, name: str | None = None) -> nn.Module:
+    """Returns the config's LayerNorm or RMSNorm, with its learned scale starting at `scale`."""
     kind = nn.RMSNorm if config.norm == "rms" else nn.LayerNorm
     init = nn.initializers.constant(scale)
     return kind(config.norm_epsilon, config.dtype, scale_init=init, name=name)
@@ -44,11 +50,16 @@ def _scaled(config: TransformerConfig, queries: jax.Array) -> jax.Array:
 
 
 def _branch_output(config: TransformerConfig) -> Linear:
-    """With pre-norm, branches start small, so that embeddings reach the output almost intact."""
+    """Returns the last dense layer of a residual branch.
+
+    With pre-norm it starts small, so that embeddings reach the output almost intact.
+    """
     return _dense(config, config.width, nn.initializers.normal(0.02) if config.pre_norm else None)
 
 
 class SelfAttention(nn.Module):
+    """Multi-head self-attention, for the encoder or the decoder."""
+
     config: TransformerConfig
 
     def setup(self) -> None:
@@ -64,14 +75,15 @@ class SelfAttention(nn.Module):
     def __call__(
         self, x_BxLxD: jax.Array, lengths_B: jax.Array | None, bias: jax.Array | None = None
     ) -> jax.Array:
+        """Attends to the first `lengths_B` tokens of each row or, without lengths, causally."""
         q, k, v = self._project(x_BxLxD, jnp.arange(x_BxLxD.shape[1]))
         fused = self.config.attention == "cudnn"
         return self.out(merge_heads(attention.attend_sequences(q, k.mT, v, lengths_B, fused, bias)))
 
     def in_windows(self, x_BxLxD: jax.Array, lengths_B: jax.Array, shifted: bool) -> jax.Array:
-        """Attends within windows of `encoder_window` tokens; `shifted` moves their edges."""
+        """Attends within windows of `encoder_window` tokens, or a quarter more if `shifted`."""
         (rows, length, width), window = x_BxLxD.shape, self.config.encoder_window
-        # A shifted layer has a longer window, so its edges fall elsewhere than the last layer's.
+        # Every second layer is shifted, so that information crosses the edges of the windows.
         window += window // 4 if shifted else 0
         x = jnp.pad(x_BxLxD, ((0, 0), (0, -length % window), (0, 0)))
         lengths_BxW = jnp.clip(lengths_B[:, None] - jnp.arange(0, length, window), 1, window)
@@ -81,7 +93,10 @@ class SelfAttention(nn.Module):
     def step(
         self, x_BxKxD: jax.Array, past: Cache, history: History, bias: jax.Array | None
     ) -> tuple[jax.Array, Cache]:
-        """The beams of an article are its queries, and each sees its own slots of one cache."""
+        """Writes each beam's latest token to the cache, and returns the output and the new cache.
+
+        An article's K beams are K queries to one cache, and each sees only its own slots.
+        """
         q, k, v = self._project(x_BxKxD, history.position_B[:, None, None])
         past = past.write(history.slots_BxK, k, v)
         y = past.attend(q, history.visible_BxKxC[:, None], bias)
@@ -89,8 +104,14 @@ class SelfAttention(nn.Module):
 
 
 class CrossAttention(nn.Module):
+    """The decoder's attention to the article, which is equation 2 of the Copy and Transform paper.
+
+    With `copy_attention` it is equation 3, which has no value projection. With `taps` it is the
+    copy path, which `copy_path.py` describes.
+    """
+
     config: TransformerConfig
-    taps: int  # Of the copy path; 0 for a plain layer.
+    taps: int  # The length of the copy path's filters, or 0 for a plain layer.
 
     def setup(self) -> None:
         config, width = self.config, self.config.width
@@ -100,7 +121,7 @@ class CrossAttention(nn.Module):
 
         self.query = projection(copy_path.QUERY_KEY_GAIN)
         self.key = projection(copy_path.QUERY_KEY_GAIN)
-        if not config.copy_attention:  # CopyAttn, the paper's equation 3, has no value projection.
+        if not config.copy_attention:
             self.value = projection(1.0)
         if self.taps:
             self.out = _dense(config, width, copy_path.identity(copy_path.OUTPUT_GAIN))
@@ -108,8 +129,8 @@ class CrossAttention(nn.Module):
         else:
             self.out = _branch_output(config)
 
-    def remember(self, encoded_BxSxD: jax.Array) -> tuple[jax.Array, jax.Array]:
-        """The article's keys and values, each BxHxSxE."""
+    def keys_and_values(self, encoded_BxSxD: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """Returns the encoded article's keys and values, each BxHxSxE."""
         x = encoded_BxSxD
         keys = self.key(copy_path.apply_filter(self.filters[1], x, delay=1) if self.taps else x)
         values = x if self.config.copy_attention else self.value(x)
@@ -121,10 +142,13 @@ class CrossAttention(nn.Module):
     def __call__(
         self, x_BxTxD: jax.Array, encoded_BxSxD: jax.Array, lengths_B: jax.Array
     ) -> tuple[jax.Array, jax.Array]:
-        """The output, and the first head's log weights, which cost nothing unless they are used."""
+        """Returns the output, BxTxD, and the first head's log attention, BxTxS.
+
+        The second is for a pointer. XLA computes it only if it is used.
+        """
         if self.taps:
             x_BxTxD = copy_path.apply_filter(self.filters[0], x_BxTxD, delay=0)
-        q, (k, v) = self._queries(x_BxTxD), self.remember(encoded_BxSxD)
+        q, (k, v) = self._queries(x_BxTxD), self.keys_and_values(encoded_BxSxD)
         fused = self.config.attention == "cudnn"
         y = self.out(merge_heads(attention.attend_sequences(q, k.mT, v, lengths_B, fused)))
         return y, attention.log_weights(q[:, 0], k[:, 0].mT, lengths_B)
@@ -132,9 +156,10 @@ class CrossAttention(nn.Module):
     def step(
         self, x_BxKxD: jax.Array, recent: jax.Array, article: Cache, lengths_B: jax.Array
     ) -> tuple[jax.Array, jax.Array, jax.Array]:
-        """The beams of an article are its queries, so they share one copy of its keys.
+        """Returns each beam's output, its first head's log attention, and the new `recent`.
 
-        `recent` is BxKxNxD: the copy path's inputs, newest first.
+        `recent` is BxKxNxD, and holds the last N inputs for the copy path's filter, newest first.
+        An article's K beams are K queries, so they share one copy of its keys and values.
         """
         if self.taps:
             recent = jnp.concatenate([x_BxKxD[:, :, None], recent[:, :, :-1]], axis=2)
@@ -146,6 +171,8 @@ class CrossAttention(nn.Module):
 
 
 class Mlp(nn.Module):
+    """The feed-forward block. With `gated_mlp`, the activation of `gate` multiplies `up`."""
+
     config: TransformerConfig
 
     def setup(self) -> None:
@@ -159,7 +186,7 @@ class Mlp(nn.Module):
 
 
 class Residual(nn.Module):
-    """The way into and out of a branch, with its norm at one end or the other."""
+    """The residual connection, dropout and norm around a branch, such as attention."""
 
     config: TransformerConfig
 
@@ -168,14 +195,18 @@ class Residual(nn.Module):
         self.dropout = nn.Dropout(self.config.dropout)
 
     def enter(self, x: jax.Array) -> jax.Array:
+        """Returns the branch's input, which is normalized only with pre-norm."""
         return self.norm(x) if self.config.pre_norm else x
 
     def leave(self, x: jax.Array, branch: jax.Array, train: bool = False) -> jax.Array:
+        """Adds the branch's output to `x`, and normalizes the sum unless it is pre-norm."""
         x = x + self.dropout(branch, deterministic=not train)
         return x if self.config.pre_norm else self.norm(x)
 
 
 class EncoderLayer(nn.Module):
+    """Self-attention and a feed-forward block. `shifted` is as in `SelfAttention.in_windows`."""
+
     config: TransformerConfig
     shifted: bool
 
@@ -196,6 +227,8 @@ class EncoderLayer(nn.Module):
 
 
 class DecoderLayer(nn.Module):
+    """Causal self-attention, cross-attention to the article, and a feed-forward block."""
+
     config: TransformerConfig
     taps: int
 
@@ -213,13 +246,15 @@ class DecoderLayer(nn.Module):
         bias: jax.Array | None,
         train: bool,
     ) -> tuple[jax.Array, jax.Array]:
+        """Returns the output, BxTxD, and the log attention of the first cross-attention head."""
         y = self.attention(self.around_attention.enter(x), None, bias)
         x = self.around_attention.leave(x, y, train)
-        y, pointer = self.cross(self.around_cross.enter(x), encoded_BxSxD, lengths_B)
+        y, log_attention = self.cross(self.around_cross.enter(x), encoded_BxSxD, lengths_B)
         x = self.around_cross.leave(x, y, train)
-        return self.around_mlp.leave(x, self.mlp(self.around_mlp.enter(x)), train), pointer
+        return self.around_mlp.leave(x, self.mlp(self.around_mlp.enter(x)), train), log_attention
 
     def init_state(self, rows: int, beams: int, slots: int) -> State:
+        """Returns zeros for each beam's recent inputs to the copy path, and an empty cache."""
         config = self.config
         past = jnp.zeros((rows, config.heads, slots, config.width_per_head), config.dtype)
         recent = jnp.zeros((rows, beams, self.taps, config.width), config.dtype)
@@ -234,10 +269,11 @@ class DecoderLayer(nn.Module):
         history: History,
         bias: jax.Array | None,
     ) -> tuple[jax.Array, jax.Array, State]:
+        """Returns what `__call__` does, for each beam's latest token, and the new state."""
         y, past = self.attention.step(self.around_attention.enter(x), state.cache, history, bias)
         x = self.around_attention.leave(x, y)
         y = self.around_cross.enter(x)
-        y, pointer, recent = self.cross.step(y, state.beams, article, lengths_B)
+        y, log_attention, recent = self.cross.step(y, state.beams, article, lengths_B)
         x = self.around_cross.leave(x, y)
         x = self.around_mlp.leave(x, self.mlp(self.around_mlp.enter(x)))
-        return x, pointer, State(recent, past)
+        return x, log_attention, State(recent, past)

@@ -1,6 +1,16 @@
-"""Copy and Transform: a Transformer whose encoder, decoder and output share one embedding.
+"""Copy and Transform: a Transformer whose encoder, decoder and output share one embedding table.
 
-BART and T5 are configurations of it.
+The model copies without a pointer (section 3.2 of the paper). With the table E, of shape VxD:
+
+1. The encoder reads the rows of E for the article's tokens, BxS -> BxSxD.
+2. The decoder reads the rows of E for the summary so far, BxT -> BxTxD, and its cross-attention
+   adds encoder states to them. Every layer is residual, so it may pass a vector on unchanged (copy)
+   or alter it (transform).
+3. The logits are the dot products of the decoder's output with the rows of E, BxTxD -> BxTxV. If
+   the embedding of an article's token arrives intact, that token gets the highest logit.
+
+`Transformer._project` is the third step. BART and T5 are configurations of the same class.
+Shapes: B articles, K beams, S article tokens, T summary tokens, D width, V vocabulary.
 """
 
 from collections.abc import Mapping
@@ -30,12 +40,14 @@ from catjax.models.transformer.positions import RelativeBias, sinusoids
 
 
 class Article(NamedTuple):
+    """Encoded articles: each decoder layer's cross-attention keys and values, and the lengths."""
+
     layers: tuple[Cache, ...]
     lengths_B: jax.Array
 
 
 class InputEmbedding(nn.Module):
-    """From embeddings to the first layer of the encoder or the decoder."""
+    """Makes the first layer's input from token embeddings: scale, positions, norm and dropout."""
 
     config: TransformerConfig
 
@@ -57,11 +69,12 @@ class Transformer(Model):
     """The encoder-decoder Transformer. It is a `Model`, and a pointer-generator's `Backbone`."""
 
     config: TransformerConfig
-    #: Whether it has an output layer, which a backbone that only points does without.
+    #: Whether it computes logits. The backbone of a model that only points does not.
     generates: bool = True
 
     @property
     def vocab_size(self) -> int:
+        """The number of tokens that have an embedding, which leaves out any extended vocabulary."""
         return self.vocab.known
 
     def setup(self) -> None:
@@ -71,6 +84,7 @@ class Transformer(Model):
             init = nn.initializers.normal(config.width**-0.5)
             return nn.Embed(self.vocab_size, config.width, dtype=config.dtype, embedding_init=init)
 
+        # By default this is the only table. The other two exist where the config unties them.
         self.embed = embedding()
         if not config.tied_embeddings:
             self.decoder_embed = embedding()
@@ -89,20 +103,22 @@ class Transformer(Model):
             for i in range(config.decoder_layers)
         ]
         # Attribute names are the keys of saved weights, and so they never change.
-        self.encoder_entrance, self.decoder_entrance = (
-            InputEmbedding(config),
-            InputEmbedding(config),
-        )
+        self.encoder_entrance = InputEmbedding(config)
+        self.decoder_entrance = InputEmbedding(config)
         if config.relative_buckets:
             self.encoder_bias = RelativeBias(config, both_ways=True)
             self.decoder_bias = RelativeBias(config, both_ways=False)
         if config.pre_norm:
             self.encoder_norm = make_norm(config)
-            # At full scale a tied output would start out sure that each token repeats.
+            # The decoder's output starts close to its input token's embedding. At full scale, the
+            # tied projection would therefore start out sure that each token repeats.
             self.decoder_norm = make_norm(config, scale=0.5 * (128 / config.width) ** 0.5)
 
     def read(self, batch: Mapping[str, jax.Array], train: bool, early: bool = False) -> Decoded:
-        """The attention is that of the last layer's first head."""
+        """Runs the encoder, and the decoder on whole summaries.
+
+        The attention that it returns is that of the last cross-attention's first head.
+        """
         lengths_B = batch["article_lengths_B"]
         encoded = self._run_encoder(batch["article_BxS"], lengths_B, train)
         inputs = decoder_inputs(batch["summary_BxT"], self.vocab.bos_id)
@@ -110,8 +126,8 @@ class Transformer(Model):
         x = self.decoder_entrance(self._embed(self._decoder_table(), inputs), positions, train)
         bias = self._bias("decoder_bias", positions - positions[:, None])
         for layer in self.decoder:
-            x, pointer = layer(x, encoded, lengths_B, bias, train)
-        return self._decoded(x, pointer)
+            x, log_attention = layer(x, encoded, lengths_B, bias, train)
+        return self._decoded(x, log_attention)
 
     def predict(self, batch: Batch, train: bool = False, early: bool = False) -> Prediction:
         logits: Any = self.read(batch, train).logits
@@ -121,7 +137,7 @@ class Transformer(Model):
 
     def encode(self, article_BxS: jax.Array, lengths_B: jax.Array) -> Article:
         encoded = self._run_encoder(article_BxS, lengths_B, train=False)
-        layers = (Cache.of(*layer.cross.remember(encoded)) for layer in self.decoder)
+        layers = (Cache.of(*layer.cross.keys_and_values(encoded)) for layer in self.decoder)
         return Article(tuple(layers), lengths_B)
 
     def init_state(self, memory: Article, beams: int, slots: int) -> State:
@@ -136,15 +152,15 @@ class Transformer(Model):
     def read_next(
         self, memory: Article, state: State, tokens_BxK: jax.Array, history: History
     ) -> tuple[Decoded, State]:
-        position_Bx1 = history.position_B[:, None]
+        position_Bx1, lengths_B = history.position_B[:, None], memory.lengths_B
         x = self._embed(self._decoder_table(), tokens_BxK)
         x = self.decoder_entrance(x, position_Bx1, train=False)
         bias = self._bias("decoder_bias", (history.positions_BxC - position_Bx1)[:, None])
         states = []
         for layer, article, *own in zip(self.decoder, memory.layers, *state, strict=True):
-            x, pointer, new = layer.step(x, State(*own), article, memory.lengths_B, history, bias)
+            x, log_attention, new = layer.step(x, State(*own), article, lengths_B, history, bias)
             states.append(new)
-        return self._decoded(x, pointer), State(*zip(*states, strict=True))
+        return self._decoded(x, log_attention), State(*zip(*states, strict=True))
 
     @nn.nowrap
     def multiplications(self, article_B: jax.Array, summary_B: jax.Array) -> jax.Array:
@@ -169,7 +185,10 @@ class Transformer(Model):
         return "embed" if config.tied_embeddings and config.tied_output else "output_embed"
 
     def embeddings(self) -> tuple[jax.Array, jax.Array]:
-        """The VxD tables that embed the article and that project the output, as they are used."""
+        """Returns the VxD tables that embed the article and that project the output.
+
+        With `unit_norm_embeddings` their rows are normalized, as they are when the model runs.
+        """
         tables = self.embed, getattr(self, self.output_embedding)
         inputs, outputs = (table.embedding / self._norms(table)[:, None] for table in tables)
         return inputs, outputs
@@ -178,7 +197,7 @@ class Transformer(Model):
         return self.embed if self.config.tied_embeddings else self.decoder_embed
 
     def _norms(self, table: nn.Embed) -> jax.Array:
-        """What each embedding is divided by."""
+        """Returns what each embedding is divided by: its norm with `unit_norm_embeddings`, or 1."""
         if self.config.unit_norm_embeddings:
             return jnp.linalg.norm(table.embedding, axis=-1)
         return jnp.ones(self.vocab_size)
@@ -203,13 +222,28 @@ class Transformer(Model):
         return Decoded(self._project(x) if self.generates else None, log_attention, x)
 
     def _project(self, x: jax.Array) -> jax.Array:
+        """Returns the logits, ...xV in float32, for the decoder's output x, ...xD.
+
+        This is the tied projection: logits = x Eᵀ, where E, VxD, is by default the table that
+        embeds the input. If x is the embedding of a token w, then w is copied provided that
+
+            argmax over v of (E_v · E_w) = w.
+
+        That is equation 1, or Property 1, in section 3.2.1 of the Copy and Transform paper. Rows of
+        unit norm guarantee it. The paper finds that it holds after training without them.
+        """
         config, table = self.config, getattr(self, self.output_embedding)
+        # 1. Scale the output down, as T5 does when its table is tied.
         x = x * config.width**-0.5 if config.scale_output else x
+        # 2. Multiply by the table, [..., D] x [V, D] -> [..., V]. For decoding, `build.pack` adds a
+        # copy of the table in the layout and precision that the search uses.
         if self.has_variable("params", "packed_output"):
             packed: Packed = self.get_variable("params", "packed_output")
             logits = packed.apply(x)
         else:
             logits = table.attend(x).astype(jnp.float32)
+        # 3. Dividing each logit by its row's norm is the same as normalizing the rows of E.
         if config.unit_norm_embeddings:
             logits /= self._norms(table)
+        # 4. Add a bias for each token, which BART has and the paper does not mention.
         return logits + self.output_bias if config.output_bias else logits

@@ -1,4 +1,4 @@
-"""Ways to tell a Transformer where its tokens stand."""
+"""Position encodings: sinusoidal, rotary, and T5's relative bias."""
 
 import jax
 import jax.numpy as jnp
@@ -9,28 +9,34 @@ from catjax.models.transformer.config import TransformerConfig
 
 
 def sinusoids(positions: jax.Array, width: int) -> jax.Array:
-    """Sines in the first half of a new last axis, cosines in the second."""
+    """Returns `width` features for each position, on a new last axis: sines, and then cosines."""
     angles = positions[..., None] * 10_000.0 ** (-jnp.arange(0, width, 2) / width)
     # Without the barrier XLA computes them anew for every row and head that they are applied to.
     return jax.lax.optimization_barrier(jnp.concatenate([jnp.sin(angles), jnp.cos(angles)], -1))
 
 
 def rotate(x: jax.Array, positions: jax.Array) -> jax.Array:
-    """Rotary positions (Su et al. 2021)."""
+    """Applies rotary position embeddings (Su et al. 2021) to queries or keys."""
     sin, cos = jnp.split(sinusoids(positions, x.shape[-1]), 2, axis=-1)
     a, b = jnp.split(x, 2, axis=-1)
     return jnp.concatenate([a * cos - b * sin, a * sin + b * cos], axis=-1).astype(x.dtype)
 
 
 class RelativeBias(nn.Module):
-    """T5's bias on attention scores: a number for each head and bucket of distances."""
+    """T5's learned bias on attention scores, with one number for each head and range of distances.
+
+    With `both_ways`, half of the buckets are for keys after the query, as an encoder needs.
+    """
 
     config: TransformerConfig
     both_ways: bool
 
     @nn.compact
     def __call__(self, offsets: jax.Array) -> jax.Array:
-        """bias_...xHxQxL, from each key's position less its query's in offsets_...xQxL."""
+        """Returns the bias, ...xHxQxL, for H heads, Q queries and L keys.
+
+        `offsets` is ...xQxL, and holds each key's position minus its query's.
+        """
         count, farthest = self.config.relative_buckets, self.config.relative_distance
         table = self.param("table", nn.initializers.normal(0.02), (count, self.config.heads))
         if self.both_ways:
@@ -44,7 +50,10 @@ class RelativeBias(nn.Module):
 
 
 def _buckets(count: int, farthest: int) -> np.ndarray:
-    """Of the distances from 0 to `farthest`: half the buckets are exact, and the rest widen."""
+    """Returns the bucket of each distance from 0 to `farthest`.
+
+    Half of the `count` buckets hold one distance each, and the rest widen logarithmically.
+    """
     exact, distances = count // 2, np.arange(farthest + 1)
     spread = np.log(np.maximum(distances, 1) / exact) / np.log(farthest / exact)
     wide = exact + (spread * (count - exact) + 1e-6).astype(int)

@@ -25,7 +25,7 @@ def test_the_estimate_covers_what_xla_plans(name):
     query = Query(np.zeros(64, np.int32), np.int32(9), keywords.tabulate([], [], 128), 0, 0.0)
     replica, queries = model._model, jax.tree.map(lambda x: np.stack([x] * rows), query)
     memory = search.encode.eval_shape(replica.module, replica.params, *queries[:2])
-    job = replica.module, replica.params, replica.traits, plan, search.Articles(queries, memory)
+    job = replica.module, replica.params, replica.properties, plan, search.Articles(queries, memory)
     loop = search.start.eval_shape(*job, 64 * 101)
     planned = search.beam_search.lower(*job, loop, 1).compile().memory_analysis()
     planned = planned.argument_size_in_bytes + planned.temp_size_in_bytes
@@ -56,7 +56,7 @@ class Device:
         self.platform, self.memory_stats = platform, lambda: stats or None
 
 
-def test_lanes_on_a_cpu_share_its_memory_and_accelerators_have_their_own(monkeypatch):
+def test_batches_on_a_cpu_share_its_memory_and_accelerators_have_their_own(monkeypatch):
     size = types.SimpleNamespace(of=lambda rows: 100 * rows)
     gpus = [Device("gpu", bytes_limit=9000, bytes_in_use=used) for used in (0, 5000)]
     assert footprint.fit(size, 512, gpus) == (32, 2)

@@ -27,7 +27,7 @@ from catjax.training.objectives.likelihood import Likelihood
 
 PIECES = ["", "", "", " a", " b", "c", "-"]
 BOS, EOS, MARKER, A, B, C, DASH = range(7)
-TRAITS = TokenProperties.of(
+PROPERTIES = TokenProperties.of(
     types.SimpleNamespace(pieces=PIECES, eos_id=EOS, control_ids=[BOS], marker_ids=[MARKER])
 )
 MAX_LENGTH = 4
@@ -38,7 +38,7 @@ MODULE = build(
     TransformerConfig(**SIZES, pre_norm=True, rotary=True, copy_taps=2), VocabSpec(7, BOS)
 )
 PARAMS = init_params(MODULE, 3)
-MODEL = pool.Replica(MODULE, PARAMS, TRAITS)
+MODEL = pool.Replica(MODULE, PARAMS, PROPERTIES)
 
 
 def text(ids):
@@ -153,8 +153,8 @@ def test_a_wide_beam_finds_the_best_under_bottom_ups_penalties(monkeypatch):
         scores[ids] = (9 * (C in ids) - nll) / ((5 + len(ids) + 1) / 6) ** 0.9 - 0.7 * excess
     best = sorted(scores, key=scores.get, reverse=True)[:5]
     plan = dataclasses.replace(WIDE, length_offset=5)
-    model = pool.Replica(module.clone(coverage_penalty=0.7), params, TRAITS)
-    # It follows an article that was longer, and whose last places were attended to many times.
+    model = pool.Replica(module.clone(coverage_penalty=0.7), params, PROPERTIES)
+    # It follows an article that was longer, and whose last positions were attended to many times.
     monkeypatch.setattr(pool, "_ARTICLE_STEP", 2)
     asked = {"keywords": [piece(C)], "beta": 9, "alpha": 0.9}
     queries = [query([A, B, C], min_length=4, **asked), query(article, **asked)]
@@ -197,10 +197,10 @@ def test_a_phrase_survives_a_beam_of_one():
 
 def test_a_summary_depends_on_neither_its_batch_nor_its_padding_nor_its_device(monkeypatch):
     plan = Plan(BOS, 3, 12, n_best=2, constraints=(CopyLimit(2), NoRepeat(2)))
-    chance, lists = np.random.default_rng(0), list(KEYWORDS.values())
+    rng, lists = np.random.default_rng(0), list(KEYWORDS.values())
     asked = [
-        {"article": chance.integers(MARKER, 7, chance.integers(1, 9)), "keywords": lists[i % 8]}
-        | {"beta": 3.0, "alpha": 0.5, "min_length": chance.integers(12)}
+        {"article": rng.integers(MARKER, 7, rng.integers(1, 9)), "keywords": lists[i % 8]}
+        | {"beta": 3.0, "alpha": 0.5, "min_length": rng.integers(12)}
         for i in range(23)
     ]
     alone = [search(plan, **options) for options in asked]
@@ -209,8 +209,8 @@ def test_a_summary_depends_on_neither_its_batch_nor_its_padding_nor_its_device(m
     # Rows are refilled two at a time, and the cache has to grow.
     monkeypatch.setattr(pool, "_ROWS_PER_REFILL", 2)
     monkeypatch.setattr(pool, "_FIRST_SLOTS", 5)
-    sizes, larger = [], pool._Batch._larger_loop
-    monkeypatch.setattr(pool._Batch, "_larger_loop", lambda b: sizes.append(b._slots) or larger(b))
+    sizes, larger = [], pool._Batch._larger_state
+    monkeypatch.setattr(pool._Batch, "_larger_state", lambda b: sizes.append(b._slots) or larger(b))
     together = search_all(plan, [query(**options, padded=16) for options in asked], 4, devices=2)
     assert any(sizes)
     for one, other in zip(alone, together, strict=True):
@@ -225,7 +225,7 @@ def test_a_finished_article_gives_up_its_row():
     assert [number for number, _ in pool.run([replica], plan, 2, queue)] == [1, 2, 3, 0]
 
 
-def test_two_lanes_share_a_device_and_a_repeated_article_is_encoded_once(monkeypatch):
+def test_two_batches_share_a_device_and_a_repeated_article_is_encoded_once(monkeypatch):
     plan = Plan(BOS, beam=2, max_length=6)
     queries = [query(keywords=keywords, beta=9) for keywords in KEYWORDS.values()]
     alone = [summaries(found) for found in search_all(plan, queries)]
@@ -233,10 +233,10 @@ def test_two_lanes_share_a_device_and_a_repeated_article_is_encoded_once(monkeyp
 
     calls, encode = [], pool.Replica.encode
     monkeypatch.setattr(pool.Replica, "encode", lambda *args: calls.append(1) or encode(*args))
-    lanes = [MODEL.on(jax.devices()[0])] * 2
-    found = dict(pool.run(lanes, plan, 1, pool.Queue(enumerate(queries))))
+    replicas = [MODEL.on(jax.devices()[0])] * 2
+    found = dict(pool.run(replicas, plan, 1, pool.Queue(enumerate(queries))))
     assert [summaries(found[number]) for number in range(len(queries))] == alone
-    assert 1 <= len(calls) <= len(lanes)  # Both may start before either has finished.
+    assert 1 <= len(calls) <= len(replicas)  # Both may start before either has finished.
 
 
 def test_beta_and_keywords_do_not_recompile():
@@ -248,7 +248,7 @@ def test_beta_and_keywords_do_not_recompile():
 
 def biased(favourite):
     module = build(dataclasses.replace(MODULE.config, output_bias=True), VocabSpec(7, BOS))
-    return pool.Replica(module, PARAMS | {"output_bias": 50 * np.eye(7)[favourite]}, TRAITS)
+    return pool.Replica(module, PARAMS | {"output_bias": 50 * np.eye(7)[favourite]}, PROPERTIES)
 
 
 @pytest.mark.parametrize(("favourite", "truncated"), [(EOS, False), (MARKER, True), (A, True)])
@@ -258,12 +258,14 @@ def test_a_summary_is_never_empty_and_is_marked_if_cut(favourite, truncated):
     assert found.truncated[0] == truncated
 
 
-def test_a_cut_summary_beats_an_unlikely_stump():
+def test_a_cut_summary_beats_an_unlikely_short_one():
     assert summaries(search(Plan(BOS, 40, 3), biased(A))) == [(A, A, A)]
 
 
 def test_a_beam_with_every_token_banned_ends_before_the_minimum():
-    traits = TRAITS._replace(control=TRAITS.control.at[np.array([MARKER, C, DASH])].set(True))
-    model = pool.Replica(MODULE, PARAMS, traits)
+    properties = PROPERTIES._replace(
+        control=PROPERTIES.control.at[np.array([MARKER, C, DASH])].set(True)
+    )
+    model = pool.Replica(MODULE, PARAMS, properties)
     found = search(Plan(BOS, 2, 8, constraints=(NoRepeat(1),)), model, min_length=6)
     assert sorted(summaries(found)[0]) == [A, B]

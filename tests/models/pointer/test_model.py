@@ -19,7 +19,7 @@ from catjax.models.pointer.selector import copied
 from catjax.text.tokenizers.spec import VocabSpec
 from catjax.training.objectives import for_stage
 
-BOS, EOS, UNK, BREAK, SLOT = 1, 2, 3, 4, 9
+BOS, EOS, UNK, BREAK, FIRST_EXTENDED = 1, 2, 3, 4, 9
 VOCAB = VocabSpec(12, BOS, EOS, BREAK, extended=3, unknown_id=UNK)
 LSTM = LstmConfig(width=4, embedding_width=3, pointer="mixed", dropout=0.0)
 SIZES = {"encoder_layers": 1, "decoder_layers": 1, "mlp_width": 8}
@@ -32,9 +32,9 @@ BATCH |= {"summary_BxT": np.append(SUMMARY, 6)[None], "summary_lengths_B": np.ar
 
 
 def make(config):
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     shapes = param_shapes(config, VOCAB)
-    params = jax.tree.map(lambda x: chance.normal(0, 0.6, x.shape).astype("f4"), shapes)
+    params = jax.tree.map(lambda x: rng.normal(0, 0.6, x.shape).astype("f4"), shapes)
     return build(config, VOCAB), params
 
 
@@ -49,9 +49,11 @@ def distributions(module, params, threshold=0.0):
     state = jax.jit(lambda: module.bind({"params": params}).init_state(memory, 1, 8))()
     module = module.clone(mask_threshold=threshold)
     step = jax.jit(lambda *args: module.bind({"params": params}).step(memory, *args))
-    found, places = [], np.arange(8)
+    found, positions = [], np.arange(8)
     for t, token in enumerate([BOS, *SUMMARY[:-1]]):
-        history = History(np.array([t]), np.array([[t]]), places[None, None] <= t, places[None])
+        history = History(
+            np.array([t]), np.array([[t]]), positions[None, None] <= t, positions[None]
+        )
         logits, state, _ = step(state, np.array([[token]]), history)
         found.append(np.exp(logits[0, 0]))
     return np.array(found), memory
@@ -70,7 +72,7 @@ def in_numpy(params):
         return cell, expit(o) * np.tanh(cell)
 
     def embed(word):
-        return p["embed"]["embedding"][word if word < SLOT else UNK] * 3**0.5
+        return p["embed"]["embedding"][word if word < FIRST_EXTENDED else UNK] * 3**0.5
 
     def read(name, words):
         states = [(np.zeros(4), np.zeros(4))]

@@ -38,10 +38,10 @@ BATCH = {
 
 def make(config):
     """With random biases and scales too, so that none can be forgotten."""
-    chance = np.random.default_rng(1)
+    rng = np.random.default_rng(1)
 
     def draw(path, x):
-        return chance.normal(path[-1].key == "scale", 0.2, x.shape).astype(np.float32)
+        return rng.normal(path[-1].key == "scale", 0.2, x.shape).astype(np.float32)
 
     return build(config, VocabSpec(V)), {
         "params": jax.tree.map_with_path(draw, param_shapes(config, VocabSpec(V)))
@@ -93,7 +93,7 @@ def test_the_loss_is_smoothed_cross_entropy_over_real_tokens():
     np.testing.assert_allclose(found, expected, rtol=1e-5)
 
 
-def test_one_embedding_serves_all_three_places():
+def test_one_embedding_serves_the_encoder_the_decoder_and_the_output():
     def size(**changes):
         return count_params(param_shapes(dataclasses.replace(PAPER, **changes), VocabSpec(V)))
 

@@ -1,7 +1,8 @@
-"""What the search may not write. A new constraint is a class like `Constraint`, listed here.
+"""Rules that ban tokens during the search.
 
-A constraint sees one beam of one article, and the search maps it over both. Shapes: S article
-tokens, T summary tokens, V vocabulary.
+To add one, write a class with the methods of `Constraint`, and list it in `CONSTRAINTS`. A
+constraint sees one beam of one article, and the search maps it over both.
+Shapes: S article tokens, T summary tokens, V vocabulary.
 """
 
 from typing import Any, NamedTuple, Protocol
@@ -15,7 +16,7 @@ from catjax.errors import CatjaxError
 
 
 class Context(NamedTuple):
-    """What a constraint may read beside its own state."""
+    """What a constraint may read besides its own state: the padded article and the vocabulary."""
 
     article_S: jax.Array
     article_length: jax.Array
@@ -24,23 +25,27 @@ class Context(NamedTuple):
 
 
 class Constraint(Protocol):
-    """A rule that bans tokens. It is a frozen dataclass, since each value is compiled once."""
+    """A rule that bans some next tokens, given a beam's tokens so far.
+
+    It must be a frozen dataclass, because the search is compiled once for each distinct value.
+    """
 
     @classmethod
     def of(cls, value: Any, settings: DecodeConfig) -> "Constraint":
         """Makes the constraint from the value that the user gave under its name."""
 
     def start(self, context: Context) -> Any:
-        """Returns the arrays that it keeps for a beam with no tokens yet."""
+        """Returns the constraint's state, a tree of arrays, for a beam with no tokens yet."""
 
     def ban(self, context: Context, state: Any, scores_V: jax.Array) -> jax.Array:
-        """Sets the scores of the tokens that may not come next to minus infinity."""
+        """Returns the scores with minus infinity for the tokens that may not come next."""
 
     def advance(self, context: Context, state: Any, token: jax.Array, is_first: jax.Array) -> Any:
-        """Returns the state after `token`. `is_first` says that the summary has no text yet."""
+        """Returns the state after `token`. `is_first` says that no text came before it."""
 
 
-#: By their key in the decode section, or in `decode.constraints` if they have none of their own.
+#: The constraints by name. A name is a key of the config's decode section or, if that section has
+#: no such key, of `decode.constraints`.
 CONSTRAINTS = Registry[Constraint](
     "constraint",
     {

@@ -1,7 +1,9 @@
-"""Limits on the runs of words that a summary shares with its article (CaTA) or with itself.
+"""Constraints on the runs of words that a summary shares with its article, or with itself.
 
-Both count, for each position in a source, how many of the words before it the summary ends with,
-and ban the token that would start one word too many. Case and line breaks do not end a run.
+Both compare the summary with a source: the article, or the summary so far. For each position in the
+source they keep a count: how many words just before that position are also the summary's last
+words. Where a count has reached the limit, the source's token at that position is banned if it
+starts a word. Differences of case, and line breaks, do not end a run.
 """
 
 import dataclasses
@@ -19,7 +21,11 @@ _NO_TOKEN = -1
 
 @dataclasses.dataclass(frozen=True)
 class CopyLimit:
-    """Bans copying more than `words` words in a row. Its state is the count at each position."""
+    """Bans copying more than `words` consecutive words from the article.
+
+    This is the CaTA system in section 6.2 of the Copy and Transform paper. Its state is the count
+    at each position of the article.
+    """
 
     words: int
 
@@ -39,9 +45,10 @@ class CopyLimit:
 
 @dataclasses.dataclass(frozen=True)
 class NoRepeat:
-    """Bans a second run of the same `size` words, or exact tokens as Transformers counts them.
+    """Bans writing the same `size` consecutive words twice.
 
-    Its state is the summary so far, and the count at each of its positions.
+    Without `in_words` it compares exact tokens, as `no_repeat_ngram_size` does in Hugging Face
+    Transformers. Its state is the summary so far, and the count at each of its positions.
     """
 
     size: int
@@ -71,27 +78,38 @@ class NoRepeat:
 
 
 def _article(context: Context) -> jax.Array:
-    """Returns the article without its padding, case markers and line breaks."""
+    """Returns the article without its case markers and line breaks, padded with `_NO_TOKEN`."""
     article_S, length, tokens, _ = context
     dropped = _is_ignored(tokens, article_S) | (jnp.arange(len(article_S)) >= length)
     return jnp.where(dropped, _NO_TOKEN, article_S)[jnp.argsort(dropped)]
 
 
 def _ban(
-    tokens: TokenProperties, source: jax.Array, full: jax.Array, scores_V: jax.Array, in_words: bool
+    tokens: TokenProperties,
+    source: jax.Array,
+    at_limit: jax.Array,
+    scores_V: jax.Array,
+    in_words: bool,
 ) -> jax.Array:
-    """Bans the source's tokens where a run is `full`: if they start a word, and in any case."""
-    full &= source != _NO_TOKEN
+    """Bans the source's token at each position that `at_limit` marks.
+
+    With `in_words`, only a token that starts a word is banned, in its upper and lower case forms.
+    """
+    at_limit &= source != _NO_TOKEN
     if in_words:
-        full = (full & tokens.starts_word[source])[:, None]
+        at_limit = (at_limit & tokens.starts_word[source])[:, None]
         source = tokens.cases_VxM[source]
-    return scores_V.at[jnp.where(full, source, len(scores_V))].set(-jnp.inf, mode="drop")
+    return scores_V.at[jnp.where(at_limit, source, len(scores_V))].set(-jnp.inf, mode="drop")
 
 
 def _extend_words(
     tokens: TokenProperties, source: jax.Array, counts: jax.Array, token: jax.Array, is_first: Any
 ) -> jax.Array:
-    """Moves each count one position on where the source has `token`, and resets the others."""
+    """Returns the counts after `token`.
+
+    Where the source has that token, the count moves to the next position, and grows by one if the
+    token starts a word. All other counts return to 0.
+    """
     same = (tokens.folded[source] == tokens.folded[token]) & (source != _NO_TOKEN)
     longer = jnp.where(same, counts + (tokens.starts_word[token] | is_first), 0)
     return jnp.where(_is_ignored(tokens, token), counts, jnp.append(0, longer[:-1]))
