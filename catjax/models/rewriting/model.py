@@ -102,16 +102,18 @@ class Rewriting(PointerGenerator):
         return self._rewrite(self._as_articles(article, picked), picked.lengths), picked.lengths > 0
 
     def pick(
-        self, article: jax.Array, line_BxS: jax.Array, lines: Text, sample: bool, told: Any = None
+        self, article: jax.Array, line_BxS: jax.Array, lines: Text, sample: bool, forced: Any = None
     ) -> Picks:
         """Runs the extractor, which samples its picks if `sample` and otherwise takes the best.
 
-        `told`, of shape BxM, gives the picks to make instead, for teacher forcing.
+        `forced`, of shape BxM, gives the picks to make instead, for teacher forcing.
         """
         rows, count = lines.lengths.shape
         shape = rows, self.config.extracted_sentences, count + 1
         noise = jax.random.gumbel(self.make_rng("dropout"), shape) if sample else jnp.zeros(shape)
-        return self.extractor(self._known(article)[:, 1:], line_BxS, lines.lengths > 0, noise, told)
+        return self.extractor(
+            self._known(article)[:, 1:], line_BxS, lines.lengths > 0, noise, forced
+        )
 
     def _article_lines(self, article: jax.Array, lengths_B: jax.Array) -> tuple[Text, jax.Array]:
         """Returns what `_lines` does for the articles, leaving out their first token, the style."""

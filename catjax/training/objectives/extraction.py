@@ -27,7 +27,7 @@ class Imitation(Likelihood):
     def __call__(self, model: Any, batch: Batch, train: bool) -> tuple[jax.Array, jax.Array]:
         lines, line_BxS, reference, labels_BxM, pairs = model.align(batch)
         objective, nll = super().__call__(model.abstractor, pairs, train)
-        forced = model.pick(batch["article_BxS"], line_BxS, lines, sample=False, told=labels_BxM)
+        forced = model.pick(batch["article_BxS"], line_BxS, lines, sample=False, forced=labels_BxM)
         # Each pick counts once per token of its reference, since the trainer divides by tokens.
         return objective - jnp.sum(forced.log_p_BxM * reference.lengths), nll
 
