@@ -69,6 +69,8 @@ class ModelConfig(_Section):
     dtype: Literal["auto", "float32", "bfloat16"] = "auto"
     attention: Literal["auto", "xla", "cudnn"] = "auto"
     remat: bool = False
+    #: "cpu", "gpu" or "tpu", whose kernels the model uses. `build` sets it, and no file holds it.
+    platform: Annotated[str, Field(exclude=True)] = "cpu"
 
     def __post_init__(self) -> None:
         """A subclass raises ValueError here for keys that contradict each other."""

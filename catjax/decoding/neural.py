@@ -120,7 +120,9 @@ class NeuralSummarizer(Summarizer):
         rows, replicas = self._batches(module, plan, batch_size, len(requests), example)
         # Articles that are encoded together are padded alike, so they are sorted by length.
         order = (
-            sorted(requests, key=lengths.__getitem__) if pool.refill_size(rows) > 1 else requests
+            sorted(requests, key=lengths.__getitem__)
+            if pool.refill_size(rows, module) > 1
+            else requests
         )
         queue = pool.Queue((number, requests[number].query(*widths)) for number in order)
         for number, found in pool.run(replicas, plan, rows, queue):
@@ -197,7 +199,8 @@ class NeuralSummarizer(Summarizer):
 
 @functools.partial(jax.jit, static_argnames="module")
 def _nll(module: Model, params: Params, batch: Any) -> jax.Array:
-    found = module.bind({"params": params}).predict(batch)
+    with module.matmul_precision():
+        found = module.bind({"params": params}).predict(batch)
     return found.nll_BxT.sum(where=found.real_BxT)
 
 

@@ -82,7 +82,8 @@ class Rewriter(NeuralSummarizer):
 
 @functools.partial(jax.jit, static_argnames="module")
 def _picks(module: Model, params: Params, ids_BxS: Any, lengths_B: Any) -> jax.Array:
-    return module.bind({"params": params}).extract(ids_BxS, lengths_B)
+    with module.matmul_precision():
+        return module.bind({"params": params}).extract(ids_BxS, lengths_B)
 
 
 def _line_records(record: Record, request: Request, lines: list[str]) -> list[Record]:

@@ -20,7 +20,6 @@ from catjax.errors import CatjaxError
 from catjax.io import paths
 from catjax.jobs.shared import Stored, job
 from catjax.jobs.validation import validation_metrics, validation_sample
-from catjax.models import devices
 from catjax.models.build import build, count_params, init_params, param_shapes
 from catjax.models.families import load_config, parse_config
 from catjax.models.interface import Model, Params
@@ -90,7 +89,7 @@ def _train(
     config: Config, data_folder: paths.Path, workdir: paths.Path, profile_steps: int
 ) -> Progress:
     """Assembles the data, the model and the run's folder, and runs the training loop."""
-    devices.use_persistent_cache()
+    hosts.share_compilation_cache()
     hosts.quiet_all_but_first()
     with hosts.fail_together():
         data = DataFolder(data_folder)

@@ -18,13 +18,14 @@ from catjax.models.transformer.config import TransformerConfig
 from catjax.text.tokenizers.spec import VocabSpec
 
 
-def build(config: ModelConfig, vocab: VocabSpec) -> Model:
-    """Returns the Flax module for `config`, with its "auto" settings chosen for the local device.
+def build(config: ModelConfig, vocab: VocabSpec, device: Any = None) -> Model:
+    """Returns the Flax module for `config`, with its "auto" settings chosen for `device`.
 
-    The dtype becomes bfloat16 on TPUs and on NVIDIA GPUs from Ampere on, and float32 elsewhere.
-    Attention uses cuDNN on those GPUs if the dtype and the width of a head allow it.
+    The default is the first local device. The dtype becomes bfloat16 on TPUs and on NVIDIA GPUs
+    from Ampere on, and float32 elsewhere. Attention uses cuDNN on those GPUs if the dtype
+    and the width of a head allow it.
     """
-    device = jax.local_devices()[0]
+    device = device or jax.local_devices()[0]
     is_cuda = device.platform == "gpu" and "cuda" in device.client.platform_version.lower()
     ampere = is_cuda and float(device.compute_capability) >= 8
     dtype, attention = config.dtype, config.attention
@@ -39,7 +40,10 @@ def build(config: ModelConfig, vocab: VocabSpec) -> Model:
             "model.attention=cudnn needs an NVIDIA GPU from Ampere on, bfloat16, and heads whose "
             f"width is a multiple of 8 up to 128; found {device.device_kind}, {dtype}, {head_width}"
         )
-    return _module(dataclasses.replace(config, dtype=dtype, attention=attention), vocab)
+    settled = dataclasses.replace(
+        config, dtype=dtype, attention=attention, platform=device.platform
+    )
+    return _module(settled, vocab)
 
 
 def init_params(model: Model, seed: int, token_counts_V: np.ndarray | None = None) -> Params:
@@ -68,13 +72,13 @@ def pack(model: Model, params: Params, int8: bool) -> Params:
 
     def pack_leaf(path: tuple[Any, ...], leaf: np.ndarray) -> Any:
         if path[-1].key == "kernel":
-            return Packed.of(leaf.T, precision)
+            return Packed.of(leaf.T, precision, config.platform)
         return jnp.asarray(leaf, config.dtype if path[-1].key == "embedding" else None)
 
     packed = jax.tree.map_with_path(pack_leaf, params)
     if name := model.output_embedding:
         decoder = model.decoder_params(packed)
-        decoder["packed_output"] = Packed.of(decoder[name]["embedding"], precision)
+        decoder["packed_output"] = Packed.of(decoder[name]["embedding"], precision, config.platform)
     return packed
 
 

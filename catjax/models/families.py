@@ -59,6 +59,8 @@ def parse_config(values: Any, where: str) -> Config:
     kind = _config_class(name := family_name(flat))
     if flat["coverage"] is True and name != "lstm":
         raise CatjaxError(f"{where}: model: coverage needs family lstm, and no extracted_sentences")
+    if "platform" in given:
+        raise CatjaxError(f"{where}: unknown key 'model.platform'; choose a device with --device")
     own = {key: value for key, value in given.items() if hasattr(kind, key) or key not in flat}
     model = parse(kind, own, where, "model.")
     return parse(Config, values | {"model": model, "flat_model": flat}, where)

@@ -4,6 +4,7 @@ Shapes: B articles, K beams, S article tokens, T summary tokens, V vocabulary, D
 slots. A slot is the room for one token in the decoder's key/value cache.
 """
 
+import contextlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
@@ -105,6 +106,16 @@ class Model(nn.Module):
         if settings.coverage_penalty:
             raise CatjaxError("coverage_penalty needs an LSTM or a model that points")
         return self
+
+    @nn.nowrap
+    def matmul_precision(self) -> contextlib.AbstractContextManager[Any]:
+        """Makes float32 mean float32 in all that is traced inside the block.
+
+        By default a GPU multiplies float32 matrices in TF32, and a TPU in bfloat16.
+        """
+        if self.config.dtype == "float32" and self.config.platform != "cpu":
+            return jax.default_matmul_precision("highest")
+        return contextlib.nullcontext()
 
     @nn.nowrap
     def multiplications(self, article_B: jax.Array, summary_B: jax.Array) -> jax.Array:

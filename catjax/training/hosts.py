@@ -2,13 +2,18 @@
 
 import contextlib
 import logging
+import uuid
 from collections.abc import Iterator
+from typing import Any
 
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
+from jax.experimental.compilation_cache import compilation_cache
 
 from catjax.errors import CatjaxError
+from catjax.io import paths
+from catjax.models import devices
 
 _MESSAGE_BYTES = 1024
 
@@ -77,3 +82,48 @@ def fail_together() -> Iterator[None]:
     for host, text in enumerate(gather(problem)):
         if text:
             raise CatjaxError(f"host {host}: {text}")
+
+
+def is_shared(folder: paths.Path) -> bool:
+    """Whether every host sees a file that host 0 writes in the folder. All hosts must call it."""
+    probe = folder / f".catjax-probe-{gather(uuid.uuid4().hex)[0]}"
+    with fail_together():
+        if is_first():
+            folder.mkdir(parents=True, exist_ok=True)
+            probe.write_text("probe")
+    try:
+        if paths.is_local(folder):  # Listing a folder refreshes a network file system's view.
+            return all(gather("yes" * (folder.is_dir() and probe in folder.iterdir())))
+        return all(gather("yes" * probe.exists()))
+    finally:
+        if is_first():
+            probe.unlink()
+
+
+def share_compilation_cache() -> None:
+    """Uses the persistent cache of compiled programs, unless some host cannot see it.
+
+    Only host 0 writes to the cache. If it alone found a program there it would compile nothing, and
+    the other hosts would wait for ever for its share of the GPU kernels to be tuned.
+    """
+    devices.use_persistent_cache()
+    settings: Any = jax.config
+    if jax.process_count() == 1:
+        return
+    folder = settings.jax_compilation_cache_dir if settings.jax_enable_compilation_cache else ""
+    _switch_cache(False)  # The hosts compile programs to talk to each other.
+    with contextlib.suppress(CatjaxError):  # A cache that cannot be written is no cache.
+        if len(set(gather(folder))) == 1 and folder and is_shared(paths.path(folder)):
+            _switch_cache(True)
+            return
+    if folder and is_first():
+        logging.getLogger(__name__).info(
+            "compiling without a cache, since the hosts do not share %s. To keep compiled "
+            "programs, set JAX_COMPILATION_CACHE_DIR to a folder that they all see",
+            folder,
+        )
+
+
+def _switch_cache(on: bool) -> None:
+    jax.config.update("jax_enable_compilation_cache", on)
+    compilation_cache.reset_cache()

@@ -32,6 +32,11 @@ _MAY_CHANGE = [f"model.{key}" for key in HOW_TO_COMPUTE]
 _BUDGET_KEYS = ("steps", "epochs", "minutes", "early_stage", "patience")
 
 
+def _is_foreign(entry: paths.Path) -> bool:
+    """Whether an entry is anything but the file with which `doctor` tries a folder."""
+    return not entry.name.startswith(".catjax-probe-")
+
+
 def has_checkpoints(run: paths.Path) -> bool:
     """Returns whether the run has saved a checkpoint. It raises if the folder cannot be read."""
     try:
@@ -101,7 +106,7 @@ class Run:
             manifests.read_manifest(path, "run")
         elif (path / lock.FILE).exists():  # A job was killed before it wrote the manifest.
             return
-        elif path.exists() and (not path.is_dir() or any(path.iterdir())):
+        elif path.exists() and (not path.is_dir() or any(map(_is_foreign, path.iterdir()))):
             raise CatjaxError(f"{path} exists and is not a run: choose another --workdir")
 
     def _write(self, resuming: bool, first: TrainConfig) -> None:

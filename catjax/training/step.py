@@ -150,7 +150,8 @@ class Trainer:
             return jax.grad(loss, has_aux=True)(state.params, microbatch, key)
 
         key = jax.random.fold_in(jax.random.key(config.seed), state.step)
-        grads, nll = _accumulate(gradient, batch, key, config.accumulation)
+        with self._model.matmul_precision():
+            grads, nll = _accumulate(gradient, batch, key, config.accumulation)
         updates, optimizer = self._optimizer.update(grads, state.optimizer, state.params)
         params = jax.tree.map(lambda p, u: p + learning_rate * u, state.params, updates)
         # Frozen parameters have no gradient, but weight decay and momentum would still move them.
@@ -171,7 +172,8 @@ class Trainer:
         def losses(microbatch: Batch, _: jax.Array) -> tuple[jax.Array, jax.Array]:
             return self._objective(False)(model, microbatch, train=False)
 
-        totals = _accumulate(losses, batch, jax.random.key(0), self._config.accumulation)
+        with self._model.matmul_precision():
+            totals = _accumulate(losses, batch, jax.random.key(0), self._config.accumulation)
         return *totals, batch["summary_lengths_B"].sum()
 
 

@@ -26,6 +26,7 @@ class Footprint:
 
     def __init__(self, model: pool.Replica, plan: Plan, example: Query) -> None:
         self.plan, network = plan, (model.module, model.params)
+        self._module = model.module
         query = jax.tree.map(lambda leaf: np.asarray(leaf)[None], example)
         memory = search.encode.eval_shape(*network, query.article_S, query.article_length)
         article = search.Articles(query, memory)
@@ -41,7 +42,7 @@ class Footprint:
 
     def of(self, rows: int) -> int:
         """Returns the peak in bytes for a batch of `rows` articles."""
-        return rows * self._row + pool.refill_size(rows) * self._new_article
+        return rows * self._row + pool.refill_size(rows, self._module) * self._new_article
 
 
 def fit(size: Footprint, rows: int, devices: Sequence[jax.Device]) -> tuple[int, int]:

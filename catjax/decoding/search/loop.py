@@ -39,7 +39,8 @@ class SearchState(NamedTuple):
 @functools.partial(jax.jit, static_argnames="module")
 def encode(module: Model, params: Params, ids_BxS: Any, lengths_B: Any) -> Memory:
     """Runs the model's encoder on padded articles."""
-    return module.bind({"params": params}).encode(ids_BxS, lengths_B)
+    with module.matmul_precision():
+        return module.bind({"params": params}).encode(ids_BxS, lengths_B)
 
 
 @functools.partial(jax.jit, static_argnames=("module", "plan", "slots"))
@@ -97,7 +98,8 @@ def beam_search(
         visible &= ~beams.done[:, None, None]
         return SearchState(beams, moved._replace(cache=new.cache), visible, history.positions_BxC)
 
-    return jax.lax.while_loop(goes_on, step, state)
+    with module.matmul_precision():
+        return jax.lax.while_loop(goes_on, step, state)
 
 
 def _assign_slots(position: jax.Array, visible_KxC: jax.Array, positions_C: jax.Array) -> History:

@@ -29,7 +29,10 @@ _Encoder = Callable[[tuple[tuple[int, ...], ...], int], Memory]
 
 _ARTICLE_STEP = 128  # Articles are padded to a multiple of this, or of a larger step.
 _ARTICLE_SHAPES = 8  # The most padded lengths that the encoder is compiled for.
-_ROWS_PER_REFILL = 16  # A refill encodes one article for every this many rows of the batch.
+# A refill encodes one article for every this many rows of the batch. Each refill is a round trip
+# to the host. That is cheap beside a CPU's step, where an idle row costs as much as a busy one. On
+# an accelerator it is the other way round.
+_ROWS_PER_REFILL, _ROWS_PER_REFILL_ON_ACCELERATORS = 16, 4
 # The cache starts with this many slots a beam. Beams share most tokens, so it is usually enough.
 _FIRST_SLOTS = 64
 
@@ -57,9 +60,10 @@ def padded_length(length: int, limit: int) -> int:
     return min(limit, -(-length // step) * step)
 
 
-def refill_size(rows: int) -> int:
+def refill_size(rows: int, model: Model) -> int:
     """Returns how many articles are encoded together to refill a batch of `rows` rows."""
-    return max(1, rows // _ROWS_PER_REFILL)
+    on_cpu = model.config.platform == "cpu"
+    return max(1, rows // (_ROWS_PER_REFILL if on_cpu else _ROWS_PER_REFILL_ON_ACCELERATORS))
 
 
 def batch_devices() -> list[jax.Device]:
@@ -109,7 +113,7 @@ class _Batch:
         queries = _stack([example] * rows)
         memory = search.encode.eval_shape(*model, queries.article_S, queries.article_length)
         self._articles = self._zeros(Articles(queries, memory))
-        self._slots = 0
+        self._slots, self._refill_size = 0, refill_size(rows, replica.module)
         state = self._larger_state()
         done = jax.device_put(np.ones(rows, bool), self._device)
         self._state = state._replace(beams=state.beams._replace(done=done))
@@ -118,24 +122,27 @@ class _Batch:
         """Takes queries for the idle rows, and returns a call that runs the search.
 
         It returns None if no row has an article. The call returns the numbered results as soon as
-        there is room for another refill or, if the queue is empty, as soon as one more row is done.
+        there is room for another refill or, if the queue is empty, once as many more rows are done.
         """
-        size, groups = refill_size(self._rows), []
+        size, groups = self._refill_size, []
         free = [row for row in range(self._rows) if row not in self._numbers]
         while queue and len(free) >= min(size, len(queue)):
             group = {free.pop(): queue.popleft() for _ in range(min(size, len(queue)))}
             self._numbers |= {row: number for row, (number, _) in group.items()}
             groups.append({row: query for row, (_, query) in group.items()})
-        min_done = size if queue else len(free) + 1
+        min_done = size if queue else min(len(free) + size, self._rows)
         return functools.partial(self._work, groups, min_done) if self._numbers else None
 
     def _work(self, groups: list[dict[int, Query]], min_done: int) -> list[tuple[int, Finished]]:
-        for group in groups:
+        for number, group in enumerate(groups):
+            if number:  # Else the encoded articles of all the groups would be in memory at once.
+                jax.block_until_ready(self._state)
             self._admit(group)
         state = search.beam_search(*self._search_args, self._articles, self._state, min_done)
         self._state = state
-        done_B, finished, visible = jax.device_get(
-            (state.beams.done, state.beams.finished, state.visible_BxKxC)
+        # This is the one time that the host waits for the device.
+        done_B, finished, slots_used = jax.device_get(
+            (state.beams.done, state.beams.finished, _most_slots_used(state.visible_BxKxC))
         )
         found = [
             (self._numbers.pop(row), _best(finished, row, self._plan.n_returned))
@@ -143,13 +150,13 @@ class _Batch:
             if done_B[row]
         ]
         # If some row lacks the slots for another step, move to a larger cache.
-        if visible.any(1).sum(-1).max() + self._plan.beam > self._slots:
+        if slots_used + self._plan.beam > self._slots:
             self._state = _insert(self._larger_state(), state, None)
         return found
 
     def _admit(self, group: dict[int, Query]) -> None:
         """Encodes the queries, which are keyed by row, and starts their search in those rows."""
-        rows = np.resize(list(group), refill_size(self._rows))  # A short group repeats itself.
+        rows = np.resize(list(group), self._refill_size)  # A short group repeats itself.
         queries = _stack([group[row] for row in rows])
         length = padded_length(int(queries.article_length.max()), queries.article_S.shape[1])
         articles = zip(queries.article_S.tolist(), queries.article_length, strict=True)
@@ -157,8 +164,6 @@ class _Batch:
         # The new masks hide what the last article left in the cache, so it is not cleared.
         state = search.start(*self._search_args, new, slots=1)
         self._articles, self._state = _insert((self._articles, self._state), (new, state), rows)
-        # Without waiting, the encoded articles of all the groups would be in memory at once.
-        jax.block_until_ready(self._state)
 
     def _larger_state(self) -> SearchState:
         """Returns a state of zeros with the next size of cache, which is half as large again."""
@@ -168,8 +173,17 @@ class _Batch:
         return self._zeros(search.start.eval_shape(*self._search_args, self._articles, self._slots))
 
     def _zeros(self, shapes: Any) -> Any:
+        if (
+            self._search_args[0].config.platform != "cpu"
+        ):  # Made there, since a cache is too large to send.
+            return jax.tree.map(lambda x: jnp.zeros(x.shape, x.dtype, device=self._device), shapes)
         zeros = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
         return jax.device_put(zeros, self._device, may_alias=False)
+
+
+@jax.jit
+def _most_slots_used(visible_BxKxC: jax.Array) -> jax.Array:
+    return visible_BxKxC.any(1).sum(-1).max()
 
 
 def _best(finished: Finished, row: int, count: int) -> Any:

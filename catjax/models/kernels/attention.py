@@ -9,6 +9,8 @@ from typing import Literal
 import jax
 import jax.numpy as jnp
 
+from catjax.config import ModelConfig
+
 _MASKED = -1e9
 _LONG = 256  # From this many queries on, only one head's scores fit in a CPU's cache.
 
@@ -45,18 +47,18 @@ def attend_sequences(
     k: jax.Array,
     v: jax.Array,
     lengths_B: jax.Array | None,
-    fused: bool,
+    config: ModelConfig,
     bias: jax.Array | None = None,
 ) -> jax.Array:
     """Attends to the first `lengths_B` keys of each row or, without lengths, causally.
 
-    `fused` asks for cuDNN's kernel, which is used unless there is a bias.
+    The config says which kernel to use. cuDNN's is not used where there is a bias.
     """
-    if fused and bias is None:
+    if config.attention == "cudnn" and bias is None:
         return attend_fused(q, k, v, lengths_B, "cudnn")
     keys = jnp.arange(k.shape[-1])
     visible = keys <= keys[:, None] if lengths_B is None else keys < lengths_B[:, None, None, None]
-    if jax.default_backend() != "cpu" or q.shape[2] < _LONG:
+    if config.platform != "cpu" or q.shape[2] < _LONG:
         return attend(q, k, v, visible, bias)
     # On a CPU, long sequences are attended to one head at a time.
     heads = jax.tree.map(lambda x: jnp.moveaxis(x, -3, 0)[..., None, :, :], (q, k, v, bias))
@@ -72,16 +74,22 @@ def attend_fused(
     implementation: Literal["xla", "cudnn"],
 ) -> jax.Array:
     """Computes `attend_sequences` without a bias, through `jax.nn.dot_product_attention`."""
+    queries = q.shape[2]
+    # Some versions of cuDNN's kernel refuse odd lengths. No real query sees the position added.
+    q, k, v = (
+        jnp.pad(x, ((0, 0), (0, x.shape[1] % 2), (0, 0), (0, 0)))
+        for x in (q.swapaxes(1, 2), jnp.moveaxis(k, 3, 1), v.swapaxes(1, 2))
+    )
     return jax.nn.dot_product_attention(
-        q.swapaxes(1, 2),
-        jnp.moveaxis(k, 3, 1),
-        v.swapaxes(1, 2),
+        q,
+        k,
+        v,
         scale=1.0,
         is_causal=lengths_B is None,
-        query_seq_lengths=None if lengths_B is None else jnp.full_like(lengths_B, q.shape[2]),
+        query_seq_lengths=None if lengths_B is None else jnp.full_like(lengths_B, q.shape[1]),
         key_value_seq_lengths=lengths_B,
         implementation=implementation,
-    ).swapaxes(1, 2)
+    )[:, :queries].swapaxes(1, 2)
 
 
 def split_heads(x_BxLxD: jax.Array, heads: int) -> jax.Array:

@@ -25,10 +25,10 @@ class Cache(NamedTuple):
     values_BxHxNxWxP: list[jax.Array]
 
     @classmethod
-    def of(cls, keys_BxHxLxE: jax.Array, values_BxHxLxE: jax.Array) -> "Cache":
+    def of(cls, keys_BxHxLxE: jax.Array, values_BxHxLxE: jax.Array, platform: str) -> "Cache":
         """Cuts keys and values into tiles, and pads the last tile with zeros."""
         rows, heads, length, width = keys_BxHxLxE.shape
-        tile, part = (_TILE, _TILE) if jax.default_backend() == "cpu" else (length, width)
+        tile, part = (_TILE, _TILE) if platform == "cpu" else (length, width)
 
         def tiles(x: jax.Array) -> jax.Array:
             x = jnp.pad(x, ((0, 0), (0, 0), (0, -length % tile), (0, 0)))

@@ -3,7 +3,9 @@
 Shapes: N vectors, I input features, O output features.
 """
 
-from typing import NamedTuple
+import dataclasses
+from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,38 +13,43 @@ import numpy as np
 from flax import linen as nn
 
 
-class Packed(NamedTuple):
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Packed:
     """A kernel transposed to one row for each output, with each row's scale if it is int8."""
 
     rows_OxI: jax.Array
     scale_O: jax.Array | None
+    #: The kind of device whose way of multiplying it takes.
+    platform: str = dataclasses.field(metadata={"static": True})
 
     @classmethod
-    def of(cls, rows_OxI: np.ndarray, precision: str) -> "Packed":
+    def of(cls, rows_OxI: np.ndarray, precision: str, platform: str) -> "Packed":
         """Stores the rows in `precision`, which is "float32", "bfloat16" or "int8"."""
         if precision == "int8":
-            return cls(*_quantize_weights(rows_OxI))
-        return cls(jnp.asarray(rows_OxI, precision), None)
+            rounded_OxI, scale_O = _quantize_weights(rows_OxI)
+            return cls(rounded_OxI, scale_O, platform)
+        return cls(jnp.asarray(rows_OxI, precision), None, platform)
 
     def apply(self, x: jax.Array) -> jax.Array:
         """Returns x @ rows.T in float32. With int8 weights, each vector of x is quantized too."""
         x_NxI = x.reshape(-1, x.shape[-1])
         if self.scale_O is None:
-            y_NxO = _product(x_NxI.astype(self.rows_OxI.dtype), self.rows_OxI, jnp.float32)
+            y_NxO = self._product(x_NxI.astype(self.rows_OxI.dtype), jnp.float32)
         else:
             x_NxI, scale_N = _quantize(x_NxI)
-            y_NxO = _product(x_NxI, self.rows_OxI, jnp.int32) * scale_N[:, None] * self.scale_O
+            y_NxO = self._product(x_NxI, jnp.int32) * scale_N[:, None] * self.scale_O
         return y_NxO.reshape(*x.shape[:-1], -1)
 
-
-def _product(x_NxI: jax.Array, rows_OxI: jax.Array, dtype: type) -> jax.Array:
-    if jax.default_backend() != "cpu":
-        return jnp.dot(x_NxI, rows_OxI.T, preferred_element_type=dtype)
-    # XLA's CPU kernels copy their right operand into their own layout on every call, so the weights
-    # go on the left. The barriers keep XLA from swapping the two back. The flattening hides the
-    # transpose, behind which XLA would widen int8 to int32.
-    x_IxN = jax.lax.optimization_barrier(x_NxI.T.ravel()).reshape(x_NxI.shape[::-1])
-    return jax.lax.optimization_barrier(jnp.dot(rows_OxI, x_IxN, preferred_element_type=dtype)).T
+    def _product(self, x_NxI: jax.Array, dtype: type) -> jax.Array:
+        if self.platform != "cpu":
+            return jnp.dot(x_NxI, self.rows_OxI.T, preferred_element_type=dtype)
+        # XLA's CPU kernels copy their right operand into their own layout on every call, so the
+        # weights go on the left. The barriers keep XLA from swapping the two back. The flattening
+        # hides the transpose, behind which XLA would widen int8 to int32.
+        x_IxN = jax.lax.optimization_barrier(x_NxI.T.ravel()).reshape(x_NxI.shape[::-1])
+        y_OxN = jnp.dot(self.rows_OxI, x_IxN, preferred_element_type=dtype)
+        return jax.lax.optimization_barrier(y_OxN).T
 
 
 def _quantize(x_NxI: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -56,7 +63,7 @@ _quantize_weights = jax.jit(_quantize)
 
 
 @jax.custom_vjp
-def _matmul_on_cpu(x: jax.Array, kernel_IxO: jax.Array) -> jax.Array:
+def _matmul(x: jax.Array, kernel_IxO: jax.Array) -> jax.Array:
     """Returns x @ kernel, with a gradient that is faster on a CPU.
 
     The default gradient transposes the output's gradient, and XLA computes that twice on the way.
@@ -66,12 +73,18 @@ def _matmul_on_cpu(x: jax.Array, kernel_IxO: jax.Array) -> jax.Array:
 
 def _gradients(inputs: tuple[jax.Array, jax.Array], dy: jax.Array) -> tuple[jax.Array, jax.Array]:
     x, kernel_IxO = inputs
-    x_NxI, dy_NxO = jax.lax.optimization_barrier([a.reshape(-1, a.shape[-1]) for a in (x, dy)])
-    dkernel_IxO = jax.lax.optimization_barrier(jnp.tensordot(x_NxI, dy_NxO, (0, 0)))
-    return (dy_NxO @ kernel_IxO.T).reshape(x.shape), dkernel_IxO
+
+    def gradients(barrier: Callable[[Any], Any]) -> tuple[jax.Array, jax.Array]:
+        x_NxI, dy_NxO = barrier([a.reshape(-1, a.shape[-1]) for a in (x, dy)])
+        dkernel_IxO = barrier(jnp.tensordot(x_NxI, dy_NxO, (0, 0)))
+        return (dy_NxO @ kernel_IxO.T).reshape(x.shape), dkernel_IxO
+
+    return jax.lax.platform_dependent(
+        cpu=lambda: gradients(jax.lax.optimization_barrier), default=lambda: gradients(lambda a: a)
+    )
 
 
-_matmul_on_cpu.defvjp(lambda *inputs: (jnp.matmul(*inputs), inputs), _gradients)
+_matmul.defvjp(lambda *inputs: (jnp.matmul(*inputs), inputs), _gradients)
 
 
 class Linear(nn.Module):
@@ -92,6 +105,5 @@ class Linear(nn.Module):
         if isinstance(kernel, Packed):
             y = kernel.apply(x).astype(self.dtype)
         else:
-            matmul = _matmul_on_cpu if jax.default_backend() == "cpu" else jnp.matmul
-            y = matmul(x.astype(self.dtype), kernel.astype(self.dtype))
+            y = _matmul(x.astype(self.dtype), kernel.astype(self.dtype))
         return y + self.get_variable("params", "bias").astype(self.dtype) if self.use_bias else y

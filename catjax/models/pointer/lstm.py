@@ -50,7 +50,7 @@ class Seq2Seq(Model):
         self.attention = AdditiveAttention(2 * width, dtype, config.coverage)
         self.dropout = nn.Dropout(config.dropout)
         if self.generates:
-            self.narrow, self.output = dense(width, dtype), dense(self.vocab.known, dtype)
+            self.narrow, self.output = dense(width, dtype), dense(self.vocab.known, "float32")
 
     def encode(self, article_BxS: jax.Array, lengths_B: jax.Array, train: bool = False) -> Article:
         real_BxS = within(lengths_B, article_BxS.shape[1])
@@ -119,4 +119,4 @@ class Seq2Seq(Model):
             return Decoded(None, log_attention, features)
         hidden_and_context = features[..., : 3 * self.config.width]
         x = self.dropout(self.narrow(hidden_and_context), deterministic=not train)
-        return Decoded(self.output(x).astype(jnp.float32), log_attention, features)
+        return Decoded(self.output(x), log_attention, features)

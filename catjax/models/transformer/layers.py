@@ -77,8 +77,9 @@ class SelfAttention(nn.Module):
     ) -> jax.Array:
         """Attends to the first `lengths_B` tokens of each row or, without lengths, causally."""
         q, k, v = self._project(x_BxLxD, jnp.arange(x_BxLxD.shape[1]))
-        fused = self.config.attention == "cudnn"
-        return self.out(merge_heads(attention.attend_sequences(q, k.mT, v, lengths_B, fused, bias)))
+        return self.out(
+            merge_heads(attention.attend_sequences(q, k.mT, v, lengths_B, self.config, bias))
+        )
 
     def in_windows(self, x_BxLxD: jax.Array, lengths_B: jax.Array, shifted: bool) -> jax.Array:
         """Attends within windows of `encoder_window` tokens, or a quarter more if `shifted`."""
@@ -149,8 +150,7 @@ class CrossAttention(nn.Module):
         if self.taps:
             x_BxTxD = copy_path.apply_filter(self.filters[0], x_BxTxD, delay=0)
         q, (k, v) = self._queries(x_BxTxD), self.keys_and_values(encoded_BxSxD)
-        fused = self.config.attention == "cudnn"
-        y = self.out(merge_heads(attention.attend_sequences(q, k.mT, v, lengths_B, fused)))
+        y = self.out(merge_heads(attention.attend_sequences(q, k.mT, v, lengths_B, self.config)))
         return y, attention.log_weights(q[:, 0], k[:, 0].mT, lengths_B)
 
     def step(
@@ -258,7 +258,7 @@ class DecoderLayer(nn.Module):
         config = self.config
         past = jnp.zeros((rows, config.heads, slots, config.width_per_head), config.dtype)
         recent = jnp.zeros((rows, beams, self.taps, config.width), config.dtype)
-        return State(recent, Cache.of(past, past))
+        return State(recent, Cache.of(past, past, config.platform))
 
     def step(
         self,

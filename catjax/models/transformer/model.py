@@ -137,7 +137,10 @@ class Transformer(Model):
 
     def encode(self, article_BxS: jax.Array, lengths_B: jax.Array) -> Article:
         encoded = self._run_encoder(article_BxS, lengths_B, train=False)
-        layers = (Cache.of(*layer.cross.keys_and_values(encoded)) for layer in self.decoder)
+        layers = (
+            Cache.of(*layer.cross.keys_and_values(encoded), self.config.platform)
+            for layer in self.decoder
+        )
         return Article(tuple(layers), lengths_B)
 
     def init_state(self, memory: Article, beams: int, slots: int) -> State:
@@ -241,7 +244,9 @@ class Transformer(Model):
             packed: Packed = self.get_variable("params", "packed_output")
             logits = packed.apply(x)
         else:
-            logits = table.attend(x).astype(jnp.float32)
+            logits = jnp.dot(
+                x, table.embedding.astype(x.dtype).T, preferred_element_type=jnp.float32
+            )
         # 3. Dividing each logit by its row's norm is the same as normalizing the rows of E.
         if config.unit_norm_embeddings:
             logits /= self._norms(table)

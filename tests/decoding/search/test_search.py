@@ -269,3 +269,19 @@ def test_a_beam_with_every_token_banned_ends_before_the_minimum():
     model = pool.Replica(MODULE, PARAMS, properties)
     found = search(Plan(BOS, 2, 8, constraints=(NoRepeat(1),)), model, min_length=6)
     assert sorted(summaries(found)[0]) == [A, B]
+
+
+@pytest.mark.parametrize(("platform", "most"), [("cpu", 64 + 16), ("gpu", 64 // 4 + 4)])
+def test_the_host_waits_for_the_device_about_once_a_refill(monkeypatch, platform, most):
+    """Each article ends at a step of its own, so that few share a round trip by luck."""
+    module = biased(EOS).module
+    module = module.clone(config=dataclasses.replace(module.config, platform=platform))
+    model, waits = dataclasses.replace(biased(EOS), module=module), []
+    for name in ("device_get", "block_until_ready"):
+        real = getattr(jax, name)
+        monkeypatch.setattr(jax, name, lambda x, real=real: waits.append(1) or real(x))
+    lengths = [1 + 7 * i % 40 for i in range(64)]
+    queries = [query(min_length=length) for length in lengths]
+    found = search_all(Plan(BOS, 1, 41, stopping="early"), queries, rows=16, model=model)
+    assert [each.length[0] for each in found] == lengths
+    assert len(waits) <= most

@@ -12,6 +12,7 @@ from catjax.models.interface import History
 from catjax.models.kernels import attention
 from catjax.models.kernels.cache import Cache
 from catjax.models.kernels.linear import Packed
+from catjax.models.pointer.config import LstmConfig
 from catjax.models.transformer.config import TransformerConfig
 from catjax.text.tokenizers.spec import VocabSpec
 from catjax.training.objectives.likelihood import Likelihood
@@ -135,7 +136,7 @@ def test_packed_weights_give_the_logits_to_their_precision(dtype, int8, least, m
 
 
 def test_int8_weights_are_multiplied_as_int8():
-    packed = Packed.of(RANDOM.normal(size=(96, 64)), "int8")
+    packed = Packed.of(RANDOM.normal(size=(96, 64)), "int8", "cpu")
     compiled = jax.jit(Packed.apply).lower(packed, jnp.ones((4, 4, 64))).compile()
     assert "s32[96,64]" not in compiled.as_text()
 
@@ -149,7 +150,7 @@ def test_a_cache_of_several_tiles_attends_as_the_formula_does():
     q, new_k, new_v = RANDOM.normal(0, 0.5, (3, 2, 3, 2, 40))
     k, v = RANDOM.normal(0, 0.5, (2, 2, 3, 70, 40))
     slots, visible = np.array([[69, 31], [0, 32]]), RANDOM.random((2, 1, 2, 70)) < 0.8
-    cache = Cache.of(*map(jnp.asarray, (k, v))).write(slots, new_k, new_v)
+    cache = Cache.of(*map(jnp.asarray, (k, v)), "cpu").write(slots, new_k, new_v)
     for row in range(2):
         k[row][:, slots[row]], v[row][:, slots[row]] = new_k[row], new_v[row]
     bias = RANDOM.normal(size=(2, 3, 1, 70))
@@ -160,7 +161,7 @@ def test_a_cache_of_several_tiles_attends_as_the_formula_does():
 def test_long_sequences_attend_as_the_formula_does():
     q, k, v = RANDOM.normal(size=(3, 2, 3, 300, 4))
     lengths, bias = np.array([300, 17]), RANDOM.normal(size=(3, 300, 300))
-    found = attention.attend_sequences(q, k.swapaxes(2, 3), v, lengths, False, bias)
+    found = attention.attend_sequences(q, k.swapaxes(2, 3), v, lengths, PAPER, bias)
     expected = plain_attention(q, k, v, np.arange(300) < lengths[:, None, None, None], bias)
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
@@ -189,10 +190,11 @@ def test_the_copy_path_copies_before_any_training():
     assert accuracy(0) < 0.1
 
 
+@pytest.mark.parametrize("length", [6, 7])
 @pytest.mark.parametrize("lengths", [None, np.array([6, 2], np.int32)])
-def test_the_fused_call_masks_as_plain_attention_does(lengths):
-    q, k, v = jnp.asarray(RANDOM.normal(size=(3, 2, 2, 6, 8)), jnp.float32)
-    expected = attention.attend_sequences(q, k.mT, v, lengths, fused=False)
+def test_the_fused_call_masks_as_plain_attention_does(lengths, length):
+    q, k, v = jnp.asarray(RANDOM.normal(size=(3, 2, 2, length, 8)), jnp.float32)
+    expected = attention.attend_sequences(q, k.mT, v, lengths, PAPER)
     np.testing.assert_allclose(
         attention.attend_fused(q, k.mT, v, lengths, "xla"), expected, atol=1e-5
     )
@@ -201,3 +203,12 @@ def test_the_fused_call_masks_as_plain_attention_does(lengths):
 def test_cudnn_without_a_gpu_is_refused():
     with pytest.raises(CatjaxError, match="needs an NVIDIA GPU"):
         build(dataclasses.replace(PAPER, attention="cudnn"), VocabSpec(V))
+
+
+@pytest.mark.parametrize(
+    "config", [PAPER, LstmConfig(width=8, embedding_width=8)], ids=["cat", "lstm"]
+)
+def test_logits_are_not_rounded_to_bfloat16(config):
+    module, variables = make(dataclasses.replace(config, dtype="bfloat16"))
+    found = jax.jit(lambda v: module.apply(v, BATCH, method="predict"))(variables).logits_BxTxV
+    assert np.mean(found.astype(jnp.bfloat16).astype(jnp.float32) == found) < 0.05
