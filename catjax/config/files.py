@@ -3,6 +3,7 @@
 import logging
 import os
 import pathlib
+import posixpath
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -49,6 +50,9 @@ def shipped_configs() -> dict[str, pathlib.Path]:
 def _find(name: str, folder: paths.Path, where: str) -> paths.Path:
     """Returns the file `name` in `folder`, or else the shipped config of that name."""
     file = paths.path(name) if "://" in name else folder / name
+    if not paths.is_local(file):  # To a bucket, ".." is a name like any other.
+        scheme, _, rest = str(file).partition("://")
+        file = paths.path(f"{scheme}://{posixpath.normpath(rest)}")
     if file.exists() and not file.is_dir():
         return file
     shipped = shipped_configs()
@@ -69,7 +73,8 @@ def _read(file: paths.Path, children: tuple[paths.Path, ...]) -> dict[str, Any]:
     values = {key: value for key, value in values.items() if value is not None}
     if base := values.pop("extends", None):
         found = _find(str(base), file.parent, f"config {file} extends")
-        return _merge(_read(found, (*children, file.resolve())), values)
+        inherited = _read(found, (*children, file.resolve()))
+        return _merge(inherited, values) if values else inherited
     return values
 
 

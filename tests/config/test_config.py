@@ -138,6 +138,11 @@ def test_a_slip_of_copying_is_named_with_its_remedy(tmp_path, content, message):
         load_config(str(tmp_path / "mine.yaml"))
 
 
+def test_a_config_that_only_extends_another_is_that_one(tmp_path):
+    (tmp_path / "mine.yaml").write_text("extends: quickstart\n")
+    assert load_config(tmp_path / "mine.yaml") == load_config("quickstart")
+
+
 def test_an_empty_extends_gets_a_notice(cli, tmp_path):
     (tmp_path / "mine.yaml").write_text("extends:\n")
     assert "names nothing" in cli("train", "--config", tmp_path / "mine.yaml", "--dry-run").err
