@@ -5,8 +5,6 @@ and `NAME.index.npy` one row per pair: article length, summary length, style num
 """
 
 import io
-import shutil
-import tempfile
 from collections.abc import Sequence
 from concurrent import futures
 from typing import NamedTuple
@@ -109,11 +107,7 @@ def _load(file: paths.Path, mapped: bool) -> np.ndarray:
     try:
         if not mapped:
             return np.load(io.BytesIO(file.read_bytes()))
-        if paths.is_local(file):
-            return np.asarray(np.load(file, mmap_mode="r"))
-        with tempfile.NamedTemporaryFile() as copy, file.open("rb") as remote:
-            shutil.copyfileobj(remote, copy)
-            copy.flush()
-            return np.asarray(np.load(copy.name, mmap_mode="r"))  # The map outlives the name.
+        with paths.local_copy(file) as local:
+            return np.asarray(np.load(local, mmap_mode="r"))  # The map outlives a temporary file.
     except (ValueError, EOFError) as error:
         raise CatjaxError(f"{file} is damaged: {error}") from None

@@ -187,7 +187,9 @@ def _is_same(a: Source, b: Source) -> bool:
     """Returns whether two sources are the same file, or the same table in memory."""
     if not (is_named(a) and is_named(b)):
         return a is b and not isinstance(a, list)
-    return a == b or (os.path.exists(a) and os.path.exists(b) and os.path.samefile(a, b))
+    if paths.path(a) == paths.path(b):
+        return True
+    return os.path.exists(a) and os.path.exists(b) and os.path.samefile(a, b)
 
 
 def _read(reader: Reader, source: Source, name: str, split: str = "test") -> list[Record]:
@@ -251,7 +253,7 @@ def _split_name(source: str) -> tuple[str, str]:
 
 def _short_name(source: str) -> str:
     path = pathlib.PurePath(source.removesuffix(".gz"))
-    return (path.name if os.path.isdir(source) else path.stem) or source
+    return (path.name if paths.path(source).is_dir() else path.stem) or source
 
 
 def _warn_of_unscorable(name: str, summaries: Sequence[str]) -> None:

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from catjax.errors import CatjaxError
-from catjax.io.paths import Path, absolute, is_local, is_stream, naming, path
+from catjax.io.paths import Path, absolute, is_local, is_stream, naming, upload
 
 _OWNER = "owner"
 
@@ -53,7 +53,7 @@ def new_file(file: Path) -> Iterator[IO[str]]:
         if is_local(file):
             (scratch / "new").replace(file)
         else:
-            path(scratch / "new").copy(file, overwrite=True)
+            upload(scratch / "new", file)
 
 
 @contextlib.contextmanager

@@ -3,6 +3,9 @@
 After a header, each line holds a key, a tab and a line of output. The key is a hash of the job and
 the record, so a line is reused only for the same record, model and settings. Lines of other jobs
 are never removed: a command with a mistyped option must not erase the work of the correct command.
+
+A bucket has no append. There OUTPUT.partial is a folder of such files, each with the lines of half
+a minute. Their order does not matter, since a line is found by its key.
 """
 
 import array
@@ -11,6 +14,8 @@ import contextlib
 import itertools
 import logging
 import os
+import time
+import uuid
 from collections.abc import Iterable, Iterator
 from typing import IO, Protocol, TypeVar
 
@@ -20,6 +25,7 @@ from catjax.io import atomic, paths
 log = logging.getLogger(__name__)
 
 _HEADER = b"catjax partial output, format version 1\n"
+_UPLOAD_SECONDS = 30
 
 
 class Item(Protocol):
@@ -39,12 +45,13 @@ Work = TypeVar("Work", bound=Item)
 class Journal:
     """An open OUTPUT.partial file, with the byte offset of the line for each of the job's items.
 
-    `job` is a text that identifies the model and settings. Pass the items through `skip_finished`,
-    `add` a line for each item that it yields, and then read the whole output from `lines`.
+    `job` is a text that identifies the model and settings, and `name` is for messages. Pass the
+    items through `skip_finished`, `add` a line for each item that it yields, and then read the
+    whole output from `lines`.
     """
 
-    def __init__(self, file: IO[bytes], job: str) -> None:
-        self._file, self._job = file, job
+    def __init__(self, file: IO[bytes], job: str, name: str) -> None:
+        self._file, self._job, self._name = file, job, name
         self._earlier: dict[bytes, int] = {}
         #: The size of the file as earlier jobs left it, without a line that a kill cut short.
         self.first_size = file.seek(len(_HEADER))
@@ -71,7 +78,7 @@ class Journal:
             log.warning(
                 "%s holds %d %s for other input or settings. They are kept, and the command "
                 "that made them can still go on",
-                *(self._file.name, len(self.unused), noun),
+                *(self._name, len(self.unused), noun),
             )
         return itertools.chain(first, unfinished)
 
@@ -87,6 +94,15 @@ class Journal:
             self._file.seek(offset)
             yield self._file.readline().partition(b"\t")[2].decode().rstrip("\n")
 
+    def warn_of_unused(self) -> None:
+        """Tells the user why the journal of a finished job stays, if it has unused lines."""
+        if self.unused:
+            log.warning(
+                "%s stays, since %d of its lines are for other input or settings. "
+                "Delete it if you do not need them",
+                *(self._name, len(self.unused)),
+            )
+
     def _is_unfinished(self, item: Item) -> bool:
         """Registers the job's next item, and returns whether it still needs a line."""
         offset = self._earlier.get(key := self._key(item))
@@ -100,13 +116,41 @@ class Journal:
         return paths.sha256(f"{self._job}{item.to_json()}{item.error}".encode())[:16].encode()
 
 
-@contextlib.contextmanager
-def open_journal(output: paths.Path, job: str) -> Iterator[Journal]:
-    """Opens and locks OUTPUT.partial for the job that the text `job` identifies.
+class _RemoteJournal(Journal):
+    """A journal in a temporary file, whose new lines go to the remote `folder` now and then."""
 
-    When the `with` block succeeds, the file is deleted, unless it holds lines that the job did not
-    use. When the block fails, the finished lines stay for the next attempt.
+    def __init__(self, file: IO[bytes], job: str, folder: paths.Path) -> None:
+        super().__init__(file, job, str(folder))
+        self._folder, self._uploaded_size = folder, self.first_size
+        self._uploaded_at = time.monotonic()
+        #: The files that this job has added to the folder.
+        self.pieces: list[paths.Path] = []
+
+    def add(self, item: Item, line: str) -> None:
+        super().add(item, line)
+        if time.monotonic() - self._uploaded_at >= _UPLOAD_SECONDS:
+            self.upload()
+
+    def upload(self) -> None:
+        """Writes the lines that the folder lacks to a new file in it."""
+        self._file.seek(self._uploaded_size)
+        if lines := self._file.read():
+            self.pieces.append(self._folder / uuid.uuid4().hex)
+            self.pieces[-1].write_bytes(_HEADER + lines)
+        self._uploaded_size, self._uploaded_at = self._uploaded_size + len(lines), time.monotonic()
+
+
+def open_journal(output: paths.Path, job: str) -> contextlib.AbstractContextManager[Journal]:
+    """Opens OUTPUT.partial for the job that the text `job` identifies, and locks it if it is local.
+
+    When the `with` block succeeds, it is deleted, unless it holds lines that the job did not use.
+    When the block fails, the finished lines stay for the next attempt.
     """
+    return _open_local(output, job) if paths.is_local(output) else _open_remote(output, job)
+
+
+@contextlib.contextmanager
+def _open_local(output: paths.Path, job: str) -> Iterator[Journal]:
     name = f"{output}.partial"
     output.parent.mkdir(parents=True, exist_ok=True)
     with open(name, "a+b") as file:
@@ -116,16 +160,37 @@ def open_journal(output: paths.Path, job: str) -> Iterator[Journal]:
             file.write(_HEADER)
             file.flush()
         elif header != _HEADER:
-            raise CatjaxError(f"{name} is in the way and is not from this catjax: move it")
+            raise _foreign_error(name)
         try:
-            yield (journal := Journal(file, job))
+            yield (journal := Journal(file, job, name))
             file.truncate(journal.first_size if journal.unused else len(_HEADER))
-            if journal.unused:
-                log.warning(
-                    "%s stays, since %d of its lines are for other input or settings. "
-                    "Delete it if you do not need them",
-                    *(name, len(journal.unused)),
-                )
+            journal.warn_of_unused()
         finally:
             if os.path.getsize(name) == len(_HEADER):
                 os.unlink(name)
+
+
+@contextlib.contextmanager
+def _open_remote(output: paths.Path, job: str) -> Iterator[Journal]:
+    folder = paths.path(f"{output}.partial")
+    if folder.exists() and not folder.is_dir():
+        raise _foreign_error(folder)
+    with atomic.scratch_beside(output) as scratch, open(scratch / "new", "w+b") as file:
+        file.write(_HEADER)
+        for piece in (earlier := paths.find_files(folder)):
+            if not (content := piece.read_bytes()).startswith(_HEADER):
+                raise _foreign_error(piece)
+            file.write(content[len(_HEADER) : content.rindex(b"\n") + 1])
+        journal = _RemoteJournal(file, job, folder)
+        try:
+            yield journal
+        except BaseException:
+            journal.upload()
+            raise
+        for piece in journal.pieces + ([] if journal.unused else earlier):
+            piece.unlink(missing_ok=True)
+        journal.warn_of_unused()
+
+
+def _foreign_error(file: paths.PathLike) -> CatjaxError:
+    return CatjaxError(f"{file} is in the way and is not from this catjax: move it")

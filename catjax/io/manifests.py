@@ -9,11 +9,13 @@ from typing import Any, Literal
 
 from catjax.errors import CatjaxError
 from catjax.io.atomic import new_file, scratch_beside
-from catjax.io.paths import Path, PathLike, absolute, is_local, is_stream, path
+from catjax.io.paths import Path, PathLike, absolute, children, is_local, is_stream, path, upload
 
 Kind = Literal["data", "run", "model", "transformers"]
 
 MANIFEST = "manifest.json"
+# Stands in a remote folder while it is uploaded, and holds the `kind` and `files` of a manifest.
+_UNFINISHED = "catjax.unfinished"
 FORMAT_VERSIONS: dict[Kind, int] = {"data": 1, "run": 1, "model": 1, "transformers": 1}
 _MADE_BY = {
     "data": "catjax prepare",
@@ -43,7 +45,7 @@ def write_manifest(folder: Path, kind: Kind, fields: Mapping[str, Any]) -> None:
     Call it after the other files are written: `new_folder` refuses to replace a folder that holds a
     file which its manifest does not list.
     """
-    files = sorted({MANIFEST, *(file.name for file in folder.iterdir() if not file.is_dir())})
+    files = sorted({MANIFEST, *(file.name for file in children(folder) if not file.is_dir())})
     manifest = {"kind": kind, "format_version": FORMAT_VERSIONS[kind], **fields, "files": files}
     with new_file(folder / MANIFEST) as file:
         file.write(json.dumps(manifest, indent=2) + "\n")
@@ -54,6 +56,7 @@ def read_manifest(folder: Path, *kinds: Kind) -> Manifest:
     wanted = "the output of " + " or ".join(f"`{_MADE_BY[kind]}`" for kind in kinds)
     if not folder.exists():
         raise CatjaxError(f"{folder} does not exist; expected {wanted}")
+    check_finished(folder)
     if not (folder / MANIFEST).exists():
         raise CatjaxError(f"{folder} has no {MANIFEST}; expected {wanted}")
     manifest = Manifest(folder / MANIFEST)
@@ -66,6 +69,14 @@ def read_manifest(folder: Path, *kinds: Kind) -> Manifest:
             f"{FORMAT_VERSIONS[kind]}: upgrade catjax"
         )
     return manifest
+
+
+def check_finished(folder: Path) -> None:
+    """Refuses a folder that `new_folder` is still uploading, or was stopped while uploading."""
+    if (folder / _UNFINISHED).exists():
+        raise CatjaxError(
+            f"{folder} is only partly uploaded. Wait for the job that writes it, or run it again"
+        )
 
 
 @contextlib.contextmanager
@@ -91,23 +102,35 @@ def new_folder(folder: Path, kind: Kind) -> Iterator[Path]:
                 os.rename(folder, old)
             staged.rename(folder)
             shutil.rmtree(old, ignore_errors=True)
-            return
-        # A bucket has no atomic rename, so the manifest, which readers need, arrives last.
-        if folder.exists():
-            (folder / MANIFEST).unlink(missing_ok=True)
-            folder.rmtree()
-        files = [file for file in staged.rglob("*") if file.is_file()]
-        for file in sorted(files, key=lambda file: file.name == MANIFEST):
-            path(file).copy(folder / file.relative_to(staged), overwrite=True)
+        else:
+            _upload_folder(path(staged), folder, kind)
+
+
+def _upload_folder(staged: Path, folder: Path, kind: Kind) -> None:
+    """Replaces the files of a remote folder by those of `staged`.
+
+    A bucket cannot rename a folder at once. So a marker keeps readers away meanwhile, and tells the
+    next attempt which files a stopped one has left.
+    """
+    old = {file.name for file in children(folder)} if folder.exists() else set()
+    new = {file.name for file in children(staged)}
+    marker = {"kind": kind, "files": sorted({*old, *new, _UNFINISHED})}
+    (folder / _UNFINISHED).write_text(json.dumps(marker))
+    for name in old - new - {_UNFINISHED}:
+        (folder / name).unlink()
+    for name in sorted(new):
+        upload(staged / name, folder / name)
+    (folder / _UNFINISHED).unlink()
 
 
 def _foreign_path(folder: Path, kind: Kind) -> Path | None:
     """Returns a path at or in `folder` that no earlier output of this kind wrote, or None."""
     if not folder.is_dir():
         return folder
-    manifest = Manifest(folder / MANIFEST) if (folder / MANIFEST).exists() else None
+    listings = (folder / name for name in (_UNFINISHED, MANIFEST))
+    manifest = next((Manifest(file) for file in listings if file.exists()), None)
     ours = manifest["files"] if manifest and manifest.get("kind") == kind else ()
-    return next((file for file in sorted(folder.iterdir()) if file.name not in ours), None)
+    return next((file for file in children(folder) if file.name not in ours), None)
 
 
 def protect(inputs: Iterable[PathLike], output: PathLike, option: str) -> None:
@@ -116,7 +139,7 @@ def protect(inputs: Iterable[PathLike], output: PathLike, option: str) -> None:
     if not target.exists() or is_stream(path(output)):
         return
     for source in map(path, inputs):
-        if source.exists() and _holds(target, source):
+        if _holds(target, source) and source.exists():
             raise CatjaxError(f"{option} {output} would replace the input {source}; choose another")
     if target.name in _stored_files(target.parent):
         raise CatjaxError(

@@ -2,11 +2,16 @@
 
 import contextlib
 import hashlib
+import io
 import os
+import re
+import shutil
+import tempfile
 from collections.abc import Iterator
-from typing import TypeAlias
+from typing import IO, Any, TypeAlias
 
 from etils import epath
+from etils.epath.backend import fsspec_backend
 
 from catjax.errors import CatjaxError
 
@@ -16,6 +21,22 @@ Path: TypeAlias = epath.Path
 
 
 PathLike = str | os.PathLike[str]
+
+_HIDDEN_OR_FOLDER = r"(^|/)(\.|$)"  # A bucket may hold a folder as an object whose name ends in /.
+_default_file_system = fsspec_backend.fs
+
+
+def file_system(where: PathLike) -> Any:
+    """Returns the fsspec file system of a remote path, which for gs:// is `gcs.client`."""
+    if not os.fspath(where).startswith("gs://"):
+        return _default_file_system(where)
+    from catjax.io import gcs  # Slow to import.
+
+    return gcs.client()
+
+
+# epath takes no options for its client, and Orbax reaches a bucket through epath too.
+fsspec_backend.fs = file_system  # type: ignore[assignment, method-assign]
 
 
 def path(where: PathLike) -> Path:
@@ -54,11 +75,51 @@ def sha256(content: bytes) -> str:
 
 def find_files(folder: Path) -> list[Path]:
     """Lists a folder's files at any depth, sorted, leaving out hidden files and hidden folders."""
+    if not folder.is_dir():
+        return []
+    if not is_local(folder):
+        # epath's `walk` would drop the gs://, and take a folder that it cannot list for empty.
+        top = str(folder).partition("://")[2].rstrip("/") + "/"
+        inside = (name.removeprefix(top) for name in file_system(folder).find(str(folder)))
+        return sorted(folder / name for name in inside if not re.search(_HIDDEN_OR_FOLDER, name))
     found = []
-    for parent, folders, names in folder.walk() if folder.is_dir() else ():
+    for parent, folders, names in folder.walk():
         folders[:] = [name for name in folders if not name.startswith(".")]
         found += [parent / name for name in names if not name.startswith(".")]
     return sorted(found)
+
+
+def children(folder: Path) -> list[Path]:
+    """Lists the files and folders directly inside a folder, sorted.
+
+    A bucket lists a folder that was made in the Cloud console as its own child, which is left out.
+    """
+    found = sorted(folder.iterdir())
+    return [x for x in found if is_local(x) or x.name != folder.name or x.exists()]
+
+
+def open_bytes(file: Path) -> IO[bytes]:
+    """Opens a file for buffered reading. A bare remote file copies megabytes for every line."""
+    stream: Any = file.open("rb")
+    return stream if is_local(file) else io.BufferedReader(stream, 2**20)
+
+
+@contextlib.contextmanager
+def local_copy(file: Path) -> Iterator[Path]:
+    """Provides a local file as it is, and a remote one as a temporary download."""
+    if is_local(file):
+        yield file
+        return
+    with tempfile.NamedTemporaryFile() as copy, file.open("rb") as remote:
+        with naming(path(copy.name)):
+            shutil.copyfileobj(remote, copy, 2**23)
+            copy.flush()
+        yield path(copy.name)
+
+
+def upload(file: PathLike, remote: Path) -> None:
+    """Copies a local file to a remote one, which an interrupted upload leaves as it was."""
+    file_system(remote).put_file(os.fspath(file), str(remote))
 
 
 @contextlib.contextmanager

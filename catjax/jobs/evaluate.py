@@ -38,7 +38,7 @@ class Scoring(MetricOptions):
             if paths.suffix(paths.path(self.report)) not in (".html", ".htm"):
                 raise CatjaxError(f"--report {self.report}: the name must end in .html")
             manifests.protect(files_in(inputs), self.report, "--report")
-        if self.tables and os.path.isfile(self.tables):
+        if self.tables and (folder := paths.path(self.tables)).exists() and not folder.is_dir():
             raise CatjaxError(f"--tables {self.tables} is a file; give a folder")
         names = ["rouge", *([self.metrics] if isinstance(self.metrics, str) else self.metrics)]
         return {name: METRICS[name](self) for name in names}

@@ -126,8 +126,8 @@ def summarize_records(
     """Summarizes the records, writes an output row for each, and logs how many have problems.
 
     A row is the record's id with the fields of its `Summary`, and `search` holds keys of the
-    `decode` section. A local file is written through a journal, so that a stopped job resumes. If
-    any record failed, it raises `CatjaxError` once all rows are written.
+    `decode` section. A file is written through a journal, so that a stopped job resumes. If any
+    record failed, it raises `CatjaxError` once all rows are written.
     """
     model.check(**search)
     tally: collections.Counter[str] = collections.Counter()
@@ -142,7 +142,7 @@ def summarize_records(
     if callable(output):
         for _, row in _rows(model, records, search, bar=False):
             output(counted(row))
-    elif paths.is_local(file := paths.path(output)) and not paths.is_stream(file):
+    elif not paths.is_stream(file := paths.path(output)):
         # Partial outputs store a hash of this text, so its keys keep their order.
         settings = {
             k: search[k] for k in OPTIONS if search.get(k) is not None and k != "batch_size"
@@ -152,7 +152,7 @@ def summarize_records(
             for record, row in _rows(model, records, search, bar=True):
                 journal.add(record, to_json(row))
             write_rows(file, (counted(json.loads(line)) for line in journal.lines()))
-    else:  # A bucket and a device, such as /dev/stdout, have no place for a journal.
+    else:  # A pipe or a device, such as /dev/stdout, has no place for a journal.
         write_rows(file, (counted(row) for _, row in _rows(model, records, search, bar=True)))
 
     for key, notice in _NOTICES.items():

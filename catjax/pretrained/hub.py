@@ -39,6 +39,8 @@ class Files:
         self._model, self._on_hub = model, is_name(model)
         #: The reason why the hub cannot be used and only the local cache is read, or None.
         self._offline = self._why_offline() if self._on_hub else None
+        if not self._on_hub:
+            manifests.check_finished(paths.path(model))
         if config := self.find(CONFIG):
             self.config = config
         elif self.find(manifests.MANIFEST):

@@ -11,6 +11,7 @@ import safetensors
 
 from catjax.config import STYLES
 from catjax.errors import CatjaxError
+from catjax.io import paths
 from catjax.models.families import parse_config
 from catjax.models.trained import TrainedModel
 from catjax.models.transformer.config import TransformerConfig
@@ -82,7 +83,7 @@ class Pretrained:
                 forces_end="forced_eos_token_id" in settings,
             )
         try:
-            return PretrainedTokenizer.of(self._tokenizer.read_text("utf-8"), layout)
+            return PretrainedTokenizer.of(self._tokenizer.read_bytes().decode(), layout)
         except Exception as error:  # The tokenizers library raises nothing narrower.
             raise CatjaxError(f"{self._tokenizer} is damaged: {error}") from None
 
@@ -118,7 +119,7 @@ class Pretrained:
     def _tensors(self) -> dict[str, np.ndarray]:
         found: dict[str, np.ndarray] = {}
         for file in self._files.weights():
-            with safetensors.safe_open(file, "numpy") as opened:
+            with paths.local_copy(file) as local, safetensors.safe_open(local, "numpy") as opened:
                 found |= {name: opened.get_tensor(name) for name in opened.offset_keys()}
         return found
 

@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 _LOSS = operator.itemgetter("loss")
 # Orbax keeps the validation loss in this file of each checkpoint's folder.
 _LOSS_FILE = "metrics/metrics"
+# In a bucket, Orbax counts a checkpoint as whole only while its folder has this file.
+_COMMIT_FILE = "commit_success.txt"
 # This is the stored loss of a checkpoint that was not validated, so that it ranks last.
 _NO_LOSS = sys.float_info.max
 _PAUSES = (0.5, 2.0)  # The seconds to wait before each retry of a failed read.
@@ -89,10 +91,15 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
             create=keep is not None,
             cleanup_tmp_directories=keep is not None,
         )
-        try:
-            self._manager = _Manager(self._folder, options=options)
-        except Exception as error:
-            raise _unreachable_error(self._folder, damage.explain(error)) from None
+        # A reader's listing fails if the trainer deletes a checkpoint in the middle of it.
+        for pause in (*(_PAUSES if keep is None else ()), None):
+            try:
+                self._manager = _Manager(self._folder, options=options)
+                return
+            except Exception as error:
+                if pause is None or not isinstance(error, FileNotFoundError):
+                    raise _unreachable_error(self._folder, damage.explain(error)) from None
+            time.sleep(pause)
 
     def __exit__(self, *error: object) -> None:
         """Waits until the save in progress has finished."""
@@ -217,7 +224,8 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
             except Exception as error:  # Orbax and TensorStore raise many kinds, some of them bare.
                 why = damage.explain(error)
                 other_cause = damage.other_cause(error, folder) or other_cause
-        if other_cause:
+        # A bucket deletes a checkpoint file by file, so a reader can meet what is left of one.
+        if other_cause and (paths.is_local(folder) or (folder / _COMMIT_FILE).exists()):
             raise _unreachable_error(folder, other_cause)
         raise LostCheckpoint(f"{folder} cannot be read ({why})")
 

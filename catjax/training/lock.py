@@ -26,7 +26,10 @@ def claim(folder: paths.Path) -> Iterator[Callable[[], None]]:
     file, token, locked = folder / FILE, hosts.gather(uuid.uuid4().hex)[0], False
 
     def is_ours() -> bool:
-        return file.exists() and file.read_text() == token
+        try:
+            return file.read_text() == token
+        except (FileNotFoundError, NotADirectoryError):
+            return False
 
     def check() -> None:
         if not (locked or is_ours()):

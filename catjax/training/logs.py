@@ -13,13 +13,14 @@ from tensorboardX.event_file_writer import EventsWriter
 from tensorboardX.proto.event_pb2 import Event, SessionLog
 
 from catjax.io import atomic, paths
+from catjax.io.mirror import open_mirror
 
 #: Logged values by name. A value is a number, or a list of sample summaries.
 Metrics = Mapping[str, float | list[str]]
 
 FILE = "metrics.jsonl"
-# A log in a bucket is flushed at most this often, since each write replaces the whole object.
-_BUCKET_SECONDS = 30
+# Lines that may wait are uploaded to a bucket this often, since the trainer stands still meanwhile.
+_UPLOAD_SECONDS = 60
 
 
 class MetricsLog(contextlib.AbstractContextManager["MetricsLog"]):
@@ -27,25 +28,32 @@ class MetricsLog(contextlib.AbstractContextManager["MetricsLog"]):
 
     def __init__(self, run: paths.Path, resumed_at: int) -> None:
         """Opens the log, and drops what it has after step `resumed_at`, which will be repeated."""
-        self._file = run / FILE
-        lines = _whole_lines(self._file)
-        with atomic.new_file(self._file) as file:
-            file.writelines(line for line in lines if json.loads(line)["step"] <= resumed_at)
-        # SummaryWriter writes on a thread, which dies on a full disk and leaves its caller waiting.
-        (run / "tensorboard").mkdir(exist_ok=True)
-        self._board = EventsWriter(f"{run}/tensorboard/events", f".{resumed_at}")
-        self._add_event(resumed_at + 1, session_log=SessionLog(status=SessionLog.START))
-        self._lines: list[str] = []
-        self._flushed = time.monotonic()
+        lines = _whole_lines(run / FILE)
+        with contextlib.ExitStack() as stack:
+            self._mirror = stack.enter_context(open_mirror(run))
+            folder = self._mirror.folder
+            with atomic.new_file(folder / FILE) as file:
+                file.writelines(line for line in lines if json.loads(line)["step"] <= resumed_at)
+            # SummaryWriter's thread dies on a full disk, and leaves its caller waiting.
+            (folder / "tensorboard").mkdir(exist_ok=True)
+            self._board = EventsWriter(f"{folder}/tensorboard/events", f".{resumed_at}")
+            stack.callback(self._board.close)
+            self._add_event(resumed_at + 1, session_log=SessionLog(status=SessionLog.START))
+            self._board.flush()
+            self._upload()
+            self._stack = stack.pop_all()
 
     def __exit__(self, *error: object) -> None:
-        with paths.naming(self._file.parent), contextlib.closing(self._board):
-            self._flush()
+        with paths.naming(self._mirror.folder), self._stack:
+            self._upload()
 
-    def write(self, step: int, metrics: Metrics) -> None:
-        """Logs the metrics of one step as one line, and as TensorBoard scalars and texts."""
-        self._lines.append(json.dumps({"step": step, **metrics}) + "\n")
-        with paths.naming(self._file.parent):
+    def write(self, step: int, metrics: Metrics, may_wait: bool = False) -> None:
+        """Logs the metrics of one step as one line, and as TensorBoard scalars and texts.
+
+        With `may_wait`, a bucket may get them up to a minute later. Metrics that a checkpoint
+        follows must not wait, or a kill would leave a gap that the resumed run does not fill.
+        """
+        with paths.naming(self._mirror.folder):
             for name, value in metrics.items():
                 if isinstance(value, list):
                     # Indented, so that TensorBoard shows the text and does not read it as Markdown.
@@ -53,17 +61,18 @@ class MetricsLog(contextlib.AbstractContextManager["MetricsLog"]):
                 else:
                     entry = summary.scalar(name, value)
                 self._add_event(step, summary=entry)
-            if paths.is_local(self._file) or time.monotonic() - self._flushed > _BUCKET_SECONDS:
-                self._flush()
+            with (self._mirror.folder / FILE).open("a") as file:
+                file.write(json.dumps({"step": step, **metrics}) + "\n")
+            self._board.flush()
+            if not may_wait or time.monotonic() - self._uploaded_at >= _UPLOAD_SECONDS:
+                self._upload()
 
     def _add_event(self, step: int, **content: object) -> None:
         self._board.write_event(Event(wall_time=time.time(), step=step, **content))
 
-    def _flush(self) -> None:
-        lines, self._lines, self._flushed = self._lines, [], time.monotonic()
-        with self._file.open("a") as file:
-            file.writelines(lines)
-        self._board.flush()
+    def _upload(self) -> None:
+        self._mirror.upload()
+        self._uploaded_at = time.monotonic()
 
 
 def last_step(run: paths.Path) -> int:

@@ -50,7 +50,7 @@ def read_pages(file: paths.Path) -> Iterator[Page]:
     """Yields the pages of an HTML or WARC file. Damage ends it with a page that has an `error`."""
     where, warc = str(file), pages.library("warcio")
     try:
-        with file.open("rb") as raw:
+        with paths.open_bytes(file) as raw:
             is_gzip = file.suffix.lower() == ".gz"
             with gzip.open(raw) if is_gzip else contextlib.nullcontext(raw) as stream:
                 if suffix(file) != ".warc":

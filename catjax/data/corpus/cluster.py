@@ -43,7 +43,7 @@ class Cluster:
 
         def lines() -> Iterator[str]:
             for part in parts:
-                with part.open("rb") as file:
+                with paths.open_bytes(part) as file:
                     yield from (line.decode().rstrip("\n") for line in file)
 
         return lines

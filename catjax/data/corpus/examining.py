@@ -13,7 +13,6 @@ import joblib
 
 from catjax.data.corpus import archives, extraction
 from catjax.data.corpus.cluster import open_cluster
-from catjax.errors import CatjaxError
 from catjax.io import paths, progress
 from catjax.io import workers as processes
 from catjax.io.journal import open_journal
@@ -32,8 +31,6 @@ def here(
 
     Finished lines are kept in OUT.partial, so that a stopped job resumes.
     """
-    if not paths.is_local(out):
-        raise CatjaxError(f"--out {out}: give a local file, beside which progress can be kept")
     workers = workers or joblib.cpu_count()
     examine = joblib.delayed(functools.partial(extraction.examine, language=language))
     with open_journal(out, f"extract {language}") as journal, processes.pool(workers) as pool:

@@ -39,7 +39,7 @@ def rank(text: str, seed: int | str) -> float:
 
 def read_chunk(file: paths.Path) -> Iterator[Record]:
     """Yields the records of a chunk, which is a JSON Lines file that `Splits` wrote."""
-    with file.open("rb") as lines:
+    with paths.open_bytes(file) as lines:
         for line in lines:
             fields = json.loads(line)
             yield Record(required=tuple(fields.pop("required_keywords", ())), **fields)

@@ -51,7 +51,9 @@ def name_of(file: paths.Path) -> str:
 def open_bytes(file: paths.Path) -> Iterator[IO[bytes]]:
     """Opens a file or standard input, and unpacks it if its name ends in .gz."""
     with contextlib.ExitStack() as stack:
-        raw: Any = sys.stdin.buffer if file == STDIN else stack.enter_context(file.open("rb"))
+        raw: Any = (
+            sys.stdin.buffer if file == STDIN else stack.enter_context(paths.open_bytes(file))
+        )
         try:
             if file.suffix.lower() == ".gz":
                 raw = stack.enter_context(gzip.open(raw))
