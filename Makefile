@@ -7,7 +7,7 @@ export GLIBC_TUNABLES ?= glibc.malloc.hugetlb=1
 # pip compiles nothing, so a module's bytecode must be kept when it is first imported.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install peers quickstart test lint news news-model news-tune requirements
+.PHONY: install peers quickstart test lint docs news news-model news-tune requirements
 
 install: $(INSTALLED)
 
@@ -34,7 +34,11 @@ lint: install
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
-# Real news on two cores. docs/results.md says what DATA must hold.
+# The Python reference, from the docstrings.
+docs: install
+	$(BIN)/python docs/python_reference.py
+
+# Real news on two cores. docs/benchmarks.md says what DATA must hold.
 NEED_DATA = @test -d "$(DATA)/cnndm-train" || { echo "Set DATA to the folder that holds cnndm-train/, cnndm-test/ and long/" >&2; exit 1; }
 
 news: news-model

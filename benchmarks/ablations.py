@@ -1,4 +1,4 @@
-"""The paper's ablations at CPU size, with equal steps. docs/ablations.md has the method.
+"""The paper's ablations at CPU size, with equal steps. docs/benchmarks.md has the method.
 
 Everything is kept in --out, so a stopped command resumes and skips what is finished.
 """

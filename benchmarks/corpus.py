@@ -1,4 +1,4 @@
-"""Measures page extraction and overlap detection. docs/corpus.md has the method and figures."""
+"""Measures page extraction and overlap detection. docs/benchmarks.md has the method and figures."""
 
 import argparse
 import collections

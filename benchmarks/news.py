@@ -1,4 +1,4 @@
-"""ROUGE of a joint model on real news. docs/results.md has the method and the figures.
+"""ROUGE of a joint model on real news. docs/benchmarks.md has the method and figures.
 
 `tune` varies one search setting at a time around the model's own, on validation data.
 `test` scores the model with and without keyword coverage beside the baselines, on test data.

@@ -1,4 +1,4 @@
-"""Parity, ROUGE and keyword control of a pretrained model. docs/pretrained.md has the figures.
+"""Parity, ROUGE and keyword control of a pretrained model. docs/benchmarks.md has the figures.
 
 Summaries are kept in --out, so jobs share them and a stopped job resumes.
 """

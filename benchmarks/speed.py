@@ -1,4 +1,4 @@
-"""Decoding speed beside Transformers and CTranslate2. docs/speed.md has the method and figures.
+"""Decoding speed beside Transformers and CTranslate2. docs/benchmarks.md has the figures.
 
 Each RUN is SYSTEM:PRECISION:BATCH_SIZE[,BATCH_SIZE...], and gets a process of its own.
 """

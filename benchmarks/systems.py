@@ -1,4 +1,4 @@
-"""Every system at CPU size, on the same pairs for the same time. docs/systems.md has the method.
+"""Every system at CPU size, on the same pairs for the same time. docs/benchmarks.md has the method.
 
 Everything is kept in --out, so a stopped command resumes and skips what is finished.
 """

@@ -1,4 +1,4 @@
-"""Training speed beside PyTorch, on one chip. docs/speed.md has the method and the figures.
+"""Training speed beside PyTorch, on one chip. docs/benchmarks.md has the method and figures.
 
 Each system gets its own process. Only `pipeline`, which times the input alone, needs TensorFlow.
 """

@@ -1,0 +1,160 @@
+"""Writes docs/python.md from the docstrings of the public API. `make docs` runs it."""
+
+import ast
+import inspect
+import itertools
+import pathlib
+import re
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import docstring_parser
+
+import catjax
+from catjax.data.corpus.overlap import Match
+from catjax.decoding.summarizer import Summarizer, Summary
+from catjax.evaluation.judging.tally import Tally
+from catjax.evaluation.metrics import MetricOptions
+from catjax.jobs.evaluate import Scores, Scoring
+from catjax.jobs.export import ExportedModel
+from catjax.jobs.extract import ExtractedPairs
+from catjax.jobs.prepare import PreparedData
+from catjax.jobs.shared import Reading
+from catjax.jobs.summarize import Summarized
+from catjax.jobs.train import TrainedRun
+
+PAGE = pathlib.Path(__file__).with_name("python.md")
+
+INTRODUCTION = """\
+<!-- `make docs` writes this page from the docstrings. Edit those, or docs/python_reference.py. -->
+
+# Python reference
+
+This page is the whole public API:
+
+- The functions of `catjax` that it lists, `catjax.CatjaxError` and `catjax.__version__`.
+- `Summarizer` and `Summary`, from `catjax.decoding.summarizer`.
+- The options, fields and methods that it lists. Of a `Record`, `id` and `article` are public, and
+  so is `where`, its file and line.
+
+Any other module, method or attribute may change, and so may the names and places of the classes
+under [Results](#results) and [Options](#options). The package ships its type annotations.
+
+Bad input raises `CatjaxError`, which is a `ValueError`. Notices go to the logger `catjax`, or to
+standard error if logging is not set up. A long call shows progress in a terminal or a notebook."""
+
+#: The classes that calls return, each with its public methods and properties.
+RESULTS: dict[type, Sequence[str]] = {
+    PreparedData: (),
+    TrainedRun: (),
+    ExportedModel: (),
+    ExtractedPairs: (),
+    Summarized: (),
+    Scores: ("means", "to_json", "render"),
+    Match: (),
+    Tally: ("to_json",),
+}
+
+
+def page() -> str:
+    """Returns the reference as Markdown."""
+    return "\n\n".join(filter(None, _paragraphs())) + "\n"
+
+
+def _paragraphs() -> Iterator[str]:
+    yield INTRODUCTION
+    yield "## Functions"
+    for name in catjax.__all__:
+        if inspect.isfunction(function := getattr(catjax, name)):
+            yield from _function(f"catjax.{name}", function)
+
+    yield "## Summarizer"
+    yield "`catjax.load` returns one."
+    for name in ("summarize", "decode", "score"):
+        yield from _function(f"Summarizer.{name}", getattr(Summarizer, name))
+    yield from _class(Summary)
+
+    yield "## Results"
+    yield "A result with a `path` can be given to any call in place of its folder's or file's name."
+    for kind, members in RESULTS.items():
+        yield from _class(kind, members)
+
+    yield "## Options"
+    yield "These fields are given to a function as keyword arguments."
+    yield from _class(Reading)
+    yield from _class(Scoring)
+    yield "With them go these, for ROUGE:"
+    yield _table("Field", _fields(MetricOptions))
+
+
+def _function(name: str, function: Callable[..., Any]) -> Iterator[str]:
+    """Yields a function's heading, signature, description and table of arguments."""
+    about = docstring_parser.parse(inspect.getdoc(function) or "", docstring_parser.Style.GOOGLE)
+    yield f"### {name}"
+    yield f"```text\n{_signature(name, function)}\n```"
+    yield about.short_description or ""
+    yield about.long_description or ""
+    yield _table("Argument", [(f"`{p.arg_name}`", p.description or "") for p in about.params])
+    for section in about.meta:  # Such as Returns or Raises.
+        if section not in about.params:
+            yield f"{section.args[0].capitalize()}: {section.description}"
+
+
+def _signature(name: str, function: Callable[..., Any]) -> str:
+    """Returns a signature with defaults and the result's type, but not the arguments' types."""
+    node = _parse(function)
+    for argument in ast.walk(node.args):
+        if isinstance(argument, ast.arg):
+            argument.annotation = None
+    arguments = ast.unparse(node.args).removeprefix("self, ")
+    call = f"{name}({arguments}) -> {ast.unparse(node.returns)}"
+    return textwrap.fill(call, 100, subsequent_indent="    ")
+
+
+def _class(kind: type, members: Sequence[str] = ()) -> Iterator[str]:
+    """Yields a class's heading, its docstring, and a table of its fields and of `members`."""
+    yield f"### {kind.__name__}"
+    yield ast.get_docstring(_parse(kind)) or ""
+    rows = [("`path`", "Where it is stored.")] * hasattr(kind, "__fspath__")
+    rows += [] if members else _fields(kind)
+    for name in members:
+        member = getattr(kind, name)
+        call = "" if isinstance(member, property) else f"({', '.join(_arguments(member))})"
+        rows.append((f"`{name}{call}`", inspect.getdoc(member) or ""))
+    yield _table("Member" if members else "Field", rows)
+
+
+def _arguments(method: Callable[..., Any]) -> list[str]:
+    return list(inspect.signature(method).parameters)[1:]
+
+
+def _fields(kind: type) -> list[tuple[str, str]]:
+    """Returns the fields' declarations, in a row for each `#:` comment that stands above some."""
+    lines, rows = inspect.getsource(kind).splitlines(), list[tuple[str, str]]()
+    for node in _parse(kind).body:
+        if isinstance(node, ast.AnnAssign):
+            above = (line.strip() for line in reversed(lines[: node.lineno - 1]))
+            comment = list(itertools.takewhile(lambda line: line.startswith("#:"), above))
+            field = f"`{ast.unparse(node)}`"
+            if comment or not rows:
+                rows.append((field, " ".join(line[2:] for line in reversed(comment))))
+            else:
+                rows[-1] = f"{rows[-1][0]}<br>{field}", rows[-1][1]
+    return rows
+
+
+def _parse(definition: Any) -> Any:
+    return ast.parse(textwrap.dedent(inspect.getsource(definition))).body[0]
+
+
+def _table(heading: str, rows: Sequence[tuple[str, str]]) -> str:
+    lines = [f"| {heading} | Meaning |", "|---|---|"]
+    for row in rows:
+        cells = (re.sub(r"\s+", " ", cell).strip().replace("|", r"\|") for cell in row)
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines) if rows else ""
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
