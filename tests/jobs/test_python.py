@@ -3,6 +3,8 @@
 import json
 import pathlib
 import shutil
+import subprocess
+import sys
 
 import jax
 import pandas as pd
@@ -172,6 +174,13 @@ def test_judge(cli):
     command = "judge", "new.sqlite", "--references", "articles.jsonl", "--predictions", "lead-1"
     cli(*command, "--results", "--sample", 2, "--seed", 1)
     cli(*command, "--results", "--sample", 3, "--seed", 1, fails=True)
+
+
+@pytest.mark.xfail(strict=True, reason="Orbax sets up the root logger, which passes for the user's")
+def test_a_script_that_sets_up_no_logging_is_told_what_happens():
+    script = "import catjax; catjax.export('run', out='a'); catjax.export('run', out='b')"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "exported step 3 to a\nexported step 3 to b\n" in done.stderr
 
 
 #: Good arguments for each call. The first names a file or folder that it reads.
