@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from catjax.errors import CatjaxError
 
 if TYPE_CHECKING:
+    from catjax.jobs.doctor import doctor
     from catjax.jobs.evaluate import evaluate
     from catjax.jobs.export import export
     from catjax.jobs.extract import extract
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CatjaxError",
+    "doctor",
     "evaluate",
     "export",
     "extract",

@@ -11,12 +11,13 @@ from collections.abc import Sequence
 import catjax
 from catjax.cli import quickstart
 from catjax.cli.data import extract, overlap, prepare, stats
-from catjax.cli.model import export, follow, train
+from catjax.cli.model import doctor, export, follow, train
 from catjax.cli.summaries import evaluate, judge, summarize, sweep
 from catjax.errors import CatjaxError
 from catjax.io.progress import Notices
 
 _COMMANDS = {
+    "doctor": doctor,
     "extract": extract,
     "stats": stats,
     "overlap": overlap,

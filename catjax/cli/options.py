@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from catjax.errors import CatjaxError
+
 
 def add_config(parser: argparse.ArgumentParser) -> None:
     """Adds the required --config."""
@@ -132,3 +134,33 @@ def add_printing(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--json", dest="format", action="store_const", const="json", help="short for --format json"
     )
+
+
+def add_hosts(parser: argparse.ArgumentParser) -> None:
+    """Adds the options with which several hosts find each other."""
+    hosts = parser.add_argument_group("several hosts, each of which runs the same command")
+    hosts.add_argument(
+        "--distributed", action="store_true", help="find the others through Slurm or Cloud TPU"
+    )
+    hosts.add_argument(
+        "--coordinator", type=_address, metavar="NAME:PORT", help="or else, where host 0 listens"
+    )
+    hosts.add_argument(
+        "--host", type=part, metavar="I/N", help="with it, this host's number from 0"
+    )
+
+
+def _address(text: str) -> str:
+    if not re.fullmatch(r"\S+:\d{1,5}", text):
+        raise argparse.ArgumentTypeError(f"expected NAME:PORT, as in node1:7700, not '{text}'")
+    return text
+
+
+def join_hosts(args: argparse.Namespace) -> None:
+    """Waits for the other hosts, if the options name any."""
+    from catjax.training import hosts
+
+    if (args.coordinator is None) != (args.host is None):
+        raise CatjaxError("--coordinator and --host need each other")
+    if args.distributed or args.coordinator:
+        hosts.join(args.coordinator, args.host)

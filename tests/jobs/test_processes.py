@@ -3,6 +3,7 @@
 CATJAX_KILLS=20 runs the long form of the test that kills.
 """
 
+import functools
 import json
 import multiprocessing
 import os
@@ -92,7 +93,7 @@ def test_two_hosts_stop_together_and_follow_the_curve_of_one(train, tmp_path):
     hosts[1].process.terminate()
     first, second = (host.end(128 + signal.SIGTERM) for host in hosts)
     assert "on 4 x cpu, on 2 hosts" in first
-    assert "training" not in second
+    assert "training" not in second and "without a cache" not in first
 
     stopped = max(logged(two))
     rest = [train(run, constant, f"train.steps={stopped + 3}") for run in (two, one)]
@@ -103,8 +104,17 @@ def test_two_hosts_stop_together_and_follow_the_curve_of_one(train, tmp_path):
 
 
 def test_a_folder_that_the_hosts_do_not_share_is_refused(train, tmp_path):
-    for host in pair(train, [tmp_path / "here", tmp_path / "there"]):
-        assert "there is not the folder that host 0 sees" in host.end(1)
+    """Nor do they share a cache of programs, in which host 0 alone would find any."""
+    own_cache = "jax.config.update('jax_compilation_cache_dir', 'cache'); os.chdir(log + '.home')"
+    for number in range(2):
+        (tmp_path / f"{number}.log.home").mkdir()
+    hosts = pair(
+        functools.partial(train, before=own_cache), [tmp_path / "here", tmp_path / "there"]
+    )
+    logs = [host.end(1) for host in hosts]
+    assert all("there is not the folder that host 0 sees" in text for text in logs)
+    assert "compiling without a cache" in logs[0]
+    assert list(tmp_path.glob("*.home/cache/*")) == []
 
 
 def test_kills_and_a_full_disk_change_no_bit(train, cli, tmp_path):

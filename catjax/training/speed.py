@@ -1,0 +1,82 @@
+"""Measures how fast a config trains on this machine, and how large a batch fits, with no data."""
+
+import dataclasses
+import math
+import time
+
+import jax
+import numpy as np
+
+from catjax.config import Config
+from catjax.models.build import build, count_params, init_params, param_shapes
+from catjax.text.tokenizers.spec import VocabSpec
+from catjax.training.meter import peak_flops
+from catjax.training.step import Trainer
+
+_SECONDS = 5  # About this long is timed, but at least one step.
+
+
+@dataclasses.dataclass(frozen=True)
+class Speed:
+    """What a config's step does on full rows of the largest shape."""
+
+    #: The largest `train.batch_size` that should fit, at the config's `train.accumulation`.
+    largest_batch: int | None
+    #: Both are None if the config's own batch does not fit.
+    tokens_per_second: float | None = None
+    flop_utilization: float | None = None
+
+
+def random_batch(rows: int, article: int, summary: int, vocab_size: int) -> dict[str, np.ndarray]:
+    """Returns a seeded batch of random tokens without padding."""
+    chance = np.random.default_rng(0)
+    return {
+        "article_BxS": chance.integers(3, vocab_size, (rows, article), np.int32),
+        "article_lengths_B": np.full(rows, article, np.int32),
+        "summary_BxT": chance.integers(3, vocab_size, (rows, summary), np.int32),
+        "summary_lengths_B": np.full(rows, summary, np.int32),
+    }
+
+
+def measure(config: Config, free_bytes: float) -> Speed:
+    """Compiles the step once for all devices, and times it if it fits. All hosts must call it.
+
+    `free_bytes` is the memory of one device. The compiler says what the step needs. Of that, the
+    state and the gradients stay as they are, and the rest grows in step with the batch.
+    """
+    data, train, vocab = config.data, config.train, VocabSpec(config.data.vocab_size)
+    module, shapes = build(config.model, vocab), param_shapes(config.model, vocab)
+    trainer, early = Trainer(module, shapes, train, jax.devices()), train.early_stage > 0
+    rows = train.batch_size // jax.process_count()
+    batch = trainer.place(
+        random_batch(rows, data.max_article_tokens, data.max_summary_tokens, vocab.size)
+    )
+    largest = None
+    if (memory := trainer.compile(batch, early).memory_analysis()) and math.isfinite(free_bytes):
+        gradients = min(4 * count_params(shapes), memory.temp_size_in_bytes / 2)
+        room = free_bytes - memory.argument_size_in_bytes - gradients
+        unit = train.accumulation * jax.device_count()
+        times = max(0, room) / (memory.temp_size_in_bytes - gradients)
+        largest = int(times * train.batch_size) // unit * unit
+        if largest < train.batch_size:
+            return Speed(largest)
+
+    state = trainer.init(init_params(module, 0))
+
+    def seconds_for(steps: int) -> tuple[float, dict[str, jax.Array]]:
+        nonlocal state
+        start = time.monotonic()
+        for _ in range(steps):
+            state, results = trainer.train(state, batch, 0.0, early)
+        jax.block_until_ready(results)
+        return time.monotonic() - start, results
+
+    seconds_for(1)  # The first step also loads the program.
+    # Every host must take the same number of steps.
+    slowest = float(np.asarray(trainer.max_over_hosts([seconds_for(1)[0]]))[0])
+    seconds, results = seconds_for(steps := max(1, min(200, int(_SECONDS / slowest))))
+    tokens = int(results["article_tokens"]) + int(results["summary_tokens"])
+    peak = peak_flops(jax.local_devices()[0]) * trainer.chips
+    return Speed(
+        largest, tokens * steps / seconds, float(results["flops"]) * steps / seconds / peak
+    )
