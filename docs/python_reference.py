@@ -16,6 +16,7 @@ from catjax.data.corpus.overlap import Match
 from catjax.decoding.summarizer import Summarizer, Summary
 from catjax.evaluation.judging.tally import Tally
 from catjax.evaluation.metrics import MetricOptions
+from catjax.jobs.doctor import Diagnosis, Finding
 from catjax.jobs.evaluate import Scores, Scoring
 from catjax.jobs.export import ExportedModel
 from catjax.jobs.extract import ExtractedPairs
@@ -54,6 +55,8 @@ RESULTS: dict[type, Sequence[str]] = {
     Scores: ("means", "to_json", "render"),
     Match: (),
     Tally: ("to_json",),
+    Diagnosis: (),
+    Finding: (),
 }
 
 
@@ -130,14 +133,17 @@ def _arguments(method: Callable[..., Any]) -> list[str]:
 
 
 def _fields(kind: type) -> list[tuple[str, str]]:
-    """Returns the fields' declarations, in a row for each `#:` comment that stands above some."""
+    """Returns each field's declaration with the `#:` comment above it.
+
+    In a class of options, a comment is also for the fields after it that have none.
+    """
     lines, rows = inspect.getsource(kind).splitlines(), list[tuple[str, str]]()
     for node in _parse(kind).body:
         if isinstance(node, ast.AnnAssign):
             above = (line.strip() for line in reversed(lines[: node.lineno - 1]))
             comment = list(itertools.takewhile(lambda line: line.startswith("#:"), above))
             field = f"`{ast.unparse(node)}`"
-            if comment or not rows:
+            if comment or not rows or not issubclass(kind, Reading | MetricOptions):
                 rows.append((field, " ".join(line[2:] for line in reversed(comment))))
             else:
                 rows[-1] = f"{rows[-1][0]}<br>{field}", rows[-1][1]
