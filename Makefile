@@ -7,7 +7,7 @@ export GLIBC_TUNABLES ?= glibc.malloc.hugetlb=1
 # pip compiles nothing, so a module's bytecode must be kept when it is first imported.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install peers quickstart test lint docs news news-model news-tune requirements
+.PHONY: install peers quickstart test integration gpu-report lint docs news news-model news-tune requirements
 
 install: $(INSTALLED)
 
@@ -27,6 +27,10 @@ quickstart: install
 # In file order the slow tests of the commands come first, so both workers end together.
 test: install
 	$(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder
+
+# It installs nothing, so it also runs where JAX came with the machine.
+gpu-report:
+	PYTHONPATH=$(CURDIR) $(or $(wildcard $(BIN)/python),$(PYTHON)) benchmarks/device.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -49,7 +49,10 @@ def __getattr__(name: str) -> Any:
     """Imports a job when it is first used, so that `import catjax` waits for no JAX."""
     if name not in __all__:
         raise AttributeError(f"module 'catjax' has no attribute '{name}'")
-    return getattr(importlib.import_module(f"catjax.jobs.{name}"), name)
+    from catjax.io.progress import root_logger_untouched
+
+    with root_logger_untouched():
+        return getattr(importlib.import_module(f"catjax.jobs.{name}"), name)
 
 
 def __dir__() -> list[str]:

@@ -12,7 +12,7 @@ from catjax.io import paths
 
 log = logging.getLogger(__name__)
 
-Overrides = Sequence[str] | Mapping[str, Any]
+Overrides = str | Sequence[str] | Mapping[str, Any]
 
 
 def read_values(name: paths.PathLike) -> dict[str, Any]:

@@ -1,10 +1,12 @@
 """Progress bars and notices, which show in a terminal and in a notebook, but not in a log file."""
 
+import contextlib
 import logging
 import sys
+from collections.abc import Iterator
 from typing import Any
 
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 
 def bar(*args: Any, hidden: bool = False, **options: Any) -> Any:
@@ -20,3 +22,13 @@ class Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "notice: " if record.levelno >= logging.WARNING else ""
         tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+
+
+@contextlib.contextmanager
+def root_logger_untouched() -> Iterator[None]:
+    """Keeps Orbax from setting up logging, which it does whenever the root has no handler."""
+    logging.root.addHandler(placeholder := logging.NullHandler())
+    try:
+        yield
+    finally:
+        logging.root.removeHandler(placeholder)

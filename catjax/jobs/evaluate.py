@@ -13,7 +13,7 @@ from catjax.evaluation.report import published, table, tables
 from catjax.evaluation.report.page import report
 from catjax.evaluation.results import Evaluation
 from catjax.io import atomic, manifests, paths
-from catjax.jobs.shared import Reading, job, pop_options
+from catjax.jobs.shared import Reading, Whole, job, pop_options
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -21,12 +21,12 @@ class Scoring(MetricOptions):
     """The options of `evaluate` and `sweep` for what is measured and written."""
 
     #: The names of further metrics, beside ROUGE.
-    metrics: Sequence[str] = ()
+    metrics: str | Sequence[str] = ()
     #: The system that the others are compared with. The default is the first.
     baseline: str | None = None
     #: An .html file for the report, and the number of articles that it shows.
     report: paths.PathLike | None = None
-    examples: int = 100
+    examples: Whole = 100
     #: A folder for each table as Markdown, LaTeX and CSV.
     tables: paths.PathLike | None = None
 
@@ -62,6 +62,8 @@ class Scores:
 
     def render(self, kind: str = "text") -> str:
         """Returns the tables as "text", "markdown" or "latex", or the first one as "csv"."""
+        if kind not in ("text", *table.SUFFIXES):
+            raise CatjaxError(f"unknown format {kind!r}; use text, {', '.join(table.SUFFIXES)}")
         return table.render(tables.of(self._evaluation), kind)
 
     def __repr__(self) -> str:

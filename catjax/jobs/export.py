@@ -9,7 +9,7 @@ from catjax.config.files import Overrides
 from catjax.decoding import exported
 from catjax.errors import CatjaxError
 from catjax.io import paths
-from catjax.jobs.shared import Stored, job
+from catjax.jobs.shared import Positive, Stored, job
 from catjax.models.build import param_shapes
 from catjax.models.families import load_config
 from catjax.models.trained import TrainedModel
@@ -35,8 +35,8 @@ def export(
     run: paths.PathLike,
     *,
     out: paths.PathLike,
-    step: int | None = None,
-    average: int | None = None,
+    step: Positive | None = None,
+    average: Positive | None = None,
     format: str = "catjax",
     overrides: Overrides = (),
 ) -> ExportedModel:

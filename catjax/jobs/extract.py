@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from catjax.data.corpus import archives, examining, extraction
 from catjax.errors import CatjaxError
 from catjax.io import atomic, paths
-from catjax.jobs.shared import Stored, job
+from catjax.jobs.shared import Positive, Stored, job
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ def extract(
     *,
     out: paths.PathLike,
     language: str = "en",
-    workers: int | None = None,
+    workers: Positive | None = None,
     beam: str | None = None,
 ) -> ExtractedPairs:
     """Writes a pair for each page in HTML files, WARC files or folders of them to `out`, a .jsonl.

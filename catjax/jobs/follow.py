@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from catjax.data.folder import DataFolder
 from catjax.io import manifests, paths
-from catjax.jobs.shared import job
+from catjax.jobs.shared import Whole, job
 from catjax.jobs.validation import validation_metrics, validation_sample
 from catjax.models import devices
 from catjax.models.build import build, param_shapes
@@ -25,7 +25,7 @@ def follow(
     run: paths.PathLike,
     *,
     data: paths.PathLike,
-    articles: int = 500,
+    articles: Whole = 500,
     wait: float = 60,
     on_step: Callable[[int, Metrics], None] | None = None,
 ) -> dict[int, Metrics]:

@@ -12,7 +12,7 @@ from catjax.evaluation.judging.study import Item, Study
 from catjax.evaluation.judging.tally import Tally
 from catjax.io import paths
 from catjax.jobs.evaluate import by_name, read_inputs
-from catjax.jobs.shared import Reading, job, pop_options
+from catjax.jobs.shared import Positive, Reading, Whole, job, pop_options
 
 log = logging.getLogger(__name__)
 
@@ -27,10 +27,10 @@ def judge(
     *,
     more_references: Sequence[Source] = (),
     articles: Source | None = None,
-    sample: int = 100,
+    sample: Positive = 100,
     seed: int = 0,
     with_reference: bool = True,
-    port: int | None = None,
+    port: Whole | None = None,
     **reading: Any,
 ) -> Tally:
     """Starts or opens a study, and returns its results so far. Their `to_json` gives a dict.

@@ -16,7 +16,7 @@ from catjax.data.sources.reader import Source, files_in, listed
 from catjax.errors import CatjaxError
 from catjax.io import manifests, paths
 from catjax.jobs.overlap import index_held_out
-from catjax.jobs.shared import Reading, Stored, job, pop_options
+from catjax.jobs.shared import Positive, Reading, Stored, job, pop_options
 from catjax.models.families import load_config
 from catjax.pretrained import hub
 from catjax.pretrained.loading import Pretrained
@@ -44,7 +44,7 @@ def prepare(
     exclude: Source | Sequence[Source] | None = None,
     style: str | None = None,
     tokenizer: paths.PathLike | None = None,
-    workers: int | None = None,
+    workers: Positive | None = None,
     beam: str | None = None,
     **reading: Any,
 ) -> PreparedData:

@@ -3,10 +3,14 @@
 import contextlib
 import dataclasses
 import functools
+import inspect
 import logging
 import os
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Annotated, Any, ParamSpec, TypeVar
+
+import numpy as np
+import pydantic
 
 from catjax.data.sources.columns import Columns
 from catjax.data.sources.formats import Format
@@ -17,6 +21,8 @@ from catjax.io import paths, progress
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
+Positive = Annotated[int, pydantic.Field(gt=0)]
+Whole = Annotated[int, pydantic.Field(ge=0)]
 
 
 def job(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
@@ -25,12 +31,20 @@ def job(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
     An `OSError`, other than a broken pipe, becomes a `CatjaxError`. Log messages are printed to
     standard error, unless the caller has set up logging.
     """
+    signature = inspect.signature(function)
 
     @functools.wraps(function)
     def run(*args: Arguments.args, **options: Arguments.kwargs) -> Value:
+        try:
+            given = signature.bind(*args, **options).arguments
+        except TypeError as error:
+            raise CatjaxError(f"{function.__name__}() {error}") from None
+        for name, value in given.items():
+            _check(name, signature.parameters[name].annotation, value)
         log = logging.getLogger("catjax")
         with contextlib.ExitStack() as stack:
             if not log.hasHandlers():
+                stack.enter_context(progress.root_logger_untouched())
                 log.addHandler(notices := progress.Notices())
                 stack.callback(log.removeHandler, notices)
                 stack.callback(log.setLevel, log.level)
@@ -45,13 +59,29 @@ def job(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
     return run
 
 
+def _check(name: str, kind: Any, value: Any) -> None:
+    """Raises `CatjaxError` if an argument does not have its annotated type. It converts nothing."""
+    config = pydantic.ConfigDict(arbitrary_types_allowed=True)
+    plain = value.item() if isinstance(value, np.generic) else value
+    plain = os.fspath(plain) if isinstance(plain, os.PathLike) else plain
+    try:
+        pydantic.TypeAdapter(kind, config=config).validate_python(plain, strict=True)
+    except pydantic.ValidationError as error:
+        remedy = error.errors()[0]["msg"] if error.error_count() == 1 else "See the call's help()"
+        raise CatjaxError(
+            f"{name} cannot be the {type(value).__name__} {value!r:.60}. {remedy}"
+        ) from None
+
+
 def pop_options(kind: type[Value], options: dict[str, Any], last: bool = True) -> Value:
     """Removes the fields of the dataclass `kind` from `options`, and returns an instance of it.
 
     If this is the `last` use of `options`, any that is left over is unknown and raises an error.
     """
-    names = [field.name for field in dataclasses.fields(kind)]  # type: ignore[arg-type]
-    taken = kind(**{name: options.pop(name) for name in names if name in options})
+    fields = [f for f in dataclasses.fields(kind) if f.name in options]  # type: ignore[arg-type]
+    for field in fields:
+        _check(field.name, field.type, options[field.name])
+    taken = kind(**{field.name: options.pop(field.name) for field in fields})
     if last and options:
         raise CatjaxError(f"unknown option '{next(iter(options))}'")
     return taken

@@ -70,6 +70,8 @@ def summarize(
         keyword_corpus: A source of articles on which to fit the automatic keywords.
         **options: The fields of `Reading`, and the keys of a config's `decode` section.
     """
+    if not 0 <= shard[0] < shard[1]:
+        raise CatjaxError(f"shard must be (i, n) with i from 0 to n - 1, not {shard}")
     reading, sources = pop_options(Reading, options, last=False), listed(sources)
     if not callable(output):
         manifests.protect(files_in([*sources, keyword_corpus]), output, "--output")

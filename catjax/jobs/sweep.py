@@ -14,7 +14,7 @@ from catjax.errors import CatjaxError
 from catjax.evaluation.inputs import Corpus
 from catjax.io import manifests, paths
 from catjax.jobs.evaluate import Scores, Scoring, score
-from catjax.jobs.shared import Reading, job, pop_options
+from catjax.jobs.shared import Positive, Reading, job, pop_options
 from catjax.jobs.summarize import load_with_corpus, summarize_records
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ def sweep(
     *,
     model: paths.PathLike,
     grid: Mapping[str, Sequence[Any]],
-    sample: int | None = None,
+    sample: Positive | None = None,
     out: paths.PathLike | None = None,
     style: str | None = None,
     precision: str = "auto",

@@ -18,7 +18,7 @@ from catjax.data.folder import DataFolder
 from catjax.decoding.exported import open_model
 from catjax.errors import CatjaxError
 from catjax.io import paths
-from catjax.jobs.shared import Stored, job
+from catjax.jobs.shared import Stored, Whole, job
 from catjax.jobs.validation import validation_metrics, validation_sample
 from catjax.models.build import build, count_params, init_params, param_shapes
 from catjax.models.families import load_config, parse_config
@@ -68,7 +68,7 @@ def train(
     data: paths.PathLike,
     workdir: paths.PathLike,
     overrides: Overrides = (),
-    profile: int = 0,
+    profile: Whole = 0,
 ) -> TrainedRun:
     """Trains on all of JAX's devices until the budget is spent. The same call resumes a run.
 

@@ -176,7 +176,6 @@ def test_judge(cli):
     cli(*command, "--results", "--sample", 3, "--seed", 1, fails=True)
 
 
-@pytest.mark.xfail(strict=True, reason="Orbax sets up the root logger, which passes for the user's")
 def test_a_script_that_sets_up_no_logging_is_told_what_happens():
     script = "import catjax; catjax.export('run', out='a'); catjax.export('run', out='b')"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
@@ -198,7 +197,6 @@ CALLS = {
     "overlap": {"sources": "pairs.jsonl", "test": "articles.jsonl"},
     "judge": {"references": "articles.jsonl", "predictions": "lead-1", "study": "new.sqlite"},
 }
-UNCHECKED = pytest.mark.xfail(strict=True, reason="a job does not check its arguments")
 
 
 def refusal(name, **changes):
@@ -217,20 +215,11 @@ def test_a_number_is_no_input(name):
     assert "float" in refusal(name, **{next(iter(CALLS[name])): 3.5})
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(name, marks=UNCHECKED)
-        if name in ("train", "follow", "export", "load", "extract")
-        else name
-        for name in CALLS
-    ],
-)
+@pytest.mark.parametrize("name", CALLS)
 def test_an_unknown_option_is_named(name):
     assert "colour" in refusal(name, colour="red")
 
 
-@UNCHECKED
 @pytest.mark.parametrize(
     ("name", "option", "value"),
     [
@@ -255,7 +244,6 @@ def test_an_option_with_a_wrong_type_or_size_is_named(name, option, value):
     assert option in refusal(name, **{option: value})
 
 
-@pytest.mark.xfail(strict=True, reason="it raises KeyError")
 def test_an_unknown_kind_of_table_is_named():
     with pytest.raises(catjax.CatjaxError, match="html"):
         catjax.evaluate(FRAME, "lead-1").render("html")
