@@ -3,7 +3,8 @@
 set -eo pipefail
 
 launch=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
-dry_run=false
+dry_run=false wants_doctor=true
+not_ready='catjax doctor failed, so the job has not started; --no-doctor skips it'
 # The active environment's catjax, or else the one that `make install` set up.
 export PATH=$PATH:$launch/../.venv/bin
 
@@ -54,6 +55,7 @@ read_common() {
   used=1
   case $1 in
     --dry-run) dry_run=true ;;
+    --no-doctor) wants_doctor=false ;;
     -h | --help) usage && exit ;;
     *) die "unknown option '$1'; see --help" ;;
   esac
@@ -69,4 +71,35 @@ job_command() {
     *) die "expected a job: train, export, decode or eval${2:+, not $2}; see --help" ;;
   esac
   command+=("${@:3}")
+}
+
+# Sets `doctor` to the command that checks the device, hosts and run folder of `command`, or to
+# nothing if `command` will not train.
+doctor_command() {
+  doctor=()
+  [[ ${command[1]} == train ]] && $wants_doctor || return 0
+  local word option='' device='' workdir='' hosts=()
+  for word in "${command[@]:2}"; do
+    case $option$word in
+      --device | --workdir) option=$word= && continue ;;
+      --device=*) device=${word#--device=} ;;
+      --workdir=*) workdir=${word#--workdir=} ;;
+      --distributed) hosts=(--distributed) ;;
+      --dry-run | -h | --help) return 0 ;;
+    esac
+    option=''
+  done
+  doctor=(catjax doctor --quick ${device:+--device "$device"} "${hosts[@]}")
+  doctor+=(${workdir:+--workdir "$workdir"})
+}
+
+# run_here VARIABLE=VALUE...: runs the doctor on this machine, and then `command` if it has passed.
+run_here() {
+  doctor_command
+  if ((${#doctor[@]})) && $dry_run; then
+    echo "$(quote ${1:+env} "$@" "${doctor[@]}") &&"
+  elif ((${#doctor[@]})); then
+    env "$@" "${doctor[@]}" >&2 || { local status=$? && say "$not_ready" && exit "$status"; }
+  fi
+  become ${1:+env} "$@" "${command[@]}"
 }

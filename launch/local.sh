@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# usage: local.sh [--dry-run] train|export|decode|eval ARGUMENT...
+# usage: local.sh [--no-doctor] [--dry-run] train|export|decode|eval ARGUMENT...
 #
 # Runs a job on this machine, on whatever devices JAX sees.
+# `catjax doctor` checks the machine before train, unless --no-doctor is given.
 source "$(dirname "$0")/common.sh"
 
 while [[ $1 == -* ]]; do
@@ -10,4 +11,4 @@ while [[ $1 == -* ]]; do
 done
 job_command "" "$@"
 # Huge pages speed up training on a CPU; see docs/training.md.
-become env "GLIBC_TUNABLES=${GLIBC_TUNABLES-glibc.malloc.hugetlb=1}" "${command[@]}"
+run_here "GLIBC_TUNABLES=${GLIBC_TUNABLES-glibc.malloc.hugetlb=1}"

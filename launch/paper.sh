@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# usage: paper.sh --data DATA --bullets FILE --long FILE --out OUT [--dry-run] [KEY=VALUE...]
-#                 [-- LAUNCHER [OPTION...]]
+# usage: paper.sh --data DATA --bullets FILE --long FILE --out OUT [--no-doctor] [--dry-run]
+#                 [KEY=VALUE...] [-- LAUNCHER [OPTION...]]
 #
 # Trains the paper's CNNDM, LS and Joint models, decodes with and without keywords, and prints its
 # two tables. DATA is a folder from `catjax prepare` with both styles, and each FILE is the test set
@@ -23,6 +23,7 @@ while (($#)); do
 done
 [[ -n $data && -n $bullets && -n $long && -n $out && -n ${launcher[0]} ]] ||
   die "--data, --bullets, --long and --out are required, and a launcher after --; see --help"
+$wants_doctor || launcher+=(--no-doctor)
 
 job() {
   if $dry_run; then quote "${launcher[@]}" "$@"; else "${launcher[@]}" "$@" >&2; fi

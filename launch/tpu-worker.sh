@@ -5,6 +5,8 @@ cd "$(dirname "$0")/.."
 export PATH=$PWD/.venv/bin:$PATH
 job=$HOME/catjax-jobs/$2
 
+is_running() { ! flock --shared --nonblock "$1/lock" true; }
+
 case $1 in
   install) # The images' own Python is too old, so uv brings one.
     [[ -d .uv ]] || python3 -m pip install --quiet --target .uv uv
@@ -22,11 +24,18 @@ case $1 in
     setsid bash -c '"$@"; echo $? >"$0"' "$job/status" "${@:3}" </dev/null >>"$job/log" 2>&1 &
     ;;
   status)
-    if [[ -d $job ]] && ! flock --nonblock "$job/lock" true; then
+    if [[ -d $job ]] && is_running "$job"; then
       echo running
     else
       cat "$job/status" 2>/dev/null || echo absent
     fi
     ;;
-  tail) tail "${@:3}" "$job/log" ;;
+  tail) # The latest job may have started beside others that still run, whose logs are shown too.
+    [[ -d $job ]] || { echo "$HOSTNAME: no such job has started here" && exit; }
+    logs=("$job/log")
+    for other in "$HOME"/catjax-jobs/*-*; do
+      if [[ $2 == latest && ! $other -ef $job ]] && is_running "$other"; then logs+=("$other/log"); fi
+    done
+    tail "${@:3}" "${logs[@]}" | sed --unbuffered "s/^/$HOSTNAME: /"
+    ;;
 esac

@@ -9,14 +9,16 @@
 #   --runtime NAME    the software version (default: the type's own)
 #   --spot            a spot TPU
 #   --project NAME    (default: gcloud's)
-#   --worker I        for logs, and for jobs other than train, which use one host (default: 0)
-#   --delete          delete the TPU when the job has ended, well or badly
+#   --worker I        for jobs other than train, which use one host (default: 0), and logs (all)
+#   --delete          delete the TPU when the script ends, however it ends, Ctrl-C included
+#   --no-doctor       do not run `catjax doctor` on the workers before train
 #   --poll SECONDS    between looks at the job (default: 60)
-#   --tries N         give up after this many failures in a row (default: 60)
+#   --tries N         give up after this many failures in a row (default: 60); a lack of
+#                     capacity is no failure
 #   --dry-run         print the gcloud commands
 source "$(dirname "$0")/common.sh"
 
-type=v5litepod-8 worker=0 poll=60 tries=60 delete=false name='' zone='' runtime='' spot=() project=()
+type=v5litepod-8 worker='' poll=60 tries=60 delete=false name='' zone='' runtime='' spot=() project=()
 while [[ $1 == -* ]]; do
   case ${1%%=*} in
     --name) read_value "$@" && name=$value ;;
@@ -44,70 +46,63 @@ if [[ -z $runtime ]]; then
   esac
 fi
 
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-helper=catjax/launch/tpu-worker.sh
+creation=(create "$name" "--accelerator-type=$type" "--version=$runtime" "${spot[@]}")
 
-tpu() { run gcloud compute tpus tpu-vm "$@" "--zone=$zone" "${project[@]}" --quiet; }
-on() { tpu ssh "$name" "--worker=$1" "--command=$2"; }
+job=$1
+case $job in
+  create | install) ;;
+  logs | delete) delete=false ;;
+  *)
+    job_command tpu "$@"
+    # The same command has the same id, so repeating it watches the job and starts no second one.
+    id=$job-$(quote "${command[@]}" | cksum | cut -d ' ' -f 1)
+    # JAX numbers a pod's hosts in its own order, so any worker may be the one that writes the log.
+    if [[ $job == train ]]; then worker=0 workers=all; else workers=${worker:=0}; fi
+    ;;
+esac
+$dry_run || command -v gcloud >/dev/null || die "gcloud is not on the PATH; install Google Cloud's CLI"
+source "$launch/tpu-machine.sh"
+
+helper=catjax/launch/tpu-worker.sh
+# No prompt, and no host that has vanished, may keep the script waiting while a TPU is paid for.
+ssh_options=(-oBatchMode=yes -oConnectTimeout=30 -oServerAliveInterval=30)
+
+on() { interruptible tpu ssh "$name" "--worker=$1" "--command=$2" "${ssh_options[@]/#/--ssh-flag=}"; }
 help_on() { on "$1" "$(quote bash "$helper" "${@:2}")"; }
-create() { tpu create "$name" "--accelerator-type=$type" "--version=$runtime" "${spot[@]}"; }
 
 install() {
   tar -C "$launch/.." --exclude __pycache__ -czf "$scratch/catjax.tar.gz" \
     catjax configs launch pyproject.toml requirements.txt README.md &&
-    tpu scp "$scratch/catjax.tar.gz" "$name:" --worker=all &&
+    interruptible tpu scp "$scratch/catjax.tar.gz" "$name:" --worker=all "${ssh_options[@]/#/--scp-flag=}" &&
     on all "mkdir -p catjax && tar -xzf catjax.tar.gz -C catjax && bash $helper install -"
 }
 
-# Sets `state`, which is empty if there is no such TPU, and `hosts`.
-look() {
-  local all
-  all=$(tpu list '--format=value(name.basename(),state,networkEndpoints.len())') || return
-  read -r _ state hosts <<<"$(awk -v name="$name" '$1 == name' <<<"$all")"
-}
-
 start() {
+  local before=()
   if [[ $job == train ]]; then
-    help_on all start "$id" "${command[@]}" --distributed
+    local command=("${command[@]}" --distributed)
+    doctor_command
+    ((${#doctor[@]} == 0)) || before=(bash -c "$(quote "${doctor[@]}") && exec \"\$@\"" -)
   elif ((hosts > 1)); then # A pod's host has 4 chips, and would else wait for the other hosts.
-    help_on "$worker" start "$id" env TPU_PROCESS_BOUNDS=1,1,1 TPU_CHIPS_PER_PROCESS_BOUNDS=2,2,1 \
-      TPU_VISIBLE_CHIPS=0,1,2,3 "${command[@]}"
-  else
-    help_on "$worker" start "$id" "${command[@]}"
+    before=(env 'TPU_PROCESS_BOUNDS=1,1,1' 'TPU_CHIPS_PER_PROCESS_BOUNDS=2,2,1' 'TPU_VISIBLE_CHIPS=0,1,2,3')
   fi
+  help_on "$workers" start "$id" "${before[@]}" "${command[@]}"
 }
 
-# Takes the job one step on. Sets `result` once it has ended for good.
+# Takes the job one step on, on a TPU that is READY. Sets `result` once it has ended for good.
 advance() {
-  look || return
-  case $state in
-    READY) ;;
-    "")
-      say "creating $name"
-      create && return
-      $started || die "cannot create $name"
-      return 1
-      ;;
-    PREEMPTED | TERMINATED) # It cannot be started again.
-      say "$name is $state"
-      started=true
-      tpu delete "$name"
-      return
-      ;;
-    *) say "$name is $state" && return 1 ;;
-  esac
-
+  [[ $job != create ]] || { result=0 && return; }
   local status
-  status=$(on "$worker" "if test -e $helper; then bash $helper status $id; else echo absent; fi") ||
+  on "$worker" "if test -e $helper; then bash $helper status $id; else echo absent; fi" >"$scratch/out" ||
     return
-  status=${status##*$'\n'}
+  status=$(tail -n 1 "$scratch/out")
   if [[ $status == running ]]; then
-    started=true
+    started=true idle=false
   elif [[ $status == absent || $status == 143 ]] || ! $started; then
     say "starting the job; 'logs' in its place follows it"
+    idle=true
     install && start || return
-    started=true failed=false
+    started=true failed=false idle=false
   elif [[ $status == 0 ]] || $failed; then
     result=$status
   else # A pod's job may fail a moment before the preemption shows. Look once more.
@@ -115,31 +110,57 @@ advance() {
   fi
 }
 
+# Keeps a TPU there, and the job on it, until there is a `result`. `idle` says that the TPU is paid
+# for and does not run the job yet, and then a few failures are enough to give up.
 supervise() {
-  local failures=0
-  started=false failed=false result=''
+  local failures=0 idle_failures=0 has_key=false
+  started=false failed=false idle=false result=''
   while :; do
-    if advance; then failures=0; else failures=$((failures + 1)); fi
+    if ! provide; then
+      failures=$((failures + 1))
+    elif [[ $state != READY ]]; then
+      failures=0 idle_failures=0
+    else
+      $has_key || { hold_key && has_key=true; }
+      if advance; then
+        failures=0 idle_failures=0
+      else
+        failures=$((failures + 1))
+        ! $idle || ((++idle_failures < 5)) || die "giving up: cannot start the job on $name"
+      fi
+    fi
     [[ -z $result ]] || break
-    ((failures < tries)) || die "giving up after $tries failures. $name may still cost money"
-    sleep "$poll"
+    ((failures == 0 || failures < tries)) || die "giving up after $failures failures"
+    pause
   done
-  help_on "$worker" tail "$id" -n 20 >&2 || true
 }
 
-case $1 in
-  create) create ;;
-  install) install ;;
-  logs) help_on "$worker" tail latest -n 50 -F ;;
-  delete) tpu delete "$name" ;;
+case $job in
+  create)
+    if $dry_run; then tpu "${creation[@]}"; else supervise; fi
+    delete=false
+    ;;
+  install)
+    if ! $dry_run; then look; hold_key; fi
+    install
+    delete=false
+    ;;
+  logs)
+    if ! $dry_run; then look; hold_key; fi
+    help_on "${worker:-all}" tail latest -n 50 -F
+    ;;
+  delete)
+    interruptible tpu delete "$name" || { look; exit 1; }
+    state=''
+    ;;
   *)
-    job=$1 result=0 hosts=1
-    job_command tpu "$@"
-    [[ $job != train ]] || worker=0
-    # The same command has the same id, so repeating it watches the job and starts no second one.
-    id=$job-$(quote "${command[@]}" | cksum | cut -d ' ' -f 1)
-    if $dry_run; then create && install && start; else supervise; fi
-    if $delete; then tpu delete "$name"; else say "$name costs money until you delete it"; fi
+    if $dry_run; then
+      tpu "${creation[@]}" && install && start
+      ! $delete || tpu delete "$name"
+      exit
+    fi
+    supervise
+    help_on "$workers" tail "$id" -n 30 >&2 || true
     exit "$result"
     ;;
 esac

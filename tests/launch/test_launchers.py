@@ -1,56 +1,13 @@
 """The scripts, against stand-ins that run what a real gcloud or sbatch would run."""
 
-import json
-import os
 import pathlib
-import shlex
 import subprocess
-import sys
 
 import pytest
 
-HERE = pathlib.Path(__file__).parent
-LAUNCH = HERE.parents[1] / "launch"
+LAUNCH = pathlib.Path(__file__).parents[2] / "launch"
 AWKWARD = ["my data/it's here", 'say "$HOME" `id`', "a\nb; exit *", "", "Zoë\\"]
 TPU = ["tpu.sh", "--name", "pod", "--zone=z", "--poll", "0", "--tries", "3"]
-
-
-class World:
-    def __init__(self, folder):
-        self.folder = folder
-        (folder / "bin").mkdir()
-        (folder / "calls").touch()
-        for name in ("gcloud", "sbatch", "srun", "scontrol", "catjax", "python3", "uv"):
-            start = shlex.join([sys.executable, "-IS", str(HERE / "stand_in.py"), name])
-            (folder / "bin" / name).write_text(f'#!/bin/sh\nexec {start} "$@"\n')
-            (folder / "bin" / name).chmod(0o755)
-        self.env = {"WORLD": str(folder), "HOME": str(folder), "PATH": f"{folder}/bin:{os.defpath}"}
-
-    def plan(self, **events):
-        for name, text in events.items():
-            (self.folder / name).write_text(text)
-
-    def run(self, script, *argv, status=0):
-        done = subprocess.run(
-            [LAUNCH / script, *argv], env=self.env, capture_output=True, text=True, timeout=120
-        )
-        assert done.returncode == status, done.stderr
-        return done
-
-    def calls(self, program):
-        rows = map(json.loads, (self.folder / "calls").read_text().splitlines())
-        return [row for row in rows if row["argv"][0] == program]
-
-    def arguments(self, program):
-        return [row["argv"][1:] for row in self.calls(program)]
-
-    def changes(self):
-        return [argv[3] for argv in self.arguments("gcloud") if argv[3] in ("create", "delete")]
-
-
-@pytest.fixture
-def world(tmp_path):
-    return World(tmp_path)
 
 
 @pytest.mark.parametrize("launcher", [["gpu.sh"], ["slurm.sh"], TPU], ids=["gpu", "slurm", "tpu"])
@@ -71,7 +28,8 @@ def test_a_dry_run_runs_nothing_and_prints_what_would_work(world, launcher):
         assert [line.split()[4] for line in printed.splitlines()] == ["create", "scp", "ssh", "ssh"]
     else:
         subprocess.run(["bash", "-c", printed], env=world.env, check=True)
-        assert world.arguments("catjax")[0][-len(AWKWARD) :] == AWKWARD
+        doctor, train = world.arguments("catjax")
+        assert (doctor[0], train[-len(AWKWARD) :]) == ("doctor", AWKWARD)
 
 
 def test_gpus_are_chosen(world):
@@ -87,27 +45,64 @@ def test_slurm_has_a_process_for_each_gpu_and_requeues_a_stopped_job(world, stat
     )
     wanted = {"--nodes=2", "--ntasks-per-node=4", "--gpus-per-node=4", "--comment=a b", "--wait"}
     assert wanted <= set(world.arguments("sbatch")[0])
-    assert world.arguments("catjax") == [["train", "--device", "gpu", "--distributed"]]
+    assert world.arguments("catjax")[1:] == [["train", "--device", "gpu", "--distributed"]]
     assert world.arguments("scontrol") == requeued
 
 
-def test_a_preempted_pod_is_made_again_and_its_job_goes_on(world):
-    world.plan(jobs="preempt 143 0", creations="ok fail ok")
-    world.run(*TPU, "--spot", "--type", "v6e-8", "--delete", "train", *AWKWARD)
-    assert world.changes() == ["create", "delete", "create", "create", "delete"]
-    assert {"--spot", "--version=v2-alpha-tpuv6e", "--zone=z"} <= set(world.arguments("gcloud")[1])
-    # Three starts on two workers.
+def test_slurm_runs_on_cpus(world):
+    world.run("slurm.sh", "--gpus-per-node", "0", "--tasks-per-node", "2", "--no-doctor", "train")
+    (options,) = world.arguments("sbatch")
+    assert [word for word in options if "-per-node" in word] == ["--ntasks-per-node=2"]
+    assert world.arguments("catjax") == [["train", "--device", "cpu", "--distributed"]]
+
+
+@pytest.mark.parametrize(
+    ("options", "limit", "requeued"),
+    [([], "3:00", 0), ([], "4:00", 1), ([], "1:03:00", 1), (["--signal=TERM@20"], "2:00", 1)],
+)
+def test_slurm_requeues_only_a_job_that_gets_time_to_work(world, options, limit, requeued):
+    world.plan(jobs="143", limit=limit)
+    said = world.run("slurm.sh", *options, "decode", status=143).stderr
+    assert (len(world.calls("scontrol")), "Raise --time" in said) == (requeued, not requeued)
+
+
+def test_a_job_that_was_cancelled_in_the_queue_has_not_succeeded(world):
+    world.plan(ending="CANCELLED")
     assert (
-        world.arguments("catjax") == [["train", "--device", "tpu", *AWKWARD, "--distributed"]] * 6
+        "job 77 did not finish: it is CANCELLED" in world.run("slurm.sh", "train", status=1).stderr
     )
 
 
-def test_a_failed_job_shows_its_log_and_runs_again_only_when_asked(world):
-    world.plan(jobs="1 0")
-    assert "the job's own words" in world.run(*TPU, "decode", status=1).stderr
-    assert len(world.calls("catjax")) == 1
-    world.run(*TPU, "decode")
-    assert (len(world.calls("catjax")), world.changes()) == (2, ["create"])
+DOCTORS = [
+    (["local.sh"], []),
+    (["gpu.sh", "--gpus=1"], ["--device", "gpu"]),
+    (["slurm.sh", "--nodes=2"], ["--device", "gpu", "--distributed"]),
+    (TPU, ["--device", "tpu", "--distributed"]),
+]
+
+
+@pytest.mark.parametrize(("launcher", "options"), DOCTORS, ids=["local", "gpu", "slurm", "tpu"])
+def test_the_doctor_decides_whether_training_starts(world, launcher, options):
+    hosts = 2 if launcher == TPU else 1
+    world.plan(doctor="5")
+    done = world.run(*launcher, "train", "--workdir", AWKWARD[1], "--data=d", status=5)
+    assert "the doctor's own words" in done.stdout + done.stderr
+    checked = ["doctor", "--quick", *options, "--workdir", AWKWARD[1]]
+    assert world.arguments("catjax") == [checked] * hosts
+    assert world.calls("catjax")[0]["CUDA_VISIBLE_DEVICES"] == (
+        (launcher[0] == "gpu.sh" and "1") or None
+    )
+
+    world.run(*launcher, "--no-doctor", "train", "--workdir", AWKWARD[1], "--data=d")
+    assert [argv[0] for argv in world.arguments("catjax")[hosts:]] == ["train"] * hosts
+
+
+def test_the_doctor_follows_the_options_of_train(world):
+    world.run("gpu.sh", "train", "--workdir=a=b", "--distributed", "--device=cpu")
+    world.run("gpu.sh", "train", "--workdir", "run", "--dry-run")
+    doctor, *others = world.arguments("catjax")
+    assert doctor == ["doctor", "--quick", "--device", "cpu", "--distributed", "--workdir", "a=b"]
+    assert [argv[0] for argv in others] == ["train", "train"]
 
 
 @pytest.mark.parametrize(
@@ -119,19 +114,23 @@ def test_a_failed_job_shows_its_log_and_runs_again_only_when_asked(world):
         (["slurm.sh", "--partition", "gpu", "train"], "unknown option '--partition'"),
         (["tpu.sh", "train"], "--name and --zone"),
         ([*TPU, "--type", "tpu7x-8", "train"], "give --runtime"),
-        ([*TPU, "train"], "cannot create pod"),
+        (["slurm.sh", "--tasks-per-node=2", "train"], "on GPUs there is a task for each"),
+        (["slurm.sh", "--gpus-per-node=0", "--tasks-per-node=0", "train"], "start at 1"),
+        ([*TPU, "--delete", "trian"], "expected a job"),
         (["paper.sh", "--data", "d"], "are required"),
     ],
 )
 def test_mistakes_are_named(world, argv, message):
-    world.plan(creations="fail")
     assert message in world.run(*argv, status=2).stderr
+    assert not (world.folder / "calls").read_text()
 
 
 def test_the_grid_scores_what_it_decoded(world):
     files = ["--data", "d", "--bullets", "b b.jsonl", "--long=l.jsonl", "--out", "it's out"]
+    files.append("--no-doctor")
     world.run("paper.sh", *files, "train.steps=1", "--", LAUNCH / "slurm.sh", "--nodes", "2")
     calls = world.arguments("catjax")
+    assert "doctor" not in [argv[0] for argv in calls]
     trained = [argv[argv.index("--config") + 1] for argv in calls if "train.steps=1" in argv]
     assert trained == ["cat-cnndm", "cat-ls", "cat-joint"]
     made = {argv[argv.index("--output") + 1]: argv for argv in calls if "--output" in argv}
