@@ -2,12 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 NEWS ?= runs/news
+TOOLS := $(CURDIR)/.tools
+PACKAGES := chromium iproute2 munge openssh-client slurm-client slurmctld slurmd
 # Huge pages speed up training on a CPU; see docs/training.md.
 export GLIBC_TUNABLES ?= glibc.malloc.hugetlb=1
 # pip compiles nothing, so a module's bytecode must be kept when it is first imported.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install peers quickstart test integration gpu-report lint docs news news-model news-tune requirements
+.PHONY: install peers quickstart test integration programs gpu-report lint docs news news-model news-tune requirements
 
 install: $(INSTALLED)
 
@@ -27,6 +29,17 @@ quickstart: install
 # In file order the slow tests of the commands come first, so both workers end together.
 test: install
 	$(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder
+
+# Against real programs: Slurm, gcloud's help and a storage emulator. It needs root on Debian or
+# Ubuntu, and micromamba. gcloud's folder goes last in PATH, since it has a python of its own.
+integration: install programs
+	PATH=$$PATH:$(TOOLS)/bin $(BIN)/python -m pytest -q -rs -n 2 --dist loadfile -m integration tests/integration
+
+programs:
+	dpkg -s $(PACKAGES) >/dev/null 2>&1 || { apt-get update -qq && \
+	  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $(PACKAGES) >/dev/null; }
+	test -x $(TOOLS)/bin/gcloud || \
+	  micromamba create --quiet --yes --prefix $(TOOLS) --channel conda-forge google-cloud-sdk shellcheck
 
 # It installs nothing, so it also runs where JAX came with the machine.
 gpu-report:

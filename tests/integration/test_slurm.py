@@ -118,9 +118,8 @@ def losses(run):
 
 
 def test_two_tasks_are_requeued_and_end_as_an_unbroken_run(cluster, small_data, cli, tmp_path):
-    no_doctor = subprocess.run([sys.executable, "-m", "catjax", "doctor", "--help"]).returncode != 0
     broken, whole = tmp_path / "broken", tmp_path / "whole"
-    train = ["--no-doctor"] * no_doctor + ["train", *CONFIG, "--data", small_data, "--workdir"]
+    train = ["train", *CONFIG, "--data", small_data, "--workdir"]
     launcher, job = cluster.launch(*train, broken, env=["SLOW=1"])
     cluster.wait_for(lambda: losses(broken), launcher)
     # The end comes within three minutes, so Slurm sends the signal that the script has asked for.
