@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from catjax.errors import CatjaxError
 
 if TYPE_CHECKING:
+    from catjax.jobs.doctor import doctor
     from catjax.jobs.evaluate import evaluate
     from catjax.jobs.export import export
     from catjax.jobs.extract import extract
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CatjaxError",
+    "doctor",
     "evaluate",
     "export",
     "extract",
@@ -47,7 +49,10 @@ def __getattr__(name: str) -> Any:
     """Imports a job when it is first used, so that `import catjax` waits for no JAX."""
     if name not in __all__:
         raise AttributeError(f"module 'catjax' has no attribute '{name}'")
-    return getattr(importlib.import_module(f"catjax.jobs.{name}"), name)
+    from catjax.io.progress import root_logger_untouched
+
+    with root_logger_untouched():
+        return getattr(importlib.import_module(f"catjax.jobs.{name}"), name)
 
 
 def __dir__() -> list[str]:
