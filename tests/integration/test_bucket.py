@@ -44,10 +44,9 @@ class TestInOwnNetwork:
         env = {k: os.environ[k] for k in ("PATH", "PYTHONPATH", "TMPDIR") if k in os.environ} | {
             "CATJAX_EMULATOR_PORT": str(port),
             "HOME": str(tmp_path),
-            # gcsfs. Its questions about a bucket's kind would be in gRPC, which the emulator lacks.
+            # gcsfs, which serves epath and so Orbax.
             "STORAGE_EMULATOR_HOST": f"http://{address}",
             "FSSPEC_GCS_TOKEN": "anon",
-            "GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT": "false",
             # TensorStore, which looks for no credentials once it has this token.
             "TENSORSTORE_GCS_HTTP_URL": f"http://{address}",
             "GOOGLE_AUTH_TOKEN_FOR_TESTING": "anonymous",
@@ -508,6 +507,12 @@ class TestOnEmulator:
         bucket.put("notes.txt", b"mine")
         with pytest.raises(catjax.CatjaxError, match=r"notes\.txt exists and is not an earlier"):
             write("config.json")
+
+    def test_doctor_tries_a_run_folder_and_leaves_nothing(self, bucket):
+        from catjax.training import hosts
+
+        assert hosts.is_shared(paths.path(f"{bucket.url}/run"))
+        assert not bucket.names()
 
     def test_an_empty_folder_from_the_console_takes_an_output(self, bucket):
         bucket.put("made/", b"")
