@@ -41,6 +41,13 @@ class Record:
     error: str | None = None
     #: The file and line, for messages.
     where: str = dataclasses.field(default="", compare=False)
+    #: The article as the user gave it, if reading it changed its white space or its accents.
+    original: str | None = dataclasses.field(default=None, compare=False)
+
+    @property
+    def article_as_given(self) -> str:
+        """The text that offsets in an output, such as those of evidence, refer to."""
+        return self.original or self.article
 
     def to_json(self) -> str:
         """Returns the record as the line of JSON that a data folder stores.

@@ -199,8 +199,9 @@ class Columns:
             return check_text(as_list(values.get(field)), field, where)
 
         id_, references = values.get("id"), as_list(values.get("references")) or []
+        article, given = text("article"), as_list(values.get("article"))
         return Record(
-            article=text("article"),
+            article=article,
             summary=text("summary"),
             id=None if id_ is None else check_text(str(id_), "id", where) or None,
             style=records.parse_style(_label(values.get("style")), where) if styled else None,
@@ -214,6 +215,7 @@ class Columns:
             ),
             prediction=text("prediction") if "prediction" in values else None,
             where=where,
+            original=given if article and isinstance(given, str) and given != article else None,
         )
 
 

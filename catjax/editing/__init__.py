@@ -1,0 +1,1 @@
+"""Turns an order, such as names, bans and lengths, into drafts and a checked summary."""
