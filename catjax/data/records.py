@@ -5,12 +5,18 @@ import dataclasses
 import json
 import re
 import unicodedata
+from collections.abc import Callable
 from typing import Any
 
 from catjax.config import STYLES, Style
 from catjax.errors import CatjaxError
+from catjax.text.orders import Lengths, fold
 
 MAX_CHARACTERS = 10_000_000
+_MAX_COUNT = 100_000
+_NUMBER = re.compile(r"[-+]?\d{1,18}(?:\.\d+)?")
+_TRUTH = dict.fromkeys(["true", "yes", "1", "1.0"], True)
+_TRUTH |= dict.fromkeys(["false", "no", "0", "0.0"], False)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SENTENCE_MARK = re.compile("</?[st]>|<[nq]>", re.IGNORECASE)
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
@@ -43,6 +49,19 @@ class Record:
     where: str = dataclasses.field(default="", compare=False)
     #: The article as the user gave it, if reading it changed its white space or its accents.
     original: str | None = dataclasses.field(default=None, compare=False)
+    #: Words and phrases that the summary must not hold.
+    banned: tuple[str, ...] = ()
+    #: The lengths that are ordered, as `Lengths` describes them.
+    sentences: int | None = None
+    sentence_words: int | None = None
+    max_words: int | None = None
+    #: Whether an article past the model's window is summarized from all of it.
+    whole: bool | None = None
+
+    @property
+    def lengths(self) -> Lengths:
+        """The lengths that are ordered for this record's summary."""
+        return Lengths(self.sentences, self.sentence_words, self.max_words)
 
     @property
     def article_as_given(self) -> str:
@@ -57,6 +76,9 @@ class Record:
         names = ("id", "article", "summary", "style", "keywords", "source", "url")
         fields = {name: value for name in names if (value := getattr(self, name)) is not None}
         fields |= {"required_keywords": self.required} if self.required else {}
+        fields |= {
+            column: value for name, column in ORDER_COLUMNS.items() if (value := vars(self)[name])
+        }
         return json.dumps(fields, ensure_ascii=False)
 
 
@@ -127,3 +149,48 @@ def parse_keywords(value: Any, where: str) -> tuple[str, ...] | None:
     if not isinstance(value, list | tuple) or not all(isinstance(word, str) for word in value):
         raise CatjaxError(f"{where}: keywords must be a list of strings, not {str(value)[:50]}")
     return tuple(text for word in value if (text := check_text(word, "keyword", where)))
+
+
+def parse_bans(value: Any, where: str) -> tuple[str, ...]:
+    """Returns the banned words and phrases, which are given as keywords are."""
+    phrases = parse_keywords(value, where) or ()
+    if wordless := [phrase for phrase in phrases if not fold(phrase).strip()]:
+        raise CatjaxError(f"{where}: cannot ban {wordless[0]!r:.50}, which has no letter or digit")
+    return phrases
+
+
+def parse_count(value: Any, where: str) -> int | None:
+    """Returns a count of words or sentences, which a table may hold as "3.0", or None if blank."""
+    if not (text := "" if value is None else str(value).strip()):
+        return None
+    if not _NUMBER.fullmatch(text) or float(text) % 1 or not 1 <= float(text) <= _MAX_COUNT:
+        raise CatjaxError(
+            f"{where}: expected a whole number from 1 to {_MAX_COUNT:,}, not {value!r:.50}"
+        )
+    return int(float(text))
+
+
+def parse_switch(value: Any, where: str) -> bool | None:
+    """Returns a truth value, which a table may hold as "TRUE", "no" or 1, or None if blank."""
+    text = "" if value is None else str(value).strip().lower()
+    if text and text not in _TRUTH:
+        raise CatjaxError(f"{where}: expected true or false, not {value!r:.50}")
+    return _TRUTH.get(text)
+
+
+def is_prose(value: Any) -> bool:
+    """Returns whether a cell holds a list or text, and so neither a number nor a truth value."""
+    text = "" if value is None else str(value).strip().lower()
+    return bool(text) and text not in _TRUTH and not _NUMBER.fullmatch(text)
+
+
+#: The fields of a record that make up its order, each with the function that validates it.
+ORDER_PARSERS: dict[str, Callable[[Any, str], Any]] = {
+    "banned": parse_bans,
+    "sentences": parse_count,
+    "sentence_words": parse_count,
+    "max_words": parse_count,
+    "whole": parse_switch,
+}
+#: The column that holds each of those fields.
+ORDER_COLUMNS = {name: name for name in ORDER_PARSERS} | {"banned": "banned_keywords"}

@@ -10,7 +10,7 @@ from typing import Any, overload
 from catjax.config import DecodeConfig
 from catjax.data.records import Record
 from catjax.data.sources.columns import Columns
-from catjax.data.sources.memory import as_records, with_options
+from catjax.data.sources.memory import as_records, with_options, with_order
 from catjax.errors import CatjaxError
 from catjax.io import progress
 from catjax.text.facts import unsupported
@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 #: One list for every article, or one list for each. None picks keywords by TF-IDF.
 Keywords = str | Iterable[str] | Iterable[Iterable[str] | None] | None
+#: One number for every article, or one for each. None leaves a record its own.
+Count = int | Iterable[int | None] | None
 OPTIONS = tuple(field.name for field in dataclasses.fields(DecodeConfig) if field.name != "styles")
 
 
@@ -45,6 +47,10 @@ class Summary:
     alternatives: tuple["Summary", ...] = ()
     #: Why the summary is empty, if its record failed and the job kept going.
     error: str | None = None
+    #: The parts of the order that were not met, such as "sentences" or "max_words".
+    unmet: tuple[str, ...] = ()
+    #: The indexes of the sentences that are quoted from the article.
+    quoted: tuple[int, ...] = ()
 
 
 class Summarizer(abc.ABC):
@@ -91,6 +97,11 @@ class Summarizer(abc.ABC):
         keywords: Keywords = None,
         *,
         required: Keywords = None,
+        banned: Keywords = None,
+        sentences: Count = None,
+        sentence_words: Count = None,
+        max_words: Count = None,
+        whole: bool | Iterable[bool | None] | None = None,
         keep_going: bool = False,
         **options: Any,
     ) -> list[Summary]:
@@ -99,18 +110,31 @@ class Summarizer(abc.ABC):
         Args:
             articles: A string, a list or Series of strings, or records with an `article` or `text`
                 field, as a list of dicts, a DataFrame or a Hugging Face dataset. A record may
-                have its own `style`, `keywords` and `required_keywords`.
+                have its own `style`, `keywords`, `required_keywords`, `banned_keywords`,
+                `sentences`, `sentence_words`, `max_words` and `whole`.
             style: "bullets" or "long", for every article.
             keywords: Words and phrases to steer towards: one list for all articles, or a list or
                 Series with one list for each. None picks them by TF-IDF, and [] asks for none.
             required: Keywords that the summary must hold, given in the same way.
+            banned: Words and phrases that it must not hold, given in the same way.
+            sentences: Exactly how many sentences it has: one number, or one for each article.
+            sentence_words: The most words in each sentence, given in the same way.
+            max_words: The most words in all, given in the same way.
+            whole: Whether an article past the model's window is summarized from all of it.
             keep_going: Whether a bad row, such as an empty one, gets an empty summary with an
                 `error` and a warning. Otherwise it raises `CatjaxError` before any work is done.
             **options: Any key of a config's `decode` section, such as `beam` or `beta`.
         """
-        columns = Columns(("article",), reads_style=style is None, tolerant=True)
+        order = {
+            "banned": banned,
+            "sentences": sentences,
+            "sentence_words": sentence_words,
+            "max_words": max_words,
+            "whole": whole,
+        }
+        columns = Columns(("article",), reads_style=style is None, tolerant=True).with_order(order)
         records = list(map(not_empty, as_records(articles, "articles", columns)))
-        records = with_options(records, style, keywords, required)
+        records = with_order(with_options(records, style, keywords, required), order)
         if not keep_going:
             _raise_first_error(records)
         found = self.stream(records, **options)

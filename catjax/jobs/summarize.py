@@ -10,9 +10,9 @@ from typing import Any
 
 from catjax.data import outputs
 from catjax.data.outputs import Row, to_json, write_rows
-from catjax.data.records import Record, parse_keywords, parse_style
+from catjax.data.records import ORDER_PARSERS, Record, parse_keywords, parse_style
 from catjax.data.sources.reader import Source, files_in, listed, name_of_source
-from catjax.decoding.summarizer import OPTIONS, Summarizer, not_empty
+from catjax.decoding.summarizer import OPTIONS, Summarizer, Summary, not_empty
 from catjax.errors import CatjaxError
 from catjax.io import manifests, paths, progress
 from catjax.io.journal import open_journal
@@ -29,6 +29,7 @@ _NOTICES = {
     "truncated": "were cut by --max-length",
     "keywords_missing": "lack a required keyword",
     "unsupported": "have a name or number that their article lacks",
+    "unmet": "do not meet their order",
 }
 
 
@@ -40,6 +41,7 @@ class Summarized:
     truncated: int
     keywords_missing: int
     unsupported: int
+    unmet: int = 0
 
 
 @job
@@ -51,6 +53,11 @@ def summarize(
     style: str | None = None,
     keywords: str | Sequence[str] | None = None,
     required: str | Sequence[str] | None = None,
+    banned: str | Sequence[str] | None = None,
+    sentences: int | None = None,
+    sentence_words: int | None = None,
+    max_words: int | None = None,
+    whole: bool | None = None,
     shard: tuple[int, int] = (0, 1),
     precision: str = "auto",
     keyword_corpus: Source | None = None,
@@ -66,6 +73,8 @@ def summarize(
         model: As for `load`, and so is `precision`.
         output: A .jsonl, .csv, .tsv or .txt file, or a function that is called with each row.
         style: Replaces each record's own, and so do `keywords` and `required`.
+        banned: As for `Summarizer.decode`, and so are `sentences`, `sentence_words`, `max_words`
+            and `whole`. Each replaces the records' own.
         shard: (i, n) takes every nth record, from the ith on.
         keyword_corpus: A source of articles on which to fit the automatic keywords.
         **options: The fields of `Reading`, and the keys of a config's `decode` section.
@@ -79,7 +88,10 @@ def summarize(
     changes: dict[str, Any] = {"style": parse_style(style, "style")} if style else {}
     for name, value in ("keywords", keywords), ("required", required):
         changes |= {} if value is None else {name: parse_keywords(value, name) or ()}
+    order = zip(ORDER_PARSERS, (banned, sentences, sentence_words, max_words, whole), strict=True)
+    changes |= {name: ORDER_PARSERS[name](x, name) for name, x in order if x is not None}
     reader = reading.reader("article", reads_style=not style, tolerant=True)
+    reader = dataclasses.replace(reader, columns=reader.columns.with_order(changes))
     read = itertools.chain(*(reader.read(source, "test") for source in sources))
     changed = (dataclasses.replace(record, **changes) for record in read)
     records = select_shard(changed, shard, ", ".join(name_of_source(s, "records") for s in sources))
@@ -153,7 +165,7 @@ def summarize_records(
             records = journal.skip_finished(records, "summaries")
             for record, row in _rows(model, records, search, bar=True):
                 journal.add(record, to_json(row))
-            write_rows(file, (counted(json.loads(line)) for line in journal.lines()))
+            write_rows(file, (counted(_completed(json.loads(x))) for x in journal.lines()))
     else:  # A pipe or a device, such as /dev/stdout, has no place for a journal.
         write_rows(file, (counted(row) for _, row in _rows(model, records, search, bar=True)))
 
@@ -166,6 +178,12 @@ def summarize_records(
             f"The first: {first_error}"
         )
     return Summarized(tally["all"], *(tally[key] for key in _NOTICES))
+
+
+def _completed(row: Row) -> Row:
+    """Gives a row from an earlier release's partial output the fields that were added since."""
+    lacking = {name: value for name, value in vars(Summary("")).items() if name not in row}
+    return row | lacking | {"alternatives": list(map(_completed, row["alternatives"]))}
 
 
 def _rows(
@@ -184,6 +202,8 @@ def _rows(
         if summary.keywords_missing:
             missing = ", ".join(summary.keywords_missing)
             log.warning("%s: the summary lacks the required %s", record.where, missing)
+        if summary.unmet:
+            log.warning("%s: the order is not met: %s", record.where, ", ".join(summary.unmet))
         # An output file lists the unsupported names and numbers in a field, so it needs no notice.
         if summary.unsupported and not bar:
             log.warning("%s: not in the article: %s", record.where, "; ".join(summary.unsupported))

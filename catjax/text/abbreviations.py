@@ -3,38 +3,41 @@
 import re
 
 
-def _words(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
+    """Returns the words of a list that is written with spaces between them."""
     return frozenset(text.split())
 
 
 # These introduce the next word, whatever it is.
-_CONNECTIVES = _words("vs v e.g i.e cf viz a.k.a")
+_CONNECTIVES = word_set("vs v e.g i.e cf viz a.k.a")
 # Titles also introduce the next word, unless they lack their capital, as in "a sales rep."
-_TITLES = _words(
+_TITLES = word_set(
     "mr mrs ms mx messrs mme mlle dr drs prof profs rev fr msgr hon rt pres gov govs sen sens rep "
     "reps amb atty gen gens brig col lt lieut maj capt cpt cmdr cdr adm sgt cpl pfc pvt spc det "
     "insp supt mt ft"
 )
 # These often stand inside a name, as initials and "U.S." do.
-_IN_NAMES = _words("st ste jr sr inc corp co cos ltd bros dept univ assn asst assoc intl natl ph.d")
+_IN_NAMES = word_set(
+    "st ste jr sr inc corp co cos ltd bros dept univ assn asst assoc intl natl ph.d"
+)
 # These usually close a phrase, so a capital after one starts a sentence.
-_AFTER_PHRASES = _words(
+_AFTER_PHRASES = word_set(
     "a.m p.m etc al approx esp incl govt ave blvd rd hwy lb lbs oz sq yd yds hr hrs mins yr yrs "
     "tsp tbsp jan feb apr aug sep sept oct nov dec tues thurs fri ariz calif colo conn fla kan "
     "mich minn neb nev okla tenn wis wyo"
 )
 # These are abbreviations only before a number. Most are ordinary words or names as well.
-_BEFORE_NUMBERS = _words(
+_BEFORE_NUMBERS = word_set(
     "no nos mar jun jul fig figs vol vols pp ch chap sec art para eq ref tel ext est ca min max "
     "op rte apt ste rs"
 )
 # A letter after one of these words is a label, not an initial.
-_BEFORE_LABELS = _words(
+_BEFORE_LABELS = word_set(
     "war plan vitamin hepatitis type group class grade category series serie model generation "
     "exhibit appendix annex schedule block wing terminal gate malcolm"
 )
 #: Common first words of a sentence that are seldom part of a name.
-OPENERS = _words(
+OPENERS = word_set(
     "A About According After All Also Although Among An And Another Any Are As Asked At "
     "Authorities Because Before Both But By Critics Despite Did During Each Earlier Even Every "
     "Everyone Experts Few For From He Her Here His How However I If In Instead Investigators Is "

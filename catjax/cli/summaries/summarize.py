@@ -35,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar='"a,b c"',
         help="keywords to insist on; a failure is reported",
     )
+    _add_order(parser)
     parser.add_argument(
         "--shard",
         type=options.part,
@@ -58,9 +59,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_reading(parser, _FIELDS)
 
 
+def _add_order(parser: argparse.ArgumentParser) -> None:
+    order = parser.add_argument_group("order (default: each record's own; a failure is reported)")
+    order.add_argument(
+        "--ban",
+        dest="banned",
+        action="append",
+        metavar='"a,b c"',
+        help="words, phrases and names to keep out; may be repeated",
+    )
+    for flag, about in (
+        ("--sentences", "write exactly this many sentences"),
+        ("--sentence-words", "at most this many words in each sentence"),
+        ("--max-words", "at most this many words in all"),
+    ):
+        order.add_argument(flag, type=options.positive, metavar="N", help=about)
+    order.add_argument(
+        "--whole",
+        action="store_true",
+        default=None,
+        help="summarize an article past the model's window from all of it",
+    )
+
+
 def run(args: argparse.Namespace) -> None:
     """Summarizes the files or standard input, and prints the summaries or writes --output."""
     from catjax.config.files import with_overrides
+    from catjax.data.records import parse_bans
 
     if not args.files and sys.stdin.isatty():
         raise CatjaxError("name a FILE, or pipe an article in")
@@ -73,6 +98,8 @@ def run(args: argparse.Namespace) -> None:
     given = options.given(args, "files", "device", "output")
     if args.constraints:
         given["constraints"] = with_overrides({}, args.constraints)
+    if args.banned:
+        given["banned"] = [phrase for each in args.banned for phrase in parse_bans(each, "--ban")]
     output = show if args.output in (None, "-") else args.output
     catjax.summarize(args.files or ["-"], output=output, **given)
 

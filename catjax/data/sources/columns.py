@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from catjax.config import STYLES
 from catjax.data import records
-from catjax.data.records import Record, as_list, check_text, parse_keywords
+from catjax.data.records import ORDER_COLUMNS, Record, as_list, check_text, parse_keywords
 from catjax.errors import CatjaxError
 
 log = logging.getLogger(__name__)
@@ -31,6 +31,8 @@ _OPTIONAL = ("id", "style", "keywords", "required_keywords", "source", "url")
 _ALL_FIELDS = ("article", "summary", "references", "prediction", *_OPTIONAL)
 # How pandas, R, databases and spreadsheets write a missing value in a cell.
 _MISSING = ("nan", "NaN", "NA", "<NA>", "N/A", "#N/A", "None", "null", "NULL")
+# Other tables have columns of these names too. The output of `check` lists its `sentences`.
+_AMBIGUOUS = ("sentences", "whole")
 _STYLE_SAMPLE = 20  # This many rows decide whether a "style" column holds catjax's styles.
 
 
@@ -64,6 +66,14 @@ class Columns:
     reads_style: bool = True
     #: Whether a bad row becomes a record with an `error`, so that the rows after it are read.
     tolerant: bool = False
+
+    def with_order(self, given: Mapping[str, Any]) -> "Columns":
+        """Returns the columns of a job that summarizes, and so reads each record's own order.
+
+        A part of the order that the caller has `given` is not read, since it would be replaced.
+        """
+        own = (column for name, column in ORDER_COLUMNS.items() if given.get(name) is None)
+        return dataclasses.replace(self, wanted=(*self.wanted, *own))
 
     def for_predictions(self, flexible: bool) -> "Columns":
         """Returns the columns for a file of predictions alone, which may use a reference's name.
@@ -145,11 +155,12 @@ class Columns:
         rows = iter(rows)
         start = list(itertools.islice(rows, _STYLE_SAMPLE))
         styled = self.reads_style and self._holds_styles(start)
+        ignored: set[str] = set()
         for where, cells, problem in itertools.chain(start, rows):
             try:
                 if problem:
                     raise CatjaxError(f"{where}: {problem}")
-                yield self._record(cells, where, styled)
+                yield self._record(cells, where, styled, ignored)
             except CatjaxError as error:
                 id_ = _present(cells.get(self.find("id", cells) or ""))
                 yield self.bad_record(str(error), where, None if id_ is None else str(id_))
@@ -190,7 +201,9 @@ class Columns:
         )
         return False
 
-    def _record(self, cells: Mapping[str, Any], where: str, styled: bool) -> Record:
+    def _record(
+        self, cells: Mapping[str, Any], where: str, styled: bool, ignored: set[str]
+    ) -> Record:
         values = {
             field: _present(cells[column]) for field, column in self.match(cells, where).items()
         }
@@ -216,7 +229,25 @@ class Columns:
             prediction=text("prediction") if "prediction" in values else None,
             where=where,
             original=given if article and isinstance(given, str) and given != article else None,
+            **_order(values, where, ignored),
         )
+
+
+def _order(values: Mapping[str, Any], where: str, ignored: set[str]) -> dict[str, Any]:
+    """Returns the fields of a row's order.
+
+    A column that holds something else is ignored, and joins `ignored` so that it gets one notice.
+    """
+    order = {}
+    for name, column in ORDER_COLUMNS.items():
+        if (value := _label(values.get(column))) is None:
+            continue
+        if column not in _AMBIGUOUS or not records.is_prose(value):
+            order[name] = records.ORDER_PARSERS[name](value, f"{where}, {column}")
+        elif column not in ignored:
+            ignored.add(column)
+            log.warning("%s: '%s' is ignored where it holds text or a list", where, column)
+    return order
 
 
 def _key(column: str) -> str:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from catjax.data.records import Record, parse_keywords, parse_style
+from catjax.data.records import ORDER_PARSERS, Record, parse_bans, parse_keywords, parse_style
 from catjax.data.sources.columns import Columns, Row
 from catjax.errors import CatjaxError
 
@@ -58,6 +58,33 @@ def with_options(records: list[Record], style: Any, keywords: Any, required: Any
         )
         for record, own_wanted, own_needed in zip(records, wanted, needed, strict=True)
     ]
+
+
+def with_order(records: list[Record], order: Mapping[str, Any]) -> list[Record]:
+    """Replaces the parts of the records' orders that are not None in `order`.
+
+    Each is one value for all records, or a list or Series with one for each.
+    """
+    count = len(records)
+    columns = {
+        name: _each(name, value, count) for name, value in order.items() if value is not None
+    }
+    return [
+        dataclasses.replace(record, **{name: each[number] for name, each in columns.items()})
+        for number, record in enumerate(records)
+    ]
+
+
+def _each(name: str, value: Any, count: int) -> list[Any]:
+    """Returns one part of the order, validated, for each of `count` articles."""
+    if name == "banned":
+        return [parse_bans(phrases, name) for phrases in _keyword_lists(value, name, count)]
+    parse, value = ORDER_PARSERS[name], _plain(value)
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return [parse(value, name)] * count
+    if len(items := list(as_items(value, name))) != count:
+        raise CatjaxError(f"{name}: {len(items)} values for {count} articles")
+    return [parse(item, f"{name}[{number}]") for number, item in enumerate(items)]
 
 
 def _keyword_lists(value: Any, name: str, count: int) -> list[tuple[str, ...] | None]:
