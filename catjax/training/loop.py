@@ -65,12 +65,12 @@ def train(
     def is_over() -> bool:
         return _stops_early(progress, config) or budget.spent(progress.step, progress.seconds) == 1
 
-    def write(report: Metrics) -> None:
+    def write(report: Metrics, may_wait: bool = False) -> None:
         with hosts.fail_together():
             checkpoints.check()
             if metrics:
                 task.check_claim()
-                metrics.write(progress.step, report)
+                metrics.write(progress.step, report, may_wait)
 
     with contextlib.ExitStack() as stack:
         checkpoints = stack.enter_context(Checkpoints(run, config.keep_checkpoints))
@@ -121,7 +121,7 @@ def train(
             saving = validating or signal or progress.seconds - saved_at >= 60 * config.save_minutes
             if saving or progress.step % config.log_every == 0:
                 report = meter.report() | {"train/learning_rate": rate, "seconds": progress.seconds}
-                write(report)
+                write(report, may_wait=not saving)
                 bar.set_postfix_str(f"step {progress.step}, loss {report['train/loss']:.3f}", False)
             if saving:
                 with meter.paused():

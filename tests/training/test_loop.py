@@ -20,9 +20,11 @@ from flax import linen as nn
 from catjax.config import ModelConfig, TrainConfig
 from catjax.errors import CatjaxError
 from catjax.io import atomic, paths
+from catjax.io.mirror import Mirror
 from catjax.models.interface import Model, Prediction
 from catjax.training import lock, loop
 from catjax.training.checkpoints import Checkpoints
+from catjax.training.logs import last_step
 from catjax.training.step import Trainer
 
 START = {"x": np.zeros(1, np.float32)}
@@ -184,6 +186,15 @@ def test_the_clock_saves_between_validations(tmp_path):
         mean = checkpoints.average(START, [3, 4, 5])["x"][0]
         assert [checkpoints.params(START, n)[1].finished for n in (4, 5)] == [False, True]
     assert mean == pytest.approx(np.mean([saved(tmp_path, n)[1] for n in (3, 4, 5)]))
+
+
+def test_logs_are_uploaded_before_each_save_and_not_at_every_line(tmp_path, monkeypatch):
+    uploads = []
+    monkeypatch.setattr("catjax.training.logs._UPLOAD_SECONDS", float("inf"))
+    monkeypatch.setattr(Mirror, "upload", lambda self: uploads.append(last_step(self.folder)))
+    train(tmp_path, steps=5, validate_every=100, save_minutes=1e-9)
+    train(tmp_path, steps=12, validate_every=4)
+    assert sorted(set(uploads)) == [0, 1, 2, 3, 4, 5, 8, 12]
 
 
 def test_waiting_for_input_is_logged_and_a_trace_is_recorded(tmp_path):
