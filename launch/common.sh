@@ -81,10 +81,10 @@ doctor_command() {
   local word option='' device='' workdir='' hosts=()
   for word in "${command[@]:2}"; do
     case $option$word in
-      --device | --workdir) option=$word= && continue ;;
+      --device | --workdir | --coordinator | --host) option=$word= && continue ;;
       --device=*) device=${word#--device=} ;;
       --workdir=*) workdir=${word#--workdir=} ;;
-      --distributed) hosts=(--distributed) ;;
+      --distributed | --coordinator=* | --host=*) hosts+=("$option$word") ;;
       --dry-run | -h | --help) return 0 ;;
     esac
     option=''

@@ -105,6 +105,12 @@ def test_the_doctor_follows_the_options_of_train(world):
     assert [argv[0] for argv in others] == ["train", "train"]
 
 
+def test_hosts_that_are_joined_by_hand_are_checked_together(world):
+    world.run("local.sh", "train", "--coordinator", "127.0.0.1:7700", "--host=1/2")
+    doctor, _ = world.arguments("catjax")
+    assert doctor == ["doctor", "--quick", "--coordinator=127.0.0.1:7700", "--host=1/2"]
+
+
 @pytest.mark.parametrize(
     ("argv", "message"),
     [
