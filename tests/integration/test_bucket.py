@@ -462,7 +462,8 @@ class TestOnEmulator:
         argv = ["extract", pages, "--workers=1", "--out", f"{bucket.url}/out.jsonl"]
         with monkeypatch.context() as patch:
             patch.setattr(extraction, "sift", sys.exit)
-            pytest.raises(SystemExit, cli, *argv)
+            with pytest.raises(SystemExit):
+                cli(*argv)
         assert "resuming after 3 pages" in cli(*argv).err
         found = [row["summary"] for row in rows_of(bucket.get("out.jsonl"))]
         assert found == [f"Town {n} will mend its old bridge" for n in range(3)]
@@ -499,7 +500,8 @@ class TestOnEmulator:
         with monkeypatch.context() as patch:
             upload = manifests.upload
             patch.setattr(manifests, "upload", lambda *args: (upload(*args), sys.exit()))
-            pytest.raises(SystemExit, write, "a.json", "config.json")
+            with pytest.raises(SystemExit):
+                write("a.json", "config.json")
         with pytest.raises(catjax.CatjaxError, match="only partly uploaded"):
             catjax.load(bucket.url)
         write("config.json", "new.json")
