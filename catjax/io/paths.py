@@ -1,4 +1,4 @@
-"""Local and gs:// paths, which all go through `etils.epath`."""
+"""Local and gs:// paths, which all go through `etils.epath`. See docs/buckets.md."""
 
 import contextlib
 import hashlib
