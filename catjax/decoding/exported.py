@@ -80,15 +80,20 @@ def make_summarizer(trained: TrainedModel, precision: str = "auto") -> NeuralSum
     """Returns a summarizer whose weights are on a device, in one of the `PRECISIONS`."""
     if precision not in PRECISIONS:
         raise CatjaxError(f"unknown precision {precision!r}; use {', '.join(PRECISIONS)}")
-    tokenizer, dtype = trained.vocabulary.tokenizer, precision.replace("int8", "auto")
+    dtype = precision.replace("int8", "auto")
     model = dataclasses.replace(trained.config.model, dtype=dtype)  # type: ignore[arg-type]
     module = build(model, trained.vocabulary.spec)
     params = pack(module, trained.params, int8=precision == "int8")
     kind = summarizer_class(trained.config)
     summarizer = kind(module, params, trained.vocabulary, trained.config, trained.styles)
+    summarizer.fingerprint = fingerprint(trained, precision)
+    return summarizer
+
+
+def fingerprint(trained: TrainedModel, precision: str) -> str:
+    """Returns a hash that tells this model, in this precision, from any other."""
     # Hashing the first 64 numbers of each parameter is enough, since any training changes some.
     starts = [leaf.flat[:64].tobytes() for leaf in map(np.asarray, jax.tree.leaves(trained.params))]
-    about = f"{trained.config.fingerprint}{precision}{tokenizer.fingerprint}".encode()
+    about = f"{trained.config.fingerprint}{precision}{trained.vocabulary.tokenizer.fingerprint}"
     idf = trained.vocabulary.keywords.idf_V.tobytes()
-    summarizer.fingerprint = paths.sha256(b"".join([about, idf, *starts]))
-    return summarizer
+    return paths.sha256(b"".join([about.encode(), idf, *starts]))

@@ -15,7 +15,7 @@ from catjax.io import paths
 from catjax.models.families import parse_config
 from catjax.models.trained import TrainedModel
 from catjax.models.transformer.config import TransformerConfig
-from catjax.pretrained import hub, tensors
+from catjax.pretrained import classifier, hub, tensors
 from catjax.pretrained.architectures import FAMILIES
 from catjax.text.tfidf import KeywordPicker
 from catjax.text.tokenizers.pretrained import STYLE_TOKENS, Layout, PretrainedTokenizer
@@ -42,15 +42,18 @@ _NOT_APPLIED = {
 class Pretrained:
     """A BART or T5 model in a folder or on the hub.
 
-    The weights are fetched only by `load`, so an unsupported model is refused without them.
+    The weights are fetched only by `load`, so an unsupported model is refused without them. With
+    `or_classifier`, a BART that classifies pairs of texts is accepted too.
     """
 
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, or_classifier: bool = False) -> None:
         self._model, self._files = model, hub.Files(model)
         self._config = hub.read_json(self._files.config)
         kind = str(self._config.get("model_type"))
         (architecture, *_) = self._config.get("architectures") or [None]
-        if kind not in FAMILIES or architecture not in (None, FAMILIES[kind].architecture):
+        self.is_classifier = or_classifier and architecture == classifier.ARCHITECTURE
+        generates = kind in FAMILIES and architecture in (None, FAMILIES[kind].architecture)
+        if not (generates or (self.is_classifier and kind in FAMILIES)):
             supported = " and ".join(family.architecture for family in FAMILIES.values())
             raise CatjaxError(
                 f"{model} has the architecture {architecture or kind}; catjax runs {supported}"
@@ -116,11 +119,18 @@ class Pretrained:
         trained.check_fits(config, self._model)
         return trained
 
-    def _tensors(self) -> dict[str, np.ndarray]:
+    def head(self) -> tuple[classifier.Head, list[str]]:
+        """Reads a classifier's head, and returns it with the names of its classes in lower case."""
+        with self._format_errors():
+            head, names = classifier.Head.of(self._tensors("classif")), self._config["id2label"]
+            return head, [str(names[str(i)]).lower() for i in range(len(head.output_C))]
+
+    def _tensors(self, prefix: str = "") -> dict[str, np.ndarray]:
         found: dict[str, np.ndarray] = {}
         for file in self._files.weights():
             with paths.local_copy(file) as local, safetensors.safe_open(local, "numpy") as opened:
-                found |= {name: opened.get_tensor(name) for name in opened.offset_keys()}
+                names = (name for name in opened.offset_keys() if name.startswith(prefix))
+                found |= {name: opened.get_tensor(name) for name in names}
         return found
 
     @contextlib.contextmanager

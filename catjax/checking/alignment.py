@@ -1,0 +1,132 @@
+"""Aligns a claim with sentences of the article, in a way that shows what was changed.
+
+Before two sentences are compared, each name and each "he" or "she" becomes one placeholder, each
+number another, and a negation becomes a flag on the next word. "Ann did not pay Bo 5 euros" then
+lines up in full with "Bo paid Ann 6 euros", and the aligned terms can be asked whether they agree.
+"""
+
+import dataclasses
+import difflib
+from collections.abc import Collection
+from typing import NamedTuple
+
+from catjax.checking.article import Article, Passage
+from catjax.checking.words import BREAK, FUNCTION_WORDS, NEGATIONS, PRONOUNS, TITLES, is_number
+
+NAME, NUMBER = "<name>", "<number>"
+# These come and go with a negation, as in "did not go" and "doesn't go".
+_HELPERS = {"do", "doe", "did", "don", "doesn", "didn", "n"}
+_CONTRACTED = {"isn": "is", "wasn": "was", "hasn": "has", "hadn": "had", "aren": "are"}
+
+
+@dataclasses.dataclass
+class Term:
+    """A word, or a whole name or number."""
+
+    #: What the alignment compares: the word's key, `NAME` or `NUMBER`.
+    symbol: str
+    keys: list[str]
+    words: list[str]
+    #: The negation that stands before it, as written, or "".
+    negation: str = ""
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.words)
+
+    @property
+    def is_content(self) -> bool:
+        return self.symbol not in FUNCTION_WORDS
+
+    @property
+    def sex(self) -> str | None:
+        """The sex that a pronoun stands for, and None for any other term."""
+        return PRONOUNS.get(self.keys[0])
+
+
+class Run(NamedTuple):
+    """Terms that stand in a row both in the claim, from `start`, and in a sentence, from `at`."""
+
+    sentence: int
+    start: int
+    at: int
+    size: int
+
+    @property
+    def end(self) -> int:
+        return self.start + self.size
+
+
+def terms_of(passage: Passage, names: Collection[str]) -> list[Term]:
+    """Returns a sentence's terms. `names` has the keys of the words that are parts of names."""
+    terms: list[Term] = []
+    negation, open_symbol = "", ""
+    for i, (word, key) in enumerate(zip(passage.words, passage.keys, strict=True)):
+        following = passage.keys[i + 1] if i + 1 < len(passage.keys) else ""
+        symbol = _CONTRACTED.get(key, key)
+        if key in names or key in PRONOUNS or (key in TITLES and following in names):
+            symbol = NAME
+        elif is_number(key):
+            symbol = NUMBER
+        elif key in NEGATIONS:
+            negation = "n't" if word[0] in "'’" else word
+        if symbol == open_symbol and key not in PRONOUNS:
+            terms[-1].keys.append(key)
+            terms[-1].words.append(word)
+        elif symbol != BREAK and symbol not in NEGATIONS and symbol not in _HELPERS:
+            terms.append(term := Term(symbol, [key], [word]))
+            if term.is_content:
+                term.negation, negation = negation, ""
+        open_symbol = symbol if symbol in (NAME, NUMBER) and key not in PRONOUNS else ""
+    if negation and terms:  # As in "but she did not."
+        terms[-1].negation = negation
+    return terms
+
+
+class Alignment:
+    """A claim's terms, with the runs that they share with each of the article's closest sentences.
+
+    `closest` and `evidence` hold sentences' numbers, best first.
+    """
+
+    def __init__(self, article: Article, claim: Passage) -> None:
+        self.article, self.claim = article, claim
+        self.closest = article.closest(claim)
+        self.evidence = article.evidence(claim, self.closest)
+        self._own_names = article.names_in(claim)
+        self._names = article.names | self._own_names
+        self._sentences: dict[int, list[Term]] = {}
+        self.terms = terms_of(claim, self._names)
+        matcher = difflib.SequenceMatcher(b=[term.symbol for term in self.terms], autojunk=False)
+        #: The runs of each sentence, in order.
+        self.runs: dict[int, list[Run]] = {}
+        for number in dict.fromkeys([*self.evidence, *self.closest[:4]]):
+            matcher.set_seq1([term.symbol for term in self.sentence(number)])
+            blocks = matcher.get_matching_blocks()[:-1]
+            self.runs[number] = [Run(number, start, at, size) for at, start, size in blocks]
+
+    def sentence(self, number: int) -> list[Term]:
+        """Returns the terms of one of the article's sentences."""
+        if number not in self._sentences:
+            self._sentences[number] = terms_of(self.article.sentences[number], self._names)
+        return self._sentences[number]
+
+    def sources(self, position: int) -> list[Run]:
+        """Returns the runs that hold the claim's term at `position`, the longest first."""
+        runs = (run for own in self.runs.values() for run in own)
+        return sorted((r for r in runs if r.start <= position < r.end), key=lambda r: -r.size)
+
+    def counterpart(self, position: int, run: Run) -> Term:
+        """Returns the article's term that `run` aligns with the claim's term at `position`."""
+        return self.sentence(run.sentence)[run.at + position - run.start]
+
+    def same(self, ours: Term, theirs: Term) -> bool:
+        """Returns whether two names may be one person's or thing's, or two numbers one amount."""
+        a, b = (set(term.keys) - TITLES or set(term.keys) for term in (ours, theirs))
+        if a <= b or b <= a:
+            return True
+        initials = {"".join(key[0] for key in term.keys) for term in (ours, theirs)}
+        # A first name and a surname belong together if the article once writes them together.
+        return ours.symbol == NAME and (
+            bool(initials & (a | b)) or any(a | b <= name for name in self.article.full_names)
+        )

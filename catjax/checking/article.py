@@ -1,0 +1,144 @@
+"""An article's sentences, indexed by their words, and the search for a claim's evidence in them.
+
+A claim is one sentence of a summary. Indexing and searching take time in step with the article.
+"""
+
+import collections
+import functools
+import heapq
+import itertools
+import math
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from catjax.checking.words import BREAK, FUNCTION_WORDS, TITLES, content, key_of, words_of
+from catjax.text import facts
+from catjax.text.sentences import sentence_spans, unwrap
+
+Span = tuple[int, int]
+
+# A sentence of more than 100 words, such as a transcript without full stops, is read in parts.
+_PART = re.compile(r"\S{1,40}(?:\s+\S{1,40}){0,99}")
+_CLOSEST = 6  # A claim is compared word by word with this many sentences.
+_MAX_EVIDENCE = 3
+
+
+class Passage(NamedTuple):
+    """A sentence's offsets in its text, its words as written, and their keys."""
+
+    span: Span
+    words: list[str]
+    keys: list[str]
+
+    @property
+    def plain(self) -> list[str]:
+        """The keys without punctuation."""
+        return [key for key in self.keys if key != BREAK]
+
+
+def passages(text: str, span: Span) -> Iterator[Passage]:
+    """Yields the sentence at `span` as one passage, or as several if it is very long."""
+    for part in _PART.finditer(text, *span):
+        words = words_of(part[0])
+        yield Passage(part.span(), words, list(map(key_of, words)))
+
+
+class Article:
+    """An article, ready for claims to be looked up in it. Sentences go by their number."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        spans = sentence_spans(unwrap(text))
+        self.sentences = [passage for span in spans for passage in passages(text, span)]
+        #: For each key, the sentences that hold it.
+        self.index: dict[str, list[int]] = collections.defaultdict(list)
+        for number, sentence in enumerate(self.sentences):
+            for key in set(sentence.keys):
+                self.index[key].append(number)
+        self._joined = "".join(f" {' '.join(each.plain)} |" for each in self.sentences)
+        self._lower = {w for each in self.sentences for w in each.words if w.islower()}
+        #: The keys of the words that the article writes as names.
+        self.names = set[str]().union(*map(self.names_in, self.sentences))
+
+    def has(self, keys: list[str]) -> bool:
+        """Returns whether one sentence has these keys in a row."""
+        return f" {' '.join(keys)} " in self._joined
+
+    def names_in(self, passage: Passage) -> set[str]:
+        """Returns the keys of the words that a sentence, of this text or another, uses as names.
+
+        They have a capital, and the article never writes them without.
+        """
+        return {
+            key
+            for i, (word, key) in enumerate(zip(passage.words, passage.keys, strict=True))
+            if word[0].isupper()
+            and (key not in FUNCTION_WORDS or word in ("US", "U.S."))
+            and word.lower() not in self._lower
+            and not key[0].isdigit()
+            and (not facts.is_opener(word) or (i and passage.words[i - 1] not in '"“:('))
+        }
+
+    @functools.cached_property
+    def full_names(self) -> set[frozenset[str]]:
+        """The keys of each name of several words, such as a first name and a surname."""
+        runs = (
+            frozenset(run) - TITLES
+            for sentence in self.sentences
+            for is_name, run in itertools.groupby(sentence.keys, self.names.__contains__)
+            if is_name
+        )
+        return {run for run in runs if len(run) > 1}
+
+    def closest(self, claim: Passage, count: int = _CLOSEST) -> list[int]:
+        """Returns the sentences most like the claim, best first, by rare words and word pairs."""
+        scores: dict[int, float] = collections.defaultdict(float)
+        for key in sorted(content(claim.keys) or set(claim.plain)):
+            for number in self.index.get(key, ()):
+                scores[number] += self._weight(key)
+        units = self._units(claim)
+        return sorted(
+            heapq.nsmallest(2 * count, scores, key=lambda n: (-scores[n], n)),
+            key=lambda n: -self._gain(units, n),
+        )[:count]
+
+    def evidence(self, claim: Passage, closest: list[int]) -> list[int]:
+        """Returns the few sentences that together hold most of the claim, best first.
+
+        After the closest one, each must add two words, or a name or a number, to those before it.
+        """
+        chosen, units = closest[:1], self._units(claim)
+        while 0 < len(chosen) < _MAX_EVIDENCE:
+            for unit in self._units(self.sentences[chosen[-1]]):
+                units.pop(unit, None)
+            words = [unit for unit in units if isinstance(unit, str)]
+            counts = collections.Counter[int]()
+            for key in words:
+                telling = 2 if key in self.names or key[0].isdigit() else 1
+                counts.update(dict.fromkeys(self.index.get(key, ()), telling))
+            # Of equals, it takes the nearest before the first, which a pronoun there may refer to.
+            nearest = heapq.nsmallest(
+                _CLOSEST,
+                (number for number, count in counts.items() if count >= 2),
+                key=lambda n: (-counts[n], n > chosen[0], abs(n - chosen[0])),
+            )
+            if not nearest:
+                break
+            chosen.append(max(nearest, key=lambda n: self._gain(units, n)))
+        return chosen
+
+    def _weight(self, key: str) -> float:
+        """Returns a word's inverse document frequency, where each sentence is a document."""
+        return math.log(1 + len(self.sentences) / len(self.index.get(key) or [0]))
+
+    def _units(self, passage: Passage) -> dict[str | tuple[str, str], float]:
+        """Returns the weight of each content word of a sentence, and of each pair of words."""
+        units: dict[str | tuple[str, str], float]
+        units = {key: self._weight(key) for key in passage.keys if key not in FUNCTION_WORDS}
+        return units | dict.fromkeys(itertools.pairwise(passage.plain), 1.0)
+
+    def _gain(self, units: dict[str | tuple[str, str], float], number: int) -> float:
+        plain = self.sentences[number].plain
+        held = {*plain, *itertools.pairwise(plain)}
+        return sum(weight for unit, weight in units.items() if unit in held)

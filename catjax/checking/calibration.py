@@ -1,0 +1,62 @@
+"""The few fitted numbers that turn a claim's features into its support, and their file."""
+
+import dataclasses
+import importlib.resources
+import json
+import math
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
+import pydantic
+
+from catjax.checking import features
+from catjax.errors import CatjaxError
+from catjax.io import atomic, paths
+
+#: The feature that holds a model's doubt, which is minus its judge's score.
+MODEL = "model"
+Probability = Annotated[float, pydantic.Field(ge=0, le=1)]
+
+
+@dataclasses.dataclass(frozen=True)
+class Calibration:
+    """A logistic model: support = sigmoid(bias - the sum of each feature times its weight)."""
+
+    #: The checker that it was fitted for: "overlap", or a model's folder or hub name.
+    checker: str
+    #: "overlap", or the kind of judge that the model is.
+    kind: str
+    bias: pydantic.FiniteFloat
+    weights: dict[str, pydantic.FiniteFloat]
+    #: The least support of a sentence that counts as supported.
+    threshold: Probability
+    format_version: Literal[1] = 1
+
+    def __post_init__(self) -> None:
+        if unknown := self.weights.keys() - {*features.NAMES, MODEL}:
+            raise ValueError(f"there is no feature '{min(unknown)}'")
+
+    def support(self, values: Mapping[str, float]) -> float:
+        """Returns the probability that a claim with these features is supported."""
+        logit = self.bias - sum(weight * values.get(k, 0) for k, weight in self.weights.items())
+        return 0.5 + 0.5 * math.tanh(logit / 2)
+
+    def save(self, file: paths.Path) -> None:
+        with atomic.new_file(file) as out:
+            out.write(json.dumps(dataclasses.asdict(self), indent=2) + "\n")
+
+    @classmethod
+    def load(cls, file: paths.Path) -> "Calibration":
+        """Reads a file that `save` wrote."""
+        try:
+            return pydantic.TypeAdapter(cls).validate_json(file.read_text("utf-8-sig"))
+        except (pydantic.ValidationError, UnicodeError) as error:
+            cause = " ".join(str(error).split("For further")[0].split())[:200]
+            raise CatjaxError(f"{file} is not a file that `calibrate` wrote: {cause}") from None
+
+    @classmethod
+    def shipped(cls, kind: str) -> "Calibration":
+        """Returns the calibration that comes with catjax for a kind of checker."""
+        return cls.load(
+            paths.path(str(importlib.resources.files(__package__) / f"fitted/{kind}.json"))
+        )

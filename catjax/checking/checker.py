@@ -1,0 +1,156 @@
+"""The checker, which gives each sentence of a summary its evidence, its support and a verdict."""
+
+import dataclasses
+import functools
+import itertools
+import logging
+import math
+import os
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from catjax.checking.article import Article, Span, passages
+from catjax.checking.calibration import MODEL, Calibration
+from catjax.checking.features import Claim, describe
+from catjax.errors import CatjaxError
+from catjax.io import paths
+from catjax.text.sentences import sentence_spans
+
+if TYPE_CHECKING:
+    from catjax.checking.judges import Judge
+
+log = logging.getLogger(__name__)
+
+OVERLAP, DEFAULT = "overlap", "google/flan-t5-base"
+_WINDOW = 64  # The claims of this many summaries are batched together for a model.
+
+
+@dataclasses.dataclass(frozen=True)
+class Sentence:
+    """One sentence of a summary, and what the checker makes of it."""
+
+    text: str
+    #: The estimated probability that the article supports it.
+    support: float
+    #: Whether `support` reaches the checker's threshold.
+    supported: bool
+    #: The start and end offsets, in characters, of the article's sentences that it rests on.
+    evidence: tuple[Span, ...]
+    #: Why it is not supported, where that is known, such as a changed name or number.
+    reasons: tuple[str, ...] = ()
+
+
+@dataclasses.dataclass(frozen=True)
+class Checked:
+    """A summary's sentences, each with its verdict."""
+
+    #: The support of the weakest sentence, or 0 for an empty summary.
+    support: float
+    sentences: tuple[Sentence, ...]
+
+    @property
+    def supported(self) -> bool:
+        """Whether the summary has sentences, and all of them are supported."""
+        return bool(self.sentences) and all(sentence.supported for sentence in self.sentences)
+
+
+class Checker:
+    """Judges sentences by their alignment with the article and, if it has a `judge`, by a model."""
+
+    def __init__(self, calibration: Calibration, judge: "Judge | None" = None) -> None:
+        self.calibration, self.judge = calibration, judge
+        #: Tells one checker from another, so that a job resumes only with the one that began it.
+        self.fingerprint = paths.sha256(f"{calibration}{judge and judge.fingerprint}".encode())
+
+    def check(self, pairs: Iterable[tuple[str, str]]) -> Iterator[Checked]:
+        """Yields the verdicts for each pair of an article and a summary, in order."""
+        pairs = iter(pairs)
+        while window := list(itertools.islice(pairs, _WINDOW if self.judge else 1)):
+            for summary in self.claims(window):
+                sentences = tuple(self._verdict(text, parts) for text, parts in summary)
+                yield Checked(min((s.support for s in sentences), default=0.0), sentences)
+
+    def claims(self, pairs: Sequence[tuple[str, str]]) -> list[list[tuple[str, list[Claim]]]]:
+        """Returns each summary's sentences, each as its text and its claims with all features.
+
+        A sentence is one claim, unless it is so long that it is read in parts.
+        """
+        summaries = [list(_sentences(*pair)) for pair in pairs]
+        if self.judge:
+            claims = [c for each in summaries for _, parts in each for c in parts if c.premise]
+            asked = list(dict.fromkeys((claim.premise, claim.text) for claim in claims))
+            scores = dict(zip(asked, self.judge.scores(asked), strict=True))
+            for claim in claims:
+                claim.features[MODEL] = _doubt(scores[claim.premise, claim.text])
+        return summaries
+
+    def _verdict(self, text: str, parts: list[Claim]) -> Sentence:
+        # Rounded, so that the last bits of a model's arithmetic do not show in an output.
+        support = round(min(self.calibration.support(part.features) for part in parts), 3)
+        supported = support >= self.calibration.threshold
+        faults = sorted((f for part in parts for f in part.faults), key=lambda f: -f.strength)
+        reasons = () if supported else tuple(dict.fromkeys(fault.message for fault in faults))
+        evidence = tuple(sorted({span for part in parts for span in part.evidence}))
+        return Sentence(text, support, supported, evidence, reasons)
+
+
+def _doubt(score: float) -> float:
+    """Spreads out the scores near 0, where a model gives most claims, true or not."""
+    return math.log1p(-min(score, 0) / 0.02)
+
+
+_indexed = functools.lru_cache(4)(Article)  # An article's summaries come one after the other.
+
+
+def _sentences(article: str, summary: str) -> Iterator[tuple[str, list[Claim]]]:
+    for span in sentence_spans(summary):
+        claims = [
+            describe(_indexed(article), part, _tidy(summary[slice(*part.span)]))
+            for part in passages(summary, span)
+        ]
+        yield summary[slice(*span)], claims
+
+
+def _tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
+def open_checker(checker: paths.PathLike | None = None, threshold: float | None = None) -> Checker:
+    """Opens a checker.
+
+    Args:
+        checker: "overlap", a model's folder or hub name, or a .json file that `calibrate` wrote.
+            None is the default model.
+        threshold: Replaces the checker's own.
+    """
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise CatjaxError(f"--threshold must be from 0 to 1, not {threshold}")
+    name, calibration = os.fspath(checker or DEFAULT), None
+    if name.lower().endswith(".json"):
+        calibration = Calibration.load(paths.path(name))
+        name = calibration.checker
+    judge = None if name.lower() == OVERLAP else _open_judge(name)
+    kind = judge.kind if judge else OVERLAP
+    if calibration is None:
+        calibration = Calibration.shipped(kind)
+        if judge and calibration.checker != name:
+            log.warning(
+                "--checker %s uses the weights that were fitted for %s. If it is another model, "
+                "fit its own with `catjax calibrate`",
+                *(name, calibration.checker),
+            )
+    elif calibration.kind != kind:
+        raise CatjaxError(f"{checker} is for a checker of the kind {calibration.kind}, not {kind}")
+    if threshold is not None:
+        calibration = dataclasses.replace(calibration, threshold=threshold)
+    return Checker(dataclasses.replace(calibration, checker=name), judge)
+
+
+def _open_judge(name: str) -> "Judge":
+    from catjax.checking.judges import open_judge  # `overlap` needs no JAX.
+
+    try:
+        return open_judge(name)
+    except CatjaxError as error:
+        raise CatjaxError(f"{error}. `--checker overlap` needs no model") from None

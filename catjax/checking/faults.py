@@ -1,0 +1,218 @@
+"""Reads from an alignment what a claim has changed: a name, a number, a negation or a speaker.
+
+Each rule can be wrong, as when a list is put in another order. A fault is therefore only a feature,
+and its fitted weight says how much it counts.
+"""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from catjax.checking.alignment import NAME, NUMBER, Alignment, Run, Term
+from catjax.checking.words import SPEECH, TITLES
+
+KINDS = ("new name", "new number", "name", "number", "word", "negation", "speaker", "join")
+_SURE = 6  # A changed term counts in full if this many terms around it are copied.
+_LOOK_BACK = 5  # How many sentences before a pronoun or a quotation may name the person.
+
+
+class Fault(NamedTuple):
+    """One of `KINDS`, how sure the rule is from 0 to 1, and what to tell the reader."""
+
+    kind: str
+    strength: float
+    message: str
+
+
+def faults(alignment: Alignment) -> list[Fault]:
+    """Returns all that the rules find wrong with a claim."""
+    rules = _new_terms, _changed_terms, _moved_words, _changed_negations, _changed_speaker, _joins
+    return [fault for rule in rules for fault in rule(alignment)]
+
+
+def _new_terms(alignment: Alignment) -> Iterator[Fault]:
+    """Finds names and numbers that are nowhere in the article."""
+    for term in alignment.terms:
+        if term.symbol in (NAME, NUMBER) and not term.sex and term.text.lower() != "one":
+            new = [k for k in term.keys if k not in alignment.article.index and k not in TITLES]
+            if new:
+                kind = "new name" if term.symbol == NAME else "new number"
+                yield Fault(kind, 1.0, f'"{term.text}" is not in the article')
+
+
+def _changed_terms(alignment: Alignment) -> Iterator[Fault]:
+    """Finds names and numbers that stand where the article has others."""
+    for position, term in enumerate(alignment.terms):
+        if term.symbol not in (NAME, NUMBER):
+            continue
+        runs = [run for run in alignment.sources(position) if _has_context(alignment, run)]
+        # An article may say much the same twice, and it is enough to agree with one place.
+        if not runs or any(
+            _agrees(alignment, term, position, run)
+            for run in runs
+            if run.size >= 0.7 * runs[0].size
+        ):
+            continue
+        theirs = alignment.counterpart(position, runs[0])
+        kind = "name" if term.symbol == NAME else "number"
+        whose = "someone else" if theirs.sex and not term.sex else f'"{theirs.text}"'
+        yield Fault(
+            kind,
+            _strength(alignment, runs[0]),
+            f'"{term.text}" stands where the article has {whose}',
+        )
+
+
+def _moved_words(alignment: Alignment) -> Iterator[Fault]:
+    """Finds a word from elsewhere in the article that replaces another in a copied sentence.
+
+    That is how a swap of people shows where they are "the mayor" or are written in lower case.
+    """
+    if not alignment.evidence:
+        return
+    number, ours = alignment.evidence[0], alignment.terms
+    theirs, runs = alignment.sentence(number), alignment.runs[number]
+    near = {t.symbol for n in range(max(0, number - 1), number + 1) for t in alignment.sentence(n)}
+    ends = Run(number, 0, 0, 0), Run(number, len(ours), len(theirs), 0)
+    for before, after in itertools.pairwise([ends[0], *runs, ends[1]]):
+        new = [term for term in ours[before.end : after.start] if term.is_content]
+        old = [term for term in theirs[before.at + before.size : after.at] if term.is_content]
+        moved = [t for t in new if t.symbol not in near and t.symbol in alignment.article.index]
+        if moved and len(new) <= 2 and 1 <= len(old) <= 3 and before.size + after.size >= 3:
+            strength = _strength(alignment, after._replace(size=before.size + after.size))
+            replaced = " ".join(term.text for term in old)
+            message = f'"{moved[0].text}" stands where the article has "{replaced}"'
+            yield Fault("word", strength, message)
+
+
+def _has_context(alignment: Alignment, run: Run) -> bool:
+    """Returns whether a run is more than a chance match, such as "in <name>"."""
+    copied = sum(each.size for each in alignment.runs[run.sentence])
+    terms = alignment.terms[run.start : run.end]
+    has_word = any(term.is_content and term.symbol[0] != "<" for term in terms)
+    return (run.size >= 3 and has_word) or (run.size >= 2 and copied >= 0.9 * len(alignment.terms))
+
+
+def _strength(alignment: Alignment, run: Run) -> float:
+    """Returns how sure a change is: the more of the claim is copied around it, the surer."""
+    copied = sum(each.size for each in alignment.runs[run.sentence]) / len(alignment.terms)
+    return min(1.0, run.size / min(_SURE, len(alignment.terms))) * copied
+
+
+def _agrees(alignment: Alignment, ours: Term, position: int, run: Run) -> bool:
+    theirs, at = alignment.counterpart(position, run), run.at + position - run.start
+    if ours.sex:  # Nothing says which pronoun a name takes.
+        return theirs.sex in (None, ours.sex)
+    if theirs.sex:
+        return _is_among(alignment, ours, _antecedents(alignment, run.sentence, at))
+    if alignment.same(ours, theirs):
+        return True
+    # A claim that starts or ends a run here may have left out what stands between, as in
+    # "Ann Lee, of Leeds, said". The subject or object is then further out in the same sentence.
+    sentence = alignment.sentence(run.sentence)
+    further = sentence[:at] if position == run.start else []
+    further += sentence[at + 1 :] if position == run.end - 1 else []
+    is_used = _is_among(alignment, theirs, alignment.terms)
+    return not is_used and _is_among(alignment, ours, further)
+
+
+def _is_among(alignment: Alignment, term: Term, others: list[Term]) -> bool:
+    return any(other.symbol == term.symbol and alignment.same(term, other) for other in others)
+
+
+def _names(terms: list[Term]) -> list[Term]:
+    return [term for term in terms if term.symbol == NAME and not term.sex]
+
+
+def _antecedents(alignment: Alignment, number: int, at: int) -> list[Term]:
+    """Returns the names that a pronoun may stand for, at term `at` of the sentence `number`.
+
+    It reads back as far as the sentence that last named a speaker or had a name for its subject.
+    """
+    found = _names(alignment.sentence(number)[:at])
+    for earlier in reversed(range(max(0, number - _LOOK_BACK), number)):
+        found += _names(terms := alignment.sentence(earlier))
+        if _names(_speakers(terms)):
+            break
+    # An article about one person may go on with "she" for much longer.
+    else:
+        found += _names(alignment.sentence(0)) + _names(alignment.sentence(min(1, number)))
+    return found
+
+
+def _changed_negations(alignment: Alignment) -> Iterator[Fault]:
+    """Finds copied words that are negated only in the claim, or only in the article."""
+    for position, term in enumerate(alignment.terms):
+        runs = [run for run in alignment.sources(position) if _has_context(alignment, run)]
+        runs = [run for run in runs if run.size >= 0.7 * runs[0].size]
+        if not runs or not (term.negation or alignment.counterpart(position, runs[0]).negation):
+            continue
+        ours = _negation_near(alignment.terms, position)
+        theirs = [
+            _negation_near(alignment.sentence(run.sentence), run.at + position - run.start)
+            for run in runs
+        ]
+        if all(bool(each) != bool(ours) for each in theirs):
+            side = "the article lacks this" if ours else "it drops the article's"
+            message = f'{side} "{ours or theirs[0]}" before "{term.text}"'
+            yield Fault("negation", _strength(alignment, runs[0]), message)
+
+
+def _negation_near(terms: list[Term], position: int) -> str:
+    """Returns the negation of a term or of its neighbours, since "not yet paid" is "not paid"."""
+    near = terms[position], *terms[max(0, position - 1) : position + 2]
+    return next((term.negation for term in near if term.negation), "")
+
+
+def _speakers(terms: list[Term]) -> list[Term]:
+    """Returns the names and pronouns that are the subjects of verbs of speech."""
+    found = []
+    for i, term in enumerate(terms):
+        if term.symbol in SPEECH:
+            before = [t for t in terms[max(0, i - 2) : i] if t.symbol == NAME]
+            after = [t for t in terms[i + 1 : i + 3] if t.symbol == NAME]
+            found += after[:1] if term.symbol == "accord" else before[-1:] or after[:1]
+    return found
+
+
+def _changed_speaker(alignment: Alignment) -> Iterator[Fault]:
+    """Finds copied words that the claim gives to someone other than the article does."""
+    ours = _names(_speakers(alignment.terms))
+    runs = [run for own in alignment.runs.values() for run in own]
+    if not ours or not runs or (run := max(runs, key=lambda run: run.size)).size < 4:
+        return
+    sentence = alignment.sentence(run.sentence)
+    # The speaker is named outside the copied words, or else in the sentences before.
+    outside = sentence[: run.at + 1] + sentence[run.at + run.size - 1 :]
+    theirs = _names(_speakers(sentence))
+    possible = theirs + _names(outside)
+    possible += [] if theirs else _antecedents(alignment, run.sentence, 0)
+    if not any(_is_among(alignment, name, possible) for name in ours):
+        whose = f'"{theirs[0].text}"' if theirs else "someone else"
+        message = f'the article gives these words to {whose}, not to "{ours[0].text}"'
+        yield Fault("speaker", _strength(alignment, run), message)
+
+
+def _joins(alignment: Alignment) -> Iterator[Fault]:
+    """Finds a claim that follows one sentence up to a word, and another from the same word on."""
+    runs = [run for own in alignment.runs.values() for run in own if run.size >= 3]
+    for first, second in itertools.permutations(runs, 2):
+        overlap = first.start < second.start < first.end < second.end
+        if not overlap or first.sentence == second.sentence:
+            continue
+        before = _only_in(alignment, range(first.start, second.start), second.sentence)
+        after = _only_in(alignment, range(first.end, second.end), first.sentence)
+        is_whole = any(run.start < second.start and run.end > first.end + 1 for run in runs)
+        if before and after and not is_whole:
+            strength = min(1.0, min(second.start - first.start, second.end - first.end) / 3)
+            strength *= (second.end - first.start) / len(alignment.terms)
+            word = alignment.terms[first.end - 1].text
+            yield Fault("join", strength, f'it joins two of the article\'s sentences at "{word}"')
+
+
+def _only_in(alignment: Alignment, positions: range, other: int) -> bool:
+    """Returns whether most words at these positions of the claim are not in the other sentence."""
+    terms = (alignment.terms[position] for position in positions)
+    words = [term.symbol for term in terms if term.is_content and term.symbol != NAME]
+    held = {term.symbol for term in alignment.sentence(other)}
+    return 2 * sum(word not in held for word in words) > len(words)

@@ -1,0 +1,90 @@
+"""Describes a claim's alignment in a few numbers, and picks the text that a model should read."""
+
+import dataclasses
+import math
+import unicodedata
+
+from catjax.checking import faults as rules
+from catjax.checking.alignment import Alignment
+from catjax.checking.article import Article, Passage, Span
+from catjax.checking.words import content
+
+#: The features, each of which is 0 for a copied sentence and grows as a claim is less supported.
+NAMES = (
+    *("new words", "new word count", "new pairs", "new triples"),
+    *("outside closest", "outside evidence", "unaligned", "changed"),
+    *rules.KINDS,
+)
+# A model reads this many words of the article, or the smaller number if the claim is nearly copied.
+_PREMISE_WORDS, _SHORT_PREMISE_WORDS = 190, 80
+
+
+@dataclasses.dataclass(frozen=True)
+class Claim:
+    """All that is known about a summary's sentence before a model has read it."""
+
+    text: str
+    features: dict[str, float]
+    evidence: tuple[Span, ...]
+    faults: list[rules.Fault]
+    #: The sentences of the article for a model to read, or "" if the claim is one of them.
+    premise: str
+
+
+def describe(article: Article, passage: Passage, text: str) -> Claim:
+    """Aligns a claim with the article. `passage` holds the words of `text`."""
+    alignment, plain = Alignment(article, passage), passage.plain
+    sentences = [article.sentences[number] for number in alignment.evidence]
+    evidence = tuple(sorted(sentence.span for sentence in sentences))
+    if not plain or any(_spelled(sentence) == _spelled(passage) for sentence in sentences):
+        return Claim(text, dict.fromkeys(NAMES, 0.0), evidence, [], "")
+
+    words = content(passage.keys) or set(plain)
+    held = [set(sentence.keys) for sentence in sentences]
+    new = words.difference(article.index)
+    aligned = [sum(r.size for r in runs if r.size > 1) for runs in alignment.runs.values()]
+    features = {
+        "new words": len(new) / len(words),
+        "new word count": math.log1p(len(new)),
+        "new pairs": _new_share(article, plain, 2),
+        "new triples": _new_share(article, plain, 3),
+        "outside closest": len(words.difference(*held[:1])) / len(words),
+        "outside evidence": len(words.difference(*held)) / len(words),
+        "unaligned": 1 - max(aligned, default=0) / max(1, len(alignment.terms)),
+        "changed": float(not article.has(plain)),
+    }
+    faults = rules.faults(alignment)
+    for kind in rules.KINDS:
+        features[kind] = max((fault.strength for fault in faults if fault.kind == kind), default=0)
+    is_close = features["outside evidence"] == 0 and features["new pairs"] < 0.25
+    premise = _premise(alignment, _SHORT_PREMISE_WORDS if is_close else _PREMISE_WORDS)
+    return Claim(text, features, evidence, faults, premise)
+
+
+def _spelled(passage: Passage) -> list[str]:
+    """Returns a sentence's words without case and punctuation, but with their endings."""
+    return [word.lower().replace("’", "'") for word in passage.words if word not in ',;:"“”']
+
+
+def _new_share(article: Article, keys: list[str], size: int) -> float:
+    """Returns the share of a claim's runs of `size` words that the article lacks."""
+    runs = [keys[i : i + size] for i in range(max(1, len(keys) - size + 1))]
+    return sum(not article.has(run) for run in runs) / len(runs)
+
+
+def _premise(alignment: Alignment, budget: int) -> str:
+    """Returns the evidence with as many other sentences as fit in `budget` words, in their order.
+
+    First comes the sentence before the closest, which names what its pronouns stand for. Then come
+    the next closest, and the article's opening.
+    """
+    article, chosen = alignment.article, list[int]()
+    before = [number - 1 for number in alignment.evidence[:1] if number]
+    opening = range(min(8, len(article.sentences)))
+    for number in dict.fromkeys([*alignment.evidence, *before, *alignment.closest, *opening]):
+        size = len(article.sentences[number].plain)
+        if size <= budget or number in alignment.evidence or not chosen:
+            chosen.append(number)
+            budget -= size
+    texts = (article.text[slice(*article.sentences[number].span)] for number in sorted(chosen))
+    return unicodedata.normalize("NFC", " ".join(" ".join(texts).split()))

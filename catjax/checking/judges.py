@@ -1,0 +1,208 @@
+"""The pretrained models that read a premise from the article, and say how well a claim follows.
+
+A judge's score is higher for a better supported claim, and 0 at best. The checker turns it into a
+probability. Shapes: B pairs of a premise and a claim, S encoder tokens, T decoder tokens.
+"""
+
+import abc
+import collections
+import dataclasses
+import functools
+import logging
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from catjax.decoding import exported
+from catjax.errors import CatjaxError
+from catjax.models import devices
+from catjax.models.build import build, pack
+from catjax.models.interface import Batch, Model, Params
+from catjax.models.trained import TrainedModel
+from catjax.pretrained import hub
+from catjax.pretrained.loading import Pretrained
+from catjax.text.tokenizers.controls import ControlValues
+from catjax.text.tokenizers.encoded import EncodedArticle
+from catjax.text.tokenizers.interface import pad
+
+log = logging.getLogger(__name__)
+
+Pair = tuple[str, str]
+_Tokens = tuple[list[int], list[int]]
+
+# Inputs are padded to one of these lengths, each of which is compiled once.
+_LENGTHS = (96, 128, 160, 224, 288, 352, 512)
+_ROWS, _ROWS_ON_ACCELERATORS = 2, 64
+
+
+class Judge(abc.ABC):
+    """A model on a device. A subclass lays a pair out as tokens, and reads the model's output."""
+
+    #: The name under which the checker keeps its weights for such a model.
+    kind: str
+
+    def __init__(self, trained: TrainedModel) -> None:
+        config = dataclasses.replace(trained.config.model, dtype="auto")  # type: ignore[arg-type]
+        self._module = build(config, trained.vocabulary.spec)
+        self._params = pack(self._module, trained.params, int8=False)
+        self._tokenizer, self._data = trained.vocabulary.tokenizer, trained.config.data
+        self._limit = min(_LENGTHS[-1], config.max_positions)
+        self.fingerprint = exported.fingerprint(trained, "auto")
+        #: What `_read` needs besides the model's parameters.
+        self._extra: Any = None
+
+    def scores(self, pairs: Sequence[Pair]) -> np.ndarray:
+        """Returns a score for each pair of a premise and a claim."""
+        return self._run(self._read, pairs)
+
+    @abc.abstractmethod
+    def _tokens(self, premise: str, claim: str) -> _Tokens:
+        """Returns the encoder's input and the decoder's target."""
+
+    @staticmethod
+    @abc.abstractmethod
+    def _read(model: Any, batch: Batch, extra: Any) -> jax.Array:
+        """Runs the bound model on a batch, and returns a score for each row."""
+
+    def _run(self, read: Callable[..., jax.Array], pairs: Sequence[Pair]) -> np.ndarray:
+        """Runs the pairs in batches of one padded length, which depends on no other pair."""
+        tokens = [self._tokens(*pair) for pair in pairs]
+        groups = collections.defaultdict(list)
+        for number, (source, target) in enumerate(tokens):
+            groups[self._widths(len(source), len(target))].append(number)
+        rows = _ROWS if self._module.config.platform == "cpu" else _ROWS_ON_ACCELERATORS
+        scores = np.zeros(len(pairs))
+        for widths, numbers in groups.items():
+            for start in range(0, len(numbers), rows):
+                own = np.resize(
+                    numbers[start : start + rows], rows
+                )  # A short batch repeats itself.
+                sources, targets = zip(*(tokens[number] for number in own), strict=True)
+                batch = {}
+                batch["article_BxS"], batch["article_lengths_B"] = pad(sources, widths[0])
+                batch["summary_BxT"], batch["summary_lengths_B"] = pad(targets, widths[1])
+                scores[own] = _apply(self._module, read, self._params, batch, self._extra)
+        if not np.isfinite(scores).all():
+            raise CatjaxError("the checker's model gives no finite score; check its weights")
+        return scores
+
+    def _widths(self, source: int, target: int) -> tuple[int, int]:
+        width = min(self._limit, next(n for n in _LENGTHS if n >= source))
+        return width, target
+
+    def _fitted(self, premise: list[int], rest: list[int]) -> list[int]:
+        """Returns the premise's tokens and then the rest, cut to the model's limit if need be."""
+        if len(premise) + len(rest) <= self._limit:
+            return premise + rest
+        _warn_of_cut(self._limit)
+        rest = rest[-(self._limit // 2) :]
+        return premise[: self._limit - len(rest)] + rest
+
+
+class Question(Judge):
+    """Asks a model that follows instructions, such as Flan-T5, and takes log p("Yes") among two."""
+
+    kind = "question"
+
+    def __init__(self, trained: TrainedModel) -> None:
+        super().__init__(trained)
+        self._extra = np.array([self._tokenizer.encode(word)[0] for word in ("Yes", "No")])
+
+    def answers(self) -> bool:
+        """Returns whether the model answers with "Yes" or "No" at all, as a summarizer does not."""
+        return bool(self._run(_answer_mass, [("The shop opened.", "The shop is open.")])[0] > 0.3)
+
+    def _tokens(self, premise: str, claim: str) -> _Tokens:
+        encode, end = self._tokenizer.encode, self._tokenizer.eos_id
+        question = encode(f'Question: Does this imply that "{claim}"? Yes or No?')
+        return self._fitted(encode(premise), [*question, end]), [end]
+
+    @staticmethod
+    def _read(model: Any, batch: Batch, answers: jax.Array) -> jax.Array:
+        return jax.nn.log_softmax(model.read(batch, False).logits[:, 0, answers])[:, 0]
+
+
+class Entailment(Judge):
+    """Takes log p(entailment) from a BART that was tuned on natural language inference."""
+
+    kind = "entailment"
+
+    def __init__(self, pretrained: Pretrained, name: str) -> None:
+        head, classes = pretrained.head()
+        if "entailment" not in classes:
+            raise CatjaxError(f"--checker {name} has the classes {classes}, and no 'entailment'")
+        super().__init__(pretrained.load())
+        self._extra = head, classes.index("entailment")
+
+    def _tokens(self, premise: str, claim: str) -> _Tokens:
+        tokenizer, end = self._tokenizer, self._tokenizer.eos_id
+        first = [*tokenizer.marker_ids, *tokenizer.encode(premise)]
+        ids = self._fitted(first, [end, end, *tokenizer.encode(claim), end])
+        return ids, ids  # The decoder reads the same pair as the encoder.
+
+    def _widths(self, source: int, target: int) -> tuple[int, int]:
+        width, _ = super()._widths(source, target)
+        return width, width
+
+    @staticmethod
+    def _read(model: Any, batch: Batch, extra: Any) -> jax.Array:
+        head, entailment = extra
+        x_BxTxD, last_B = model.read(batch, False).features, batch["summary_lengths_B"] - 1
+        logits = head.logits(x_BxTxD[jnp.arange(len(last_B)), last_B])
+        return jax.nn.log_softmax(logits)[:, entailment]
+
+
+class Likelihood(Judge):
+    """Takes a summarizer's mean log-probability of the claim's tokens, given the premise."""
+
+    kind = "likelihood"
+
+    def _tokens(self, premise: str, claim: str) -> _Tokens:
+        encoded = EncodedArticle(premise, "bullets", ControlValues(), self._tokenizer, self._data)
+        if encoded.truncated:
+            _warn_of_cut(self._data.max_article_tokens)
+        # The end token is left out, since a summary may go on after any of its sentences.
+        target = encoded.target(claim, None)[:-1] or [self._tokenizer.eos_id]
+        return self._fitted(encoded.ids[:-1], encoded.ids[-1:]), self._fitted(target, [])
+
+    def _widths(self, source: int, target: int) -> tuple[int, int]:
+        width, _ = super()._widths(source, target)
+        return width, min(self._limit, 40 if target <= 40 else -(-target // 128) * 128)
+
+    @staticmethod
+    def _read(model: Any, batch: Batch, extra: None) -> jax.Array:
+        found = model.predict(batch)
+        return -found.nll_BxT.mean(-1, where=found.real_BxT)
+
+
+def open_judge(name: str) -> Judge:
+    """Opens a model by its folder or hub name, as the kind of judge that it can be."""
+    devices.use_persistent_cache()
+    if not hub.is_pretrained(name):
+        return Likelihood(exported.open_model(name))
+    pretrained = Pretrained(name, or_classifier=True)
+    if pretrained.is_classifier:
+        return Entailment(pretrained, name)
+    trained = pretrained.load()
+    # Nothing in its files tells Flan-T5 from a T5 that summarizes, so the model is asked.
+    if not trained.vocabulary.tokenizer.marker_ids and (asked := Question(trained)).answers():
+        return asked
+    return Likelihood(trained)
+
+
+@functools.partial(jax.jit, static_argnames=("module", "read"))
+def _apply(module: Model, read: Any, params: Params, batch: Batch, extra: Any) -> jax.Array:
+    with module.matmul_precision():
+        return read(module.bind({"params": params}), batch, extra)
+
+
+def _answer_mass(model: Any, batch: Batch, answers: jax.Array) -> jax.Array:
+    return jax.nn.softmax(model.read(batch, False).logits[:, 0])[:, answers].sum(-1)
+
+
+@functools.cache
+def _warn_of_cut(limit: int) -> None:
+    log.warning("the checker's model read only %d tokens of a sentence and its evidence", limit)

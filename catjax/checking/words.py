@@ -1,0 +1,80 @@
+"""Splits a sentence into words that can be compared with those of another.
+
+A word's key is the same for "Charged" and "charges", for "three" and "3", and for "n't" and "not".
+"""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Callable
+
+from catjax.text import facts
+
+#: The key of a punctuation mark that keeps two names, or two numbers, apart.
+BREAK = ","
+_WORD = re.compile(rf"['’](?:t|s|re|ve|ll|d|m)\b|{facts.TERM.pattern}|[,;:()\"“”–—%]|--")
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
+_SAME = {"'t": "not", "cannot": "not", "m": "million", "bn": "billion", "%": "percent", "one": "1"}
+_SAME |= {"said": "say", "says": "say", "told": "tell", "wrote": "write", "found": "find"}
+_SAME |= {word: str(n) for n, word in enumerate(_ORDINALS.split(), 1)}
+
+
+def words_of(sentence: str) -> list[str]:
+    """Returns the words and numbers of a sentence as it writes them, with the marks between."""
+    return _WORD.findall(unicodedata.normalize("NFC", sentence))
+
+
+@functools.lru_cache(1 << 17)
+def key_of(word: str) -> str:
+    """Returns the form in which a word is compared: without case, accents and ending."""
+    lower = word.lower().replace("’", "'")
+    if lower in _SAME:
+        return _SAME[lower]
+    if not lower[-1].isalnum() and len(lower) < 3:
+        return BREAK
+    plain = facts.normalized(lower)
+    return _porter()(plain) if 3 < len(plain) < 30 else plain
+
+
+@functools.cache
+def _porter() -> Callable[[str], str]:
+    from nltk.stem.porter import PorterStemmer  # NLTK takes a second to import.
+
+    return PorterStemmer().stem
+
+
+def _keys(words: str) -> frozenset[str]:
+    return frozenset(map(key_of, words.split()))
+
+
+NEGATIONS = _keys(
+    "not no never nor neither none nobody nothing without unable fail refuse deny denied"
+)
+PRONOUNS = {"he": "male", "him": "male", "his": "male", "she": "female", "her": "female"}
+PRONOUNS = {key_of(word): sex for word, sex in PRONOUNS.items()}
+SPEECH = _keys("say saying tell add added explain write insist claim according argue warn admit")
+#: Words that stand before a name without being part of it.
+TITLES = _keys(
+    "mr mrs ms miss dr sir dame lord lady st prof professor president prime minister judge justice "
+    "sen senator rep gov governor mayor sgt sergeant detective inspector chief officer lt col gen "
+    "capt captain rev pc mp jr king queen prince princess secretary"
+)
+#: Words that state no fact by themselves.
+FUNCTION_WORDS = _keys(
+    "a an the this that these those it its they them their we us our you your i me my who whom "
+    "whose which what when where how there here and or but so as if than then also of in on at to "
+    "for from by with into about up out over is are was were be been being am has have had having "
+    "do does did will would can could 's 're 've 'll 'd 'm isn aren wasn weren hasn haven hadn don "
+    "doesn didn wouldn couldn n th nd rd now just very some any such both while however since , "
+    "say tell add according after before because although though lrb rrb"
+).union(NEGATIONS, PRONOUNS)
+
+
+def is_number(key: str) -> bool:
+    """Returns whether a key is that of a number, in digits or in words."""
+    return key[0].isdigit() or key in ("hundr", "thousand", "million", "billion", "trillion")
+
+
+def content(keys: list[str]) -> set[str]:
+    """Returns the keys that are not those of function words."""
+    return set(keys) - FUNCTION_WORDS
