@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 from catjax.errors import CatjaxError
 
 if TYPE_CHECKING:
+    from catjax.jobs.calibrate import calibrate
+    from catjax.jobs.check import check
     from catjax.jobs.doctor import doctor
     from catjax.jobs.evaluate import evaluate
     from catjax.jobs.export import export
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CatjaxError",
+    "calibrate",
+    "check",
     "doctor",
     "evaluate",
     "export",

@@ -39,7 +39,8 @@ class Calibration:
     def support(self, values: Mapping[str, float]) -> float:
         """Returns the probability that a claim with these features is supported."""
         logit = self.bias - sum(weight * values.get(k, 0) for k, weight in self.weights.items())
-        return 0.5 + 0.5 * math.tanh(logit / 2)
+        # Rounded, so that the last bits of a model's arithmetic do not show in an output.
+        return round(0.5 + 0.5 * math.tanh(logit / 2), 3)
 
     def save(self, file: paths.Path) -> None:
         with atomic.new_file(file) as out:

@@ -7,7 +7,7 @@ import logging
 import math
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from catjax.checking.article import Article, Span, passages
@@ -65,29 +65,33 @@ class Checker:
 
     def check(self, pairs: Iterable[tuple[str, str]]) -> Iterator[Checked]:
         """Yields the verdicts for each pair of an article and a summary, in order."""
-        pairs = iter(pairs)
-        while window := list(itertools.islice(pairs, _WINDOW if self.judge else 1)):
-            for summary in self.claims(window):
-                sentences = tuple(self._verdict(text, parts) for text, parts in summary)
-                yield Checked(min((s.support for s in sentences), default=0.0), sentences)
+        for summary in self._claims(pairs):
+            sentences = tuple(self._verdict(text, parts) for text, parts in summary)
+            yield Checked(min((s.support for s in sentences), default=0.0), sentences)
 
-    def claims(self, pairs: Sequence[tuple[str, str]]) -> list[list[tuple[str, list[Claim]]]]:
-        """Returns each summary's sentences, each as its text and its claims with all features.
+    def features(self, pairs: Iterable[tuple[str, str]]) -> Iterator[list[dict[str, float]]]:
+        """Yields the features of each summary's claims, for fitting."""
+        for summary in self._claims(pairs):
+            yield [claim.features for _, parts in summary for claim in parts]
+
+    def _claims(self, pairs: Iterable[tuple[str, str]]) -> Iterator[list[tuple[str, list[Claim]]]]:
+        """Yields each summary's sentences, each as its text and its claims with all features.
 
         A sentence is one claim, unless it is so long that it is read in parts.
         """
-        summaries = [list(_sentences(*pair)) for pair in pairs]
-        if self.judge:
-            claims = [c for each in summaries for _, parts in each for c in parts if c.premise]
-            asked = list(dict.fromkeys((claim.premise, claim.text) for claim in claims))
-            scores = dict(zip(asked, self.judge.scores(asked), strict=True))
-            for claim in claims:
-                claim.features[MODEL] = _doubt(scores[claim.premise, claim.text])
-        return summaries
+        pairs = iter(pairs)
+        while window := list(itertools.islice(pairs, _WINDOW if self.judge else 1)):
+            summaries = [list(_sentences(*pair)) for pair in window]
+            if self.judge:
+                claims = [c for each in summaries for _, parts in each for c in parts if c.premise]
+                asked = list(dict.fromkeys((claim.premise, claim.text) for claim in claims))
+                scores = dict(zip(asked, self.judge.scores(asked), strict=True))
+                for claim in claims:
+                    claim.features[MODEL] = _doubt(scores[claim.premise, claim.text])
+            yield from summaries
 
     def _verdict(self, text: str, parts: list[Claim]) -> Sentence:
-        # Rounded, so that the last bits of a model's arithmetic do not show in an output.
-        support = round(min(self.calibration.support(part.features) for part in parts), 3)
+        support = min(self.calibration.support(part.features) for part in parts)
         supported = support >= self.calibration.threshold
         faults = sorted((f for part in parts for f in part.faults), key=lambda f: -f.strength)
         reasons = () if supported else tuple(dict.fromkeys(fault.message for fault in faults))

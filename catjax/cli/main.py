@@ -12,7 +12,7 @@ import catjax
 from catjax.cli import quickstart
 from catjax.cli.data import extract, overlap, prepare, stats
 from catjax.cli.model import doctor, export, follow, train
-from catjax.cli.summaries import evaluate, judge, summarize, sweep
+from catjax.cli.summaries import calibrate, check, evaluate, judge, summarize, sweep
 from catjax.errors import CatjaxError
 from catjax.io.progress import Notices
 
@@ -26,6 +26,8 @@ _COMMANDS = {
     "follow": follow,
     "export": export,
     "summarize": summarize,
+    "check": check,
+    "calibrate": calibrate,
     "evaluate": evaluate,
     "sweep": sweep,
     "judge": judge,

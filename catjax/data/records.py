@@ -57,6 +57,8 @@ class Record:
     max_words: int | None = None
     #: Whether an article past the model's window is summarized from all of it.
     whole: bool | None = None
+    #: Whether a reader found the summary true to its article, for a job that asks for it.
+    faithful: bool | None = None
 
     @property
     def lengths(self) -> Lengths:

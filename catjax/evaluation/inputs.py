@@ -131,7 +131,7 @@ class Corpus:
         files = [source for source in sources.values() if not lead_named(source)]
         columns = self.reader.columns.for_predictions(flexible=len(files) > 1)
         return [
-            self._system(name, source, _for_predictions(self.reader, columns, source, encoding))
+            self._system(name, source, for_predictions(self.reader, columns, source, encoding))
             for name, source in sources.items()
         ]
 
@@ -199,7 +199,7 @@ def _read(reader: Reader, source: Source, name: str, split: str = "test") -> lis
     return list(reader.read(source, split, name))
 
 
-def _for_predictions(
+def for_predictions(
     reader: Reader, columns: Columns, source: Source, encoding: str | None
 ) -> Reader:
     """Returns the reader for one system's file, with its columns and its encoding.

@@ -18,31 +18,35 @@ _AROUND_NAME = re.compile(
 
 
 def match(
-    references: Sequence[Record], others: Sequence[Record], name: str, what: str = "summaries"
+    references: Sequence[Record],
+    others: Sequence[Record],
+    name: str,
+    what: str = "summaries",
+    of: str = "reference",
 ) -> list[Record]:
     """Returns `others` in the references' order, or raises `CatjaxError` if they do not pair up.
 
     Records are matched by id, or by position if either side has no ids. If no id is on both sides,
     ids are compared as file names without their folder, role and suffix. In an error, `name` is the
-    source of `others`, and `what` says what they are.
+    source of `others`, `what` says what they are, and `of` what one of `references` is.
     """
     if any(all(record.id is None for record in file) for file in (references, others)):
         for file in references, others:
             _by_id([record for record in file if record.id])
         if len(others) != len(references):
-            raise CatjaxError(f"{name} has {len(others)} {what} for {len(references)} references")
+            raise CatjaxError(f"{name} has {len(others)} {what} for {len(references)} {of}s")
         return list(others)
     wanted, found = _by_id(references), _by_id(others)
     if not wanted.keys() & found.keys():
         wanted, found = _by_id(references, _bare_name), _by_id(others, _bare_name)
     if missing := [id_ for id_ in wanted if id_ not in found]:
         raise CatjaxError(
-            f"{name} has no {what} for {len(missing)} of the {len(wanted)} references, "
+            f"{name} has no {what} for {len(missing)} of the {len(wanted)} {of}s, "
             f"such as id '{missing[0]}'"
         )
     if extra := [record for id_, record in found.items() if id_ not in wanted]:
         raise CatjaxError(
-            f"{extra[0].where}: id '{extra[0].id}' has no reference ({len(extra)} such ids)"
+            f"{extra[0].where}: id '{extra[0].id}' has no {of} ({len(extra)} such ids)"
         )
     return [found[id_] for id_ in wanted]
 

@@ -229,6 +229,7 @@ class Columns:
             prediction=text("prediction") if "prediction" in values else None,
             where=where,
             original=given if article and isinstance(given, str) and given != article else None,
+            faithful=records.parse_switch(_label(values.get("faithful")), f"{where}, faithful"),
             **_order(values, where, ignored),
         )
 

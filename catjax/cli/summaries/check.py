@@ -1,0 +1,78 @@
+"""Check each sentence of summaries against its article, and show the evidence."""
+
+import argparse
+import json
+import re
+from typing import Any
+
+import catjax
+from catjax.cli import options
+from catjax.cli.summaries import shared
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")  # A terminal would act on these.
+
+
+def add_checker(parser: argparse.ArgumentParser, threshold: bool = True) -> None:
+    """Adds --checker and, unless `threshold` is False, --threshold."""
+    parser.add_argument(
+        "--checker",
+        metavar="NAME",
+        help="overlap, which needs no download; a model's folder or hub name; or a file that "
+        "`calibrate` wrote (default: google/flan-t5-base)",
+    )
+    if threshold:
+        parser.add_argument(
+            "--threshold",
+            type=float,
+            metavar="X",
+            help="the least support of a supported sentence, from 0 to 1; a higher one flags more",
+        )
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Adds the arguments of `catjax check`."""
+    parser.add_argument(
+        "--articles", required=True, metavar="FILE", help="any source that `summarize` reads"
+    )
+    parser.add_argument(
+        "--summaries",
+        metavar="FILE",
+        help="matched by id, or else by position (default: a column of the articles' file)",
+    )
+    add_checker(parser)
+    parser.add_argument(
+        "--output", metavar="OUT", help="a .jsonl, .csv or .tsv file; - prints JSON Lines"
+    )
+    options.add_device(parser)
+    options.add_reading(parser, ("article", "summary", "prediction"))
+
+
+def run(args: argparse.Namespace) -> None:
+    """Checks the summaries, and prints the flagged sentences or writes --output."""
+
+    def show(row: dict[str, Any]) -> None:
+        article = row.pop("article")
+        if args.output:
+            print(json.dumps(row, ensure_ascii=False))
+        else:
+            print(f"{_line(row['id'])}: support {row['support']:.2f}{flagged(row, article)}")
+
+    shared.use_device(args.device)
+    output = show if args.output in (None, "-") else args.output
+    catjax.check(output=output, **options.given(args, "device", "output"))
+
+
+def flagged(row: dict[str, Any], article: str) -> str:
+    """Formats each flagged sentence of a row above its evidence. A break starts each line."""
+    lines = []
+    for sentence in row["sentences"]:
+        if not sentence["supported"]:
+            evidence = [article[start:end] for start, end in sentence["evidence"]]
+            lines.append(f"  not supported ({sentence['support']:.2f}): {_line(sentence['text'])}")
+            lines += [f"    why: {_line(reason)}" for reason in sentence["reasons"]]
+            lines += [f"    evidence: {_line(text)}" for text in evidence or ["none"]]
+    return "".join(f"\n{line}" for line in lines)
+
+
+def _line(text: str) -> str:
+    return " ".join(_CONTROL.sub(" ", text).split())

@@ -1,0 +1,162 @@
+"""Checks summaries against their articles, sentence by sentence."""
+
+import dataclasses
+import json
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from catjax.checking.checker import Checked, Checker, Sentence, open_checker
+from catjax.data import outputs
+from catjax.data.outputs import Row
+from catjax.data.records import Record
+from catjax.data.sources.formats import BY_SUFFIX, TEXT_SUFFIXES
+from catjax.data.sources.reader import Reader, Source, files_in, name_of_source
+from catjax.errors import CatjaxError
+from catjax.evaluation.inputs import checked_summary, for_predictions
+from catjax.evaluation.matching import match
+from catjax.io import manifests, paths, progress
+from catjax.io.journal import open_journal
+from catjax.jobs.shared import Reading, job, pop_options
+
+log = logging.getLogger(__name__)
+
+
+@job
+def check(
+    articles: Source,
+    summaries: Source | None = None,
+    *,
+    checker: paths.PathLike | None = None,
+    threshold: float | None = None,
+    output: paths.PathLike | Callable[[Row], None] | None = None,
+    **reading: Any,
+) -> list[Checked]:
+    """Gives each sentence of each summary its evidence in the article, its support and a verdict.
+
+    Args:
+        articles: A file or folder, one text, a list or Series of texts, or records.
+        summaries: In the same forms, matched by id, or by position where there are none. None
+            takes them from another column of `articles`.
+        checker: "overlap", which needs no download, a model's folder or hub name, or a file that
+            `calibrate` wrote. The default is google/flan-t5-base.
+        threshold: The least support, from 0 to 1, of a supported sentence. A higher one misses
+            fewer errors and flags more true sentences.
+        output: A .jsonl, .csv or .tsv file, with which a stopped job resumes, or a function that
+            is called with each row and its article.
+        **reading: The fields of `Reading`.
+    """
+    options = pop_options(Reading, reading)
+    articles, summaries = _as_source(articles), _as_source(summaries)
+    file = None if output is None or callable(output) else paths.path(output)
+    if file is not None:
+        manifests.protect(files_in([articles, summaries, checker]), file, "--output")
+        if paths.suffix(file) == ".txt":
+            raise CatjaxError(f"--output {file} has no room for verdicts; use .jsonl or .csv")
+        outputs.check_name(file, n_best=1)
+    records = read_pairs(articles, summaries, options)
+    opened = open_checker(checker, threshold)
+    if file is None or paths.is_stream(file):
+        rows = []
+        for record, row in _rows(opened, records, bar=not callable(output)):
+            rows.append(row)
+            if callable(output):
+                output(row | {"article": record.article})
+        if file is not None:
+            outputs.write_rows(file, rows)
+    else:
+        with open_journal(file, f"check {opened.fingerprint}") as journal:
+            left = list(journal.skip_finished(records, "summaries"))
+            for record, row in _rows(opened, left, bar=True):
+                journal.add(record, outputs.to_json(row))
+            outputs.write_rows(file, rows := list(map(json.loads, journal.lines())))
+    results = list(map(_from_row, rows))
+    _log_counts(results)
+    return results
+
+
+def read_pairs(
+    articles: Source, summaries: Source | None, reading: Reading, *wanted: str
+) -> list[Record]:
+    """Returns a record for each article, with its text as given, its summary and an id.
+
+    `wanted` names further fields to read, from a source that has both.
+    """
+    # The summary to check is a system's if there is one, and otherwise the reference.
+    named = reading.prediction_column or reading.summary_column
+    reading = dataclasses.replace(reading, prediction_column=named, summary_column=None)
+    reader = reading.reader("article", "prediction")
+    columns = reader.columns.for_predictions(flexible=False)
+    name = name_of_source(articles, "articles")
+    if summaries is None or summaries is articles or _is_same_name(articles, summaries):
+        both = dataclasses.replace(
+            columns, needed=("article", "prediction", *wanted), flexible=("summary",)
+        )
+        found = texts = _read(dataclasses.replace(reader, columns=both), articles, "articles")
+    else:
+        found = _read(reading.reader("article"), articles, "articles")
+        # A plain file holds one summary for one article, and else a summary on each line.
+        own = dataclasses.replace(reader, by_line=len(found) > 1)
+        own = for_predictions(own, columns, summaries, reading.prediction_encoding)
+        texts = _read(own, summaries, "summaries")
+        while len(texts) > len(found) and not (texts[-1].id or texts[-1].prediction):
+            texts.pop()
+        texts = found and match(found, texts, name_of_source(summaries, "summaries"), of="article")
+    if not found:
+        raise CatjaxError(f"no articles in {name}: it is empty, or has only a header")
+    if empty := [record for record in found if not record.article]:
+        raise CatjaxError(f"{empty[0].where}: the article is empty ({len(empty)} of {len(found)})")
+    return [
+        dataclasses.replace(
+            record,
+            article=record.article_as_given,
+            summary=checked_summary(text.prediction or text.summary, text.where),
+            id=record.id or text.id or str(number),
+        )
+        for number, (record, text) in enumerate(zip(found, texts, strict=True), 1)
+    ]
+
+
+def _as_source(source: Any) -> Any:
+    """Puts a string that is a text, and not the name of a file, in a list."""
+    if not isinstance(source, str) or (source and len(source.split()) == 1):
+        return source
+    suffixes = (*BY_SUFFIX, *TEXT_SUFFIXES, ".gz")
+    is_name = "\n" not in source and (source.lower().endswith(suffixes) or os.path.exists(source))
+    return source if is_name else [source]
+
+
+def _is_same_name(a: Source, b: Source) -> bool:
+    names = str, os.PathLike
+    return isinstance(a, names) and isinstance(b, names) and paths.path(a) == paths.path(b)
+
+
+def _read(reader: Reader, source: Source, name: str) -> list[Record]:
+    return list(reader.read(source, "test", name))
+
+
+def _rows(checker: Checker, records: Sequence[Record], bar: bool) -> Iterator[tuple[Record, Row]]:
+    found = checker.check((record.article, record.summary) for record in records)
+    shown = progress.bar(found, "checking", len(records), unit=" summaries", hidden=not bar)
+    for checked, record in zip(shown, records, strict=True):
+        yield record, {"id": record.id, "summary": record.summary, **dataclasses.asdict(checked)}
+
+
+def _from_row(row: Row) -> Checked:
+    def sentence(fields: Row) -> Sentence:
+        evidence = tuple((start, end) for start, end in fields["evidence"])
+        return Sentence(**fields | {"evidence": evidence, "reasons": tuple(fields["reasons"])})
+
+    return Checked(row["support"], tuple(map(sentence, row["sentences"])))
+
+
+def _log_counts(results: Iterable[Checked]) -> None:
+    verdicts = [[sentence.supported for sentence in each.sentences] for each in results]
+    if empty := verdicts.count([]):
+        log.warning("%d of %d summaries are empty, and have a support of 0", empty, len(verdicts))
+    log.info(
+        "%d of %d sentences are not supported, in %d of %d summaries",
+        *(sum(each.count(False) for each in verdicts), sum(map(len, verdicts))),
+        *(sum(False in each for each in verdicts), len(verdicts)),
+    )
