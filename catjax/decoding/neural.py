@@ -65,6 +65,28 @@ class NeuralSummarizer(Summarizer):
         )
         self._model.module.for_search(own)
 
+    # The next five methods are what `catjax.editing.writer.Writer` asks for, and describes.
+
+    def style_of(self, record: Record) -> Style:
+        return record.style or self._default_style
+
+    def settings(self, style: Style, options: dict[str, Any]) -> DecodeConfig:
+        return self._config.decode.resolve(style, **options)
+
+    def count_tokens(self, text: str) -> int:
+        return len(self._tokenizer.encode(text))
+
+    def overflow(self, record: Record, options: dict[str, Any]) -> int:
+        own = self.settings(style := self.style_of(record), options)
+        values = controls.ControlValues(own.summary_words, own.source or record.source, own.entity)
+        encoded = EncodedArticle(record.article, style, values, self._tokenizer, self._config.data)
+        return len(encoded.whole) - len(encoded.seen)
+
+    def draft(self, records: Sequence[Record], options: dict[str, Any]) -> list[Summary]:
+        settings = {style: self.settings(style, options) for style in STYLES}
+        with footprint.explain_out_of_memory():
+            return list(_in_order(self._summarize_window(list(records), settings)))
+
     def _summarize(self, records: Iterator[Record], options: dict[str, Any]) -> Iterator[Summary]:
         settings = {style: self._config.decode.resolve(style, **options) for style in STYLES}
         at_once = settings[self._default_style].batch_size * len(pool.batch_devices())

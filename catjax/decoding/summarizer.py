@@ -33,7 +33,7 @@ class Summary:
     keywords: tuple[str, ...] = ()
     #: The keywords that the summary holds.
     keywords_used: tuple[str, ...] = ()
-    #: The required keywords that the summary lacks.
+    #: The keywords that were ordered or required, and that the summary lacks.
     keywords_missing: tuple[str, ...] = ()
     #: The summary's names and numbers that the article lacks.
     unsupported: tuple[str, ...] = ()
@@ -113,7 +113,7 @@ class Summarizer(abc.ABC):
                 have its own `style`, `keywords`, `required_keywords`, `banned_keywords`,
                 `sentences`, `sentence_words`, `max_words` and `whole`.
             style: "bullets" or "long", for every article.
-            keywords: Words and phrases to steer towards: one list for all articles, or a list or
+            keywords: Words and phrases to write about: one list for all articles, or a list or
                 Series with one list for each. None picks them by TF-IDF, and [] asks for none.
             required: Keywords that the summary must hold, given in the same way.
             banned: Words and phrases that it must not hold, given in the same way.
@@ -123,7 +123,10 @@ class Summarizer(abc.ABC):
             whole: Whether an article past the model's window is summarized from all of it.
             keep_going: Whether a bad row, such as an empty one, gets an empty summary with an
                 `error` and a warning. Otherwise it raises `CatjaxError` before any work is done.
-            **options: Any key of a config's `decode` section, such as `beam` or `beta`.
+            **options: Any key of a config's `decode` section, such as `beam`. With `beta` or
+                `given_beta`, keywords earn the paper's reward and are no order. `check=True` picks
+                the beam's best supported summary, and gives it `support` and `sentences`.
+                `checker` and `threshold` are as for `catjax.check`.
         """
         order = {
             "banned": banned,
@@ -184,6 +187,13 @@ class Summarizer(abc.ABC):
         """Raises `CatjaxError` if the system would refuse these options of `decode`."""
         if unknown := [name for name in options if name not in OPTIONS]:
             raise CatjaxError(f"unknown option '{unknown[0]}'; there are {', '.join(OPTIONS)}")
+
+    def _method(self, record: Record, options: dict[str, Any]) -> str:
+        """Returns what else decides a record's summary, beside the model and the search's settings.
+
+        A stopped job reuses a summary only if this is the same.
+        """
+        return ""
 
     @abc.abstractmethod
     def _summarize(self, records: Iterator[Record], options: dict[str, Any]) -> Iterator[Summary]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from catjax.decoding.lead import Lead
 from catjax.decoding.summarizer import Summarizer
+from catjax.editing.editor import Editor
 from catjax.errors import CatjaxError
 from catjax.io import paths
 from catjax.jobs.shared import Reading, job
@@ -25,7 +26,7 @@ def load(
     if not isinstance(model, str | os.PathLike):
         raise CatjaxError(f"model must be a folder or a name, not {type(model).__name__}")
     if lead := Lead.named(os.fspath(model)):
-        return lead
+        return Editor(lead)
 
     from catjax.decoding import exported  # A baseline needs no JAX.
     from catjax.models import devices
@@ -36,4 +37,4 @@ def load(
         texts = [keyword_corpus] if isinstance(keyword_corpus, str) else keyword_corpus
         records = Reading().reader("article").read(texts, name="keyword_corpus")
         opened = opened.with_keywords_from(record.article for record in records)
-    return exported.make_summarizer(opened, precision)
+    return Editor(exported.make_summarizer(opened, precision))

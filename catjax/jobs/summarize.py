@@ -77,13 +77,17 @@ def summarize(
             and `whole`. Each replaces the records' own.
         shard: (i, n) takes every nth record, from the ith on.
         keyword_corpus: A source of articles on which to fit the automatic keywords.
-        **options: The fields of `Reading`, and the keys of a config's `decode` section.
+        **options: The fields of `Reading`, and the options of `Summarizer.decode`, such as `beam`
+            or `check`. With `check`, a function as `output` also gets each row's `article`.
     """
     if not 0 <= shard[0] < shard[1]:
         raise CatjaxError(f"shard must be (i, n) with i from 0 to n - 1, not {shard}")
     reading, sources = pop_options(Reading, options, last=False), listed(sources)
     if not callable(output):
-        manifests.protect(files_in([*sources, keyword_corpus]), output, "--output")
+        inputs = files_in([*sources, keyword_corpus, options.get("checker")])
+        manifests.protect(inputs, output, "--output")
+        if options.get("check") and paths.suffix(paths.path(output)) == ".txt":
+            raise CatjaxError(f"--output {output} has no room for --check; use .jsonl or .csv")
         outputs.check_name(paths.path(output), options.get("n_best") or 1)
     changes: dict[str, Any] = {"style": parse_style(style, "style")} if style else {}
     for name, value in ("keywords", keywords), ("required", required):
@@ -154,17 +158,19 @@ def summarize_records(
         return row
 
     if callable(output):
-        for _, row in _rows(model, records, search, bar=False):
-            output(counted(row))
+        for record, row in _rows(model, records, search, bar=False):
+            article = {"article": record.article_as_given} if search.get("check") else {}
+            output(counted(row) | article)
     elif not paths.is_stream(file := paths.path(output)):
         # Partial outputs store a hash of this text, so its keys keep their order.
         settings = {
             k: search[k] for k in OPTIONS if search.get(k) is not None and k != "batch_size"
         }
         with open_journal(file, model.fingerprint + json.dumps(settings)) as journal:
-            records = journal.skip_finished(records, "summaries")
+            items = journal.skip_finished((_Item(r, model, search) for r in records), "summaries")
+            records = (item.record for item in items)
             for record, row in _rows(model, records, search, bar=True):
-                journal.add(record, to_json(row))
+                journal.add(_Item(record, model, search), to_json(row))
             write_rows(file, (counted(_completed(json.loads(x))) for x in journal.lines()))
     else:  # A pipe or a device, such as /dev/stdout, has no place for a journal.
         write_rows(file, (counted(row) for _, row in _rows(model, records, search, bar=True)))
@@ -178,6 +184,16 @@ def summarize_records(
             f"The first: {first_error}"
         )
     return Summarized(tally["all"], *(tally[key] for key in _NOTICES))
+
+
+class _Item:
+    """A record as a partial output knows it: by its content, and by how it is summarized."""
+
+    def __init__(self, record: Record, model: Summarizer, search: dict[str, Any]) -> None:
+        self.record, self.error, self._method = record, record.error, model._method(record, search)
+
+    def to_json(self) -> str:
+        return self.record.to_json() + self._method
 
 
 def _completed(row: Row) -> Row:

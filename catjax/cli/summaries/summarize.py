@@ -8,7 +8,7 @@ from typing import Any
 
 import catjax
 from catjax.cli import options
-from catjax.cli.summaries import shared
+from catjax.cli.summaries import check, shared
 from catjax.errors import CatjaxError
 
 _FIELDS = ("article",)
@@ -27,15 +27,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--keywords",
         metavar='"a,b c"',
-        help="words and phrases for every article (default: each record's own, else by TF-IDF)",
+        help="words and phrases to write about (default: each record's own, else by TF-IDF)",
     )
     parser.add_argument(
         "--require",
         dest="required",
         metavar='"a,b c"',
-        help="keywords to insist on; a failure is reported",
+        help="keywords that come first if not all fit; a failure is reported",
     )
     _add_order(parser)
+    parser.add_argument(
+        "--check",
+        action="store_true",
+        default=None,
+        help="choose the best supported summary, and flag what is still unsupported",
+    )
+    check.add_checker(parser)
     parser.add_argument(
         "--shard",
         type=options.part,
@@ -92,7 +99,11 @@ def run(args: argparse.Namespace) -> None:
     printed = itertools.count()
 
     def show(row: dict[str, Any]) -> None:
-        print(json.dumps(row, ensure_ascii=False) if args.output else _text(row, not next(printed)))
+        article = row.pop("article", "")
+        if args.output:
+            print(json.dumps(row, ensure_ascii=False))
+        else:
+            print("\n" * bool(next(printed)) + _text(row, article))
 
     shared.use_device(args.device)
     given = options.given(args, "files", "device", "output")
@@ -104,10 +115,20 @@ def run(args: argparse.Namespace) -> None:
     catjax.summarize(args.files or ["-"], output=output, **given)
 
 
-def _text(row: dict[str, Any], first: bool) -> str:
-    """Formats an output row's summary and runners-up, after a blank line unless it is `first`."""
-    texts = [
-        "[no summary]" if each["error"] else each["summary"] + " […]" * each["truncated"]
+def _text(row: dict[str, Any], article: str) -> str:
+    """Formats an output row's summary and runners-up, each above its flagged sentences."""
+    return "\n\n".join(
+        _marked(each) + (check.flagged(each, article) if "sentences" in each else "")
         for each in (row, *row["alternatives"])
-    ]
-    return "\n" * (not first) + "\n\n".join(texts)
+    )
+
+
+def _marked(row: dict[str, Any]) -> str:
+    """Returns a summary with a mark after each quoted sentence, and at its end if it was cut."""
+    from catjax.text.sentences import sentence_spans
+
+    text = "[no summary]" if row["error"] else row["summary"]
+    for number in reversed(row["quoted"]):
+        end = sentence_spans(row["summary"])[number][1]
+        text = f"{text[:end]} [quoted]{text[end:]}"
+    return text + " […]" * row["truncated"]

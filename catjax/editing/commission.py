@@ -1,0 +1,194 @@
+"""Works one record's keywords into its summary, from drafts or from the article's own sentences."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from catjax.data.records import Record
+from catjax.decoding.summarizer import Summary
+from catjax.editing import passages, prose
+from catjax.editing.layout import Layout
+from catjax.editing.names import Keyword
+from catjax.editing.source import Source
+from catjax.editing.verdicts import Verdicts
+from catjax.editing.writer import Writer
+from catjax.text.orders import Ban, has_stop
+from catjax.text.sentences import split_sentences
+
+# A draft is one sentence from a short passage. A small reward is enough to keep the keyword in it,
+# and too small to make the model open with the keyword and go on with someone else's sentence.
+_DRAFT_TOKENS, _MIN_DRAFT_TOKENS, _DRAFT_BETA = 56, 8, 3.0
+_DRAFTS = 4  # How many of a search's summaries are looked at.
+_SUPPORT_WEIGHT = 10.0  # What a draft's support counts for, beside its worth to the summary.
+
+
+class Commission:
+    """One record's keywords, its plain summary, and the drafts for the keywords that this lacks."""
+
+    def __init__(
+        self, record: Record, plain: Summary, writer: Writer, options: dict[str, Any]
+    ) -> None:
+        self.record, self._plain = record, plain
+        self._source = source = Source(record.article)
+        self._ban, style = Ban(record.banned, record.article), writer.style_of(record)
+        phrases: dict[str, str] = {}
+        for phrase in (*record.required, *(record.keywords or ())):
+            phrases.setdefault(" ".join(phrase.split()).casefold(), " ".join(phrase.split()))
+        self._keywords = [Keyword(text, source.names) for text in phrases.values() if text]
+        limit = writer.settings(style, options).max_length
+        self._layout = Layout(
+            source,
+            style,
+            record.lengths,
+            self._keywords,
+            fits=lambda text: writer.count_tokens(text) <= limit,
+            is_strict=options.get("max_length") is not None,
+        )
+        self._sentences = sentences = _whole_sentences(plain)
+        self._beside = [] if self._layout.is_single(sentences) else sentences
+        texts = [each.summary for each in (plain, *plain.alternatives)]
+        #: The keywords that the article lacks.
+        self.absent = [k for k in self._keywords if not any(map(k.is_in, source.sentences))]
+        present = [k for k in self._keywords if k not in self.absent]
+        self._wanted = [k for k in present if not all(map(k.is_in, texts))]
+        self._ranked = {
+            k: passages.ranked(
+                source,
+                k,
+                [o for o in self._wanted if o is not k or not self._beside],
+                self._beside,
+                self._ban,
+            )
+            for k in present
+        }
+        #: The sentences that the model wrote and that could be used, each with its support.
+        self.drafts: dict[str, float] = {}
+
+    def requests(self) -> list[Record]:
+        """Returns a record for each passage that the model is to write a sentence from.
+
+        Keywords that have the same best sentence share a passage.
+        """
+        groups: dict[int, list[Keyword]] = {}
+        for keyword in self._wanted:
+            groups.setdefault(self._ranked[keyword][0], []).append(keyword)
+        return [
+            Record(
+                passages.passage(self._source, self._ranked[group[0]]),
+                style=self._layout.style,
+                keywords=tuple(keyword.text for keyword in group),
+                source=self.record.source,
+                where=self.record.where,
+                banned=tuple(self._ban.forbidden.values()),
+                sentences=1,
+                sentence_words=self._layout.room(self._sentences),
+            )
+            for group in groups.values()
+        ]
+
+    def usable(self, written: Summary) -> Iterator[str]:
+        """Yields the sentences of a search's summaries that hold a keyword and stand alone."""
+        for summary in (written, *written.alternatives):
+            for sentence in map(prose.without_link, _whole_sentences(summary)):
+                if any(k.is_in(sentence) for k in self._wanted) and prose.stands_alone(sentence):
+                    yield sentence
+
+    def finish(self) -> Summary:
+        """Returns the summary and its runners-up, each with as many keywords as could be added."""
+        edited = {}
+        for summary in map(self._edit, (self._plain, *self._plain.alternatives)):
+            edited.setdefault(summary.summary, summary)
+        best, *others = edited.values()
+        return dataclasses.replace(best, alternatives=tuple(others))
+
+    def _edit(self, plain: Summary) -> Summary:
+        sentences, quoted, edited = _whole_sentences(plain), set[str](), plain
+        for keyword in self._ranked:
+            if not keyword.is_in(edited.summary) and (added := self._add(keyword, sentences)):
+                sentences = added[0]
+                quoted.update(added[1])
+                text = self._layout.join(sentences)
+                edited = dataclasses.replace(
+                    plain,
+                    summary=text,
+                    truncated=False,
+                    unmet=self.record.lengths.unmet(text)
+                    + tuple(
+                        name
+                        for name in plain.unmet
+                        if name == "banned" and self._ban.found_in(text)
+                    ),
+                    quoted=tuple(
+                        n
+                        for n, each in enumerate(split_sentences(text))
+                        if any(each[1:].rstrip(".") in q for q in quoted)
+                    ),
+                )
+        used = [k.text for k in self._keywords if k.is_in(edited.summary)]
+        return dataclasses.replace(
+            edited,
+            keywords=tuple(k.text for k in self._keywords),
+            keywords_used=tuple(used),
+            keywords_missing=tuple(k.text for k in self._keywords if k.text not in used),
+            alternatives=(),
+        )
+
+    def _add(self, keyword: Keyword, summary: list[str]) -> tuple[list[str], Sequence[str]] | None:
+        """Returns the summary with a sentence on the keyword, and what of that is quoted.
+
+        The opener gives way only if no draft and no quotation has room beside it.
+        """
+        lacking = [k for k in self._ranked if not any(map(k.is_in, summary))]
+
+        def merit(draft: str) -> tuple[int, float]:
+            worth = self._source.worth(draft, self._beside)
+            return sum(k.is_in(draft) for k in lacking), _SUPPORT_WEIGHT * self.drafts[
+                draft
+            ] + worth
+
+        drafts = sorted(filter(keyword.is_in, self.drafts), key=merit, reverse=True)
+        if summary and all(map(has_stop, summary)):
+            drafts = [draft if has_stop(draft) else f"{draft}." for draft in drafts]
+        choices: list[tuple[tuple[str, ...], bool]] = [((draft,), False) for draft in drafts]
+        choices += [(run, True) for run in passages.quotations(self._source, self._ranked[keyword])]
+        for keep_opener in (False, True) if self._layout.is_single(summary) else (True, False):
+            for new, is_quoted in choices:
+                result = self._layout.add(summary, new, is_quoted, keep_opener)
+                if result and not self._ban.found_in(" ".join(result[-len(new) - 1 :])):
+                    return result, new if is_quoted else ()
+        return None
+
+
+def _whole_sentences(summary: Summary) -> list[str]:
+    """Returns a summary's sentences, without a last one that the length limit cut."""
+    sentences = split_sentences(summary.summary)
+    return (
+        sentences[:-1]
+        if summary.truncated and sentences and not has_stop(sentences[-1])
+        else sentences
+    )
+
+
+def write_drafts(
+    commissions: Sequence[Commission], writer: Writer, options: dict[str, Any], verdicts: Verdicts
+) -> None:
+    """Has the model write from the passages of all commissions, and keeps the supported drafts."""
+    drafts: list[tuple[Commission, str]] = []
+    for style in sorted({writer.style_of(each.record) for each in commissions}):
+        own = [each for each in commissions if writer.style_of(each.record) == style]
+        asked = [(each, request) for each in own for request in each.requests()]
+        settings = writer.settings(style, options)
+        longest = min(settings.max_length, _DRAFT_TOKENS)
+        short = {
+            "min_length": min(_MIN_DRAFT_TOKENS, settings.min_length, longest),
+            "max_length": longest,
+            "n_best": min(settings.beam, _DRAFTS),
+            "given_beta": _DRAFT_BETA,
+        }
+        written = writer.draft([request for _, request in asked], options | short) if asked else []
+        for (each, _), summary in zip(asked, written, strict=True):
+            drafts += [(each, text) for text in each.usable(summary)]
+    checked = verdicts.of([(each.record, text) for each, text in drafts])
+    for (each, text), verdict in zip(drafts, checked, strict=True):
+        if verdict.supported:
+            each.drafts[text] = verdict.support

@@ -1,0 +1,83 @@
+"""Finds what an article says of a keyword: a passage to write from, and sentences to quote."""
+
+from collections.abc import Sequence
+
+from catjax.editing import prose
+from catjax.editing.names import Keyword
+from catjax.editing.source import Source
+from catjax.text.orders import Ban, count_words, has_stop
+
+_PASSAGE_WORDS = 80  # With BART and T5, that nearly always fits the smallest compiled length.
+_MENTIONS = 40  # Only this many of the sentences that hold a keyword are ranked.
+_QUOTED_SENTENCES = 3
+
+
+def ranked(
+    source: Source, keyword: Keyword, others: Sequence[Keyword], beside: Sequence[str], ban: Ban
+) -> list[int]:
+    """Returns the sentences that speak of a keyword, the best one to write from first.
+
+    A good one stands alone, holds `others` too, and adds much to the sentences `beside`.
+    """
+    holding = [n for n, text in enumerate(source.sentences) if keyword.is_in(text)][:_MENTIONS]
+
+    def merit(number: int) -> float:
+        text = prose.without_link(source.sentences[number])
+        return (
+            source.worth(text, beside)
+            + 4 * prose.stands_alone(text)
+            + 2 * has_stop(text)  # A heading or a caption has none.
+            + 2 * keyword.is_in(prose.outside_quotations(text))
+            + 0.5 * keyword.is_spelled_out(text)
+            + 2 * sum(other.is_in(text) for other in others)
+            - 4 * bool(ban.found_in(text))
+        )
+
+    return sorted(holding, key=merit, reverse=True)
+
+
+def passage(source: Source, numbers: list[int]) -> str:
+    """Returns the text from which the model writes about a keyword. `numbers` are from `ranked`.
+
+    It opens with the best sentence, since a model of news writes mostly from the opening. Each
+    surname has its full name at its first use.
+    """
+    chosen = list(_with_context(source, numbers[0]))
+    for number in [chosen[-1] + 1, *numbers[1:]]:
+        if number in chosen or number == len(source.sentences):
+            continue
+        text = source.sentences[number]
+        goes_on = (
+            number == chosen[-1] + 1 and prose.leans(text) and not prose.has_half_quotation(text)
+        )
+        words = sum(count_words(source.sentences[n]) for n in (*chosen, number))
+        if words <= _PASSAGE_WORDS and (
+            goes_on or (number in numbers and prose.stands_alone(text))
+        ):
+            chosen.append(number)
+    first, *rest = (source.sentences[number] for number in chosen)
+    return source.names.introduce(" ".join([prose.without_link(first), *rest]))
+
+
+def quotations(source: Source, numbers: list[int]) -> list[tuple[str, ...]]:
+    """Returns runs of the article's own sentences that hold the keyword, best first.
+
+    Those that stand alone come first. A sentence that does not is tried with its neighbours, and
+    last by itself if no pronoun could then be taken for someone else.
+    """
+    runs = [tuple(source.sentences[n] for n in _with_context(source, each)) for each in numbers]
+    runs.sort(key=lambda run: (not prose.stands_alone(" ".join(run)), len(run)))
+    alone = [(source.sentences[number],) for number in numbers]
+    return list(
+        dict.fromkeys(runs + [run for run in alone if not prose.leans(prose.without_link(run[0]))])
+    )
+
+
+def _with_context(source: Source, number: int) -> range:
+    """Returns the fewest sentences around one that stand alone, or just that one if none do."""
+    for size in range(1, _QUOTED_SENTENCES + 1):
+        for start in range(max(0, number - size + 1), number + 1):
+            run = source.sentences[start : start + size]
+            if len(run) == size and prose.stands_alone(prose.without_link(" ".join(run))):
+                return range(start, start + size)
+    return range(number, number + 1)
