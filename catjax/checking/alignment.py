@@ -61,8 +61,8 @@ def terms_of(passage: Passage, names: Collection[str]) -> list[Term]:
     """Returns a sentence's terms. `names` has the keys of the words that are parts of names."""
     terms: list[Term] = []
     negation, open_symbol = "", ""
-    for i, (word, key) in enumerate(zip(passage.words, passage.keys, strict=True)):
-        following = passage.keys[i + 1] if i + 1 < len(passage.keys) else ""
+    words, keys = [*passage.words, "."], [*passage.keys, BREAK]
+    for word, key, following in zip(words, keys, [*keys[1:], ""], strict=True):
         symbol = _CONTRACTED.get(key, key)
         if key in names or key in PRONOUNS or (key in TITLES and following in names):
             symbol = NAME
@@ -70,6 +70,8 @@ def terms_of(passage: Passage, names: Collection[str]) -> list[Term]:
             symbol = NUMBER
         elif key in NEGATIONS:
             negation = "n't" if word[0] in "'’" else word
+        elif key == BREAK and negation and terms:  # As in "she did not, but he did."
+            terms[-1].negation, negation = negation, ""
         if symbol == open_symbol and key not in PRONOUNS:
             terms[-1].keys.append(key)
             terms[-1].words.append(word)
@@ -78,8 +80,6 @@ def terms_of(passage: Passage, names: Collection[str]) -> list[Term]:
             if term.is_content:
                 term.negation, negation = negation, ""
         open_symbol = symbol if symbol in (NAME, NUMBER) and key not in PRONOUNS else ""
-    if negation and terms:  # As in "but she did not."
-        terms[-1].negation = negation
     return terms
 
 
@@ -93,8 +93,7 @@ class Alignment:
         self.article, self.claim = article, claim
         self.closest = article.closest(claim)
         self.evidence = article.evidence(claim, self.closest)
-        self._own_names = article.names_in(claim)
-        self._names = article.names | self._own_names
+        self._names = article.names | article.names_in(claim)
         self._sentences: dict[int, list[Term]] = {}
         self.terms = terms_of(claim, self._names)
         matcher = difflib.SequenceMatcher(b=[term.symbol for term in self.terms], autojunk=False)
@@ -111,10 +110,26 @@ class Alignment:
             self._sentences[number] = terms_of(self.article.sentences[number], self._names)
         return self._sentences[number]
 
+    def copied(self, number: int) -> float:
+        """Returns the share of the claim's terms that are aligned with one sentence."""
+        return sum(run.size for run in self.runs[number]) / max(1, len(self.terms))
+
     def sources(self, position: int) -> list[Run]:
-        """Returns the runs that hold the claim's term at `position`, the longest first."""
-        runs = (run for own in self.runs.values() for run in own)
-        return sorted((r for r in runs if r.start <= position < r.end), key=lambda r: -r.size)
+        """Returns the runs from which the claim may have its term at `position`, likeliest first.
+
+        A chance match, such as "in <name>", is left out, and so is a run far behind the first.
+        """
+        runs = [run for own in self.runs.values() for run in own if run.start <= position < run.end]
+        runs = sorted(filter(self._has_context, runs), key=self._likelihood, reverse=True)
+        return [run for run in runs if self._likelihood(run) >= 0.75 * self._likelihood(runs[0])]
+
+    def _likelihood(self, run: Run) -> float:
+        return run.size / len(self.terms) + self.copied(run.sentence)
+
+    def _has_context(self, run: Run) -> bool:
+        terms = self.terms[run.start : run.end]
+        has_word = any(term.is_content and term.symbol not in (NAME, NUMBER) for term in terms)
+        return (run.size >= 3 and has_word) or self.copied(run.sentence) >= 0.9
 
     def counterpart(self, position: int, run: Run) -> Term:
         """Returns the article's term that `run` aligns with the claim's term at `position`."""
@@ -123,7 +138,7 @@ class Alignment:
     def same(self, ours: Term, theirs: Term) -> bool:
         """Returns whether two names may be one person's or thing's, or two numbers one amount."""
         a, b = (set(term.keys) - TITLES or set(term.keys) for term in (ours, theirs))
-        if a <= b or b <= a:
+        if a <= b or (b <= a and ours.symbol == NAME):
             return True
         initials = {"".join(key[0] for key in term.keys) for term in (ours, theirs)}
         # A first name and a surname belong together if the article once writes them together.

@@ -60,6 +60,9 @@ class Article:
         self._lower = {w for each in self.sentences for w in each.words if w.islower()}
         #: The keys of the words that the article writes as names.
         self.names = set[str]().union(*map(self.names_in, self.sentences))
+        #: Whether names have capitals, which in some data sets only first words have, or none.
+        inner = [word for each in self.sentences for word in each.words[1:]]
+        self.has_case = 50 * sum(map(str.istitle, inner)) > len(inner)
 
     def has(self, keys: list[str]) -> bool:
         """Returns whether one sentence has these keys in a row."""

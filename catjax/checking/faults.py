@@ -11,7 +11,17 @@ from typing import NamedTuple
 from catjax.checking.alignment import NAME, NUMBER, Alignment, Run, Term
 from catjax.checking.words import SPEECH, TITLES
 
-KINDS = ("new name", "new number", "name", "number", "word", "negation", "speaker", "join")
+KINDS = (
+    "new name",
+    "new number",
+    "name",
+    "stray name",
+    "number",
+    "word",
+    "negation",
+    "speaker",
+    "join",
+)
 _SURE = 6  # A changed term counts in full if this many terms around it are copied.
 _LOOK_BACK = 5  # How many sentences before a pronoun or a quotation may name the person.
 
@@ -26,8 +36,9 @@ class Fault(NamedTuple):
 
 def faults(alignment: Alignment) -> list[Fault]:
     """Returns all that the rules find wrong with a claim."""
-    rules = _new_terms, _changed_terms, _moved_words, _changed_negations, _changed_speaker, _joins
-    return [fault for rule in rules for fault in rule(alignment)]
+    rules = _new_terms, _changed_terms, _stray_names, _moved_words
+    others = _changed_negations, _changed_speaker, _joins
+    return [fault for rule in (*rules, *others) for fault in rule(alignment)]
 
 
 def _new_terms(alignment: Alignment) -> Iterator[Fault]:
@@ -45,13 +56,9 @@ def _changed_terms(alignment: Alignment) -> Iterator[Fault]:
     for position, term in enumerate(alignment.terms):
         if term.symbol not in (NAME, NUMBER):
             continue
-        runs = [run for run in alignment.sources(position) if _has_context(alignment, run)]
         # An article may say much the same twice, and it is enough to agree with one place.
-        if not runs or any(
-            _agrees(alignment, term, position, run)
-            for run in runs
-            if run.size >= 0.7 * runs[0].size
-        ):
+        runs = alignment.sources(position)
+        if not runs or any(_agrees(alignment, term, position, run) for run in runs):
             continue
         theirs = alignment.counterpart(position, runs[0])
         kind = "name" if term.symbol == NAME else "number"
@@ -61,6 +68,20 @@ def _changed_terms(alignment: Alignment) -> Iterator[Fault]:
             _strength(alignment, runs[0]),
             f'"{term.text}" stands where the article has {whose}',
         )
+
+
+def _stray_names(alignment: Alignment) -> Iterator[Fault]:
+    """Finds a name of the article's that is not near the sentence which the claim mostly copies."""
+    if (
+        not alignment.evidence
+        or (copied := alignment.copied(number := alignment.evidence[0])) < 0.7
+    ):
+        return
+    sentence = alignment.sentence(number)
+    near = _names(sentence) + _antecedents(alignment, number, 0)
+    for name in _names(alignment.terms):
+        if name.keys[-1] in alignment.article.index and not _is_among(alignment, name, near):
+            yield Fault("stray name", copied, f'the article does not say this of "{name.text}"')
 
 
 def _moved_words(alignment: Alignment) -> Iterator[Fault]:
@@ -78,25 +99,24 @@ def _moved_words(alignment: Alignment) -> Iterator[Fault]:
         new = [term for term in ours[before.end : after.start] if term.is_content]
         old = [term for term in theirs[before.at + before.size : after.at] if term.is_content]
         moved = [t for t in new if t.symbol not in near and t.symbol in alignment.article.index]
-        if moved and len(new) <= 2 and 1 <= len(old) <= 3 and before.size + after.size >= 3:
+        # Where names have capitals, only the subject is tested. Other words are often synonyms.
+        is_tested = before.end <= 1 or not alignment.article.has_case
+        if (
+            is_tested
+            and moved
+            and len(new) <= 2
+            and 1 <= len(old) <= 3
+            and before.size + after.size >= 3
+        ):
             strength = _strength(alignment, after._replace(size=before.size + after.size))
             replaced = " ".join(term.text for term in old)
             message = f'"{moved[0].text}" stands where the article has "{replaced}"'
             yield Fault("word", strength, message)
 
 
-def _has_context(alignment: Alignment, run: Run) -> bool:
-    """Returns whether a run is more than a chance match, such as "in <name>"."""
-    copied = sum(each.size for each in alignment.runs[run.sentence])
-    terms = alignment.terms[run.start : run.end]
-    has_word = any(term.is_content and term.symbol[0] != "<" for term in terms)
-    return (run.size >= 3 and has_word) or (run.size >= 2 and copied >= 0.9 * len(alignment.terms))
-
-
 def _strength(alignment: Alignment, run: Run) -> float:
     """Returns how sure a change is: the more of the claim is copied around it, the surer."""
-    copied = sum(each.size for each in alignment.runs[run.sentence]) / len(alignment.terms)
-    return min(1.0, run.size / min(_SURE, len(alignment.terms))) * copied
+    return min(1.0, run.size / min(_SURE, len(alignment.terms))) * alignment.copied(run.sentence)
 
 
 def _agrees(alignment: Alignment, ours: Term, position: int, run: Run) -> bool:
@@ -143,8 +163,7 @@ def _antecedents(alignment: Alignment, number: int, at: int) -> list[Term]:
 def _changed_negations(alignment: Alignment) -> Iterator[Fault]:
     """Finds copied words that are negated only in the claim, or only in the article."""
     for position, term in enumerate(alignment.terms):
-        runs = [run for run in alignment.sources(position) if _has_context(alignment, run)]
-        runs = [run for run in runs if run.size >= 0.7 * runs[0].size]
+        runs = alignment.sources(position)
         if not runs or not (term.negation or alignment.counterpart(position, runs[0]).negation):
             continue
         ours = _negation_near(alignment.terms, position)
@@ -184,9 +203,11 @@ def _changed_speaker(alignment: Alignment) -> Iterator[Fault]:
     sentence = alignment.sentence(run.sentence)
     # The speaker is named outside the copied words, or else in the sentences before.
     outside = sentence[: run.at + 1] + sentence[run.at + run.size - 1 :]
-    theirs = _names(_speakers(sentence))
+    speakers = _speakers(sentence)
+    theirs = _names(speakers)
     possible = theirs + _names(outside)
-    possible += [] if theirs else _antecedents(alignment, run.sentence, 0)
+    if not theirs and (speakers or not possible):
+        possible += _antecedents(alignment, run.sentence, 0)
     if not any(_is_among(alignment, name, possible) for name in ours):
         whose = f'"{theirs[0].text}"' if theirs else "someone else"
         message = f'the article gives these words to {whose}, not to "{ours[0].text}"'
@@ -212,7 +233,8 @@ def _joins(alignment: Alignment) -> Iterator[Fault]:
 
 def _only_in(alignment: Alignment, positions: range, other: int) -> bool:
     """Returns whether most words at these positions of the claim are not in the other sentence."""
-    terms = (alignment.terms[position] for position in positions)
-    words = [term.symbol for term in terms if term.is_content and term.symbol != NAME]
-    held = {term.symbol for term in alignment.sentence(other)}
-    return 2 * sum(word not in held for word in words) > len(words)
+    terms = [term for i in positions if (term := alignment.terms[i]).is_content]
+    held = {key for term in alignment.sentence(other) for key in term.keys}
+    new = [term for term in terms if not held.issuperset(term.keys)]
+    # A name alone is no second statement: it may stand for the other sentence's pronoun.
+    return 2 * len(new) > len(terms) and any(term.symbol != NAME for term in new)

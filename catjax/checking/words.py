@@ -12,7 +12,9 @@ from catjax.text import facts
 
 #: The key of a punctuation mark that keeps two names, or two numbers, apart.
 BREAK = ","
-_WORD = re.compile(rf"['’](?:t|s|re|ve|ll|d|m)\b|{facts.TERM.pattern}|[,;:()\"“”–—%]|--")
+_SPACED_NUMBER = r"\d{1,3}(?:, \d{3})+(?!\d)"  # Detokenized text has "1, 200".
+_ENDING, _MARK = r"['’](?:t|s|re|ve|ll|d|m)\b", r"[,;:()\"“”–—%]|--"
+_WORD = re.compile("|".join([_ENDING, _SPACED_NUMBER, facts.TERM.pattern, _MARK]))
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
 _SAME = {"'t": "not", "cannot": "not", "m": "million", "bn": "billion", "%": "percent", "one": "1"}
 _SAME |= {"said": "say", "says": "say", "told": "tell", "wrote": "write", "found": "find"}
@@ -27,7 +29,7 @@ def words_of(sentence: str) -> list[str]:
 @functools.lru_cache(1 << 17)
 def key_of(word: str) -> str:
     """Returns the form in which a word is compared: without case, accents and ending."""
-    lower = word.lower().replace("’", "'")
+    lower = word.lower().replace("’", "'").replace(" ", "")
     if lower in _SAME:
         return _SAME[lower]
     if not lower[-1].isalnum() and len(lower) < 3:

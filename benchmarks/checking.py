@@ -1,0 +1,212 @@
+"""Fits the shipped checkers, and measures them against people's labels and against edits.
+
+`fit` reads only the validation labels and training articles. A model's scores are kept in --cache.
+"""
+
+import argparse
+import dataclasses
+import gzip
+import json
+import pathlib
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import edits
+import numpy as np
+from sklearn import metrics, model_selection
+
+from catjax.checking import calibration, features, fitting
+from catjax.checking.checker import Checker, open_checker
+from catjax.evaluation.analyses.spans import words_of
+from catjax.io import paths
+
+_FITTED = pathlib.Path(calibration.__file__).parent / "fitted"
+_PULL = 0.3  # The L2 penalty on the weights.
+_EDITS_COUNT = 0.4  # All edits together count this much beside all labelled summaries.
+Rows = list[dict[str, Any]]
+
+
+def main() -> None:
+    """Runs one step for one checker, and prints its table."""
+    steps = {"fit": fit, "people": people, "edits": against_edits, "writers": writers, "cost": cost}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("step", choices=steps)
+    parser.add_argument("--data", required=True, type=pathlib.Path)
+    parser.add_argument("--checker")
+    parser.add_argument("--edits", type=int, default=60, help="of each kind")
+    parser.add_argument(
+        "--summaries", type=pathlib.Path, help="for `cost`: summaries of the cased test articles"
+    )
+    parser.add_argument("--cache", type=pathlib.Path, default="runs/checking")
+    args = parser.parse_args()
+    checker = open_checker(args.checker)
+    if checker.judge and args.step != "cost":
+        _keep_scores(checker.judge, args.cache / f"{checker.judge.fingerprint[:16]}.jsonl")
+    steps[args.step](checker, args)
+
+
+def fit(checker: Checker, args: argparse.Namespace) -> None:
+    """Writes the checker's file in the package, and prints cross-validated scores."""
+    rows = _read(args.data / "labels/faithfulness-validation.jsonl.gz")
+    sources = "cnndm-train/train.jsonl.gz", "long/train-00.jsonl.gz"
+    made = list(edits.edits(_articles(args.data, sources), args.edits))
+    # Some data sets are in lower case, so every fourth edit is too.
+    made = [edits.Edit(*map(str.lower, e)) if n % 4 == 3 else e for n, e in enumerate(made)]
+    pairs = [(row["article"], row["summary"]) for row in rows]
+    pairs += [(edit.article, text) for edit in made for text in (edit.true, edit.false)]
+    examples = list(checker.features(pairs))
+    faithful = np.array([row["faithful"] for row in rows] + [True, False] * len(made))
+    sets = np.array([row["set"] for row in rows] + ["edits"] * 2 * len(made))
+    # Both labels count alike in every set, so that a set's share of errors teaches nothing.
+    sizes = np.array(
+        [np.sum((sets == s) & (faithful == f)) for s, f in zip(sets, faithful, strict=True)]
+    )
+    counts = np.where(sets == "edits", _EDITS_COUNT, 1 / 4) * len(rows) / 2 / sizes
+    names = [*features.NAMES, *[calibration.MODEL] * bool(checker.judge)]
+    start = dataclasses.replace(checker.calibration, bias=0, weights=dict.fromkeys(names, 0))
+
+    def fitted(chosen: np.ndarray) -> calibration.Calibration:
+        own = [examples[i] for i in chosen]
+        return fitting.fit_weights(start, own, faithful[chosen], counts[chosen], _PULL)
+
+    held_out = np.zeros(len(pairs))
+    folds = model_selection.GroupKFold(10).split(pairs, groups=[article for article, _ in pairs])
+    for train, test in folds:
+        held_out[test] = fitting.supports(fitted(train), [examples[i] for i in test])
+    final = dataclasses.replace(fitted(np.arange(len(pairs))), threshold=0.5)
+    final.save(paths.path(_FITTED / f"{final.kind}.json"))
+    print(final)
+    scores = {"trigrams": _trigrams(rows), "cross-validated": held_out[: len(rows)]}
+    if checker.judge:
+        doubts = [max(claim.get(calibration.MODEL, 0) for claim in each) for each in examples]
+        scores["the model alone"] = np.exp(-np.array(doubts[: len(rows)]))
+    _print_sets(rows, scores, final.threshold)
+    _print_edits(made, held_out[len(rows) :] < final.threshold)
+
+
+def people(checker: Checker, args: argparse.Namespace) -> None:
+    """Scores the test labels, beside the share of trigrams that are in the article."""
+    rows = _read(args.data / "labels/faithfulness-test.jsonl.gz")
+    support = np.array(
+        [c.support for c in checker.check((r["article"], r["summary"]) for r in rows)]
+    )
+    _print_sets(rows, {"checker": support}, checker.calibration.threshold)
+    known = _read(args.data / "labels/faithfulness-validation.jsonl.gz")
+    threshold = fitting.fit_threshold(_trigrams(known), np.array([r["faithful"] for r in known]))
+    _print_sets(rows, {"trigrams": _trigrams(rows)}, threshold)
+    faithful = np.array([row["faithful"] for row in rows])
+    misses, alarms = fitting.error_rates(support < checker.calibration.threshold, faithful)
+    print(f"\nIt passes {misses:.0%} of the unfaithful, and flags {alarms:.0%} of the faithful.")
+    for low in range(0, 10, 2):
+        own = faithful[np.minimum(support * 10, 9.9) // 2 * 2 == low]
+        print(f"Support from {low / 10}: {len(own)} summaries, {own.mean():.0%} faithful")
+
+
+def against_edits(checker: Checker, args: argparse.Namespace) -> None:
+    """Edits sentences of test articles, and counts the flags."""
+    sources = "cnndm-train/test-cased.jsonl.gz", "long/test.jsonl.gz"
+    made = list(edits.edits(_articles(args.data, sources), args.edits))
+    found = checker.check((e.article, text) for e in made for text in (e.true, e.false))
+    _print_edits(made, np.array([not checked.supported for checked in found]))
+
+
+def writers(checker: Checker, args: argparse.Namespace) -> None:
+    """Counts the flags on professional writers' sentences, and prints twenty to be read."""
+    rows = _read(args.data / "labels/writers.jsonl.gz")
+    pairs = [(row["article"], text) for row in rows for text in row["references"]]
+    found = [
+        (a, s) for (a, _), c in zip(pairs, checker.check(pairs), strict=True) for s in c.sentences
+    ]
+    flagged = [(article, sentence) for article, sentence in found if not sentence.supported]
+    print(f"{len(flagged)} of {len(found)} sentences are flagged")
+    for number in np.linspace(0, len(flagged) - 1, 20).astype(int):
+        article, sentence = flagged[number]
+        print(f"\n{sentence.support:.2f} {sentence.text} {sentence.reasons}")
+        print(*(f"  > {article[start:end]}" for start, end in sentence.evidence), sep="\n")
+
+
+def cost(checker: Checker, args: argparse.Namespace) -> None:
+    """Times the checker, once warm, on articles of the usual length and of ten times that."""
+    articles = [row["article"] for row in _read(args.data / "cnndm-train/test-cased.jsonl.gz")]
+    summaries = [json.loads(line)["summary"] for line in args.summaries.read_bytes().splitlines()]
+    longer = ["\n\n".join(np.roll(articles, -i)[:10]) for i in range(len(summaries))]
+    list(checker.check(zip(articles, summaries, strict=False)))
+    for name, texts in ("usual", articles[: len(summaries)]), ("ten times", longer):
+        start = time.perf_counter()
+        list(checker.check(zip(texts, summaries, strict=True)))
+        seconds, words = time.perf_counter() - start, np.mean([len(t.split()) for t in texts])
+        print(f"{name}: {words:.0f} words, {1000 * seconds / len(summaries):.1f} ms a summary")
+
+
+def _read(file: pathlib.Path) -> Rows:
+    with gzip.open(file) as lines:
+        return list(map(json.loads, lines))
+
+
+def _articles(data: pathlib.Path, sources: Sequence[str]) -> list[str]:
+    return [row["article"] for source in sources for row in _read(data / source)[:1000]]
+
+
+def _keep_scores(judge: Any, file: pathlib.Path) -> None:
+    """Makes the judge read each pair only once, over all runs."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    known = dict(map(json.loads, file.read_text().splitlines())) if file.exists() else {}
+    compute = judge.scores
+
+    def scores(pairs: Sequence[tuple[str, str]]) -> np.ndarray:
+        keys = {pair: paths.sha256(json.dumps(pair).encode()) for pair in pairs}
+        new = [pair for pair in pairs if keys[pair] not in known]
+        found = dict(zip(map(keys.get, new), compute(new).tolist(), strict=True))
+        with file.open("a") as out:
+            out.writelines(json.dumps(item) + "\n" for item in found.items())
+        known.update(found)
+        return np.array([known[keys[pair]] for pair in pairs])
+
+    judge.scores = scores
+
+
+def _trigrams(rows: Rows) -> np.ndarray:
+    """Returns the share of each summary's trigrams that its article has."""
+
+    def trigrams(text: str) -> list[tuple[str, ...]]:
+        words = words_of(text)
+        return list(zip(words, words[1:], words[2:], strict=False))
+
+    pairs = ((set(trigrams(row["article"])), trigrams(row["summary"])) for row in rows)
+    return np.array([np.mean([each in known for each in own]) for known, own in pairs])
+
+
+def _print_sets(rows: Rows, scores: dict[str, np.ndarray], threshold: float) -> None:
+    """Prints AUC and balanced accuracy by set, with intervals from resampling each set."""
+    faithful, sets = (np.array([row[key] for row in rows]) for key in ("faithful", "set"))
+    members = {name: np.flatnonzero(sets == name) for name in sorted(set(sets))}
+    rng = np.random.default_rng(0)
+    samples = [[own, *rng.choice(own, (300, len(own)))] for own in members.values()]
+    print(f"\n| | {' | '.join(members)} | Mean |\n|---|{'---:|' * (len(members) + 1)}")
+    for name, score in scores.items():
+        # Balanced accuracy is the AUC of the verdicts.
+        for measure, values in ("AUC", score), ("balanced accuracy", score >= threshold):
+            table = np.array(
+                [[metrics.roc_auc_score(faithful[i], values[i]) for i in own] for own in samples]
+            )
+            table = np.vstack([table, table.mean(0)]) * (1 if measure == "AUC" else 100)
+            digits = 3 if measure == "AUC" else 1
+            cells = (
+                f"{own[0]:.{digits}f} ({low:.{digits - 1}f}–{high:.{digits - 1}f})"
+                for own in table
+                for low, high in [np.percentile(own[1:], [2.5, 97.5])]
+            )
+            print(f"| {name}, {measure} | {' | '.join(cells)} |")
+
+
+def _print_edits(made: Sequence[edits.Edit], flagged: np.ndarray) -> None:
+    """Prints the share flagged of each kind. `flagged` has each true sentence, then its edit."""
+    kinds = np.array([edit.kind for edit in made])
+    groups = {kind: flagged[1::2][kinds == kind] for kind in edits.RULES}
+    for name, own in (groups | {"untouched": flagged[::2]}).items():
+        print(f"{name}: {own.sum()} of {len(own)} flagged ({own.mean():.0%})")
+
+
+if __name__ == "__main__":
+    main()
