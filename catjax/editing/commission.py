@@ -9,6 +9,7 @@ from catjax.decoding.summarizer import Summary
 from catjax.editing import passages, prose
 from catjax.editing.layout import Layout
 from catjax.editing.names import Keyword
+from catjax.editing.shortening import shortens
 from catjax.editing.source import Source
 from catjax.editing.verdicts import Verdicts
 from catjax.editing.writer import Writer
@@ -17,7 +18,7 @@ from catjax.text.sentences import split_sentences
 
 # A draft is one sentence from a short passage. A small reward is enough to keep the keyword in it,
 # and too small to make the model open with the keyword and go on with someone else's sentence.
-_DRAFT_TOKENS, _MIN_DRAFT_TOKENS, _DRAFT_BETA = 56, 8, 3.0
+_DRAFT_TOKENS, _MIN_DRAFT_TOKENS, _DRAFT_BETA = 56, 8, 5.0
 _DRAFTS = 4  # How many of a search's summaries are looked at.
 _SUPPORT_WEIGHT = 10.0  # What a draft's support counts for, beside its worth to the summary.
 
@@ -87,11 +88,22 @@ class Commission:
         ]
 
     def usable(self, written: Summary) -> Iterator[str]:
-        """Yields the sentences of a search's summaries that hold a keyword and stand alone."""
+        """Yields the drafts that stand alone, and shorten what the article says of a keyword."""
         for summary in (written, *written.alternatives):
-            for sentence in map(prose.without_link, _whole_sentences(summary)):
-                if any(k.is_in(sentence) for k in self._wanted) and prose.stands_alone(sentence):
-                    yield sentence
+            for sentence in _whole_sentences(summary):
+                draft = self._source.names.recased(prose.without_link(sentence))
+                held = [keyword for keyword in self._ranked if keyword.is_in(draft)]
+                if (
+                    held
+                    and prose.stands_alone(draft)
+                    and all(self._keeps_role(k, draft) for k in held)
+                ):
+                    yield draft
+
+    def _keeps_role(self, keyword: Keyword, draft: str) -> bool:
+        names = self._source.names
+        originals = (names.introduce(self._source.sentences[n]) for n in self._ranked[keyword])
+        return any(shortens(draft, original, keyword) for original in originals)
 
     def finish(self) -> Summary:
         """Returns the summary and its runners-up, each with as many keywords as could be added."""

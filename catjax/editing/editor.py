@@ -95,7 +95,7 @@ class Editor(Summarizer):
         return self._open_checker(name, options.get("threshold"))
 
     def _drafts(self, record: Record, options: dict[str, Any]) -> bool:
-        """Returns whether the record's keywords are an order, and not left to the paper's reward."""
+        """Returns whether the record's keywords are an order, and not left to the reward."""
         is_rewarded = options.get("beta") is not None or options.get("given_beta") is not None
         return bool(self._writer and (record.required or record.keywords) and not is_rewarded)
 

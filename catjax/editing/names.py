@@ -64,6 +64,7 @@ class Names:
         self.article, self.has_case = article, article != article.lower()
         #: The words that the article writes without a capital.
         self.lower = {word for word in _WORD.findall(article) if word.islower()}
+        self._capitals: dict[str, str] = {}
         #: For each last word, the words before it in each of its full names.
         self.given: dict[str, list[list[str]]] = collections.defaultdict(list)
         #: The last words of the names that follow "the" or "in", as a person's does not.
@@ -74,6 +75,7 @@ class Names:
             *given, last = words
             before = article[max(0, start - 8) : start]
             self._first_use.setdefault(last, words)
+            self._capitals |= {w.lower(): w for w in words if w.lower() not in self.lower}
             if given and not any(set(given) & set(other) for other in self.given[last]):
                 self.given[last].append(given)
             if honorific := _HONORIFIC.search(before):
@@ -111,7 +113,7 @@ class Names:
         return " ".join(words) if is_sure else None
 
     def lone_surnames(self, text: str) -> Iterator[tuple[int, str]]:
-        """Yields the offset of each surname that a text uses before its full name, with the word."""
+        """Yields each surname that a text uses before its full name, after its offset."""
         seen: set[str] = set()
         for start, words in self.find(text):
             is_thing = _BEFORE_A_THING.search(text[max(0, start - 8) : start])
@@ -123,6 +125,12 @@ class Names:
             ):
                 yield start, words[0]
             seen.add(words[-1])
+
+    def recased(self, text: str) -> str:
+        """Gives capitals back to the article's names, which T5 often writes without."""
+        if text == text.lower():  # A model with a vocabulary of words has no capitals at all.
+            return text
+        return _WORD.sub(lambda word: self._capitals.get(word[0], word[0]), text)
 
     def introduce(self, sentence: str, before: str = "") -> str:
         """Gives each surname its full name, unless the text `before` has that surname already.
@@ -170,6 +178,21 @@ class Keyword:
         if self._folded and self._folded in fold(f" {text} "):
             return True
         return any(mentions(self.text, text))
+
+    def replaced(self, text: str, mark: str) -> str:
+        """Returns the text with `mark` in place of each use of the keyword or its surname."""
+        spans = [match.span() for match in mentions(self._surname or self.text, text)]
+        if self._folded and not spans:  # It has other accents here.
+            keys, words = self._folded.split(), list(re.finditer(r"[^\W_]+", text))
+            runs = (words[n : n + len(keys)] for n in range(len(words)))
+            same = (run for run in runs if [fold(word[0]) for word in run] == keys)
+            spans = [(run[0].start(), run[-1].end()) for run in same]
+        for start, end in reversed(spans):
+            head = text[:start].split(" ")
+            while len(head) > 1 and head[-2] in self._given:
+                del head[-2]
+            text = f"{' '.join(head)}{mark}{text[end:]}"
+        return text
 
     def _has_surname(self, text: str) -> bool:
         for _, (*given, last) in self._names.find(text):

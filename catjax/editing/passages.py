@@ -7,7 +7,8 @@ from catjax.editing.names import Keyword
 from catjax.editing.source import Source
 from catjax.text.orders import Ban, count_words, has_stop
 
-_PASSAGE_WORDS = 80  # With BART and T5, that nearly always fits the smallest compiled length.
+# Further sentences join a passage up to this many words. From more, a model writes about others.
+_PASSAGE_WORDS = 45
 _MENTIONS = 40  # Only this many of the sentences that hold a keyword are ranked.
 _QUOTED_SENTENCES = 3
 
@@ -28,7 +29,7 @@ def ranked(
             + 4 * prose.stands_alone(text)
             + 2 * has_stop(text)  # A heading or a caption has none.
             + 2 * keyword.is_in(prose.outside_quotations(text))
-            + 0.5 * keyword.is_spelled_out(text)
+            + keyword.is_spelled_out(text)
             + 2 * sum(other.is_in(text) for other in others)
             - 4 * bool(ban.found_in(text))
         )
@@ -43,20 +44,17 @@ def passage(source: Source, numbers: list[int]) -> str:
     surname has its full name at its first use.
     """
     chosen = list(_with_context(source, numbers[0]))
-    for number in [chosen[-1] + 1, *numbers[1:]]:
-        if number in chosen or number == len(source.sentences):
-            continue
-        text = source.sentences[number]
-        goes_on = (
-            number == chosen[-1] + 1 and prose.leans(text) and not prose.has_half_quotation(text)
-        )
+    for number in numbers[1:]:
         words = sum(count_words(source.sentences[n]) for n in (*chosen, number))
-        if words <= _PASSAGE_WORDS and (
-            goes_on or (number in numbers and prose.stands_alone(text))
+        if (
+            words <= _PASSAGE_WORDS
+            and number not in chosen
+            and prose.stands_alone(source.sentences[number])
         ):
             chosen.append(number)
     first, *rest = (source.sentences[number] for number in chosen)
-    return source.names.introduce(" ".join([prose.without_link(first), *rest]))
+    texts = map(prose.speaker_first, [prose.without_link(first), *rest])
+    return source.names.introduce(" ".join(texts))
 
 
 def quotations(source: Source, numbers: list[int]) -> list[tuple[str, ...]]:
@@ -65,12 +63,15 @@ def quotations(source: Source, numbers: list[int]) -> list[tuple[str, ...]]:
     Those that stand alone come first. A sentence that does not is tried with its neighbours, and
     last by itself if no pronoun could then be taken for someone else.
     """
-    runs = [tuple(source.sentences[n] for n in _with_context(source, each)) for each in numbers]
+
+    def texts(run: Sequence[int]) -> tuple[str, ...]:
+        first, *rest = (source.sentences[number] for number in run)
+        return prose.without_link(first), *rest
+
+    runs = [texts(_with_context(source, number)) for number in numbers]
     runs.sort(key=lambda run: (not prose.stands_alone(" ".join(run)), len(run)))
-    alone = [(source.sentences[number],) for number in numbers]
-    return list(
-        dict.fromkeys(runs + [run for run in alone if not prose.leans(prose.without_link(run[0]))])
-    )
+    alone = (texts([number]) for number in numbers)
+    return list(dict.fromkeys(runs + [run for run in alone if not prose.leans(run[0])]))
 
 
 def _with_context(source: Source, number: int) -> range:

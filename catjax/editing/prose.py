@@ -1,11 +1,12 @@
-"""Tells whether a sentence can be read by itself, away from the sentence before it."""
+"""Tells whether a sentence can be read by itself, and makes small changes so that it can."""
 
 import re
 
 from catjax.text.orders import count_words, is_whole
 
 _DATELINE = re.compile(
-    r"^(?:[^.!?()]{0,40}\([A-Z][\w. ]{1,20}\)\s*(?:--|[—–-])?|[A-Z ,]{4,30} (?:--|[—–]))\s*(?=\S)"
+    r"^(?:[^.!?()]{0,40}\([A-Z][\w. ]{1,20}\)(?:\s*(?:--|[—–-])\s*|(?=[A-Z\"“]))"
+    r"|[A-Z ,]{4,30} (?:--|[—–]) )(?=\S)"
 )
 _LINK = re.compile(
     r"^(?:(?:but|and|yet)\b,?|(?:however|meanwhile|still|also|instead|moreover|nevertheless|"
@@ -13,16 +14,25 @@ _LINK = re.compile(
     re.IGNORECASE,
 )
 _POINTS_BACK = re.compile(
-    r"\W*(?:he|she|they|it|his|her|their|its|this|that|these|those|there(?! (?:is|are|w|ha))|such|"
-    r"both|neither|another|others?|then|so|or|nor|which|because|"
-    r"the (?:man|woman|men|women|boy|girl|pair|couple|two|latter|former(?=,)|other|same|\d+-year-old))\b",
+    r"\W*(?:he|she|they|his|her|their)\b|(?:it|its|this|that|these|those|such|both|neither|"
+    r"another|others?|then|so|or|nor|which|because|there(?! (?:is|are|w|ha))|"
+    r"the (?:m[ae]n|wom[ae]n|boy|girl|pair|couple|two|latter|other|same|\d+-year-old))\b",
     re.IGNORECASE,
 )
 _PRONOUN = re.compile(r"\b(?:he|she|him|his|her|they|them|their)\b", re.IGNORECASE)
+_CLAUSE = re.compile(r"\W*(?:\w+ing|after|before|when|while|as|if|in|on|at|for)\b", re.IGNORECASE)
+_NOUN = re.compile(r"(?<=[\w,] )[A-Z]|\b(?:the|an?) \w")
 _SPEAKER = re.compile(r"\b(?:I|[Ww]e|[Mm]y|[Oo]ur|me|us|[Yy]ou|[Yy]our)\b")
-_QUOTATION = re.compile(r""""[^"]*"|“[^“”]*”|``.*?''|(?<!\w)['‘`](?=\S).*?\S ?['’](?!\w)""")
+_QUOTATION = re.compile(
+    r"""(?<![\w.,])"(?=\S)[^"]*"(?!\w)|“[^“”]*”|``.*?''|(?<![\w.,])['‘`](?=\S).*?\S ?['’](?!\w)"""
+)
 _LONE_MARK = re.compile(r"""["“”]|``|''|(?<![\w.])[‘'](?=[A-Z])|[.,!?]['’](?!\w)""")
-_NOUN = re.compile(r"(?<=[\w,] )[A-Z]|\b(?:the|an?) \w", re.UNICODE)
+_SAYS = "(?:said|says|say|wrote|writes|added|adds|explained|explains|warned|warns|argued|argues)"
+# What was said, a comma, and then "said Jo Reed, a nurse" or "Jo Reed, a nurse, said on Monday".
+_SPEAKER_LAST = re.compile(
+    rf"""(?P<said>.+?),(?P<mark>["”'’]?) (?:(?P<verb>{_SAYS}) (?P<after>[^"“”]+?)"""
+    rf"""|(?P<before>(?!who|which|and|but)[^"“”,]+(?:,[^"“”,]+,)?) (?P<end>{_SAYS})\b[^"“”,]*?)\.?"""
+)
 _MIN_WORDS = 4
 
 
@@ -37,6 +47,22 @@ def without_link(sentence: str) -> str:
     return rest[0].upper() + rest[1:] if sentence[0].isupper() else rest
 
 
+def speaker_first(sentence: str) -> str:
+    """Turns '"It is old," said Jo Reed.' into 'Jo Reed said "It is old."'.
+
+    A model that shortens the first form drops the speaker. Any other sentence stays as it is.
+    """
+    parts = _SPEAKER_LAST.fullmatch(sentence)
+    # Without quotation marks, "Ann, who saw it, said Bo fell" would look the same.
+    if not parts or (not parts["mark"] and (parts["verb"] or "," in parts["before"])):
+        return sentence
+    speaker, said = parts["after"] or parts["before"], parts["said"] + "." + parts["mark"]
+    if has_half_quotation(said) or (parts["mark"] and not _QUOTATION.fullmatch(said)):
+        return sentence
+    speaker += "," * ("," in speaker and not speaker.endswith(","))
+    return f"{speaker[0].upper()}{speaker[1:]} {parts['verb'] or parts['end']} {said}"
+
+
 def outside_quotations(text: str) -> str:
     """Returns the text with a mark in place of each whole quotation."""
     return _QUOTATION.sub("…", text)
@@ -48,21 +74,15 @@ def has_half_quotation(text: str) -> bool:
 
 
 def leans(sentence: str) -> bool:
-    """Returns whether a sentence needs the one before, as one that opens with "He" or "But" does."""
+    """Returns whether a sentence needs the one before, as if it opens with "He" or "But"."""
     if _LINK.match(sentence) or _POINTS_BACK.match(sentence):
         return True
     own = outside_quotations(sentence)
-    pronoun = _PRONOUN.search(own)
-    if not pronoun:
+    if not (pronoun := _PRONOUN.search(own)):
         return False
     # A pronoun needs someone to stand for: the sentence's subject, or a noun before it.
     before = own[: pronoun.start()]
-    opens_with_clause = re.match(
-        r"\W*(?:\w+ing|after|before|when|while|as|if|in|on|at|for)\b", own, re.I
-    )
-    if not re.search(r"\w", before) or (opens_with_clause and not _NOUN.search(before)):
-        return True
-    return False
+    return not re.search(r"\w", before) or bool(_CLAUSE.match(own) and not _NOUN.search(before))
 
 
 def stands_alone(text: str) -> bool:

@@ -23,24 +23,24 @@ from catjax.text.orders import has_stop
 #: The weight of each cue that a sentence opens a story. None of them is its position.
 #: `python benchmarks/editing.py fit` finds them.
 WEIGHTS = {
-    "central": 1.0,
-    "central next": 0.0,
-    "like previous": 0.0,
-    "like next": 0.0,
-    "words": 0.0,
-    "leans": -1.0,
-    "quotation": 0.0,
-    "speech": 0.0,
-    "heading": 0.0,
-    "in paragraph": 0.0,
-    "indefinite": 0.0,
-    "perfect": 0.0,
-    "lone surname": 0.0,
-    "full name": 0.0,
-    "strangers": 0.0,
+    "central": 0.84,
+    "central next": 0.28,
+    "like previous": -2.77,
+    "like next": 0.64,
+    "words": -0.93,
+    "leans": -0.93,
+    "quotation": -1.52,
+    "speech": -0.36,
+    "heading": -0.9,
+    "in paragraph": -5.39,
+    "indefinite": 0.91,
+    "perfect": 0.75,
+    "lone surname": -0.32,
+    "full name": 0.49,
+    "strangers": -3.77,
 }
 #: What the article's own first sentence gets on top, so that it yields only to a much better one.
-FIRST_BONUS = 4.0
+FIRST_BONUS = 3.5
 #: The share of the window that goes to the opening and the sentences straight after it.
 OPENING_SHARE = 0.6
 _NEIGHBOURS = 3
@@ -131,8 +131,8 @@ def cues(source: Source) -> np.ndarray:
 def _introductions(source: Source) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Returns three numbers for each sentence, about people whom the article also calls by surname.
 
-    They say whether it has a surname alone, whether it has a full name, and how many people a reader
-    who started there would meet by their surname first. A story gives the full name first.
+    They say whether it has a surname alone, whether it has a full name, and how many people a
+    reader who started there would meet by their surname first. A story gives the full name first.
     """
     uses: dict[str, dict[int, bool]] = collections.defaultdict(dict)
     for number, text in enumerate(source.sentences):

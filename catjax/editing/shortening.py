@@ -1,0 +1,82 @@
+"""Tells whether a draft only shortens a sentence, and leaves the keyword in its role.
+
+A checker weighs a sentence as a whole, and can pass "The council asks for a cut" where traders have
+asked the council for one. That is the very error that steering invites, so it has its own rules.
+"""
+
+import itertools
+
+from catjax.checking.words import BREAK, FUNCTION_WORDS, NEGATIONS, SPEECH, key_of, words_of
+from catjax.editing import prose
+from catjax.editing.names import Keyword
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(map(key_of, words.split()))
+
+
+_KEYWORD, _SAY = "thekeyword", key_of("say")
+_SAME = dict.fromkeys(_set("tell add added explain write state"), _SAY)
+#: A draft that drops one of these from the stretch that it keeps says more than the article does.
+_HEDGES = NEGATIONS | _set(
+    "allegedly alleged reportedly apparently accused suspected if unless whether may might could "
+    "would former late almost nearly"
+)
+_PREPOSITIONS = _set(
+    "of for with to by from against about at on in into over under between like than"
+)
+_OPTIONAL = FUNCTION_WORDS - _HEDGES - {_SAY}
+_FILLERS = _set("a an the that also has have had is are was were who , ")
+
+
+def shortens(draft: str, sentence: str, keyword: Keyword) -> bool:
+    """Returns whether the draft has only words of the sentence, in their order.
+
+    Tenses and small words may change, and the speaker may move to the other end.
+    """
+    if keyword.is_in(prose.outside_quotations(draft)) > keyword.is_in(
+        prose.outside_quotations(sentence)
+    ):
+        return False  # Someone's words about the keyword have become a fact.
+    ours, theirs = (_keys(prose.speaker_first(text), keyword) for text in (draft, sentence))
+    if _SAY in ours and _is_part(_keys(draft, keyword), _keys(sentence, keyword)):
+        return True
+    return _is_part(ours, theirs)
+
+
+def _keys(text: str, keyword: Keyword) -> list[str]:
+    keys = map(key_of, words_of(keyword.replaced(text, _KEYWORD)))
+    return [_SAME.get(key, key) for key in keys]
+
+
+def _is_part(ours: list[str], theirs: list[str]) -> bool:
+    needed = [(i, key) for i, key in enumerate(ours) if key not in _OPTIONAL]
+    for start in (at for at, key in enumerate(theirs) if needed and key == needed[0][1]):
+        rest = itertools.islice(enumerate(theirs), start, None)
+        places = [next((at for at, other in rest if other == key), -1) for _, key in needed]
+        if -1 in places or _KEYWORD not in ours:
+            return False
+        dropped = {key for at, key in enumerate(theirs[: places[-1]]) if at not in places}
+        # "Ann said Bo lied" may not become "Bo lied", nor "Ann lied".
+        has_claim = not dropped.isdisjoint(SPEECH) and SPEECH.isdisjoint(ours)
+        own = ours.index(_KEYWORD)
+        their = places[[i for i, _ in needed].index(own)]
+        if dropped.isdisjoint(_HEDGES) and not has_claim and _same_role(ours, own, theirs, their):
+            return True
+    return False
+
+
+def _same_role(ours: list[str], own: int, theirs: list[str], their: int) -> bool:
+    """Returns whether the keyword, at these places, has the same words to either side."""
+    # "The brother of Jo Reed fell" may not become "Jo Reed fell".
+    small = [key for key in theirs[max(0, their - 4) : their] if key in FUNCTION_WORDS]
+    last = next((key for key in reversed(small) if key not in ("a", "an", "the")), "")
+    if last in _PREPOSITIONS and last not in ours[:own]:
+        return False
+    following = next((key for key in ours[own + 1 :] if key not in _FILLERS), None)
+    if following is None:
+        return True
+    # The next word may stand after a description between commas.
+    rest = theirs[their + 1 :]
+    starts = [0] + [n + 1 for n, key in enumerate(rest) if key == BREAK == rest[0]]
+    return any(next((k for k in rest[n:] if k not in _FILLERS), None) == following for n in starts)
