@@ -13,7 +13,7 @@ from catjax.editing.shortening import shortens
 from catjax.editing.source import Source
 from catjax.editing.verdicts import Verdicts
 from catjax.editing.writer import Writer
-from catjax.text.orders import Ban, has_stop
+from catjax.text.orders import Ban, fold, has_stop
 from catjax.text.sentences import split_sentences
 
 # A draft is one sentence from a short passage. A small reward is enough to keep the keyword in it,
@@ -118,23 +118,15 @@ class Commission:
         for keyword in self._ranked:
             if not keyword.is_in(edited.summary) and (added := self._add(keyword, sentences)):
                 sentences = added[0]
-                quoted.update(added[1])
+                quoted.update(fold(f" {each} ") for each in split_sentences("\n".join(added[1])))
                 text = self._layout.join(sentences)
+                own = (fold(f" {each} ") for each in split_sentences(text))
                 edited = dataclasses.replace(
                     plain,
                     summary=text,
                     truncated=False,
-                    unmet=self.record.lengths.unmet(text)
-                    + tuple(
-                        name
-                        for name in plain.unmet
-                        if name == "banned" and self._ban.found_in(text)
-                    ),
-                    quoted=tuple(
-                        n
-                        for n, each in enumerate(split_sentences(text))
-                        if any(each[1:].rstrip(".") in q for q in quoted)
-                    ),
+                    unmet=self.record.lengths.unmet(text),
+                    quoted=tuple(n for n, each in enumerate(own) if each in quoted),
                 )
         used = [k.text for k in self._keywords if k.is_in(edited.summary)]
         return dataclasses.replace(
@@ -166,7 +158,7 @@ class Commission:
         for keep_opener in (False, True) if self._layout.is_single(summary) else (True, False):
             for new, is_quoted in choices:
                 result = self._layout.add(summary, new, is_quoted, keep_opener)
-                if result and not self._ban.found_in(" ".join(result[-len(new) - 1 :])):
+                if result and not self._ban.found_in(" ".join(result)):
                     return result, new if is_quoted else ()
         return None
 

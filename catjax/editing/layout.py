@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 
 from catjax.config import Style
@@ -60,17 +61,19 @@ class Layout:
     ) -> list[str] | None:
         """Returns the summary with `new` at its end, or None if there is no room for it.
 
-        As few sentences as possible give way, and the least useful ones. At the end, the new
-        sentence cannot come between a pronoun and the person that it stands for.
+        A sentence that `new` repeats gives way. Of the others, as few as possible do, and the least
+        useful ones. At the end, `new` cannot come between a pronoun and whom it stands for.
         """
         best: tuple[tuple[bool, int, float], list[str]] | None = None
+        repeats = {text for text in summary if self.source.repeats(text, new)}
         for kept in self._choices(summary, new, keep_opener):
             own = list(new) if is_quoted else [self.source.names.introduce(new[0], " ".join(kept))]
             for result in kept + own, kept + list(new):
                 if self._is_allowed(result, summary):
-                    lost = sum(self.source.worth(s, result) for s in summary if s not in kept)
+                    gone = set(summary).difference(kept)
+                    lost = math.fsum(self.source.worth(text, result) for text in gone)
                     is_longer = self.style == "long" and len(result) > len(summary)
-                    cost = is_longer or not self.fits(self.join(result)), -len(kept), lost
+                    cost = is_longer or not self.fits(self.join(result)), len(repeats ^ gone), lost
                     best = min(best or (cost, result), (cost, result))
                     break
         return best[1] if best else None

@@ -96,7 +96,7 @@ class Names:
 
     def _is_ordinary(self, word: str) -> bool:
         """Returns whether a word has its capital only because it opens a sentence."""
-        if word in ("Will", "Mark", "Bill") or word.endswith("."):
+        if word in ("Will", "Mark", "Bill") or word.endswith(".") or word.lower() in _PARTICLES:
             return False
         if word.lower() in self.lower or key_of(word) in FUNCTION_WORDS:
             return True

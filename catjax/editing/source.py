@@ -33,6 +33,12 @@ class Source:
         new = _keys(sentence).difference(*map(_keys, beside))
         return sum(map(self._chance, sorted(new))) - _WORD_COST * count_words(sentence)
 
+    @staticmethod
+    def repeats(sentence: str, others: Iterable[str]) -> bool:
+        """Returns whether `others` have at least four in five of a sentence's words."""
+        own = _keys(sentence)
+        return 5 * len(own.difference(*map(_keys, others))) <= len(own)
+
     def _chance(self, key: str) -> float:
         uses = self.article.index.get(key, ())[:50]
         return -math.expm1(-_CHANCE * sum((number + 2) ** -0.5 for number in uses))

@@ -112,6 +112,11 @@ def test_a_required_keyword_comes_first_if_only_one_fits(editor, pier):
     assert (found.summary, found.keywords_missing) == (HEARD, ("council",))
 
 
+def test_a_sentence_that_the_new_one_repeats_gives_way(editor, pier):
+    found = editor(PLAIN).summarize(pier, required=["reserves"])
+    assert found.startswith(f"{VOTED}\n{FERRIES}\nRepairs will take five months, and the board")
+
+
 def test_a_cut_sentence_gives_way_first(editor, pier):
     model = editor(f"{VOTED}\nRepairs will take", [ASKED], truncated=True)
     (found,) = model.decode(pier, required=["council"])

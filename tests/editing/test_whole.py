@@ -23,7 +23,7 @@ REST = [
 
 @pytest.mark.parametrize("paragraphs", [OPENING + REST, REST + OPENING], ids=["first", "last"])
 def test_the_opening_is_shown_first_wherever_it_stands(editor, paragraphs):
-    model = editor("The pier will close.", window=60)
+    model = editor("The pier will close.", window=66)
     (found,) = model.decode("\n\n".join(paragraphs), whole=True)
     shown = split_sentences(model.read[0].article)
     assert shown[:2] == OPENING and set(shown) < set(paragraphs) and not found.article_truncated
@@ -45,7 +45,7 @@ def test_the_summary_is_compared_with_all_of_the_article(editor):
     article = "\n\n".join([*OPENING, *REST, "It pleased Jo Reed."])
     model = editor("It pleased Jo Reed.", window=40)
     (found,) = model.decode(article, whole=True, banned=["jo reed"])
-    assert "Reed" not in model.read[0].article and "Reed" in model.read[0].banned
+    assert "Reed" not in model.read[0].article and "reed" in model.read[0].banned
     assert found.unsupported == ()
 
 
