@@ -16,9 +16,8 @@ from catjax.editing.writer import Writer
 from catjax.text.orders import Ban, fold, has_stop
 from catjax.text.sentences import split_sentences
 
-# A draft is one sentence from a short passage. A small reward is enough to keep the keyword in it,
-# and too small to make the model open with the keyword and go on with someone else's sentence.
-_DRAFT_TOKENS, _MIN_DRAFT_TOKENS, _DRAFT_BETA = 56, 8, 5.0
+# A draft is one sentence. The reward for its opening is so large that the opening is all but given.
+_DRAFT_TOKENS, _MIN_DRAFT_TOKENS, _DRAFT_BETA = 64, 8, 40.0
 _DRAFTS = 4  # How many of a search's summaries are looked at.
 _SUPPORT_WEIGHT = 10.0  # What a draft's support counts for, beside its worth to the summary.
 
@@ -73,19 +72,21 @@ class Commission:
         groups: dict[int, list[Keyword]] = {}
         for keyword in self._wanted:
             groups.setdefault(self._ranked[keyword][0], []).append(keyword)
-        return [
-            Record(
-                passages.passage(self._source, self._ranked[group[0]]),
-                style=self._layout.style,
-                keywords=tuple(keyword.text for keyword in group),
-                source=self.record.source,
-                where=self.record.where,
-                banned=tuple(self._ban.forbidden.values()),
-                sentences=1,
-                sentence_words=self._layout.room(self._sentences),
-            )
-            for group in groups.values()
-        ]
+        return [self._request(number, group) for number, group in groups.items()]
+
+    def _request(self, number: int, keywords: list[Keyword]) -> Record:
+        texts = passages.passage(self._source, number)
+        own = next(filter(keywords[0].is_in, texts), "")
+        return Record(
+            " ".join(texts),
+            style=self._layout.style,
+            keywords=(passages.opening(own, keywords),),
+            source=self.record.source,
+            where=self.record.where,
+            banned=tuple(self._ban.forbidden.values()),
+            sentences=1,
+            sentence_words=self._layout.room(self._sentences),
+        )
 
     def usable(self, written: Summary) -> Iterator[str]:
         """Yields the drafts that stand alone, and shorten what the article says of a keyword."""

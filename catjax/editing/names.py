@@ -13,6 +13,7 @@ from catjax.text.orders import fold
 _WORD = re.compile(r"\b[A-Z]\.(?= )|[^\W\d_]+(?:(?:-|['’](?!s\b))[^\W\d_]+)*")
 _PLAIN_PHRASE = re.compile(r"[^\W\d_]+(?:[\s'’.-]+[^\W\d_]+)*")
 _PARTICLES = word_set("de del da di du la le van von der den al el bin ibn")
+_PREVIOUS = re.compile(r"([\w.'’-]{1,30}) $")
 _HONORIFIC = re.compile(r"\b(Mr|Mrs|Ms|Miss)\.? $")
 _BEFORE_A_THING = re.compile(r"\b(?:[Tt]he|[Ii]n|[Aa]t|[Aa]n?) $")
 _OPENS = re.compile(r"""(?:^|[.!?:\n"“)-]\s*)$""")
@@ -165,8 +166,8 @@ class Keyword:
         # Without capitals, nothing tells this person from another of the same surname.
         if is_person and words[-1] not in names.things and (names.has_case or written):
             *given, self._surname = words
-            self._given = set(given)
-            others = [each for each in names.given.get(words[-1], ()) if not self._given & {*each}]
+            self._given = set(map(str.lower, given))
+            others = [each for each in names.given.get(words[-1], ()) if not self._is_own(each)]
             self._is_shared = bool(others) or names.is_shared(words[-1])
 
     def is_in(self, text: str) -> bool:
@@ -179,24 +180,27 @@ class Keyword:
             return True
         return any(mentions(self.text, text))
 
-    def replaced(self, text: str, mark: str) -> str:
-        """Returns the text with `mark` in place of each use of the keyword or its surname."""
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        """Returns the start and end offsets of each use of the keyword, or of its surname."""
         spans = [match.span() for match in mentions(self._surname or self.text, text)]
         if self._folded and not spans:  # It has other accents here.
             keys, words = self._folded.split(), list(re.finditer(r"[^\W_]+", text))
             runs = (words[n : n + len(keys)] for n in range(len(words)))
             same = (run for run in runs if [fold(word[0]) for word in run] == keys)
             spans = [(run[0].start(), run[-1].end()) for run in same]
-        for start, end in reversed(spans):
-            head = text[:start].split(" ")
-            while len(head) > 1 and head[-2] in self._given:
-                del head[-2]
-            text = f"{' '.join(head)}{mark}{text[end:]}"
-        return text
+        found: list[tuple[int, int]] = []
+        for start, end in spans:
+            while (word := _PREVIOUS.search(text, 0, start)) and word[1].lower() in self._given:
+                start = word.start()
+            found = [span for span in found if span[1] <= start] + [(start, end)]
+        return found
+
+    def _is_own(self, given: list[str]) -> bool:
+        return not self._given.isdisjoint(map(str.lower, given))
 
     def _has_surname(self, text: str) -> bool:
         for _, (*given, last) in self._names.find(text):
-            if last == self._surname and (self._given & {*given} if given else not self._is_shared):
+            if last == self._surname and (self._is_own(given) if given else not self._is_shared):
                 return True
         # T5 opens a sentence in lower case, and some models write nothing else.
         lower = self._surname.lower()

@@ -7,8 +7,7 @@ from catjax.editing.names import Keyword
 from catjax.editing.source import Source
 from catjax.text.orders import Ban, count_words, has_stop
 
-# Further sentences join a passage up to this many words. From more, a model writes about others.
-_PASSAGE_WORDS = 45
+_OPENING_WORDS = 40
 _MENTIONS = 40  # Only this many of the sentences that hold a keyword are ranked.
 _QUOTED_SENTENCES = 3
 
@@ -37,24 +36,31 @@ def ranked(
     return sorted(holding, key=merit, reverse=True)
 
 
-def passage(source: Source, numbers: list[int]) -> str:
-    """Returns the text from which the model writes about a keyword. `numbers` are from `ranked`.
+def passage(source: Source, number: int) -> list[str]:
+    """Returns the sentences from which the model writes: this one, with any that it leans on.
 
-    It opens with the best sentence, since a model of news writes mostly from the opening. Each
-    surname has its full name at its first use.
+    Given more, a model writes about the others. Speakers go before their words, and each surname
+    gets its full name at its first use.
     """
-    chosen = list(_with_context(source, numbers[0]))
-    for number in numbers[1:]:
-        words = sum(count_words(source.sentences[n]) for n in (*chosen, number))
-        if (
-            words <= _PASSAGE_WORDS
-            and number not in chosen
-            and prose.stands_alone(source.sentences[number])
-        ):
-            chosen.append(number)
-    first, *rest = (source.sentences[number] for number in chosen)
-    texts = map(prose.speaker_first, [prose.without_link(first), *rest])
-    return source.names.introduce(" ".join(texts))
+    first, *rest = (source.sentences[n] for n in _with_context(source, number))
+    texts: list[str] = []
+    for text in map(prose.speaker_first, [prose.without_link(first), *rest]):
+        texts.append(source.names.introduce(text, " ".join(texts)))
+    return texts
+
+
+def opening(sentence: str, keywords: Sequence[Keyword]) -> str:
+    """Returns the start of a sentence up to its keywords, without a clause that only leads in.
+
+    A draft is rewarded for all of it. For the keyword alone, the model would open with the keyword
+    and go on with someone else's words or deeds.
+    """
+    spans = [span for keyword in keywords for span in keyword.spans(sentence)[:1]]
+    if not spans:
+        return keywords[0].text
+    start = prose.main_clause(sentence[: min(spans)[0]])
+    words = sentence[start : max(end for _, end in spans)].split()
+    return " ".join(words[-_OPENING_WORDS:])
 
 
 def quotations(source: Source, numbers: list[int]) -> list[tuple[str, ...]]:

@@ -2,6 +2,7 @@
 
 import re
 
+from catjax.text.abbreviations import word_set
 from catjax.text.orders import count_words, is_whole
 
 _DATELINE = re.compile(
@@ -21,6 +22,7 @@ _POINTS_BACK = re.compile(
 )
 _PRONOUN = re.compile(r"\b(?:he|she|him|his|her|they|them|their)\b", re.IGNORECASE)
 _CLAUSE = re.compile(r"\W*(?:\w+ing|after|before|when|while|as|if|in|on|at|for)\b", re.IGNORECASE)
+_LEAD_IN = re.compile(r"""(?:After|Before|When|While|As|In|On|At|Since|Last) [^,"“]+, (?!\d)""")
 _NOUN = re.compile(r"(?<=[\w,] )[A-Z]|\b(?:the|an?) \w")
 _SPEAKER = re.compile(r"\b(?:I|[Ww]e|[Mm]y|[Oo]ur|me|us|[Yy]ou|[Yy]our)\b")
 _QUOTATION = re.compile(
@@ -33,6 +35,10 @@ _SPEAKER_LAST = re.compile(
     rf"""(?P<said>.+?),(?P<mark>["”'’]?) (?:(?P<verb>{_SAYS}) (?P<after>[^"“”]+?)"""
     rf"""|(?P<before>(?!who|which|and|but)[^"“”,]+(?:,[^"“”,]+,)?) (?P<end>{_SAYS})\b[^"“”,]*?)\.?"""
 )
+_INTERRUPTED = re.compile(
+    rf"""^(["“][^"“”]+),(["”]) ([^"“”]*\b{_SAYS}\b[^"“”]*), ["“]([^"“”]+)\.(["”])$"""
+)
+_SMALL = word_set("The A An This That There It Some Many Most Several All No One In If When")
 _MIN_WORDS = 4
 
 
@@ -52,15 +58,24 @@ def speaker_first(sentence: str) -> str:
 
     A model that shortens the first form drops the speaker. Any other sentence stays as it is.
     """
-    parts = _SPEAKER_LAST.fullmatch(sentence)
+    whole = _INTERRUPTED.sub(r"\1 \4,\5 \3.", sentence)
+    parts = _SPEAKER_LAST.fullmatch(whole)
     # Without quotation marks, "Ann, who saw it, said Bo fell" would look the same.
     if not parts or (not parts["mark"] and (parts["verb"] or "," in parts["before"])):
         return sentence
     speaker, said = parts["after"] or parts["before"], parts["said"] + "." + parts["mark"]
     if has_half_quotation(said) or (parts["mark"] and not _QUOTATION.fullmatch(said)):
         return sentence
+    if said.split()[0] in _SMALL:
+        said = said[0].lower() + said[1:]
     speaker += "," * ("," in speaker and not speaker.endswith(","))
     return f"{speaker[0].upper()}{speaker[1:]} {parts['verb'] or parts['end']} {said}"
+
+
+def main_clause(start: str) -> int:
+    """Returns the offset, in the start of a sentence, after words such as "In the 1970s, "."""
+    lead_in = _LEAD_IN.match(start)
+    return lead_in.end() if lead_in else 0
 
 
 def outside_quotations(text: str) -> str:

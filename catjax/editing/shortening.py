@@ -17,16 +17,16 @@ def _set(words: str) -> frozenset[str]:
 
 _KEYWORD, _SAY = "thekeyword", key_of("say")
 _SAME = dict.fromkeys(_set("tell add added explain write state"), _SAY)
-#: A draft that drops one of these from the stretch that it keeps says more than the article does.
+#: A draft that keeps the word after one of these, but not the word itself, says too much.
 _HEDGES = NEGATIONS | _set(
-    "allegedly alleged reportedly apparently accused suspected if unless whether may might could "
-    "would former late almost nearly"
+    "allegedly alleged reportedly apparently accused suspected may might could former almost nearly"
 )
+_CONDITIONS = _set("if unless whether")
 _PREPOSITIONS = _set(
     "of for with to by from against about at on in into over under between like than"
 )
-_OPTIONAL = FUNCTION_WORDS - _HEDGES - {_SAY}
-_FILLERS = _set("a an the that also has have had is are was were who , ")
+_OPTIONAL = FUNCTION_WORDS - _HEDGES - _CONDITIONS - {_SAY}
+_FILLERS = _set("a an the that also has have had is are was were will would who later ,")
 
 
 def shortens(draft: str, sentence: str, keyword: Keyword) -> bool:
@@ -45,8 +45,10 @@ def shortens(draft: str, sentence: str, keyword: Keyword) -> bool:
 
 
 def _keys(text: str, keyword: Keyword) -> list[str]:
-    keys = map(key_of, words_of(keyword.replaced(text, _KEYWORD)))
-    return [_SAME.get(key, key) for key in keys]
+    for start, end in reversed(keyword.spans(text)):
+        text = f"{text[:start]} {_KEYWORD} {text[end:]}"
+    text = text.replace(f"{_KEYWORD} :", f"{_KEYWORD} said")
+    return [_SAME.get(key, key) for key in map(key_of, words_of(text))]
 
 
 def _is_part(ours: list[str], theirs: list[str]) -> bool:
@@ -56,14 +58,22 @@ def _is_part(ours: list[str], theirs: list[str]) -> bool:
         places = [next((at for at, other in rest if other == key), -1) for _, key in needed]
         if -1 in places or _KEYWORD not in ours:
             return False
-        dropped = {key for at, key in enumerate(theirs[: places[-1]]) if at not in places}
-        # "Ann said Bo lied" may not become "Bo lied", nor "Ann lied".
-        has_claim = not dropped.isdisjoint(SPEECH) and SPEECH.isdisjoint(ours)
-        own = ours.index(_KEYWORD)
-        their = places[[i for i, _ in needed].index(own)]
-        if dropped.isdisjoint(_HEDGES) and not has_claim and _same_role(ours, own, theirs, their):
+        their = places[[i for i, _ in needed].index(own := ours.index(_KEYWORD))]
+        if not _overstates(ours, theirs, places) and _same_role(ours, own, theirs, their):
             return True
     return False
+
+
+def _overstates(ours: list[str], theirs: list[str], places: list[int]) -> bool:
+    """Returns whether the draft, which keeps the sentence's words at `places`, drops a doubt."""
+    dropped = [at for at in range(places[-1]) if at not in places]
+    keys = {theirs[at] for at in dropped}
+    # "Ann said Bo lied" may not become "Bo lied", nor "Ann lied".
+    if keys & _CONDITIONS or (keys & SPEECH and SPEECH.isdisjoint(ours)):
+        return True
+    telling = [at for at, key in enumerate(theirs) if key not in _OPTIONAL]
+    pairs = itertools.pairwise(telling)
+    return any(theirs[at] in _HEDGES and at in dropped and after in places for at, after in pairs)
 
 
 def _same_role(ours: list[str], own: int, theirs: list[str], their: int) -> bool:
