@@ -87,7 +87,7 @@ def _paragraphs() -> Iterator[str]:
     yield "These fields are given to a function as keyword arguments."
     yield from _class(Reading)
     yield from _class(Scoring)
-    yield "With them go these, for ROUGE:"
+    yield "With them go these, for the metrics:"
     yield _table("Field", _fields(MetricOptions))
 
 

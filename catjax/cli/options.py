@@ -40,6 +40,21 @@ def add_device(parser: argparse.ArgumentParser, default: str | None = None) -> N
     )
 
 
+def add_support(parser: argparse._ActionsContainer, default: str) -> None:
+    """Adds --checker and --threshold to a command that measures support among other things."""
+    parser.add_argument(
+        "--checker",
+        metavar="NAME",
+        help=f"measure support with overlap, or with a model as `check` does (default: {default})",
+    )
+    parser.add_argument(
+        "--threshold",
+        type=float,
+        metavar="X",
+        help="the support, from 0 to 1, that a sentence needs (default: the checker's own)",
+    )
+
+
 def add_reading(parser: argparse.ArgumentParser, fields: Sequence[str]) -> None:
     """Adds the options for reading sources, with a --FIELD-column for each of `fields` and the id.
 

@@ -133,6 +133,7 @@ class TrainConfig(_Section):
     seed: Seed = 0
     objective: str | None = field(default=None, repr=False)
     shuffle: Literal["shards", "global"] | None = field(default=None, repr=False)
+    checker: str | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.batch_size % self.accumulation:

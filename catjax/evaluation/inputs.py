@@ -5,6 +5,7 @@ import logging
 import os
 import pathlib
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from catjax.data.records import Record, with_line_breaks
 from catjax.data.sampling import spread
@@ -16,6 +17,7 @@ from catjax.decoding.lead import Lead
 from catjax.errors import CatjaxError
 from catjax.evaluation.matching import match
 from catjax.io import paths
+from catjax.text.orders import Lengths
 
 log = logging.getLogger(__name__)
 
@@ -34,10 +36,10 @@ class System:
     keywords: list[tuple[str, ...] | None]
 
     @classmethod
-    def of(cls, name: str, records: Sequence[Record]) -> "System":
-        """Takes the summaries of `records`, and warns of those that ROUGE can hardly score."""
+    def of(cls, name: str, records: Sequence[Record], for_rouge: bool = True) -> "System":
+        """Takes the summaries of `records`, and warns of those that can hardly be scored."""
         summaries = [checked_summary(record.summary, record.where or name) for record in records]
-        _warn_of_unscorable(name, summaries)
+        _warn_of_unscorable(name, summaries, for_rouge)
         return cls(name, summaries, [record.keywords for record in records])
 
 
@@ -47,7 +49,7 @@ class Corpus:
 
     #: One record for each article. It holds the article's text only if that was asked for.
     records: list[Record]
-    #: For each article, its one or more references.
+    #: For each article, its one or more references, or none if the evaluation has none.
     references: list[list[str]]
     #: The user's options for reading, which apply to the systems' files too.
     reader: Reader
@@ -63,13 +65,24 @@ class Corpus:
         needs_articles: bool = False,
         predictions: Mapping[str, Source] | None = None,
         split: str = "test",
+        order: Sequence[str] = (),
     ) -> "Corpus":
         """Reads the references from `sources`, each of which has some for every article.
 
         The articles come from `articles`, or else, with `needs_articles`, from the first source. A
         source that is also among the `predictions` is read only once, for both of its columns.
+        With no `sources`, the corpus is the `articles` alone. `order` names the columns of a
+        record's order that are read too, such as "max_words".
         """
-        wanted = ("references", *["article"] * (needs_articles and articles is None))
+        if not sources:
+            records = _articles(reader, articles, order, keep=0)
+            if not records:
+                name = name_of_source(articles or [], "articles")
+                raise CatjaxError(f"{name} has no articles: it is empty, or has only a header")
+            if empty := [record for record in records if not record.article]:
+                raise CatjaxError(f"{empty[0].where}: the article is empty ({len(empty)} such)")
+            return cls(records, [[] for _ in records], reader)
+        wanted = ("references", *order, *["article"] * (needs_articles and articles is None))
         read, shared = [], dict[str, list[Record]]()
         for source in sources:
             also = [name for name, p in (predictions or {}).items() if _is_same(p, source)]
@@ -84,19 +97,12 @@ class Corpus:
         references = [_references(records) for records in zip(*files, strict=True)]
         _warn_of_unscorable(names[0], [texts[0] for texts in references])
         if articles is not None:
-            found = _read(
-                reader.with_columns(needed=("article",), flexible=("id", "article")),
-                articles,
-                "articles",
-            )
-            found = match(
-                first,
-                _without_blank_end(found, len(first)),
-                name_of_source(articles, "articles"),
-                "articles",
-            )
-            pairs = zip(first, found, strict=True)
-            first = [dataclasses.replace(own, article=other.article) for own, other in pairs]
+            found = _articles(reader, articles, order, keep=len(first))
+            found = match(first, found, name_of_source(articles, "articles"), "articles")
+            first = [
+                _with_lengths(own, other.lengths, article=other.article)
+                for own, other in zip(first, found, strict=True)
+            ]
         if needs_articles and (empty := [record for record in first if not record.article]):
             raise CatjaxError(
                 f"{empty[0].where}: no article ({len(empty)} of {len(first)} references have "
@@ -113,6 +119,15 @@ class Corpus:
     def articles(self) -> list[str]:
         return [record.article for record in self.records]
 
+    @property
+    def has_references(self) -> bool:
+        return any(self.references)
+
+    def with_lengths(self, lengths: Lengths) -> "Corpus":
+        """Returns this corpus with the lengths that are given in place of each record's own."""
+        records = [_with_lengths(record, lengths) for record in self.records]
+        return dataclasses.replace(self, records=records)
+
     def sample(self, count: int) -> "Corpus":
         """Returns up to `count` evenly spaced articles, with the ids that they have here."""
         pairs = zip(self.records, self.ids, strict=True)
@@ -122,7 +137,7 @@ class Corpus:
 
     def as_system(self) -> System:
         """Returns the first reference of each article as a system called "reference"."""
-        firsts = [texts[0] for texts in self.references]
+        firsts = [texts[0] if texts else "" for texts in self.references]
         return System("reference", firsts, [record.keywords for record in self.records])
 
     def systems(self, sources: Mapping[str, Source], encoding: str | None = None) -> list[System]:
@@ -139,7 +154,8 @@ class Corpus:
         """Reads or makes one system's summaries, and matches them to the references."""
         where = name_of_source(source, name)
         if lead := lead_named(source):
-            return System.of(name, [Record(summary=s) for s in lead.summarize(self.articles)])
+            made = [Record(summary=summary) for summary in lead.summarize(self.articles)]
+            return System.of(name, made, self.has_references)
         found = [
             record
             if record.prediction is None
@@ -150,8 +166,9 @@ class Corpus:
         if len(found) > len(self.records) == len(filled := _not_blank(found)):
             log.warning("%s: left out its blank lines, since the others are enough", where)
             found = filled
-        system = System.of(name, match(self.records, found, where))
-        if system.summaries == self.as_system().summaries:
+        of = "reference" if self.has_references else "article"
+        system = System.of(name, match(self.records, found, where, of=of), self.has_references)
+        if self.has_references and system.summaries == self.as_system().summaries:
             log.warning(
                 "%s: the predictions are the references themselves. If the file has a column of "
                 "predictions, name it with --prediction-column",
@@ -197,6 +214,22 @@ def _read(reader: Reader, source: Source, name: str, split: str = "test") -> lis
     named = _format_by_name(source)
     reader = dataclasses.replace(reader, by_line=True, format=None if named else reader.format)
     return list(reader.read(source, split, name))
+
+
+def _articles(
+    reader: Reader, source: Source | None, order: Sequence[str], keep: int
+) -> list[Record]:
+    """Reads a source of articles, without any blank lines at its end that follow `keep` lines."""
+    if source is None:
+        raise CatjaxError("give --references, --articles or both")
+    columns = {"needed": ("article",), "wanted": tuple(order), "flexible": ("id", "article")}
+    return _without_blank_end(_read(reader.with_columns(**columns), source, "articles"), keep)
+
+
+def _with_lengths(record: Record, lengths: Lengths, **others: Any) -> Record:
+    """Returns the record with the `others` of its fields replaced, and each length that is set."""
+    given = {name: count for name, count in vars(lengths).items() if count}
+    return dataclasses.replace(record, **given, **others)
 
 
 def for_predictions(
@@ -256,13 +289,12 @@ def _short_name(source: str) -> str:
     return (path.name if paths.path(source).is_dir() else path.stem) or source
 
 
-def _warn_of_unscorable(name: str, summaries: Sequence[str]) -> None:
+def _warn_of_unscorable(name: str, summaries: Sequence[str], for_rouge: bool = True) -> None:
     """Warns of summaries that are empty, or largely in letters that ROUGE drops."""
     if empty := summaries.count(""):
         log.warning("%s: %d empty summaries score 0", name, empty)
-    if foreign := [
-        text for text in summaries if not text.isascii() and _is_largely_non_ascii(text)
-    ]:
+    foreign = [text for text in summaries if not text.isascii() and _is_largely_non_ascii(text)]
+    if foreign and for_rouge:
         log.warning(
             "%s: ROUGE drops all letters but a to z, and %d summaries are largely in others, "
             "as in %r. Their scores mean little",

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import typing
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -16,6 +15,7 @@ from catjax.evaluation.cores import map_rows
 from catjax.evaluation.inputs import Corpus, System
 from catjax.evaluation.metrics import Metric
 from catjax.evaluation.metrics.rouge import KINDS, Rouge
+from catjax.evaluation.metrics.support import Support
 from catjax.evaluation.uncertainty import Estimate
 
 
@@ -57,13 +57,11 @@ class Evaluation:
     """Every system's scores, and how they differ from those of the baseline."""
 
     corpus: Corpus
-    #: The metrics by name, of which ROUGE is the first.
+    #: The metrics by name, of which ROUGE is the first if there are references.
     metrics: Mapping[str, Metric]
-    #: The settings of the ROUGE scorer, from `Scorer.signature`.
-    signature: str
     systems: list[Result]
     baseline: Result
-    #: The references themselves and the extractive oracle, if the analyses were asked for.
+    #: The references themselves and the extractive oracle, in an analysis that has references.
     reference: Result | None = None
     oracle: Result | None = None
     #: The indices of the articles in each of Newsroom's density bins that has any.
@@ -80,28 +78,36 @@ class Evaluation:
     ) -> "Evaluation":
         """Scores the systems, of which the one at index `baseline` is compared with the others.
 
-        `analyze` adds every summary's traits, and results for the references and the oracle.
+        `analyze` adds every summary's traits, and results for any references and their oracle.
         """
 
         def scores(system: System) -> dict[str, np.ndarray]:
             each = (metric.measure(corpus, system) for metric in metrics.values())
             return {key: np.asarray(x, float) for found in each for key, x in found.items()}
 
-        scorer = typing.cast(Rouge, metrics["rouge"]).scorer
-        signature = scorer.signature(corpus.references)
-        if not analyze:
-            results = [Result(system, scores(system)) for system in systems]
-            return cls(corpus, metrics, signature, results, results[baseline])
-        best = map_rows(functools.partial(oracle, scorer), corpus.articles, corpus.references)
-        everyone = [corpus.as_system(), System("oracle", best, [None] * len(best)), *systems]
-        everyone = with_keywords(corpus.articles, everyone)
-        reference, oracle_result, *results = (
-            Result(system, scores(system) if i else {}, traits)
-            for i, (system, traits) in enumerate(
-                zip(everyone, traits_of(corpus.articles, everyone), strict=True)
-            )
-        )
-        return cls(corpus, metrics, signature, results, results[baseline], reference, oracle_result)
+        everyone, rouge = [corpus.as_system(), *systems], metrics.get("rouge")
+        if analyze and isinstance(rouge, Rouge):
+            choose = functools.partial(oracle, rouge.scorer)
+            best = map_rows(choose, corpus.articles, corpus.references)
+            everyone.insert(1, System("oracle", best, [None] * len(best)))
+        traits: Sequence[Sequence[Traits]] = [()] * len(everyone)
+        if analyze:
+            everyone = with_keywords(corpus.articles, everyone)
+            traits = traits_of(corpus.articles, everyone)
+        if isinstance(support := metrics.get("support"), Support):
+            support.check(corpus.articles, *(system.summaries for system in everyone[1:]))
+        results = [
+            Result(system, scores(system) if i else {}, own)
+            for i, (system, own) in enumerate(zip(everyone, traits, strict=True))
+        ]
+        others, results = results[: -len(systems)], results[-len(systems) :]
+        reference, best_result = others if analyze and rouge else (None, None)
+        return cls(corpus, metrics, results, results[baseline], reference, best_result)
+
+    @property
+    def support(self) -> Support | None:
+        """The metric that holds each sentence's verdict, if it was measured."""
+        return found if isinstance(found := self.metrics.get("support"), Support) else None
 
     def by_density(self) -> "Evaluation":
         """Returns this evaluation with the articles sorted into Newsroom's bins of density."""
@@ -115,11 +121,14 @@ class Evaluation:
         """Returns, for each density bin, a system's mean F1 by each kind of ROUGE."""
         return {b: uncertainty.means(result.by_article()[rows]) for b, rows in self.bins.items()}
 
-    @property
+    @functools.cached_property
     def columns(self) -> dict[str, str]:
-        """The heading of every metric's scores, by their keys."""
+        """The heading of each score that applies to any article, by its key."""
         return {
-            key: text for metric in self.metrics.values() for key, text in metric.columns.items()
+            key: text
+            for metric in self.metrics.values()
+            for key, text in metric.columns.items()
+            if not np.isnan(self.baseline.scores[key]).all()
         }
 
     @property
@@ -129,8 +138,8 @@ class Evaluation:
 
     @property
     def analyzed(self) -> list[Result]:
-        """The results that have traits: the references and all of `scored`, or none at all."""
-        return [self.reference, *self.scored] if self.reference else []
+        """The results that have traits: any references and all of `scored`, or none at all."""
+        return [result for result in (self.reference, *self.scored) if result and result.traits]
 
     @functools.cached_property
     def estimates(self) -> dict[Result, dict[str, Estimate]]:
@@ -173,15 +182,18 @@ class Evaluation:
             | {k: e.value for k, e in zip(KINDS, f1, strict=True)}
             for name, f1 in self.binned(result).items()
         }
-        return {
+        found: dict[str, Any] = {
             "name": result.name,
             "count": len(result.system.summaries),
             **{key: estimate.value for key, estimate in self.estimates[result].items()},
             "intervals": {key: e.interval for key, e in self.estimates[result].items()},
-            "precision": result.mean("precision"),
-            "recall": result.mean("recall"),
             "words": result.words,
-            "signature": self.signature,
+        }
+        if isinstance(rouge := self.metrics.get("rouge"), Rouge):
+            found |= {measure: result.mean(measure) for measure in ("precision", "recall")}
+            found["signature"] = rouge.scorer.signature(self.corpus.references)
+        return found | {
+            **({"checker": self.support.settings} if self.support else {}),
             **({"analysis": dataclasses.asdict(result.analysis)} if result.traits else {}),
             **({"by_density": bins} if bins else {}),
         }

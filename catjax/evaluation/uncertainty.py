@@ -4,7 +4,7 @@ Shapes: N articles, which are what is resampled, and K scores or counts of each 
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import stats
@@ -21,7 +21,9 @@ class Estimate(NamedTuple):
 
 
 def means(values_NxK: np.ndarray) -> list[Estimate]:
-    """Returns the mean of each column, with its interval."""
+    """Returns the mean of each column, with its interval. A NaN is left out of its column."""
+    if np.isnan(values_NxK).any():
+        return _without_gaps(means, values_NxK)
     return _bootstrap(np.mean, values_NxK.T)
 
 
@@ -39,8 +41,11 @@ def p_values(differences_NxK: np.ndarray) -> list[float]:
     """Returns each column's two-sided p-value in a paired permutation test.
 
     The input holds the differences between two systems' scores. The p-value is how often swapping
-    the systems' summaries of random articles gives a mean difference at least as large.
+    the systems' summaries of random articles gives a mean difference at least as large. A NaN is
+    left out of its column.
     """
+    if np.isnan(differences_NxK).any():
+        return _without_gaps(p_values, differences_NxK)
     # scipy.stats.permutation_test agrees, but takes 35 times as long: 6 s for 11,490 articles.
     random, observed = np.random.default_rng(0), np.abs(differences_NxK.sum(0))
     as_large = np.zeros(len(observed))
@@ -48,6 +53,13 @@ def p_values(differences_NxK: np.ndarray) -> list[float]:
         signs = random.choice([-1.0, 1.0], (_BATCH, len(differences_NxK)))
         as_large += np.sum(np.abs(signs @ differences_NxK) >= observed - 1e-9, axis=0)
     return ((as_large + 1) / (RESAMPLES + 1)).tolist()
+
+
+def _without_gaps(
+    statistic: Callable[[np.ndarray], list[Any]], values_NxK: np.ndarray
+) -> list[Any]:
+    """Applies a statistic of columns to each column's numbers that are not NaN."""
+    return [statistic(column[~np.isnan(column), None])[0] for column in values_NxK.T]
 
 
 def _bootstrap(statistic: Callable[..., np.ndarray], values_KxN: np.ndarray) -> list[Estimate]:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from catjax.checking.checker import OVERLAP
 from catjax.data.sources.reader import Source, files_in, is_named
 from catjax.errors import CatjaxError
 from catjax.evaluation.inputs import Corpus, System, lead_named, name_systems
@@ -13,15 +14,20 @@ from catjax.evaluation.report import published, table, tables
 from catjax.evaluation.report.page import report
 from catjax.evaluation.results import Evaluation
 from catjax.io import atomic, manifests, paths
-from catjax.jobs.shared import Reading, Whole, job, pop_options
+from catjax.jobs.shared import Positive, Reading, Whole, job, pop_options
+from catjax.text.orders import Lengths
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Scoring(MetricOptions):
     """The options of `evaluate` and `sweep` for what is measured and written."""
 
-    #: The names of further metrics, beside ROUGE.
+    #: The names of further metrics beside ROUGE, such as "support" and "bertscore".
     metrics: str | Sequence[str] = ()
+    #: The lengths that each summary should meet, in place of its record's own.
+    sentences: Positive | None = None
+    sentence_words: Positive | None = None
+    max_words: Positive | None = None
     #: The system that the others are compared with. The default is the first.
     baseline: str | None = None
     #: An .html file for the report, and the number of articles that it shows.
@@ -30,7 +36,17 @@ class Scoring(MetricOptions):
     #: A folder for each table as Markdown, LaTeX and CSV.
     tables: paths.PathLike | None = None
 
-    def check(self, systems: Sequence[str], inputs: Sequence[Source | None]) -> dict[str, Metric]:
+    @property
+    def lengths(self) -> Lengths:
+        return Lengths(self.sentences, self.sentence_words, self.max_words)
+
+    def check(
+        self,
+        systems: Sequence[str],
+        inputs: Sequence[Source | None],
+        analyze: bool,
+        has_references: bool = True,
+    ) -> dict[str, Metric]:
         """Refuses bad options before any work is done, and returns the metrics by name."""
         if self.baseline and self.baseline not in systems:
             raise CatjaxError(f"--baseline {self.baseline} is none of {', '.join(systems)}")
@@ -40,8 +56,36 @@ class Scoring(MetricOptions):
             manifests.protect(files_in(inputs), self.report, "--report")
         if self.tables and (folder := paths.path(self.tables)).exists() and not folder.is_dir():
             raise CatjaxError(f"--tables {self.tables} is a file; give a folder")
-        names = ["rouge", *([self.metrics] if isinstance(self.metrics, str) else self.metrics)]
-        return {name: METRICS[name](self) for name in names}
+        asked = [self.metrics] if isinstance(self.metrics, str) else list(self.metrics)
+        checks = self.checker or self.threshold is not None or analyze or not has_references
+        implied = {
+            "rouge": has_references or self.stem is not None or self.split is not None,
+            "support": checks,
+            "bertscore": self.bertscore_model or self.bertscore_layer is not None,
+        }
+        names = [*(name for name, is_on in implied.items() if is_on), *asked]
+        kinds = {name: METRICS[name] for name in names}
+        for name, kind in kinds.items():
+            if not has_references and getattr(kind, "needs_references", True):
+                raise CatjaxError(f"the metric {name} needs --references")
+        # A checker's model is downloaded and run only for those who ask for it.
+        checker = self.checker or (None if "support" in asked else OVERLAP)
+        options = dataclasses.replace(self, checker=checker)
+        return {name: kind(options) for name, kind in kinds.items()}
+
+    def with_lengths(
+        self, corpus: Corpus, metrics: Mapping[str, Metric]
+    ) -> tuple[Corpus, dict[str, Metric]]:
+        """Gives the records these lengths, and adds their metric if any record has a length."""
+        corpus = corpus.with_lengths(self.lengths)
+        if any(record.lengths for record in corpus.records):
+            return corpus, {**metrics, "lengths": METRICS["lengths"](self)}
+        if "lengths" in metrics:
+            raise CatjaxError(
+                "the metric lengths needs --sentences, --sentence-words or --max-words, or columns "
+                "of those names with the references or the articles"
+            )
+        return corpus, dict(metrics)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,8 +119,8 @@ class Scores:
 
 @job
 def evaluate(
-    references: Source,
-    predictions: Source | Mapping[str, Source],
+    references: Source | None = None,
+    predictions: Source | Mapping[str, Source] | None = None,
     *,
     more_references: Sequence[Source] = (),
     articles: Source | None = None,
@@ -84,27 +128,32 @@ def evaluate(
     by_density: bool = False,
     **options: Any,
 ) -> Scores:
-    """Scores each system against the references, and compares it with the first system.
+    """Scores each system against the references or the articles, and compares it with the first.
 
     Args:
         references: A file or folder, a list or Series of summaries, or records. An article's
-            several references are a list.
+            several references are a list. With None, all that needs only `articles` is measured.
         predictions: Each system's summaries by its name, in the same forms or as "lead-N". They
             are matched by id, or by position where there are none. One system needs no name.
         more_references: Further sources, each with one more reference for every article.
         articles: The articles, if the references do not come with them.
-        analyze: Adds repetition, copied spans, keywords, unsupported facts and the oracle.
+        analyze: Adds support, repetition, copied spans, keywords, unsupported facts and the oracle.
         by_density: Also scores abstractive, mixed and extractive references apart.
         **options: The fields of `Scoring` and of `Reading`.
     """
     scoring, reading = pop_options(Scoring, options, last=False), pop_options(Reading, options)
+    sources = [source for source in (references, *more_references) if source is not None]
+    if predictions is None or (not sources and articles is None):
+        raise CatjaxError("give --predictions, and --references, --articles or both")
+    if by_density and not sources:
+        raise CatjaxError("--by-density needs --references")
     named, analyze = by_name(predictions), analyze or bool(scoring.report)
-    inputs = [references, *more_references, articles, *named.values()]
-    metrics = scoring.check(list(named), inputs)
+    inputs = [*sources, articles, *named.values()]
+    metrics = scoring.check(list(named), inputs, analyze, bool(sources))
     needs_articles = analyze or by_density or any(m.needs_articles for m in metrics.values())
-    corpus, systems = read_inputs(
-        [references, *more_references], named, articles, reading, needs_articles
-    )
+    order = [name for name, given in vars(scoring.lengths).items() if not given]
+    corpus, systems = read_inputs(sources, named, articles, reading, needs_articles, order)
+    corpus, metrics = scoring.with_lengths(corpus, metrics)
     return score(corpus, systems, metrics, scoring, inputs, analyze, by_density)
 
 
@@ -126,11 +175,12 @@ def read_inputs(
     articles: Source | None,
     reading: Reading,
     needs_articles: bool,
+    order: Sequence[str] = (),
 ) -> tuple[Corpus, list[System]]:
     """Reads the references, and each system's summaries in the references' order."""
     reader = reading.reader("summary", "article", "prediction")
     needs_articles |= any(map(lead_named, predictions.values()))
-    corpus = Corpus.read(reader, references, articles, needs_articles, predictions)
+    corpus = Corpus.read(reader, references, articles, needs_articles, predictions, order=order)
     return corpus, corpus.systems(predictions, reading.prediction_encoding)
 
 

@@ -4,7 +4,9 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 
+from catjax.checking.checker import open_checker
 from catjax.data.folder import DataFolder
+from catjax.errors import CatjaxError
 from catjax.io import manifests, paths
 from catjax.jobs.shared import Whole, job
 from catjax.jobs.validation import validation_metrics, validation_sample
@@ -27,6 +29,8 @@ def follow(
     data: paths.PathLike,
     articles: Whole = 500,
     wait: float = 60,
+    checker: paths.PathLike | None = None,
+    threshold: float | None = None,
     on_step: Callable[[int, Metrics], None] | None = None,
 ) -> dict[int, Metrics]:
     """Decodes validation articles with each checkpoint, oldest first, until the run has finished.
@@ -38,6 +42,8 @@ def follow(
         data: The folder whose validation set is decoded.
         articles: How many of its articles.
         wait: Gives up after this many minutes without a new checkpoint.
+        checker: Also logs support, by this checker in place of the run's `train.checker`.
+        threshold: Replaces that checker's own.
         on_step: Is called with each step and its scores as they come.
     """
     workdir, reports = paths.path(run), dict[int, Metrics]()
@@ -47,6 +53,10 @@ def follow(
         log.info("waiting for %s", workdir)
         any((workdir / manifests.MANIFEST).exists() for _ in _polls(wait))
     trained, out = Run.load(workdir), workdir / "follow"
+    checker = checker or trained.config.train.checker
+    if threshold is not None and not checker:
+        raise CatjaxError("--threshold needs --checker, or a run with train.checker")
+    opened = open_checker(checker, threshold) if checker else None
     shares = folder.validation_shares(trained.config.train.style_weights)
     sample = validation_sample(folder, articles, shares)
     model = trained.config.model, trained.vocabulary.spec
@@ -65,7 +75,7 @@ def follow(
                 log.warning("skipping step %d: %s", step, error)
                 continue
             if step > scored:
-                reports[step] = report = validation_metrics(module, trained, sample, params)
+                reports[step] = report = validation_metrics(module, trained, sample, params, opened)
                 check_claim()
                 metrics.write(step, report)
                 if on_step:

@@ -43,7 +43,7 @@ def sweep(
         grid: The values to try for keys of the `decode` section, as in {"beta": [0, 1, 2]}.
         sample: Takes this many evenly spaced articles.
         out: A folder in which to keep each setting's summaries.
-        **options: The fields of `Scoring` and of `Reading`.
+        **options: The fields of `Scoring` and of `Reading`. Lengths are ordered and measured.
     """
     scoring, reading = pop_options(Scoring, options, last=False), pop_options(Reading, options)
     if not all(isinstance(values, list | tuple | range) for values in grid.values()):
@@ -55,11 +55,13 @@ def sweep(
         search = dict(zip(grid, values, strict=True))
         varied = (f"{k}={str(x).removesuffix('.0')}" for k, x in search.items() if len(grid[k]) > 1)
         searches[",".join(varied)] = search
-    metrics = scoring.check(list(searches), [pairs])
+    metrics = scoring.check(list(searches), [pairs], analyze=True)
 
     reader = reading.reader("summary", "article", reads_style=not style)
-    corpus = Corpus.read(reader, [pairs], needs_articles=True, split="validation")
+    order = reader.columns.with_order(vars(scoring.lengths)).wanted
+    corpus = Corpus.read(reader, [pairs], needs_articles=True, split="validation", order=order)
     corpus, asked = corpus.sample(sample or len(corpus.records)), parse_style(style, "style")
+    corpus, metrics = scoring.with_lengths(corpus, metrics)
     records = [dataclasses.replace(r, style=asked or r.style) for r in corpus.records]
     summarizer = load_with_corpus(model, precision, keyword_corpus, reading)
     with tempfile.TemporaryDirectory() as scratch:

@@ -10,6 +10,7 @@ from typing import Any
 import jax
 import yaml
 
+from catjax.checking.checker import open_checker
 from catjax.config import HOW_TO_COMPUTE, Config, Style, to_dict
 from catjax.config.files import Overrides
 from catjax.data import pipeline
@@ -97,6 +98,8 @@ def _train(
         config = _with_shuffle(config, Run.load(workdir).config if resuming else None)
         shares = data.validation_shares(config.train.style_weights)
         sample = validation_sample(data, config.train.rouge_articles, shares)
+        checks = config.train.checker and config.train.rouge_articles
+        checker = open_checker(config.train.checker) if checks else None
     batches, vocab = BatchLayout(data.train.pairs, config.train, data.config), data.vocabulary.spec
     module, shapes = build(config.model, vocab), param_shapes(config.model, vocab)
     trainer = Trainer(module, shapes, config.train, jax.devices())
@@ -121,7 +124,9 @@ def _train(
             steps_per_epoch=batches.steps_per_epoch,
             validation=_validation(data, config, shares),
             weighs_styles=bool(shares),
-            extra_metrics=functools.partial(validation_metrics, module, run, sample),
+            extra_metrics=functools.partial(
+                validation_metrics, module, run, sample, checker=checker
+            ),
             check_claim=started.check_claim,
             first_config=started.first_config,
             profile=range(_STEPS_BEFORE_PROFILE, _STEPS_BEFORE_PROFILE + profile_steps),

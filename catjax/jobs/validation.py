@@ -1,14 +1,16 @@
-"""The metrics that `train` and `follow` log beside the loss: ROUGE, samples and embedding norms."""
+"""What `train` and `follow` log beside the loss: ROUGE, support, samples and embedding norms."""
 
 import collections
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from catjax.checking.checker import Checker
 from catjax.config import Style
 from catjax.data.folder import DataFolder
 from catjax.data.records import Record
 from catjax.data.sampling import spread
 from catjax.decoding.exported import summarizer_class
+from catjax.evaluation.metrics import support
 from catjax.evaluation.metrics.rouge import rouge
 from catjax.models.interface import Model, Params
 from catjax.models.transformer.model import Transformer
@@ -20,7 +22,7 @@ _LOGGED_SUMMARIES = 3
 
 
 class SampleGroup(NamedTuple):
-    """Validation records, with the weight of their mean ROUGE in the logged score."""
+    """Validation records, with the weight of their mean in each logged score."""
 
     share: float
     records: list[Record]
@@ -49,11 +51,15 @@ def validation_sample(
 
 
 def validation_metrics(
-    module: Model, run: Run, sample: Sequence[SampleGroup], params: Params
+    module: Model,
+    run: Run,
+    sample: Sequence[SampleGroup],
+    params: Params,
+    checker: Checker | None = None,
 ) -> Metrics:
     """Decodes the sample with `params`, and returns its weighted ROUGE and a few of the summaries.
 
-    For a Transformer it adds the figures of `embedding_metrics`.
+    With a `checker` it adds support, and for a Transformer the figures of `embedding_metrics`.
     """
     metrics = {}
     if isinstance(module, Transformer):
@@ -68,7 +74,12 @@ def validation_metrics(
     scores: dict[str, float] = collections.defaultdict(float)
     written = iter(summaries)
     for share, own in sample:
-        for kind, score in rouge([r.summary for r in own], [next(written) for _ in own]).items():
+        texts = [next(written) for _ in own]
+        found = rouge([record.summary for record in own], texts)
+        if checker:
+            checked = list(checker.check(zip((r.article for r in own), texts, strict=True)))
+            found |= {key: float(each.mean()) for key, each in support.shares(checked).items()}
+        for kind, score in found.items():
             scores[kind] += share * score
     return {
         **metrics,

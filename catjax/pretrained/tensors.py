@@ -36,11 +36,15 @@ def settings(family: Family, tensors: Tensors) -> dict[str, bool]:
     }
 
 
-def to_params(family: Family, config: TransformerConfig, tensors: Tensors) -> Params:
+def to_params(
+    family: Family, config: TransformerConfig, tensors: Tensors, encoder_only: bool = False
+) -> Params:
     """Returns float32 parameters. Raises ValueError if a tensor is missing or has a wrong shape."""
     table = embedding(family, tensors)
     tensors = {**tensors, family.embeddings[0]: table}
     flat = traverse_util.flatten_dict(param_shapes(config, VocabSpec(len(table))), sep="/")
+    if encoder_only:
+        flat = {path: x for path, x in flat.items() if path.startswith(("embed/", "encoder_"))}
     for path, name in _names(family, config, flat).items():
         if name not in tensors:
             raise ValueError(f"there is no tensor {name}")

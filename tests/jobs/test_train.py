@@ -38,7 +38,9 @@ def test_a_run_is_resumed_followed_and_exported(cli, one_device, small_data, tmp
     assert "a GPU was asked for" in cli(*train, "--device", "gpu", fails=True)
     follow = ["follow", out / "run", "--data", small_data, "--articles", 4, "--wait", 0]
     assert cli(*follow).out.startswith("step 2, validation: rouge1")
-    assert "resuming from step 2" in cli(*train, "train.steps=3", "train.rouge_articles=4").err
+    assert "--threshold needs --checker" in cli(*follow, "--threshold", 0.5, fails=True)
+    more = "train.steps=3", "train.rouge_articles=4", "train.checker=overlap"
+    assert "resuming from step 2" in cli(*train, *more).err
     assert [line[:7] for line in cli(*follow).out.splitlines()] == ["step 3,"]
     assert vars(cli(*follow)) == {"out": "", "err": ""}
     trainer, follower = (

@@ -1,4 +1,4 @@
-"""Decode each new checkpoint of a run and log its ROUGE, beside the trainer."""
+"""Decode each new checkpoint of a run and log its scores, beside the trainer."""
 
 import argparse
 
@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="MINUTES",
         help="give up after this long without a new checkpoint (default: 60)",
     )
+    options.add_support(parser, "the run's train.checker")
     options.add_device(parser, default="cpu")
 
 

@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--analyze",
         action="store_true",
-        help="add repetition, copied spans, keywords, unsupported facts and the extractive oracle",
+        help="add support, repetition, copied spans, keywords, unsupported facts and the oracle",
     )
     parser.add_argument(
         "--by-density",

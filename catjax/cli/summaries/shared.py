@@ -79,10 +79,9 @@ def use_device(kind: str | None) -> None:
 
 
 def add_inputs(parser: argparse.ArgumentParser, required: bool) -> None:
-    """Adds --references, --predictions and --articles."""
+    """Adds --references, --articles and --predictions, which may be `required`."""
     parser.add_argument(
         "--references",
-        required=required,
         action="extend",
         nargs="+",
         metavar="FILE",
@@ -96,7 +95,7 @@ def add_inputs(parser: argparse.ArgumentParser, required: bool) -> None:
         metavar="[NAME=]FILE",
         help="one system's summaries, or lead-N; may be repeated",
     )
-    parser.add_argument("--articles", metavar="FILE", help="if the references' file lacks them")
+    parser.add_argument("--articles", metavar="FILE", help="if no file of references holds them")
 
 
 def add_scoring(parser: argparse.ArgumentParser) -> None:
@@ -114,8 +113,30 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
         group.add_argument(flag, action=action, help=f"{about} (default: as the preset does)")
     group.add_argument("--baseline", metavar="NAME", help="to compare with (default: the first)")
     group.add_argument(
-        "--metrics", type=options.several(str), metavar="A,B", help="to add to ROUGE"
+        "--metrics",
+        type=options.several(str),
+        metavar="A,B",
+        help="to add to ROUGE, such as support and bertscore",
     )
+    options.add_support(group, "the model of `check` with --metrics support, else overlap")
+    group.add_argument(
+        "--bertscore-model",
+        metavar="NAME",
+        help="a RoBERTa, BART or T5 (default: FacebookAI/roberta-large)",
+    )
+    group.add_argument(
+        "--bertscore-layer",
+        type=options.positive,
+        metavar="N",
+        help="of that model (default: the one that the bert-score package takes)",
+    )
+    for flag, about in (
+        ("--sentences", "exactly this many sentences"),
+        ("--sentence-words", "at most this many words in each sentence"),
+        ("--max-words", "at most this many words in all"),
+    ):
+        about = f"summaries should have {about} (default: each record's own)"
+        group.add_argument(flag, type=options.positive, metavar="N", help=about)
     options.add_printing(parser)
     parser.add_argument("--report", metavar="OUT.html", help="write the report, with the analyses")
     parser.add_argument(

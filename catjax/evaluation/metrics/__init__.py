@@ -8,6 +8,7 @@ import numpy as np
 
 from catjax.config.registry import Registry
 from catjax.evaluation.inputs import Corpus, System
+from catjax.io import paths
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -19,6 +20,12 @@ class MetricOptions:
     #: Whether ROUGE stems words, and splits one-line summaries. None leaves it to the preset.
     stem: bool | None = None
     split: bool | None = None
+    #: The checker that judges support, and its threshold, as for `check`.
+    checker: paths.PathLike | None = None
+    threshold: float | None = None
+    #: A RoBERTa, BART or T5 for BERTScore in place of roberta-large, and the layer that it reads.
+    bertscore_model: paths.PathLike | None = None
+    bertscore_layer: int | None = None
 
 
 class Metric(Protocol):
@@ -33,20 +40,28 @@ class Metric(Protocol):
     columns: Mapping[str, str]
     #: Whether `measure` reads `corpus.articles`.
     needs_articles: bool
+    #: Whether it reads `corpus.references`. A class that does not say is taken to read them.
+    needs_references: bool
 
     def __init__(self, options: MetricOptions) -> None: ...
 
     def measure(self, corpus: Corpus, system: System) -> Mapping[str, np.ndarray]:
-        """Returns, for each key in `columns`, one number for each article."""
+        """Returns, for each key in `columns`, one number for each article.
+
+        NaN leaves an article out of that score, and must stand at the same places for all systems.
+        """
 
     def note(self, corpus: Corpus) -> str:
         """Returns what a reader of the table should know about the scores."""
 
 
-#: The metrics, by their names in `--metrics`. ROUGE is always measured.
+#: The metrics, by their names in `--metrics`. ROUGE is measured wherever there are references.
 METRICS = Registry[Metric](
     "metric",
     {
         "rouge": "catjax.evaluation.metrics.rouge:Rouge",
+        "support": "catjax.evaluation.metrics.support:Support",
+        "bertscore": "catjax.evaluation.metrics.bertscore:BertScore",
+        "lengths": "catjax.evaluation.metrics.lengths:LengthsMet",
     },
 )

@@ -79,7 +79,7 @@ PRESETS = {"cnndm": Scorer(stem=True, split=True), "newsroom": Scorer(stem=False
 class Rouge:
     """ROUGE as a `Metric`. Each kind's F1 comes with the keys KIND.precision and KIND.recall."""
 
-    title, needs_articles = "ROUGE F1", False
+    title, needs_articles, needs_references = "ROUGE F1", False, True
     columns: Mapping[str, str] = {kind: f"ROUGE-{kind.removeprefix('rouge')}" for kind in KINDS}
 
     def __init__(self, options: MetricOptions) -> None:

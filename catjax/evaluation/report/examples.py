@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from catjax.checking.checker import Checked
 from catjax.data.sampling import spread
 from catjax.evaluation.analyses.spans import WORD, ArticleIndex, words_of
 from catjax.evaluation.metrics.rouge import KINDS
@@ -13,7 +14,7 @@ from catjax.evaluation.report.direction import directions
 from catjax.evaluation.results import Evaluation, Result
 
 #: The scores that an example shows. If too few examples fit, earlier kinds get their worst first.
-_SHOWN_KINDS = ("rougeLsum", "rouge1", "rouge2")
+_SHOWN_KINDS = ("rougeLsum", "rouge1", "rouge2", "support")
 _WORST_SHARE = 0.25
 
 
@@ -26,12 +27,11 @@ def choose(evaluation: Evaluation, count: int) -> tuple[list[int], list[int]]:
     numbers = range(len(evaluation.corpus.records))
     if count >= len(numbers):
         return [], list(numbers)
-    f1s = [result.by_article() for result in evaluation.scored]
-    # Many summaries have a ROUGE-2 of 0, so the sum of the scores breaks a tie.
     rankings = [
-        np.lexsort([f1.sum(1), f1[:, KINDS.index(kind)]])[:count].tolist()
+        _ranking(result, kind)[:count].tolist()
         for kind in _SHOWN_KINDS
-        for f1 in f1s
+        for result in (evaluation.systems if kind == "support" else evaluation.scored)
+        if kind in result.scores
     ]
     by_rank = list(zip(*rankings, strict=True))
     wanted = max(len(set().union(*by_rank[:1])), int(_WORST_SHARE * count))
@@ -39,15 +39,55 @@ def choose(evaluation: Evaluation, count: int) -> tuple[list[int], list[int]]:
     return worst, spread(sorted(set(numbers) - set(worst)), count - len(worst))
 
 
-def example(evaluation: Evaluation, number: int, id_: str) -> dict[str, Any]:
-    """Returns the article at index `number` and its summaries, as the data for report.js."""
-    article = evaluation.corpus.records[number].article
-    index = ArticleIndex(article)
-    return {
-        "id": id_,
-        **_text(article),
-        "summaries": [_summary(result, number, index) for result in evaluation.analyzed],
-    }
+def _ranking(result: Result, kind: str) -> np.ndarray:
+    """Returns the articles' indices, worst first. All supported summaries count as equal."""
+    scores = result.scores[kind]
+    if kind == "support":
+        scores = np.where(result.scores["supported_summaries"], 1, scores)
+    # Many summaries have a ROUGE-2 of 0, so the sum of the scores breaks a tie.
+    keys = [key for key in KINDS if key in result.scores] or [kind]
+    return np.lexsort([result.by_article(keys).sum(1), scores])
+
+
+def examples(evaluation: Evaluation, numbers: Sequence[int]) -> list[dict[str, Any]]:
+    """Returns the articles at these indices with their summaries, as the data for report.js."""
+    assert evaluation.support, "an analysis always measures support"
+    ids, results, found = evaluation.corpus.ids, evaluation.analyzed, []
+    articles = [evaluation.corpus.records[number].article for number in numbers]
+    texts = ([result.system.summaries[number] for number in numbers] for result in results)
+    verdicts = evaluation.support.check(articles, *texts)
+    for number, article, *checked in zip(numbers, articles, *verdicts, strict=True):
+        index = ArticleIndex(article)
+        summaries = [
+            _summary(result, number, index)
+            | {"sentences": _sentences(own, result.system.summaries[number], article)}
+            for result, own in zip(results, checked, strict=True)
+        ]
+        found.append({"id": ids[number], **_text(article), "summaries": summaries})
+    return found
+
+
+def _sentences(checked: Checked, summary: str, article: str) -> list[dict[str, Any]]:
+    """Returns each sentence's place, verdict and evidence, with offsets as JavaScript counts."""
+    found, end = [], 0
+    for sentence in checked.sentences:
+        start = summary.index(sentence.text, end)
+        end = start + len(sentence.text)
+        found.append(
+            {
+                "span": _in_utf16(summary, (start, end)),
+                "support": sentence.support,
+                "supported": sentence.supported,
+                "evidence": [_in_utf16(article, span) for span in sentence.evidence],
+                "reasons": sentence.reasons,
+            }
+        )
+    return found
+
+
+def _in_utf16(text: str, offsets: Iterable[int]) -> list[int]:
+    """Converts offsets in characters to UTF-16 code units, of which an emoji has two."""
+    return [len(text[:offset].encode("utf-16-le")) // 2 for offset in offsets]
 
 
 def _summary(result: Result, number: int, index: ArticleIndex) -> dict[str, Any]:
@@ -60,7 +100,7 @@ def _summary(result: Result, number: int, index: ArticleIndex) -> dict[str, Any]
     patterns = {keyword: index.pattern(keyword) for keyword in keywords if words_of(keyword)}
     used = _matched_words(words, patterns.values())
     unsupported = _matched_words(words, (f" {' '.join(words_of(term))} " for term in invented))
-    scores = {kind: float(result.scores[kind][number]) for kind in _SHOWN_KINDS if result.scores}
+    scores = {k: float(result.scores[k][number]) for k in _SHOWN_KINDS if k in result.scores}
     return {
         "name": result.name,
         "scores": scores or None,

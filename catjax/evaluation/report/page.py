@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 import jinja2
 
-from catjax.evaluation.report.examples import choose, example
+from catjax.evaluation.report import examples
 from catjax.evaluation.report.table import Table
 from catjax.evaluation.results import Evaluation
 
 
-def report(evaluation: Evaluation, tables: Sequence[Table], examples: int) -> str:
-    """Returns the report's HTML, with the tables, their plots and up to `examples` articles."""
+def report(evaluation: Evaluation, tables: Sequence[Table], count: int) -> str:
+    """Returns the report's HTML, with the tables, their plots and up to `count` articles."""
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("catjax.evaluation.report"),
         autoescape=True,
@@ -22,12 +22,11 @@ def report(evaluation: Evaluation, tables: Sequence[Table], examples: int) -> st
     )
     pages.globals["zip"] = zip
     script = pages.get_template("report.js").render()
-    worst, spaced = choose(evaluation, examples)
-    ids = evaluation.corpus.ids
+    worst, spaced = examples.choose(evaluation, count)
     return pages.get_template("report.html").render(
         evaluation=evaluation,
         tables={table.name: table for table in tables},
-        examples=[example(evaluation, number, ids[number]) for number in sorted(worst + spaced)],
+        examples=examples.examples(evaluation, sorted(worst + spaced)),
         worst=len(worst),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -1,5 +1,7 @@
 """Lays out an evaluation as tables, in the manner of the CaT paper's."""
 
+import math
+
 from catjax.evaluation.analyses.traits import SPAN_BINS
 from catjax.evaluation.metrics.rouge import Rouge
 from catjax.evaluation.report.table import Cell, Column, Table
@@ -20,33 +22,31 @@ def of(evaluation: Evaluation) -> list[Table]:
 
 def by_summary(evaluation: Evaluation) -> Table:
     """Returns a table with a row for each system and article: the summary and its scores."""
-    columns = [Column("id"), Column("system"), *map(Column, evaluation.columns), Column("summary")]
+    # Further metrics come last, so that the other columns keep their places.
+    first = [key for key in evaluation.columns if key in Rouge.columns]
+    keys = [*first, *(key for key in evaluation.columns if key not in first)]
+    texts = ["summary", *["unsupported"] * bool(evaluation.analyzed)]
+    names = ["id", "system", *first, *texts, *keys[len(first) :]]
     rows: list[list[Cell]] = []
     for result in evaluation.scored:
-        each = (
-            evaluation.corpus.ids,
-            result.by_article(evaluation.columns).tolist(),
-            result.system.summaries,
-        )
-        for i, (id_, scores, text) in enumerate(zip(*each, strict=True)):
+        each = evaluation.corpus.ids, result.by_article(keys).tolist(), result.system.summaries
+        for i, (id_, numbers, text) in enumerate(zip(*each, strict=True)):
+            scores = [None if math.isnan(number) else number for number in numbers]
             flags = ["; ".join(result.traits[i].unsupported)] if result.traits else []
-            rows.append([id_, result.name, *scores, text, *flags])
-    flagged = [Column("unsupported")] if evaluation.analyzed else []
-    return Table("summaries", "Each summary", columns + flagged, rows)
+            rows.append([id_, result.name, *scores[: len(first)], text, *flags])
+            rows[-1] += scores[len(first) :]
+    return Table("summaries", "Each summary", list(map(Column, names)), rows)
 
 
 def _means(evaluation: Evaluation, name: str) -> Table:
     metric, corpus = evaluation.metrics[name], evaluation.corpus
+    keys = [key for key in metric.columns if key in evaluation.columns]
     return Table(
         name,
         f"{metric.title} on {len(corpus.records):,} articles, with 95% intervals",
+        [SYSTEM, *(Column(metric.columns[key], ".2f") for key in keys), Column("Words", ".1f")],
         [
-            SYSTEM,
-            *(Column(text, ".2f") for text in metric.columns.values()),
-            Column("Words", ".1f"),
-        ],
-        [
-            [result.name, *(estimates[key] for key in metric.columns), result.words]
+            [result.name, *(estimates[key] for key in keys), result.words]
             for result, estimates in evaluation.estimates.items()
         ],
         metric.note(corpus),
@@ -75,6 +75,7 @@ def _precision_and_recall(evaluation: Evaluation) -> Table:
         [
             [r.name, *r.mean("precision").values(), *r.mean("recall").values()]
             for r in evaluation.scored
+            if evaluation.corpus.has_references
         ],
     )
 

@@ -120,7 +120,7 @@ class Transformer(Model):
         The attention that it returns is that of the last cross-attention's first head.
         """
         lengths_B = batch["article_lengths_B"]
-        encoded = self._run_encoder(batch["article_BxS"], lengths_B, train)
+        encoded = self.run_encoder(batch["article_BxS"], lengths_B, train)
         inputs = decoder_inputs(batch["summary_BxT"], self.vocab.bos_id)
         positions = jnp.arange(inputs.shape[1])
         x = self.decoder_entrance(self._embed(self._decoder_table(), inputs), positions, train)
@@ -136,7 +136,7 @@ class Transformer(Model):
         return Prediction(nll, within(batch["summary_lengths_B"], summary.shape[1]), logits)
 
     def encode(self, article_BxS: jax.Array, lengths_B: jax.Array) -> Article:
-        encoded = self._run_encoder(article_BxS, lengths_B, train=False)
+        encoded = self.run_encoder(article_BxS, lengths_B, train=False)
         layers = (
             Cache.of(*layer.cross.keys_and_values(encoded), self.config.platform)
             for layer in self.decoder
@@ -212,7 +212,8 @@ class Transformer(Model):
     def _bias(self, name: str, offsets: jax.Array) -> jax.Array | None:
         return getattr(self, name)(offsets) if self.config.relative_buckets else None
 
-    def _run_encoder(self, article_BxS: jax.Array, lengths_B: jax.Array, train: bool) -> jax.Array:
+    def run_encoder(self, article_BxS: jax.Array, lengths_B: jax.Array, train: bool) -> jax.Array:
+        """Returns the encoder's output, BxSxD. It needs none of the decoder's parameters."""
         positions = jnp.arange(article_BxS.shape[1])
         x = self.encoder_entrance(self._embed(self.embed, article_BxS), positions, train)
         bias = self._bias("encoder_bias", positions - positions[:, None])

@@ -11,7 +11,7 @@ from catjax.evaluation.report.direction import directions
 def examples(cli, jsonl, tmp_path):
     def examples(references, summaries, *options):
         files = jsonl("r.jsonl", references), jsonl("ours.jsonl", summaries)
-        argv = "--references", files[0], "--predictions", files[1], *options
+        argv = "--references", files[0], "--predictions", files[1], "--threshold", 0, *options
         cli("evaluate", *argv, "--report", tmp_path / "r.html")
         data = (tmp_path / "r.html").read_text().partition('id="data">')[2]
         return json.JSONDecoder().raw_decode(data)[0]

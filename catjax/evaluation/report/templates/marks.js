@@ -9,6 +9,11 @@ function element(tag, className, ...children) {
   return made;
 }
 
+// The mark that puts a span of this class between two offsets.
+function spanMark([start, end], className, properties = {}) {
+  return { start, end, wrap: (content) => Object.assign(element("span", className, content), properties) };
+}
+
 // Nests the layers, the first one outermost. A mark is split where it crosses an outer one's edge.
 // All of them stay plain inline elements, so the browser orders and shapes a line as if uncut.
 function marked(text, layers) {
@@ -41,11 +46,7 @@ class Words {
 
   // The mark of `length` words from word `first` on.
   mark(first, length, className, properties = {}) {
-    return {
-      start: this.offsets[2 * first + 1],
-      end: this.offsets[2 * (first + length)],
-      wrap: (content) => Object.assign(element("span", className, content), properties),
-    };
+    return spanMark([this.offsets[2 * first + 1], this.offsets[2 * (first + length)]], className, properties);
   }
 
   // Fills `paragraph` with the text, each line in its own direction.

@@ -17,28 +17,68 @@ examples.forEach((example, i) => {
 // The examples that match the search, in the order chosen, and the search as a pattern.
 let listed = [];
 let pattern = null;
+// The layer that marks the chosen sentence's evidence in the article.
+let evidence = [];
 
 const counted = (number, one, many) => `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
 
 function showArticle({ words }, origin = []) {
-  words.show(byId("article"), [origin, matches(words.text, pattern)]);
+  words.show(byId("article"), [evidence, origin, matches(words.text, pattern)]);
   const box = byId("source");
-  const first = byId("article").querySelector(origin.length ? ".origin" : "mark");
+  const first = byId("article").querySelector(origin.length ? ".origin" : evidence.length ? ".evidence" : "mark");
   box.scrollTop = first ? first.offsetTop - box.clientHeight / 3 : 0;
 }
 
-function summaryText(example, { words, spans, keywordsAt, unsupportedAt }) {
+const verdictOf = ({ supported, support }) => `${supported ? "Supported" : "Unsupported"}: support ${support.toFixed(2)}`;
+
+// A sentence's verdict, its reasons and the text of its evidence, as elements.
+function explained(example, sentence) {
+  const reasons = sentence.reasons.map((reason) => element("li", "", reason));
+  const quotes = sentence.evidence.map((span) => {
+    const line = example.words.text.slice(0, span[0]).split("\n").length - 1;
+    return Object.assign(element("blockquote", "", example.words.text.slice(...span)), { dir: example.directions[line] });
+  });
+  return [
+    element("p", sentence.supported ? "" : "notice", element("b", "", verdictOf(sentence))),
+    ...(reasons.length ? [element("ul", "", ...reasons)] : []),
+    ...(quotes.length ? quotes : [element("p", "empty", "No sentence of the article is like it.")]),
+  ];
+}
+
+// The mark of a sentence. A click on it, or on the button at its start, explains it in `finding`.
+function sentenceMark(example, sentence, finding) {
+  const button = Object.assign(element("button", "verdict"), { ariaLabel: verdictOf(sentence), ariaExpanded: false });
+  function onclick(event) {
+    const closes = event.target === button && button.ariaExpanded === "true";
+    for (const each of document.querySelectorAll(".finding")) each.replaceChildren();
+    for (const each of document.querySelectorAll("button.verdict")) each.ariaExpanded = each === button && !closes;
+    if (!closes) finding.append(...explained(example, sentence));
+    evidence = closes ? [] : sentence.evidence.map((span) => spanMark(span, "evidence"));
+    showArticle(example, event.target.closest(".copied")?.origin);
+  }
+  const { start, end, wrap } = spanMark(sentence.span, sentence.supported ? "sentence" : "sentence flagged", { onclick });
+  function withButton(content) {
+    const span = wrap(content);
+    if (!button.parentNode) span.prepend(button);
+    return span;
+  }
+  return { start, end, wrap: withButton };
+}
+
+function summaryText(example, { words, sentences, spans, keywordsAt, unsupportedAt }, finding) {
   if (!words.text.trim()) return element("p", "text empty", "This summary is empty.");
-  const copying = spans.map(([start, length, origin]) => {
+  const copying = spans.map(([start, length, first]) => {
     if (!length) return words.mark(start, 1, "novel");
+    const origin = [example.words.mark(first, length, "origin")];
     function showOrigin() {
-      showArticle(example, [example.words.mark(origin, length, "origin")]);
+      showArticle(example, origin);
       this.scrollIntoView({ block: "nearest" });
     }
-    return words.mark(start, length, "copied", { tabIndex: 0, onfocus: showOrigin, onclick: showOrigin });
+    return words.mark(start, length, "copied", { origin, tabIndex: 0, onfocus: showOrigin, onclick: showOrigin });
   });
   const paragraph = element("p", "text");
   words.show(paragraph, [
+    sentences.map((sentence) => sentenceMark(example, sentence, finding)),
     copying,
     keywordsAt.map((word) => words.mark(word, 1, "keyword")),
     unsupportedAt.map((word) => words.mark(word, 1, "unsupported")),
@@ -49,8 +89,12 @@ function summaryText(example, { words, spans, keywordsAt, unsupportedAt }) {
 
 function summaryCard(example, summary) {
   const { name, scores } = summary;
-  const figures = scores && [scores.rouge1, scores.rouge2, scores.rougeLsum].map((f1) => f1.toFixed(1));
-  const label = figures ? `ROUGE-1/2/Lsum\u00a0${figures.join("/")}` : "";
+  const figures = ["rouge1", "rouge2", "rougeLsum"].map((kind) => scores?.[kind]?.toFixed(1));
+  const labels = [
+    figures[0] && `ROUGE-1/2/Lsum\u00a0${figures.join("/")}`,
+    scores && `support\u00a0${scores.support.toFixed(2)}`,
+  ].flatMap((label) => (label ? [" ", element("span", "soft", label)] : []));
+  const finding = Object.assign(element("div", "finding"), { role: "status" });
   const keywords = summary.keywords.flatMap(([word, used]) => [
     element("bdi", used ? "keyword" : "", word),
     " · ",
@@ -58,15 +102,17 @@ function summaryCard(example, summary) {
   return element(
     "div",
     "card",
-    element("h3", "", element("bdi", "", name), " ", element("span", "soft", label)),
-    summaryText(example, summary),
+    element("h3", "", element("bdi", "", name), ...labels),
+    summaryText(example, summary, finding),
     Object.assign(element("p", "soft", ...keywords.slice(0, -1)), { dir: example.directions[0] }),
+    finding,
   );
 }
 
 function show() {
   const place = choice.selectedIndex;
   const example = listed[place];
+  evidence = [];
   const cards = example?.summaries.map((summary) => summaryCard(example, summary));
   byId("summaries").replaceChildren(...(cards ?? []));
   byId("id").replaceChildren(example ? marked(example.id, [matches(example.id, pattern)]) : "");
@@ -104,7 +150,8 @@ function list(key) {
     // An option holds no elements, so Unicode's isolates keep each part in its own direction.
     const isolate = example.directions[0] === "rtl" ? "\u2067" : "\u2066";
     const label = `\u2068${example.id.slice(-16)}\u2069: ${isolate}${opening}\u2069`;
-    choice.add(new Option(order ? `${score(example).toFixed(1)} · ${label}` : label, example.key));
+    const digits = by.value === "support" ? 2 : 1;
+    choice.add(new Option(order ? `${score(example).toFixed(digits)} · ${label}` : label, example.key));
   }
   choice.selectedIndex = Math.max(0, listed.findIndex((example) => example.key === key));
   show();

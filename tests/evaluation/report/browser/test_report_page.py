@@ -6,6 +6,7 @@ import unicodedata
 import pytest
 from playwright.sync_api import expect
 
+import catjax
 from catjax.cli.main import main
 
 WORDS = ["ash", "birch", "cedar", "elm", "fir", "hazel", "larch", "maple", "oak", "pine"]
@@ -35,7 +36,9 @@ def forest(tmp_path_factory):
     }
     systems["first"][33] = {"summary": " ".join(WORDS[::-1])}  # ROUGE-1 alone ignores order.
     folder = tmp_path_factory.mktemp("forest")
-    return write_report(folder, references, systems, "--examples", 6, "--by-density")
+    return write_report(
+        folder, references, systems, "--examples", 6, "--by-density", "--threshold", 0
+    )
 
 
 @pytest.fixture(scope="module")
@@ -205,7 +208,9 @@ def test_on_a_phone_the_summaries_come_first_and_an_origin_can_be_seen(forest, p
 
 def test_focus_is_visible(forest, page, screen):
     page.goto(forest)
-    assert {"Scores", "sort", "search", "next", "copied", "source"} <= set(screen.tab_stops())
+    assert {"Scores", "sort", "search", "next", "verdict", "copied", "source"} <= set(
+        screen.tab_stops()
+    )
 
 
 def test_a_report_without_examples(cli, inputs, page, tmp_path):
@@ -213,3 +218,52 @@ def test_a_report_without_examples(cli, inputs, page, tmp_path):
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator("#examples")).to_contain_text("0 of 2")
     expect(page.locator("#article")).to_have_text("No examples.")
+
+
+FERRY, RAMP = "The ferry 🚢 to Skerra runs again on Monday.", "Divers mended 14 metres of the ramp."
+MADE_UP = "Olaf 🙂 Berg stole 40 paintings from the ramp."
+
+
+@pytest.fixture(scope="module")
+def unreferenced(tmp_path_factory):
+    """A report without references. Each emoji is two units of a JavaScript string."""
+    file = tmp_path_factory.mktemp("unreferenced") / "r.html"
+    articles = [f"Plot {i} 🌊🌊 is wet.\n\n{FERRY} {RAMP} Fares stay low." for i in range(9)]
+    ours = [f"{FERRY} {RAMP}"] * 9
+    ours[5] = f"{FERRY} {MADE_UP}\n{RAMP}"
+    catjax.evaluate(None, {"ours": ours}, articles=articles, report=file, examples=3)
+    return file.as_uri()
+
+
+def test_the_least_supported_summary_is_shown_and_sorts_first(unreferenced, page):
+    page.goto(unreferenced)
+    assert page.locator("#by option").all_text_contents() == ["Support"]
+    page.select_option("#sort", label="Worst first: ours")
+    assert plots(page)[0] == 5
+    page.select_option("#sort", label="Best first: ours")
+    assert plots(page)[-1] == 5
+
+
+def test_a_sentence_shows_its_evidence_and_reasons(unreferenced, page, screen):
+    page.goto(f"{unreferenced}#example=6")
+    ours, finding = summary_of(page, "ours"), page.locator(".finding")
+    texts = ours.locator(".sentence").all_text_contents()
+    assert texts == [FERRY, MADE_UP, RAMP]
+    assert ours.locator(".flagged").all_text_contents() == [MADE_UP]
+    signs = "all => all.map(each => getComputedStyle(each, '::before').content)"
+    assert ours.locator(".verdict").evaluate_all(signs) == ['"✓"', '"!"', '"✓"']
+
+    ours.locator(".copied").last.click()
+    assert page.locator("#article .evidence").all_text_contents() == [RAMP]
+    assert page.locator(".origin").all_text_contents() == [RAMP[:-1]]
+    assert finding.locator("blockquote").all_text_contents() == [RAMP]
+
+    button = page.get_by_role("button", name="Unsupported")
+    button.focus()
+    page.keyboard.press("Enter")
+    expect(button).to_have_attribute("aria-expanded", "true")
+    expect(finding.locator("ul")).to_contain_text("40")
+    assert screen.fits()
+    page.keyboard.press("Space")
+    expect(finding).to_be_empty()
+    assert page.locator("#article .evidence").count() == 0

@@ -1,0 +1,40 @@
+"""How often a system's summaries have the lengths that were ordered."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from catjax.evaluation.inputs import Corpus, System
+from catjax.evaluation.metrics import MetricOptions
+
+
+class LengthsMet:
+    """Scores a summary 100 or 0 for each length that its article's record orders."""
+
+    title, needs_articles, needs_references = "Lengths met", False, False
+    columns: Mapping[str, str] = {
+        "sentences_met": "Sentence count met",
+        "sentence_words_met": "Sentence length met",
+        "max_words_met": "Word limit met",
+        "lengths_met": "All met",
+    }
+
+    def __init__(self, options: MetricOptions) -> None:
+        pass
+
+    def measure(self, corpus: Corpus, system: System) -> Mapping[str, np.ndarray]:
+        scores = {key: np.full(len(corpus.records), np.nan) for key in self.columns}
+        for i, (record, summary) in enumerate(zip(corpus.records, system.summaries, strict=True)):
+            unmet = record.lengths.unmet(summary)
+            for name, ordered in vars(record.lengths).items():
+                if ordered:
+                    scores[f"{name}_met"][i] = 100 * (bool(summary) and name not in unmet)
+                    scores["lengths_met"][i] = 100 * (not unmet)
+        return scores
+
+    def note(self, corpus: Corpus) -> str:
+        ordered = sum(bool(record.lengths) for record in corpus.records)
+        return (
+            f"Percentages of the summaries for which that length was ordered. {ordered:,} of "
+            f"{len(corpus.records):,} have an order. 'All met' also needs whole sentences."
+        )
