@@ -20,6 +20,7 @@ from catjax.evaluation.metrics.bertscore import DEFAULT, BertScore
 
 
 def main() -> None:
+    """Prints each implementation's mean scores, and the largest difference in any one score."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", required=True)
     parser.add_argument("--articles", type=int, default=20)
