@@ -48,7 +48,9 @@ def test_a_run_is_resumed_followed_and_exported(cli, one_device, small_data, tmp
         for folder in ("run", "run/follow")
     )
     assert follower == {key: x for key, x in trainer.items() if key != "validation/loss"}
-    assert 0 <= trainer["validation/supported_summaries"] <= trainer["validation/supported_sentences"]
+    assert (
+        0 <= trainer["validation/supported_summaries"] <= trainer["validation/supported_sentences"]
+    )
 
     export = ["export", out / "run", "--out", out / "model"]
     assert "only decode.*" in cli(*export, "model.width=4", fails=True)

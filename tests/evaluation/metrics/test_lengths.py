@@ -6,6 +6,7 @@ import json
 import pytest
 
 import catjax
+from catjax.jobs import sweep
 
 SUMMARIES = [
     "Rain fell. The port shut.",
@@ -50,3 +51,17 @@ def test_a_record_without_an_order_is_left_out(cli, jsonl, tmp_path, holder):
 def test_the_metric_needs_an_order():
     with pytest.raises(catjax.CatjaxError, match="lengths needs --sentences"):
         catjax.evaluate(["Rain"], ["Rain"], metrics="lengths")
+
+
+def test_a_sweep_orders_the_lengths_that_it_measures(monkeypatch):
+    ordered, summarize = [], sweep.summarize_records
+
+    def noting(model, records, *rest):
+        ordered.extend(records := list(records))
+        return summarize(model, iter(records), *rest)
+
+    monkeypatch.setattr(sweep, "summarize_records", noting)
+    pairs = [{"article": "Rain fell. The port shut.", "summary": "Rain", "max_words": 4}]
+    scores = catjax.sweep(pairs, model="lead-1", grid={"beta": [0, 1]}, sentences=1)
+    assert [(record.sentences, record.max_words) for record in ordered] == [(1, 4)] * 2
+    assert scores.means["beta=0"]["lengths_met"] == 100

@@ -58,7 +58,7 @@ function sentenceMark(example, sentence, finding) {
   }
   const { start, end, wrap } = spanMark(sentence.span, sentence.supported ? "sentence" : "sentence flagged", { onclick });
   function withButton(content) {
-    const span = wrap(content);
+    const span = wrap(element("span", "words", content));
     if (!button.parentNode) span.prepend(button);
     return span;
   }
