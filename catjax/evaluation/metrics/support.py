@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,10 @@ class Support:
         self._known: dict[tuple[str, str], Checked] = {}
         calibration = self._checker.calibration
         #: The checker's name and threshold, on which the scores depend.
-        self.settings = {"name": calibration.checker, "threshold": calibration.threshold}
+        self.settings: dict[str, Any] = {
+            "name": calibration.checker,
+            "threshold": calibration.threshold,
+        }
 
     def check(self, articles: Sequence[str], *systems: Sequence[str]) -> list[list[Checked]]:
         """Returns the verdicts for each system's summaries, by system and then by article.
