@@ -44,7 +44,8 @@ class Commission:
             fits=lambda text: writer.count_tokens(text) <= limit,
             is_strict=options.get("max_length") is not None,
         )
-        self._sentences = sentences = _whole_sentences(plain)
+        sentences = _whole_sentences(plain)
+        self._room = self._layout.room(sentences)
         self._beside = [] if self._layout.is_single(sentences) else sentences
         texts = [each.summary for each in (plain, *plain.alternatives)]
         #: The keywords that the article lacks.
@@ -58,6 +59,7 @@ class Commission:
                 [o for o in self._wanted if o is not k or not self._beside],
                 self._beside,
                 self._ban,
+                self._room,
             )
             for k in present
         }
@@ -80,19 +82,19 @@ class Commission:
         return Record(
             " ".join(texts),
             style=self._layout.style,
-            keywords=(passages.opening(own, keywords),),
+            keywords=(passages.opening(own, keywords, self._room),),
             source=self.record.source,
             where=self.record.where,
             banned=tuple(self._ban.forbidden.values()),
             sentences=1,
-            sentence_words=self._layout.room(self._sentences),
+            sentence_words=self._room,
         )
 
-    def usable(self, written: Summary) -> Iterator[str]:
+    def usable(self, written: Summary, passage: str) -> Iterator[str]:
         """Yields the drafts that stand alone, and shorten what the article says of a keyword."""
         for summary in (written, *written.alternatives):
             for sentence in _whole_sentences(summary):
-                draft = self._source.names.recased(prose.without_link(sentence))
+                draft = prose.recased(prose.without_link(sentence), passage)
                 held = [keyword for keyword in self._ranked if keyword.is_in(draft)]
                 if (
                     held
@@ -191,8 +193,8 @@ def write_drafts(
             "given_beta": _DRAFT_BETA,
         }
         written = writer.draft([request for _, request in asked], options | short) if asked else []
-        for (each, _), summary in zip(asked, written, strict=True):
-            drafts += [(each, text) for text in each.usable(summary)]
+        for (each, request), summary in zip(asked, written, strict=True):
+            drafts += [(each, text) for text in each.usable(summary, request.article)]
     checked = verdicts.of([(each.record, text) for each, text in drafts])
     for (each, text), verdict in zip(drafts, checked, strict=True):
         if verdict.supported:

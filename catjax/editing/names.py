@@ -65,7 +65,6 @@ class Names:
         self.article, self.has_case = article, article != article.lower()
         #: The words that the article writes without a capital.
         self.lower = {word for word in _WORD.findall(article) if word.islower()}
-        self._capitals: dict[str, str] = {}
         #: For each last word, the words before it in each of its full names.
         self.given: dict[str, list[list[str]]] = collections.defaultdict(list)
         #: The last words of the names that follow "the" or "in", as a person's does not.
@@ -76,7 +75,6 @@ class Names:
             *given, last = words
             before = article[max(0, start - 8) : start]
             self._first_use.setdefault(last, words)
-            self._capitals |= {w.lower(): w for w in words if w.lower() not in self.lower}
             if given and not any(set(given) & set(other) for other in self.given[last]):
                 self.given[last].append(given)
             if honorific := _HONORIFIC.search(before):
@@ -110,6 +108,8 @@ class Names:
     def full_name(self, surname: str) -> str | None:
         """Returns the full name with which the article brings in the one person of that surname."""
         words = self._first_use.get(surname, [])
+        while len(words) > 2 and not _is_person(words):  # As in "American Jo Reed".
+            words = words[1:]
         is_sure = _is_person(words) and surname not in self.things and not self.is_shared(surname)
         return " ".join(words) if is_sure else None
 
@@ -126,12 +126,6 @@ class Names:
             ):
                 yield start, words[0]
             seen.add(words[-1])
-
-    def recased(self, text: str) -> str:
-        """Gives capitals back to the article's names, which T5 often writes without."""
-        if text == text.lower():  # A model with a vocabulary of words has no capitals at all.
-            return text
-        return _WORD.sub(lambda word: self._capitals.get(word[0], word[0]), text)
 
     def introduce(self, sentence: str, before: str = "") -> str:
         """Gives each surname its full name, unless the text `before` has that surname already.

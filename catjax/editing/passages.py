@@ -13,11 +13,17 @@ _QUOTED_SENTENCES = 3
 
 
 def ranked(
-    source: Source, keyword: Keyword, others: Sequence[Keyword], beside: Sequence[str], ban: Ban
+    source: Source,
+    keyword: Keyword,
+    others: Sequence[Keyword],
+    beside: Sequence[str],
+    ban: Ban,
+    room: int | None,
 ) -> list[int]:
     """Returns the sentences that speak of a keyword, the best one to write from first.
 
-    A good one stands alone, holds `others` too, and adds much to the sentences `beside`.
+    A good one stands alone, holds `others` too, adds much to the sentences `beside`, and has at
+    most `room` words.
     """
     holding = [n for n, text in enumerate(source.sentences) if keyword.is_in(text)][:_MENTIONS]
 
@@ -30,6 +36,8 @@ def ranked(
             + 2 * keyword.is_in(prose.outside_quotations(text))
             + keyword.is_spelled_out(text)
             + 2 * sum(other.is_in(text) for other in others)
+            - prose.points_away(text)
+            - 2 * bool(room and count_words(text) > room)
             - 4 * bool(ban.found_in(text))
         )
 
@@ -49,18 +57,19 @@ def passage(source: Source, number: int) -> list[str]:
     return texts
 
 
-def opening(sentence: str, keywords: Sequence[Keyword]) -> str:
+def opening(sentence: str, keywords: Sequence[Keyword], room: int | None) -> str:
     """Returns the start of a sentence up to its keywords, without a clause that only leads in.
 
     A draft is rewarded for all of it. For the keyword alone, the model would open with the keyword
-    and go on with someone else's words or deeds.
+    and go on with someone else's words or deeds. That is risked only if the opening would take
+    nearly all of `room`, the most words that the draft may have.
     """
     spans = [span for keyword in keywords for span in keyword.spans(sentence)[:1]]
     if not spans:
         return keywords[0].text
     start = prose.main_clause(sentence[: min(spans)[0]])
     words = sentence[start : max(end for _, end in spans)].split()
-    return " ".join(words[-_OPENING_WORDS:])
+    return " ".join(words) if len(words) < (room or _OPENING_WORDS) - 1 else keywords[0].text
 
 
 def quotations(source: Source, numbers: list[int]) -> list[tuple[str, ...]]:

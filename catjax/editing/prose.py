@@ -23,6 +23,7 @@ _POINTS_BACK = re.compile(
 _PRONOUN = re.compile(r"\b(?:he|she|him|his|her|they|them|their)\b", re.IGNORECASE)
 _CLAUSE = re.compile(r"\W*(?:\w+ing|after|before|when|while|as|if|in|on|at|for)\b", re.IGNORECASE)
 _LEAD_IN = re.compile(r"""(?:After|Before|When|While|As|In|On|At|Since|Last) [^,"“]+, (?!\d)""")
+_DEMONSTRATIVE = re.compile(r"\b(?:this|these|such|also)\b(?! (?:as|week|month|year|morning))")
 _NOUN = re.compile(r"(?<=[\w,] )[A-Z]|\b(?:the|an?) \w")
 _SPEAKER = re.compile(r"\b(?:I|[Ww]e|[Mm]y|[Oo]ur|me|us|[Yy]ou|[Yy]our)\b")
 _QUOTATION = re.compile(
@@ -70,6 +71,23 @@ def speaker_first(sentence: str) -> str:
         said = said[0].lower() + said[1:]
     speaker += "," * ("," in speaker and not speaker.endswith(","))
     return f"{speaker[0].upper()}{speaker[1:]} {parts['verb'] or parts['end']} {said}"
+
+
+def recased(draft: str, passage: str) -> str:
+    """Gives the words of a draft the capitals that they have in its passage. T5 often drops them."""
+    words = re.findall(r"\w+", passage)
+    capitals = {word.lower(): word for word in words if word.lower() not in words}
+
+    def restore(word: re.Match[str]) -> str:
+        found = capitals.get(word[0], word[0])
+        return word[0] if found in _SMALL and word.start() else found
+
+    return re.sub(r"\w+", restore, draft)
+
+
+def points_away(sentence: str) -> bool:
+    """Returns whether words such as "these talks" refer to something outside the sentence."""
+    return bool(_DEMONSTRATIVE.search(outside_quotations(sentence)))
 
 
 def main_clause(start: str) -> int:

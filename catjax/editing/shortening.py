@@ -39,6 +39,8 @@ def shortens(draft: str, sentence: str, keyword: Keyword) -> bool:
     ):
         return False  # Someone's words about the keyword have become a fact.
     ours, theirs = (_keys(prose.speaker_first(text), keyword) for text in (draft, sentence))
+    if ours[-1] in SPEECH and "," not in draft:  # Nothing is left of what was said.
+        return False
     if _SAY in ours and _is_part(_keys(draft, keyword), _keys(sentence, keyword)):
         return True
     return _is_part(ours, theirs)
@@ -59,7 +61,8 @@ def _is_part(ours: list[str], theirs: list[str]) -> bool:
         if -1 in places or _KEYWORD not in ours:
             return False
         their = places[[i for i, _ in needed].index(own := ours.index(_KEYWORD))]
-        if not _overstates(ours, theirs, places) and _same_role(ours, own, theirs, their):
+        is_sound = not _overstates(ours, theirs, places) and not _drops_head(ours, theirs, places)
+        if is_sound and _same_role(ours, own, theirs, their):
             return True
     return False
 
@@ -74,6 +77,15 @@ def _overstates(ours: list[str], theirs: list[str], places: list[int]) -> bool:
     telling = [at for at, key in enumerate(theirs) if key not in _OPTIONAL]
     pairs = itertools.pairwise(telling)
     return any(theirs[at] in _HEDGES and at in dropped and after in places for at, after in pairs)
+
+
+def _drops_head(ours: list[str], theirs: list[str], places: list[int]) -> bool:
+    """Returns whether "helps the users of the pier" has become "helps the pier", or the like."""
+    for before, place in itertools.pairwise([-1, *places]):
+        gap = [key for key in theirs[before + 1 : place] if key not in ("a", "an", "the")]
+        if len(gap) > 1 and gap[-1] in _PREPOSITIONS and gap[-1] not in ours:
+            return True
+    return False
 
 
 def _same_role(ours: list[str], own: int, theirs: list[str], their: int) -> bool:

@@ -91,6 +91,8 @@ NURSE = '"The old pier is not safe for children," said Jo Reed, a nurse from the
         ("Jo Reed allegedly robbed the bank.", "Jo Reed robbed the bank.", False),
         ("Al Bell said Jo Reed robbed the bank.", "Jo Reed robbed the bank.", False),
         ("Jo Reed robbed the bank, police said.", "Jo Reed robbed the bank.", False),
+        ("Jo Reed helps the users of the pier.", "Jo Reed helps the pier.", False),
+        ('"It is old," Jo Reed of Leeds wrote.', "Jo Reed of Leeds writes.", False),
         ("Al Bell thanked Jo Reed at the bank.", "Al Bell thanked Jo Reed.", True),
         ("Al Bell thanked Jo Reed at the bank.", "Jo Reed thanked Al Bell.", False),
     ],
