@@ -158,7 +158,8 @@ class Bench:
         ordered = self.write(records)
         rewarded = self.write(records[: self.args.rewarded], given_beta=_REWARD)
         print(
-            "| Method | Articles | Has the name | Opens with it | Opens with a person | Quoted | Copied | ROUGE | Words |"
+            "| Method | Articles | Has the name | Opens with it | Opens with a person | Quoted "
+            "| Copied | ROUGE-1 | ROUGE-2 | ROUGE-Lsum | Words |"
         )
         given = people.given_names(r.article for r in self.read("cnndm-train/train"))
         rows = [("plain", plain), ("order", ordered), ("reward", rewarded)]
@@ -267,7 +268,7 @@ class Bench:
                 )
 
     def fit(self) -> None:
-        """Prints the weights with which an article's first sentence best stands out from the rest."""
+        """Prints the weights with which an article's first sentence stands out best."""
         records = self.read("long/validation") + self.read("cnndm-train/validation")
         cues = [whole.cues(Source(r.article)) for r in records if len(r.article.split()) > 400]
 

@@ -44,7 +44,8 @@ def run(args: argparse.Namespace) -> None:
     catjax("export @/run --out @/model")
 
     print(f"\nA synthetic article, with names that the model has never seen:\n{article}")
-    for steering in ("long", "bullets --keywords cost", "bullets --keywords protest"):
+    rewarded = (f"bullets --keywords {word} --given-beta 3" for word in ("cost", "protest"))
+    for steering in ("long", *rewarded):
         catjax(f"summarize --model @/model @/synthetic-article.txt --style {steering}")
 
     catjax("summarize --model @/model @/data/test.jsonl --output @/cat.jsonl")

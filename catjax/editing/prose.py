@@ -34,7 +34,8 @@ _SAYS = "(?:said|says|say|wrote|writes|added|adds|explained|explains|warned|warn
 # What was said, a comma, and then "said Jo Reed, a nurse" or "Jo Reed, a nurse, said on Monday".
 _SPEAKER_LAST = re.compile(
     rf"""(?P<said>.+?),(?P<mark>["”'’]?) (?:(?P<verb>{_SAYS}) (?P<after>[^"“”]+?)"""
-    rf"""|(?P<before>(?!who|which|and|but)[^"“”,]+(?:,[^"“”,]+,)?) (?P<end>{_SAYS})\b[^"“”,]*?)\.?"""
+    r"""|(?P<before>(?!who|which|and|but)[^"“”,]+(?:,[^"“”,]+,)?) """
+    rf"""(?P<end>{_SAYS})\b[^"“”,]*?)\.?"""
 )
 _INTERRUPTED = re.compile(
     rf"""^(["“][^"“”]+),(["”]) ([^"“”]*\b{_SAYS}\b[^"“”]*), ["“]([^"“”]+)\.(["”])$"""
@@ -74,7 +75,7 @@ def speaker_first(sentence: str) -> str:
 
 
 def recased(draft: str, passage: str) -> str:
-    """Gives the words of a draft the capitals that they have in its passage. T5 often drops them."""
+    """Gives a draft's words the capitals that they have in its passage. T5 often drops them."""
     words = re.findall(r"\w+", passage)
     capitals = {word.lower(): word for word in words if word.lower() not in words}
 

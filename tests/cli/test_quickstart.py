@@ -50,10 +50,10 @@ def test_it_obeys_the_style_and_the_keywords(model, corpus):
     articles = [record.article for record in corpus["test"][:16]]
     assert all("\n" not in summary for summary in model.summarize(articles, style="long"))
     for keyword, bullet in [("COST", "The work cost"), ("led a protest", "led a protest")]:
-        for found in model.decode(articles, style="bullets", keywords=[keyword]):
+        for found in model.decode(articles, style="bullets", keywords=[keyword], given_beta=3):
             assert bullet in found.summary.split("\n")[1]
             assert found.keywords == found.keywords_used == (keyword,)
-    each = model.summarize(articles, keywords=[["review"], ["cost"]] * 8)
+    each = model.summarize(articles, keywords=[["review"], ["cost"]] * 8, given_beta=3)
     assert ["review" in summary for summary in each] == [True, False] * 8
 
 
@@ -75,7 +75,9 @@ def test_output_has_one_line_per_record_in_order(out, cli, jsonl, corpus, tmp_pa
     rows[1]["keywords"] = ["protest"]
     rows[2]["article"] += " Rain fell." * 100
     argv = ["--model", out / "model", jsonl("in.jsonl", rows), "--output", tmp_path / "out.jsonl"]
-    assert "1 of 3 articles were cut" in cli("summarize", *argv, "--n-best", 2).err
+    assert (
+        "1 of 3 articles were cut" in cli("summarize", *argv, "--n-best", 2, "--given-beta", 3).err
+    )
     lines = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
     assert [line["id"] for line in lines] == [row["id"] for row in rows]
     assert [line["article_truncated"] for line in lines] == [False, False, True]
@@ -118,8 +120,8 @@ def test_a_cut_summary_is_marked(out, cli):
 
 def test_a_required_keyword_is_insisted_on(model, corpus):
     article = corpus["test"][0].article
-    (wished,) = model.decode(article, "long", keywords=["museum railway"])
-    (needed,) = model.decode(article, "long", required=["museum railway"])
+    (wished,) = model.decode(article, "long", keywords=["museum railway"], given_beta=3)
+    (needed,) = model.decode(article, "long", required=["museum railway"], given_beta=3)
     assert wished.keywords_used == () == needed.keywords_missing
     assert "museum railway" in needed.summary.lower()
     (short,) = model.decode(article, "long", required=["museum railway clinic"], max_length=2)

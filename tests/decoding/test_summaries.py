@@ -71,7 +71,7 @@ def test_a_keyword_is_found_as_the_model_spells_it(name, keyword, text):
 
 @pytest.mark.parametrize(("name", "writes"), [("cat", True), ("t5", False)])
 def test_a_required_name_is_written_whole_or_reported(name, writes):
-    for found in model(name).decode(ARTICLES, required=["Łódź"]):
+    for found in model(name).decode(ARTICLES, required=["Łódź"], given_beta=3):
         holds = bool(re.search(r"\bŁódź\b", found.summary))
         assert "\ufffd" not in found.summary and holds >= writes
         assert (found.keywords_used, found.keywords_missing)[not holds] == ("Łódź",)

@@ -135,7 +135,8 @@ def test_a_summary_does_not_outgrow_its_article(editor):
 
 
 WORDS = st.lists(
-    st.sampled_from("council Marsh traders storm reserves rates January".split()), max_size=3
+    st.sampled_from(["council", "Marsh", "traders", "storm", "reserves", "rates", "January"]),
+    max_size=3,
 )
 
 

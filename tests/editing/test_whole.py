@@ -8,7 +8,7 @@ import catjax
 from catjax.text.sentences import split_sentences
 
 OPENING = [
-    "A harbour board led by Hilda Marsh has voted to close the north pier for repairs to its piles.",
+    "A harbour board led by Hilda Marsh has voted to close the north pier for repairs to piles.",
     "Divers found cracks in the piles of the pier, and repairs will take five months.",
 ]
 REST = [

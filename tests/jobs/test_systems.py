@@ -67,7 +67,7 @@ def test_reinforcement_teaches_the_extractor_to_stop(trained, cli, tmp_path):
     assert objectives[0] > -0.65 and objectives[1] == pytest.approx(-2 * 3 / (3 + 5), abs=0.03)
     (found,) = model.decode(ARTICLE, n_best=2)
     assert found.summary == "zyzzyva won ." != found.alternatives[0].summary
-    assert model.decode(ARTICLE, required=["Today"])[0].keywords_used == ("Today",)
+    assert model.decode(ARTICLE, required=["Today"], beta=0)[0].keywords_used == ("Today",)
 
     # Neither weight decay nor Adam's momentum has moved the abstractor since the stage ended.
     cli("export", tmp_path / "r", "--step", 80, "--out", tmp_path / "early")
