@@ -15,6 +15,7 @@ from catjax.data.records import Record
 from catjax.decoding import keywords
 from catjax.decoding.request import Request
 from catjax.decoding.search import constraints, footprint, pool
+from catjax.decoding.search.lengths import RESERVED
 from catjax.decoding.search.plan import Plan, Query
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.decoding.summarizer import Summarizer, Summary
@@ -29,6 +30,9 @@ log = logging.getLogger(__name__)
 
 # Records are read a window at a time. A window fills each running batch this many times.
 _WINDOW_BATCHES = 16
+# To judge whether ordered sentences fit in the model's own maximum length, one is taken to have at
+# most this many words, of this many times the tokens that the article's words have.
+_SENTENCE_WORDS, _SPARE_TOKENS = 25, 1.2
 
 
 class NeuralSummarizer(Summarizer):
@@ -37,6 +41,9 @@ class NeuralSummarizer(Summarizer):
     `styles` are those that the model was trained on. With `quiet`, notices such as the number of
     cut articles are logged at the debug level instead of as warnings.
     """
+
+    #: Whether a summary has at most as many words as its article.
+    capped = True
 
     def __init__(
         self,
@@ -88,34 +95,49 @@ class NeuralSummarizer(Summarizer):
     ) -> Iterator[tuple[int, Summary]]:
         """Yields each record's index and summary, in the order in which they finish.
 
-        Records are searched together if their styles lead to the same compiled program.
+        Records are searched together if their styles and orders lead to the same compiled program.
         """
-        groups: dict[tuple[Model, Plan, int], dict[int, Request]] = collections.defaultdict(dict)
         styles = {record.style or self._default_style for record in records}
         searches = {
             style: (self._model.module.for_search(own), self._plan(own), own.batch_size)
             for style, own in settings.items()
             if style in styles
         }
+        waiting: dict[int, Request] = {}
         for number, record in enumerate(records):
-            group = searches[record.style or self._default_style]
             try:
-                groups[group][number] = self._request(record, settings)
+                waiting[number] = self._request(record, settings)
             except CatjaxError as error:
                 yield number, Summary("", error=f"{record.where}: {error}")
-        for group, requests in groups.items():
-            yield from self._search(*group, requests)
+        while waiting:  # A summary that is longer than its article moves to another program.
+            groups: dict[tuple[Any, ...], dict[int, Request]] = collections.defaultdict(dict)
+            for number, request in waiting.items():
+                module, plan, batch_size = searches[request.style]
+                kinds = bool(request.order.ban), request.order.counts
+                groups[module, self._ordered(plan, request), batch_size, kinds][number] = request
+            for (module, plan, batch_size, _), requests in groups.items():
+                for number, summary in self._search(module, plan, batch_size, requests):
+                    del waiting[number]
+                    yield number, summary
 
     def _request(self, record: Record, settings: dict[Style, DecodeConfig]) -> Request:
         style = record.style or self._default_style
-        return Request(record, style, settings[style], self._vocabulary, self._config.data)
+        data = self._config.data
+        return Request(record, style, settings[style], self._vocabulary, data, self.capped)
 
     def _search(
         self, module: Model, plan: Plan, batch_size: int, requests: dict[int, Request]
     ) -> Iterator[tuple[int, Summary]]:
-        """Yields each request's number and summary, searching again for any that asks for it."""
+        """Yields each request's number and summary, searching again for any that asks for it.
+
+        A request that asks for another program yields nothing.
+        """
         lengths = {n: pool.padded_length(len(r.ids), self._limit) for n, r in requests.items()}
-        widths = max(lengths.values()), keywords.table_width(r.keywords for r in requests.values())
+        widths = (
+            max(lengths.values()),
+            keywords.table_width(r.keywords for r in requests.values()),
+            max(r.order.ban_width for r in requests.values()),
+        )
         example = next(iter(requests.values())).query(*widths)
         rows, replicas = self._batches(module, plan, batch_size, len(requests), example)
         # Articles that are encoded together are padded alike, so they are sorted by length.
@@ -128,7 +150,7 @@ class NeuralSummarizer(Summarizer):
         for number, found in pool.run(replicas, plan, rows, queue):
             if summary := requests[number].answer(found):
                 yield number, summary
-            else:
+            elif requests[number].order.counts == (example.lengths is not None):
                 queue.appendleft((number, requests[number].query(*widths)))
 
     def _batches(
@@ -174,6 +196,38 @@ class NeuralSummarizer(Summarizer):
             # Spare summaries stand in for those whose text repeats a better one.
             spare=settings.beam if settings.n_best > 1 else 0,
         )
+
+    def _ordered(self, plan: Plan, request: Request) -> Plan:
+        """Returns the plan for a request's order, which is `plan` itself if it has none."""
+        order = request.order
+        if (
+            order.ban
+        ):  # The text has the last word, so spare summaries stand in for those that fail.
+            plan = dataclasses.replace(plan, spare=plan.beam)
+        if not order.counts:
+            return plan
+        lengths, tokens = order.lengths, plan.max_length
+        # The model's own maximum gives way to the order, and doubles so that few are compiled.
+        if lengths.sentences and request.settings.max_length == self._own_max_length(request.style):
+            in_article = max(1, len(request.encoded.text.split()))
+            each = min(lengths.sentence_words or _SENTENCE_WORDS, _SENTENCE_WORDS)
+            words = min(lengths.sentences * each, lengths.max_words or in_article, in_article)
+            needed = words * _SPARE_TOKENS * len(request.encoded.whole) / in_article
+            while tokens < needed:
+                tokens *= 2
+            tokens = max(plan.max_length, min(tokens, 2048, self._config.model.max_positions - 1))
+        return dataclasses.replace(
+            plan,
+            beam=plan.beam + RESERVED,
+            max_length=tokens,
+            # Any beam that has closed a sentence may end, so their number says little.
+            stopping="heuristic" if plan.stopping == "early" else plan.stopping,
+            spare=plan.beam + RESERVED,
+        )
+
+    def _own_max_length(self, style: Style) -> int:
+        decode = self._config.decode
+        return int(decode.styles.get(style, {}).get("max_length", decode.max_length))
 
     def _score(self, record: Record) -> float:
         style, control_values = record.style or self._default_style, controls.ControlValues()

@@ -1,13 +1,14 @@
 """Turns one record into a query for the search, and the search's tokens into a `Summary`."""
 
 import dataclasses
-from collections.abc import Iterable
+import itertools
 
 import numpy as np
 
 from catjax.config import DataConfig, DecodeConfig, Style
 from catjax.data.records import Record
 from catjax.decoding import keywords
+from catjax.decoding.order import Order
 from catjax.decoding.search.plan import Finished, Query
 from catjax.decoding.summarizer import Summary
 from catjax.text.sentences import split_sentences
@@ -27,7 +28,7 @@ class Request:
     """One record's encoded article and keywords, and its best summary over repeated searches.
 
     Keywords are picked by TF-IDF unless the record has required keywords, or a list of its own,
-    even an empty one.
+    even an empty one. With `capped`, the summary has no more words than the article.
     """
 
     def __init__(
@@ -37,6 +38,7 @@ class Request:
         settings: DecodeConfig,
         vocabulary: Vocabulary,
         data: DataConfig,
+        capped: bool = True,
     ) -> None:
         self._where, self.style, self.settings = record.where, style, settings
         control_values = ControlValues(
@@ -46,6 +48,7 @@ class Request:
             record.article, style, control_values, vocabulary.tokenizer, data
         )
         self._tokenizer, self.ids = encoded.tokenizer, encoded.ids
+        self.order = order = Order(record, vocabulary.tokenizer, encoded.tokenizer, capped)
         #: The text and the user's keywords, from which the summary takes its spelling.
         self._source, self._given = encoded.seen_text, list[str]()
         if record.keywords is None and not record.required:
@@ -55,10 +58,14 @@ class Request:
             self.keywords = keywords.automatic(
                 self._source, ids, self._tokenizer, vocabulary.keywords, settings.num_keywords
             )
+            self.keywords = [k for k in self.keywords if not order.ban.found_in(k.text)]
             beta = settings.beta
         else:
             phrases = [*record.required, *(record.keywords or ())]
-            self.keywords = keywords.from_phrases(phrases, encoded.text, self._tokenizer)
+            self.keywords = [  # One that is also banned earns nothing, and is reported as missing.
+                dataclasses.replace(k, spellings=()) if order.ban.found_in(k.text) else k
+                for k in keywords.from_phrases(phrases, encoded.text, self._tokenizer)
+            ]
             self._given = [keyword.text for keyword in self.keywords]
             beta = settings.beta if settings.given_beta is None else settings.given_beta
         self._betas = [beta] * len(self.keywords)
@@ -66,8 +73,8 @@ class Request:
         self.required = [k.text for k in self.keywords if k.text.casefold() in required]
         self._best: Summary | None = None
 
-    def query(self, article_width: int, keyword_width: int) -> Query:
-        """Returns the search's input, with the article and keyword table padded to these widths."""
+    def query(self, article_width: int, keyword_width: int, ban_width: int = 0) -> Query:
+        """Returns the search's input, with the article and the tables padded to these widths."""
         (article,), (length,) = pad([self.ids], article_width)
         # The minimum is at most half the article, so that a short article is not padded out.
         shortest = min(self.settings.min_length, length // 2)
@@ -77,29 +84,46 @@ class Request:
             keywords.tabulate(self.keywords, self._betas, keyword_width),
             np.int32(shortest + (self._tokenizer.first_id is not None)),
             np.float32(self.settings.alpha),
+            self.order.ban_table(ban_width),
+            self.order.length_order(),
         )
 
     def answer(self, found: Finished) -> Summary | None:
         """Returns the summary for the search's result, or None to ask for another search.
 
-        It asks again while a required keyword is missing and its β can still be raised. The summary
-        is from the first of the searches that lacked the fewest required keywords.
+        It asks again while the order is not met and can be searched for in another way, and then
+        while a required keyword is missing and its β can still be raised. The summary is from the
+        first of the searches that came closest.
         """
         rows = (Finished(*row) for row in zip(*found, strict=True) if np.isfinite(row[0]))
-        summaries = distinct(map(self._summary, rows), self.settings.n_best)
-        if not summaries:
-            return Summary(
-                "", error=f"{self._where}: no summary has a finite score; check the weights"
-            )
-        summary = dataclasses.replace(summaries[0], alternatives=tuple(summaries[1:]))
-        if not self._best or len(summary.keywords_missing) < len(self._best.keywords_missing):
+        first, summaries = itertools.tee(map(self._summary, rows))
+        chosen, counted = self.order.choose(summaries, self.settings.n_best), self.order.counts
+        summary = dataclasses.replace(chosen[0], alternatives=tuple(chosen[1:])) if chosen else None
+        again = self.order.asks_again(next(first, None), summary)
+        if counted != self.order.counts:  # The search passed the article's length.
+            return None
+        if summary and (not self._best or self._faults(summary) < self._faults(self._best)):
             self._best = summary
+        if again:
+            return None
+        if not summary:
+            return self._best or self.nothing()
         before = list(self._betas)
         for i, keyword in enumerate(self.keywords):
             if keyword.text in summary.keywords_missing and keyword.spellings:
                 doubled = min(max(2 * before[i], _MIN_RETRY_BETA), _MAX_RETRY_BETA)
                 self._betas[i] = max(before[i], doubled)
         return self._best if self._betas == before else None
+
+    def _faults(self, summary: Summary) -> tuple[int, int]:
+        return self.order.faults(summary), len(summary.keywords_missing)
+
+    def nothing(self) -> Summary:
+        """Returns the empty summary of a record for which no search found one."""
+        if self.order.ban:
+            unmet = ("banned", *self.order.lengths.unmet(""))
+            return Summary("", keywords_missing=tuple(self.required), unmet=unmet)
+        return Summary("", error=f"{self._where}: no summary has a finite score; check the weights")
 
     def _text(self, found: Finished) -> str:
         """Returns the text of one finished summary, with words spelled as in the article."""
@@ -127,14 +151,5 @@ class Request:
             score=float(found.score),
             truncated=bool(found.truncated),
             article_truncated=self.encoded.truncated,
+            unmet=self.order.lengths.unmet(text, bool(found.truncated)),
         )
-
-
-def distinct(summaries: Iterable[Summary], count: int) -> list[Summary]:
-    """Returns the first `count` summaries whose texts differ. Different tokens can spell alike."""
-    found: dict[str, Summary] = {}
-    for summary in summaries:
-        found.setdefault(summary.summary, summary)
-        if len(found) == count:
-            break
-    return list(found.values())

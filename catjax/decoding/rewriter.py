@@ -11,7 +11,7 @@ import jax
 from catjax.config import Config, DecodeConfig, Style
 from catjax.data.records import Record
 from catjax.decoding.neural import NeuralSummarizer
-from catjax.decoding.request import Request, distinct
+from catjax.decoding.request import Request
 from catjax.decoding.summarizer import Summary
 from catjax.errors import CatjaxError
 from catjax.models.interface import Model, Params
@@ -28,7 +28,8 @@ class Rewriter(NeuralSummarizer):
     """The summarizer of Sentence Rewriting (Chen and Bansal 2018).
 
     Each extracted sentence is searched as an article of its own, so the length limits and the
-    constraints apply to each rewritten sentence and not to the whole summary.
+    constraints apply to each rewritten sentence and not to the whole summary. An ordered number
+    of sentences decides how many are extracted, and `max_words` how many of them are kept.
     """
 
     def __init__(
@@ -47,6 +48,7 @@ class Rewriter(NeuralSummarizer):
         self._abstractor = NeuralSummarizer(
             module, params, vocabulary, dataclasses.replace(config, data=data), styles, quiet
         )
+        self._abstractor.capped = False  # It is the whole summary that the article's length limits.
 
     def _summarize_window(
         self, records: list[Record], settings: dict[Style, DecodeConfig]
@@ -74,7 +76,10 @@ class Rewriter(NeuralSummarizer):
             picks = _picks(self._model.module, self._model.params, *pad(list(rows), self._limit))
             for request, numbers in zip(group, picks.tolist(), strict=False):
                 lines = request.encoded.text.split("\n")
-                yield [lines[number] for number in numbers if number >= 0]
+                picked = [number for number in numbers if number >= 0]
+                if count := request.order.lengths.sentences:  # The first lines make up a shortfall.
+                    picked = list(dict.fromkeys([*picked, *range(len(lines))]))[:count]
+                yield [lines[number] for number in picked]
 
     def _score(self, record: Record) -> float:
         raise CatjaxError("Sentence Rewriting gives a whole summary no probability")
@@ -99,10 +104,15 @@ def _line_records(record: Record, request: Request, lines: list[str]) -> list[Re
         )
         for keyword in request.keywords
     }
+    lengths = record.lengths
+    share = lengths.max_words and max(1, lengths.max_words // (lengths.sentences or 1))
     return [
         dataclasses.replace(
             record,
             article=line,
+            banned=tuple(request.order.ban.forbidden.values()),
+            sentences=1 if lengths else None,
+            max_words=share,
             keywords=tuple(word for word, at in line_of.items() if at == i),
             required=tuple(word for word in request.required if line_of[word] == i),
         )
@@ -113,11 +123,13 @@ def _line_records(record: Record, request: Request, lines: list[str]) -> list[Re
 def _rerank(request: Request, sentences: list[Summary]) -> Summary:
     """Joins one rewrite of each sentence into a summary.
 
-    The best combination lacks the fewest required keywords, then repeats the fewest bigrams, and
-    then has the highest sum of scores.
+    The best combination meets the order, then lacks the fewest required keywords, then repeats the
+    fewest bigrams, and then has the highest sum of scores. If none does, the last sentences go.
     """
     if failed := [sentence for sentence in sentences if sentence.error]:
         return failed[0]
+    if not (sentences := [each for each in sentences if each.summary]):  # All held a banned word.
+        return request.nothing()
     most = int(_MOST_COMBINATIONS ** (1 / len(sentences)))
     choices = [(best, *best.alternatives)[:most] for best in sentences]
     bigrams = functools.cache(lambda text: list(itertools.pairwise(text.lower().split())))
@@ -131,16 +143,23 @@ def _rerank(request: Request, sentences: list[Summary]) -> Summary:
         text = ("\n" if request.style == "bullets" else " ").join(part.summary for part in parts)
         wanted = tuple(keyword.text for keyword in request.keywords)
         used = tuple(keyword.text for keyword in request.keywords if keyword.is_in(text))
+        truncated = any(part.truncated for part in parts)
         return Summary(
             text,
             wanted,
             used,
             keywords_missing=tuple(word for word in request.required if word not in used),
             score=-cost(parts)[2],
-            truncated=any(part.truncated for part in parts),
+            truncated=truncated,
             article_truncated=request.encoded.truncated,
+            unmet=request.order.lengths.unmet(text, truncated),
         )
 
-    ranked = sorted(itertools.product(*choices), key=cost)
-    best, *others = distinct(map(joined, ranked), request.settings.n_best)
-    return dataclasses.replace(best, alternatives=tuple(others))
+    found = []
+    for count in range(len(choices), 0, -1):
+        ranked = map(joined, sorted(itertools.product(*choices[:count]), key=cost))
+        if chosen := request.order.choose(ranked, request.settings.n_best):
+            found.append(dataclasses.replace(chosen[0], alternatives=tuple(chosen[1:])))
+            if not request.order.faults(chosen[0]):
+                break
+    return min(found, key=request.order.faults) if found else request.nothing()

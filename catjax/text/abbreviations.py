@@ -36,6 +36,8 @@ _BEFORE_LABELS = word_set(
     "war plan vitamin hepatitis type group class grade category series serie model generation "
     "exhibit appendix annex schedule block wing terminal gate malcolm"
 )
+#: The words whose full stop need not end a sentence, in lower case. Initials are such words too.
+ALL = _CONNECTIVES | _TITLES | _IN_NAMES | _AFTER_PHRASES | {"no"}
 #: Common first words of a sentence that are seldom part of a name.
 OPENERS = word_set(
     "A About According After All Also Although Among An And Another Any Are As Asked At "

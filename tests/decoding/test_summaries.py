@@ -13,6 +13,7 @@ import catjax
 from catjax.config import DecodeConfig
 from catjax.data.records import Record
 from catjax.decoding import exported
+from catjax.decoding.order import Order
 from catjax.decoding.request import Request
 from catjax.decoding.rewriter import _rerank
 from catjax.decoding.search.plan import Finished
@@ -93,11 +94,12 @@ def test_the_runners_up_differ_and_leave_the_best_alone(name):
         assert len({text, *(other.summary for other in found.alternatives)}) == 8
 
 
-def test_rewrites_that_join_to_one_text_count_once():
+def test_rewrites_that_join_to_one_text_count_once(tokenizer):
     def sentence(*texts):
         return Summary(texts[0], alternatives=tuple(map(Summary, texts[1:])))
 
     request = types.SimpleNamespace(style="long", keywords=[], required=[])
+    request.order = Order(Record("a b c d"), tokenizer, tokenizer, capped=True)
     request.settings, request.encoded = DecodeConfig(n_best=4), Summary("")
     found = _rerank(request, [sentence("a", "a b"), sentence("b c", "c")])
     assert [each.summary for each in (found, *found.alternatives)] == ["a b c", "a c", "a b b c"]

@@ -157,10 +157,12 @@ HEURISTIC = (
 def test_the_search_gives_the_tokens_of_generate(
     folder, model, articles, monkeypatch, ours, theirs
 ):
-    # A random model writes bytes and special tokens, so the text would hide differences.
-    monkeypatch.setattr(
-        Request, "_text", lambda self, found: str(found.tokens_T[: found.length].tolist())
-    )
+    # A random model writes bytes and special tokens, so the text would hide differences. The list
+    # has no spaces, or it would count as more words than its article has.
+    def as_list(self, found):
+        return json.dumps(found.tokens_T[: found.length].tolist(), separators=",:")
+
+    monkeypatch.setattr(Request, "_text", as_list)
     peer, lengths = Peer(folder), set()
     theirs = theirs | {"suppress_tokens": [peer.model.config.pad_token_id]}
     theirs |= {"return_dict_in_generate": True, "output_scores": True}

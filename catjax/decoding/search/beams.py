@@ -11,6 +11,8 @@ whole score. A "total" here is a score before its division by the length penalty
 A summary's length and log p include its end token. A summary that reaches the length limit does not
 pay for that token, since any very short summary would otherwise beat one that was cut.
 
+An order of lengths changes which beams are kept and how a summary ends, as `lengths.py` describes.
+
 Shapes: K beams, T summary tokens, V vocabulary, N positions in the keyword table.
 """
 
@@ -20,7 +22,8 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from catjax.decoding.search.constraints import Context
+from catjax.decoding.search.constraints import Context, WordConstraint
+from catjax.decoding.search.lengths import Count
 from catjax.decoding.search.plan import Finished, Plan
 from catjax.decoding.search.reward import KeywordReward, KeywordState
 from catjax.decoding.search.tokens import TokenProperties
@@ -36,7 +39,8 @@ class Live(NamedTuple):
     tokens_T: jax.Array
     has_text: jax.Array  # Whether any token so far prints something.
     keywords: KeywordState
-    constraints: tuple[Any, ...]  # The state of each constraint in the plan.
+    constraints: tuple[Any, ...]  # The state of each constraint.
+    count: Count | None  # Of words and sentences, if lengths are ordered.
 
 
 class Beams(NamedTuple):
@@ -55,6 +59,8 @@ class BeamStep:
         self.query, self.properties, self.plan = query, properties, plan
         self.keyword_reward = KeywordReward(query.keywords, properties)
         self.context = Context(query.article_S, query.article_length, properties, plan.max_length)
+        self.constraints = (*plan.constraints, *([] if query.bans is None else [query.bans]))
+        self.lengths = query.lengths
 
     def start(self) -> Beams:
         """Returns beams with no tokens, and no finished summaries.
@@ -64,8 +70,9 @@ class BeamStep:
         plan, keywords = self.plan, self.keyword_reward.start()
         tokens, no = jnp.zeros(plan.max_length, jnp.int32), jnp.array(False)
         minus_inf, zero = jnp.float32(-jnp.inf), jnp.int32(0)
-        states = tuple(each.start(self.context) for each in plan.constraints)
-        beam = Live(minus_inf, jnp.int32(plan.bos_id), tokens, no, keywords, states)
+        states = tuple(each.start(self.context) for each in self.constraints)
+        count = self.lengths and self.lengths.start()
+        beam = Live(minus_inf, jnp.int32(plan.bos_id), tokens, no, keywords, states, count)
         live = _repeat(beam, plan.beam)
         kept = max(plan.n_awaited, plan.n_returned)
         finished = _repeat(Finished(minus_inf, tokens, zero, keywords.used_N, no), kept)
@@ -89,14 +96,23 @@ class BeamStep:
         # 1. Score all K x V continuations. A continuation's total is the sum of three arrays:
         # scores_KxV has the token's logit and the reward, offset_K has the beam's log p less the
         # softmax's normalizer, and -cost_K has the model's penalty.
+        own_KxV, offset_K = logits_KxV, live.log_p
+        if self.lengths:  # The order weighs log p itself, so the normalizer comes off at once.
+            own_KxV = jax.nn.log_softmax(logits_KxV)
+            logits_KxV = jax.vmap(self.lengths.weigh)(live.count, own_KxV)
         scores_KxV = jax.vmap(self._scores, (0, 0, None))(live, logits_KxV, position)
-        offset_K = live.log_p - jax.nn.logsumexp(logits_KxV, axis=-1)
+        if not self.lengths:
+            offset_K -= jax.nn.logsumexp(logits_KxV, axis=-1)
         cost_K = jnp.zeros(plan.beam)
         if penalty_K is not None:  # Scaled up, since the total is divided by the length penalty.
             cost_K = penalty_K * self._length_penalty(position + 1)
 
         # 2. Keep the K best, [K, V] -> [K], and split each total into log p and reward again.
         total_K, parents, tokens, stuck_K = _top_k(scores_KxV, offset_K - cost_K)
+        if self.lengths:
+            totals_KxV = scores_KxV + (offset_K - cost_K)[:, None]
+            reserved = self.lengths.reserved(live.count, totals_KxV, parents[0])
+            total_K, parents, tokens = _keep(totals_KxV, total_K, parents, tokens, *reserved)
         logit_K = logits_KxV[parents, tokens]
         log_p_K = jnp.where(total_K > -jnp.inf, offset_K[parents] + logit_K, -jnp.inf)
         reward_K = jnp.where(total_K > -jnp.inf, total_K + cost_K[parents] - log_p_K, 0)
@@ -106,7 +122,10 @@ class BeamStep:
 
         # 3. Score each old beam as if it ended here, add those K to the finished summaries, and
         # keep as many of the best as there were before.
-        endings = self._endings(beams, logits_KxV, offset_K, total_K, stuck_K, cost_K)
+        if self.lengths:
+            endings = self._ordered_endings(beams, own_KxV, stuck_K, cost_K)
+        else:
+            endings = self._endings(beams, logits_KxV, offset_K, total_K, stuck_K, cost_K)
         finished = jax.tree.map(lambda *x: jnp.concatenate(x), beams.finished, endings)
         finished = take(finished, _largest(finished.score, len(beams.finished.score))[1])
 
@@ -124,8 +143,9 @@ class BeamStep:
                 jax.vmap(functools.partial(each.advance, self.context))(
                     state, tokens, ~live.has_text
                 )
-                for each, state in zip(plan.constraints, live.constraints, strict=True)
+                for each, state in zip(self.constraints, live.constraints, strict=True)
             ),
+            count=self.lengths and jax.vmap(self.lengths.advance)(live.count, tokens, logit_K),
         )
 
         # 5. Stop at the length limit, or when the stopping rule says so.
@@ -144,12 +164,23 @@ class BeamStep:
         """
         properties = self.properties
         # A summary is never empty, so a beam with no text yet must print its last token.
-        last_chance = ~beam.has_text & (position == self.plan.max_length - 1)
+        is_last = position == self.plan.max_length - 1
+        last_chance = ~beam.has_text & is_last
         allowed_V = ~(properties.control | properties.eos) & (properties.visible | ~last_chance)
         scores_V = self.keyword_reward.add(beam.keywords, logits_V, allowed_V)
-        for constraint, state in zip(self.plan.constraints, beam.constraints, strict=True):
-            scores_V = constraint.ban(self.context, state, scores_V)
+        for constraint, state in zip(self.constraints, beam.constraints, strict=True):
+            before_V, scores_V = scores_V, constraint.ban(self.context, state, scores_V)
+            if isinstance(constraint, WordConstraint):  # No token can follow to change the word.
+                scores_V = jnp.where(is_last & (scores_V < before_V), -jnp.inf, scores_V)
         return scores_V
+
+    def _may_end(self, beams: Beams) -> jax.Array:
+        """Marks the beams that have some text, and whose last word no constraint forbids."""
+        may_end_K = beams.live.has_text & ~beams.done
+        for constraint, state in zip(self.constraints, beams.live.constraints, strict=True):
+            if isinstance(constraint, WordConstraint):
+                may_end_K &= jax.vmap(functools.partial(constraint.may_end, self.context))(state)
+        return may_end_K
 
     def _endings(
         self,
@@ -170,7 +201,7 @@ class BeamStep:
         eos_K = logits_KxV[:, jnp.argmax(self.properties.eos)]
         reward_K, used_KxN = jax.vmap(self.keyword_reward.end)(live.keywords)
         # A beam whose every continuation is banned may end before the minimum length.
-        may_end_K = live.has_text & ((position >= self.query.min_length) | stuck_K) & ~beams.done
+        may_end_K = self._may_end(beams) & ((position >= self.query.min_length) | stuck_K)
         log_p_K = jnp.where(at_limit, live.log_p, offset_K + eos_K)
         total_K = jnp.where(may_end_K, log_p_K + reward_K - cost_K, -jnp.inf)
         if plan.stopping == "exact":
@@ -190,6 +221,22 @@ class BeamStep:
             # A summary counts as cut only if the model preferred another token to the end token.
             truncated=at_limit & (eos_K < best_other_K),
         )
+
+    def _ordered_endings(
+        self, beams: Beams, log_p_KxV: jax.Array, stuck_K: jax.Array, cost_K: jax.Array
+    ) -> Finished:
+        """Works like `_endings`, but a beam ends wherever the order lets it, whatever its rank."""
+        live, position = beams.live, beams.position
+        end_K, cut_K = jax.vmap(self.lengths.end, (0, 0, None, 0))(
+            live.count,
+            log_p_KxV,
+            position < self.query.min_length,
+            stuck_K | (position == self.plan.max_length),
+        )
+        reward_K, used_KxN = jax.vmap(self.keyword_reward.end)(live.keywords)
+        total_K = jnp.where(self._may_end(beams), live.log_p + end_K + reward_K - cost_K, -jnp.inf)
+        score_K = total_K / self._length_penalty(position + 1)
+        return Finished(score_K, live.tokens_T, jnp.full(self.plan.beam, position), used_KxN, cut_K)
 
     def _may_stop(self, live: Live, finished: Finished, position: jax.Array) -> jax.Array:
         """Returns whether enough good summaries have finished, by the rule `plan.stopping`."""
@@ -228,6 +275,29 @@ def _top_k(scores_KxV: jax.Array, offsets_K: jax.Array) -> tuple[jax.Array, ...]
     block, inside = jnp.divmod(best, size)
     tokens = jnp.minimum(starts[block] * size + inside, vocab_size - 1)
     return totals, parents[block], tokens, maxima.max(-1) == -jnp.inf
+
+
+def _keep(
+    totals_KxV: jax.Array,
+    total_K: jax.Array,
+    parents_K: jax.Array,
+    tokens_K: jax.Array,
+    parents_R: jax.Array,
+    tokens_R: jax.Array,
+) -> tuple[jax.Array, ...]:
+    """Puts R reserved continuations among the K best, in place of the worst, unless they are there.
+
+    Returns the totals, beams and tokens of the new K. A reserved beam of -1 stands for none.
+    """
+    total_R = jnp.where(parents_R >= 0, totals_KxV[parents_R, tokens_R], -jnp.inf)
+    is_reserved_K = ((parents_K[:, None] == parents_R) & (tokens_K[:, None] == tokens_R)).any(-1)
+    totals = jnp.append(total_R, jnp.where(is_reserved_K, -jnp.inf, total_K))
+    kept = jnp.argsort(totals == -jnp.inf, stable=True)[: len(total_K)]
+    parents, tokens = (
+        jnp.append(jnp.maximum(parents_R, 0), parents_K),
+        jnp.append(tokens_R, tokens_K),
+    )
+    return totals[kept], parents[kept], tokens[kept]
 
 
 def _largest(x: jax.Array, count: int) -> tuple[jax.Array, jax.Array]:

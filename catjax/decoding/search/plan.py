@@ -11,6 +11,8 @@ from jax.typing import ArrayLike
 
 from catjax.config import Stopping
 from catjax.decoding.search.constraints import Constraint
+from catjax.decoding.search.constraints.bans import BanTable
+from catjax.decoding.search.lengths import LengthOrder
 from catjax.decoding.search.reward import KeywordTable
 
 
@@ -60,6 +62,9 @@ class Query(NamedTuple):
     keywords: KeywordTable
     min_length: ArrayLike
     alpha: ArrayLike  # The exponent of the length penalty.
+    #: The article's order. Whether it has each of these is compiled into the search.
+    bans: BanTable | None = None
+    lengths: LengthOrder | None = None
 
 
 class Finished(NamedTuple):

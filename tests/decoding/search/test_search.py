@@ -184,9 +184,10 @@ def test_constraints_ban_what_they_should(copy, repeat):
         return bool(copies or (repeat and len(set(grams(ids, repeat))) < len(grams(ids, repeat))))
 
     assert not [ids for ids in found if breaks_a_rule(ids, ARTICLE) and text(ids).startswith(" ")]
-    # A ban falls on a word's first piece, so the article's "bc" bans "b" as well.
+    # The last token that the limit permits may not even start a forbidden word, as "b" starts "bc".
     plain = {ids for ids in itertools.product([MARKER, A, B], repeat=MAX_LENGTH) if text(ids)}
-    assert plain & found == {ids for ids in plain if not breaks_a_rule(ids, ARTICLE[:-1])} != plain
+    allowed = {ids for ids in plain if not breaks_a_rule(ids, ARTICLE)}
+    assert {ids for ids in allowed if ids[-1] == A} <= found and allowed != plain
 
 
 def test_a_phrase_survives_a_beam_of_one():

@@ -5,7 +5,7 @@ constraint sees one beam of one article, and the search maps it over both.
 Shapes: S article tokens, T summary tokens, V vocabulary.
 """
 
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import jax
 
@@ -13,6 +13,11 @@ from catjax.config import DecodeConfig
 from catjax.config.registry import Registry
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.errors import CatjaxError
+
+# Whether a token writes a forbidden word shows only when the word ends. Until then the token ranks
+# lower by one of these, so that other beams survive: by DOUBT if the article has another word that
+# starts alike, and else by WARINESS. The next step gives it back, so no summary's score changes.
+DOUBT, WARINESS = 3.0, 12.0
 
 
 class Context(NamedTuple):
@@ -42,6 +47,17 @@ class Constraint(Protocol):
 
     def advance(self, context: Context, state: Any, token: jax.Array, is_first: jax.Array) -> Any:
         """Returns the state after `token`. `is_first` says that no text came before it."""
+
+
+@runtime_checkable
+class WordConstraint(Protocol):
+    """A constraint with this further method can forbid a word, and allow longer ones that start so.
+
+    Its `ban` must lower the score of each token after which the summary may not end.
+    """
+
+    def may_end(self, context: Context, state: Any) -> jax.Array:
+        """Returns whether the summary may end here."""
 
 
 #: The constraints by name. A name is a key of the config's decode section or, if that section has

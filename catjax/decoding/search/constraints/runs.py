@@ -2,8 +2,8 @@
 
 Both compare the summary with a source: the article, or the summary so far. For each position in the
 source they keep a count: how many words just before that position are also the summary's last
-words. Where a count has reached the limit, the source's token at that position is banned if it
-starts a word. Differences of case, and line breaks, do not end a run.
+words. Where a count has reached the limit, the source's next word is forbidden, but a longer word
+that starts with it is not. Differences of case, and line breaks, do not end a run.
 """
 
 import dataclasses
@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 
 from catjax.config import DecodeConfig
-from catjax.decoding.search.constraints import Context
+from catjax.decoding.search.constraints import DOUBT, WARINESS, Context
 from catjax.decoding.search.tokens import TokenProperties
 
 _NO_TOKEN = -1
@@ -34,72 +34,134 @@ class CopyLimit:
         return cls(value)
 
     def start(self, context: Context) -> jax.Array:
-        return jnp.zeros(len(context.article_S), jnp.int32)
+        return jnp.zeros(len(context.article_S) + 1, jnp.int32)
 
     def ban(self, context: Context, state: jax.Array, scores_V: jax.Array) -> jax.Array:
-        return _ban(context.tokens, _article(context), state >= self.words, scores_V, True)
+        return _ban(context, _article(context), state, self.words + 1, scores_V)
 
     def advance(self, context: Context, state: Any, token: jax.Array, is_first: jax.Array) -> Any:
         return _extend_words(context.tokens, _article(context), state, token, is_first)
+
+    def may_end(self, context: Context, state: jax.Array) -> jax.Array:
+        return ~_ends_run(context.tokens, _article(context), state, self.words + 1)
 
 
 @dataclasses.dataclass(frozen=True)
 class NoRepeat:
     """Bans writing the same `size` consecutive words twice.
 
-    Without `in_words` it compares exact tokens, as `no_repeat_ngram_size` does in Hugging Face
-    Transformers. Its state is the summary so far, and the count at each of its positions.
+    Its state is the summary so far, and the count at each of its positions.
     """
 
     size: int
-    in_words: bool = True
 
     @classmethod
-    def of(cls, value: int, settings: DecodeConfig) -> "NoRepeat":
-        return cls(value, settings.ngram_unit == "words")
+    def of(cls, value: int, settings: DecodeConfig) -> "NoRepeat | NoRepeatTokens":
+        return cls(value) if settings.ngram_unit == "words" else NoRepeatTokens(value)
 
     def start(self, context: Context) -> tuple[jax.Array, jax.Array]:
-        counts_T = jnp.zeros(context.max_length, jnp.int32)
-        return jnp.full_like(counts_T, _NO_TOKEN), counts_T
+        return _no_summary(context)
 
     def ban(self, context: Context, state: Any, scores_V: jax.Array) -> jax.Array:
-        summary_T, counts_T = state
-        return _ban(context.tokens, summary_T, counts_T >= self.size - 1, scores_V, self.in_words)
+        return _ban(context, *state, self.size, scores_V)
 
     def advance(self, context: Context, state: Any, token: jax.Array, is_first: jax.Array) -> Any:
         summary_T, counts_T = state
-        if self.in_words:
-            counts_T = _extend_words(context.tokens, summary_T, counts_T, token, is_first)
-        else:
-            counts_T = jnp.append(0, jnp.where(summary_T == token, counts_T + 1, 0)[:-1])
-        at_end_T = jnp.arange(len(summary_T)) == jnp.sum(summary_T != _NO_TOKEN)
-        is_kept = ~(_is_ignored(context.tokens, token) & self.in_words)
-        return jnp.where(at_end_T & is_kept, token, summary_T), counts_T
+        counts_T = _extend_words(context.tokens, summary_T, counts_T, token, is_first)
+        is_ignored = _is_ignored(context.tokens, token)
+        return jnp.where(is_ignored, summary_T, _append(summary_T, token)), counts_T
+
+    def may_end(self, context: Context, state: Any) -> jax.Array:
+        return ~_ends_run(context.tokens, *state, self.size)
+
+
+@dataclasses.dataclass(frozen=True)
+class NoRepeatTokens:
+    """Works like `NoRepeat` on exact tokens, as Transformers' `no_repeat_ngram_size` does."""
+
+    size: int
+
+    @classmethod
+    def of(cls, value: int, settings: DecodeConfig) -> "NoRepeatTokens":
+        return cls(value)
+
+    def start(self, context: Context) -> tuple[jax.Array, jax.Array]:
+        return _no_summary(context)
+
+    def ban(self, context: Context, state: Any, scores_V: jax.Array) -> jax.Array:
+        summary_T, counts_T = state
+        at_limit = (counts_T >= self.size - 1) & (summary_T != _NO_TOKEN)
+        return scores_V.at[jnp.where(at_limit, summary_T, len(scores_V))].set(-jnp.inf, mode="drop")
+
+    def advance(self, context: Context, state: Any, token: jax.Array, is_first: jax.Array) -> Any:
+        summary_T, counts_T = state
+        counts_T = jnp.append(0, jnp.where(summary_T == token, counts_T + 1, 0)[:-1])
+        return _append(summary_T, token), counts_T
+
+
+def _no_summary(context: Context) -> tuple[jax.Array, jax.Array]:
+    counts_T = jnp.zeros(context.max_length, jnp.int32)
+    return jnp.full_like(counts_T, _NO_TOKEN), counts_T
+
+
+def _append(summary_T: jax.Array, token: jax.Array) -> jax.Array:
+    return jnp.where(
+        jnp.arange(len(summary_T)) == jnp.sum(summary_T != _NO_TOKEN), token, summary_T
+    )
 
 
 def _article(context: Context) -> jax.Array:
-    """Returns the article without its case markers and line breaks, padded with `_NO_TOKEN`."""
+    """Returns the article without its case markers and line breaks, and then some `_NO_TOKEN`."""
     article_S, length, tokens, _ = context
     dropped = _is_ignored(tokens, article_S) | (jnp.arange(len(article_S)) >= length)
-    return jnp.where(dropped, _NO_TOKEN, article_S)[jnp.argsort(dropped)]
+    return jnp.append(jnp.where(dropped, _NO_TOKEN, article_S)[jnp.argsort(dropped)], _NO_TOKEN)
 
 
 def _ban(
-    tokens: TokenProperties,
-    source: jax.Array,
-    at_limit: jax.Array,
-    scores_V: jax.Array,
-    in_words: bool,
+    context: Context, source: jax.Array, counts: jax.Array, size: int, scores_V: jax.Array
 ) -> jax.Array:
-    """Bans the source's token at each position that `at_limit` marks.
+    """Keeps the summary from completing a run of `size` words that the source has.
 
-    With `in_words`, only a token that starts a word is banned, in its upper and lower case forms.
+    The pieces of the run's last word rank lower, and after all of them the word must go on.
     """
-    at_limit &= source != _NO_TOKEN
-    if in_words:
-        at_limit = (at_limit & tokens.starts_word[source])[:, None]
-        source = tokens.cases_VxM[source]
-    return scores_V.at[jnp.where(at_limit, source, len(scores_V))].set(-jnp.inf, mode="drop")
+    tokens = context.tokens
+    inside, follower = _goes_on(tokens, source), _followers(tokens, source)
+    is_next = jnp.where(inside, counts >= size, (counts >= size - 1) & (source != _NO_TOKEN))
+    is_next &= inside | tokens.starts_word[source] | (jnp.arange(len(source)) == 0)
+
+    # A piece may start another word too, if something else follows it somewhere in the article.
+    article = _article(context)
+    pieces, followers = tokens.folded[article[:-1]], _followers(tokens, article)[:-1]
+    pieces = jnp.where(article[:-1] == _NO_TOKEN, len(scores_V), pieces)
+    lowest = jnp.full(len(scores_V), len(scores_V)).at[pieces].min(followers, mode="drop")
+    highest = jnp.full(len(scores_V), _NO_TOKEN).at[pieces].max(followers, mode="drop")
+    own = tokens.folded[source]
+    cost = jnp.where((lowest[own] < follower) | (highest[own] > follower), DOUBT, WARINESS)
+    # A vocabulary of whole words cannot go on with a word.
+    cost = jnp.where(jnp.any(tokens.opens_with_letter & ~tokens.control), cost, jnp.inf)
+
+    forms = jnp.where(inside[:, None], source[:, None], tokens.cases_VxM[source])
+    forms = jnp.where(is_next[:, None], forms, len(scores_V))
+    scores_V = scores_V.at[forms].min(scores_V[forms] - cost[:, None], mode="drop")
+    must_go_on = _ends_run(tokens, source, counts, size)
+    return jnp.where(must_go_on & ~tokens.opens_with_letter, -jnp.inf, scores_V)
+
+
+def _ends_run(tokens: TokenProperties, source: jax.Array, counts: jax.Array, size: int) -> Any:
+    """Returns whether the summary's last `size` words, if the last one ends here, are a run."""
+    return jnp.any((counts >= size) & ~_goes_on(tokens, source))
+
+
+def _goes_on(tokens: TokenProperties, source: jax.Array) -> jax.Array:
+    """Marks the source's tokens that continue a word with a letter."""
+    is_token = (source != _NO_TOKEN) & (jnp.arange(len(source)) > 0)
+    return is_token & tokens.opens_with_letter[source]
+
+
+def _followers(tokens: TokenProperties, source: jax.Array) -> jax.Array:
+    """Returns the folded id of the next piece of the same word, or `_NO_TOKEN` at a word's end."""
+    pieces = jnp.where(_goes_on(tokens, source), tokens.folded[source], _NO_TOKEN)
+    return jnp.append(pieces[1:], _NO_TOKEN)
 
 
 def _extend_words(
@@ -110,8 +172,11 @@ def _extend_words(
     Where the source has that token, the count moves to the next position, and grows by one if the
     token starts a word. All other counts return to 0.
     """
+    starts = tokens.starts_word[token] | is_first
+    in_word = _goes_on(tokens, source) & jnp.roll(tokens.closes_with_letter[source], 1)
     same = (tokens.folded[source] == tokens.folded[token]) & (source != _NO_TOKEN)
-    longer = jnp.where(same, counts + (tokens.starts_word[token] | is_first), 0)
+    same &= jnp.where(starts, ~in_word, ~tokens.starts_word[source])
+    longer = jnp.where(same, counts + starts, 0)
     return jnp.where(_is_ignored(tokens, token), counts, jnp.append(0, longer[:-1]))
 
 

@@ -1,0 +1,286 @@
+"""Steers the beam search to an ordered number of sentences and words, in whole sentences.
+
+A beam counts its words and sentences, and dies if it overruns a limit. That alone would leave no
+summary, since all beams run into the limit together. So two places in the beam are reserved: one
+for the best way to close a sentence now, and one for the best beam that has closed more sentences
+than the leader. If the leader dies, the search goes on from an earlier, natural full stop.
+
+No full stop is forced. It costs its own log p, more if it is unlikely, and below a floor it is
+banned. The counts here are from tokens. `catjax.text.orders` judges the finished text.
+
+Shapes: K beams, V vocabulary, C tokens that can close a sentence.
+"""
+
+import enum
+import functools
+import re
+import string
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from catjax.text import abbreviations
+from catjax.text.orders import NEVER_LAST, Lengths
+from catjax.text.tokenizers.interface import Tokenizer
+
+#: The places in the beam that `LengthOrder.reserved` fills.
+RESERVED = 2
+_NO_LIMIT = 1 << 20
+# A close whose log p is below minus this pays for the difference a second time.
+_NATURAL = 2.0
+# Each sentence that is still to come keeps this much of an equal share of `max_words`.
+_KEPT_SHARE = 0.6
+# A sentence needs this many words, or half of its limit, before its close gets a reserved place.
+_SHORTEST = 6
+# The cost of ending before the model's minimum length with over half of `max_words` unused.
+_TOO_SHORT = 20.0
+
+_STOP = re.compile(r"""\s*["'”’)\]]*[.!?。！？।؟۔]["'”’)\]]*""")
+_LAST_RUN = re.compile(r"[\w'’]*\Z")
+_BASE, _MODULUS = 1_000_003, 1 << 32
+
+
+class Kind(enum.IntFlag):
+    """What a token does to the counts. A token can be of several kinds."""
+
+    SPACE = enum.auto()  # It starts with white space.
+    LINE_BREAK = enum.auto()
+    VISIBLE = enum.auto()
+    COUNTS = enum.auto()  # After white space it is a word, which a lone full stop or comma is not.
+    LETTER = enum.auto()  # It has a letter or a digit.
+    STOP = enum.auto()  # It is a full stop or the like, perhaps with a closing quote.
+    PAUSE = enum.auto()  # It ends with a comma or the like, which no full stop can follow.
+    OPENER = enum.auto()  # It is a word such as "The", which starts a sentence even after "U.S.".
+    END = enum.auto()
+
+
+class Pieces(NamedTuple):
+    """What the counts need to know about the vocabulary."""
+
+    kinds_V: Any
+    #: A token turns the hash h of the word so far into h * factor + term.
+    factor_V: Any
+    term_V: Any
+    #: The stops, and the white space that T5 writes before one or that ends a bullet.
+    closers_C: Any
+    #: Whether a sentence needs a full stop. A model that is trained here may write bullets without.
+    needs_stop: Any
+
+
+class Count(NamedTuple):
+    """How far one beam has got with its order."""
+
+    words: jax.Array
+    sentence_words: jax.Array
+    closed: jax.Array  # How many sentences are closed.
+    is_open: jax.Array  # A sentence has begun, and is not closed.
+    just_closed: jax.Array  # No space has followed the stop, so "3." may yet become "3.5".
+    abbreviated: jax.Array  # The beam ends with an abbreviation and its full stop.
+    spaced: jax.Array  # The next visible token starts a word.
+    dangling: jax.Array  # The beam ends with a word such as "the", or with a comma.
+    word_hash: jax.Array
+    space_log_p: jax.Array  # That of the last token if it was a bare space, and else 0.
+
+
+class LengthOrder(NamedTuple):
+    """One article's ordered lengths as arrays, so that they change without compiling again.
+
+    The methods see one beam, but for `reserved`.
+    """
+
+    sentences: Any  # 0 for any number.
+    sentence_words: Any
+    max_words: Any
+    #: The lowest log p at which a sentence may close.
+    floor: Any
+    #: Whether a summary may end although it has too few sentences, or is cut. It is a last resort.
+    lenient: Any
+    pieces: Pieces
+
+    @classmethod
+    def of(
+        cls, lengths: Lengths, tokenizer: Tokenizer, floor: float, lenient: bool = False
+    ) -> "LengthOrder":
+        """Makes the arrays for an order."""
+        limits = (lengths.sentence_words or _NO_LIMIT, lengths.max_words or _NO_LIMIT)
+        counts = map(np.int32, (lengths.sentences or 0, *limits))
+        return cls(*counts, np.float32(floor), np.bool_(lenient), _pieces(tokenizer))  # type: ignore[call-arg]
+
+    def start(self) -> Count:
+        """Returns the counts of a beam with no tokens."""
+        zero, no = jnp.int32(0), jnp.array(False)
+        return Count(zero, zero, zero, no, no, no, ~no, no, jnp.uint32(0), jnp.float32(0))
+
+    def weigh(self, count: Count, log_p_V: jax.Array) -> jax.Array:
+        """Returns each next token's log p, lower for an unlikely close, and -inf for an overrun."""
+        kind = functools.partial(_is, self.pieces.kinds_V)
+        abbreviates = self._abbreviates(count) & ~kind(Kind.SPACE)
+        closes = count.is_open & (kind(Kind.STOP) & ~abbreviates | kind(Kind.LINE_BREAK))
+        is_last = count.closed + 1 == self.sentences
+        is_complete = (count.closed == self.sentences) & (self.sentences > 0)
+        is_full = is_complete | (self._room(count) <= 0)
+
+        banned = is_full & kind(Kind.COUNTS) & (count.spaced | kind(Kind.SPACE))
+        banned |= is_complete & (kind(Kind.SPACE) | ~kind(Kind.VISIBLE) | ~count.just_closed)
+        banned |= is_last & count.abbreviated & kind(Kind.OPENER)
+        banned |= closes & count.dangling
+        banned |= closes & kind(Kind.LINE_BREAK) & self.pieces.needs_stop
+        # With no room left, an unlikely token would only glue more words to the last one.
+        glues = is_full & kind(Kind.COUNTS)
+        strained = jnp.where(glues, self._strain(2 * log_p_V), 0)
+        strained = jnp.where(closes, self._strain(log_p_V + count.space_log_p), strained)
+        return jnp.where(banned, -jnp.inf, log_p_V - strained)
+
+    def advance(self, count: Count, token: jax.Array, log_p: jax.Array) -> Count:
+        """Returns the counts after `token`, whose log p is `log_p`."""
+        kind = functools.partial(_is, self.pieces.kinds_V[token])
+        spaced, visible = count.spaced | kind(Kind.SPACE), kind(Kind.VISIBLE)
+        is_word = spaced & kind(Kind.COUNTS)
+        abbreviates = kind(Kind.STOP) & self._abbreviates(count) & ~kind(Kind.SPACE)
+        stops = count.is_open & kind(Kind.STOP) & ~abbreviates
+        breaks = count.is_open & (kind(Kind.LINE_BREAK) | count.abbreviated & kind(Kind.OPENER))
+        reopens = count.just_closed & ~spaced & kind(Kind.LETTER | Kind.PAUSE)
+        starts_anew = breaks | count.just_closed & (is_word | kind(Kind.SPACE))
+        word_hash = count.word_hash * self.pieces.factor_V[token] + self.pieces.term_V[token]
+        dangles = kind(Kind.PAUSE) | _among(word_hash, NEVER_LAST) | abbreviates & count.dangling
+        return Count(
+            words=count.words + is_word,
+            sentence_words=jnp.where(starts_anew, 0, count.sentence_words) + is_word,
+            closed=count.closed + (stops | breaks) - reopens,
+            is_open=count.is_open & ~stops & ~breaks | reopens | kind(Kind.LETTER),
+            just_closed=stops | count.just_closed & ~reopens & ~starts_anew,
+            abbreviated=jnp.where(visible, abbreviates, count.abbreviated),
+            spaced=spaced & ~is_word,
+            dangling=jnp.where(visible, dangles, count.dangling),
+            word_hash=word_hash,
+            space_log_p=jnp.where(kind(Kind.SPACE) & ~visible & count.is_open, log_p, 0),
+        )
+
+    def end(
+        self, count: Count, log_p_V: jax.Array, is_short: jax.Array, is_stuck: jax.Array
+    ) -> tuple[jax.Array, jax.Array]:
+        """Returns what ending here adds to the beam's log p, and whether that cuts a sentence.
+
+        After the last of the ordered sentences, that is the log p that the sentence is over,
+        whether or not the model would write another. Otherwise it is the end token's.
+
+        Args:
+            count: The beam's counts.
+            log_p_V: The model's own log p of the next token.
+            is_short: Whether the beam is below the model's minimum length.
+            is_stuck: Whether it cannot go on.
+        """
+        kind = functools.partial(_is, self.pieces.kinds_V)
+        is_last = count.closed + count.is_open == self.sentences
+        follows = jnp.where(count.is_open, kind(Kind.OPENER) & count.abbreviated, kind(Kind.SPACE))
+        follows |= kind(Kind.LINE_BREAK) | ~count.is_open & ~kind(Kind.VISIBLE)
+        log_p = jax.nn.logsumexp(log_p_V, where=kind(Kind.END) | is_last & follows)
+        log_p -= jnp.where(is_last | count.is_open, self._strain(log_p), 0)
+
+        may_close = ~count.dangling & (count.abbreviated | ~self.pieces.needs_stop)
+        # After a closed sentence, a counted word can only be the next one's opening quote.
+        is_whole = jnp.where(
+            count.is_open, may_close, count.just_closed | (count.sentence_words == 0)
+        )
+        is_short &= (self.sentences == 0) & (2 * count.words < self.max_words)
+        is_met = is_whole & (is_last | (self.sentences == 0))
+        may_end = is_met | self.lenient & (is_whole | is_stuck)
+        cost = _TOO_SHORT * (is_short.astype(jnp.float32) + 2 * ~is_met + 4 * ~is_whole)
+        return jnp.where(may_end, log_p - cost, -jnp.inf), ~is_whole
+
+    def reserved(self, counts: Count, totals_KxV: jax.Array, leader: jax.Array) -> tuple[Any, Any]:
+        """Returns the beams and the tokens of the continuations that keep a place in the beam.
+
+        The first starts to close a sentence. The second is ahead of the beam `leader`, or gets
+        ahead by the full stop after a bare space. A beam of -1 means that there is none.
+        """
+        closers_C = self.pieces.closers_C
+        shortest = jnp.minimum(_SHORTEST, (counts.sentence_words + self._room(counts)) // 2)
+        may_close_K = counts.is_open & ~counts.dangling & (counts.sentence_words >= shortest)
+        is_stop_C = _is(self.pieces.kinds_V[closers_C], Kind.STOP)
+        closing_KxC = jnp.where(may_close_K[:, None], totals_KxV[:, closers_C], -jnp.inf)
+        ahead_K = counts.closed > counts.closed[leader]
+        best_K = jnp.argmax(totals_KxV, axis=-1)
+        onward_K = jnp.where(ahead_K, totals_KxV[jnp.arange(len(best_K)), best_K], -jnp.inf)
+
+        # Each choice is among the K x (C + 1) closers and best tokens.
+        tokens = jnp.column_stack([jnp.broadcast_to(closers_C, closing_KxC.shape), best_K])
+        spaced_Kx1 = counts.spaced[:, None]
+        first = jnp.where(spaced_Kx1, -jnp.inf, closing_KxC), jnp.full_like(onward_K, -jnp.inf)
+        second = jnp.where(spaced_Kx1 & is_stop_C, closing_KxC, -jnp.inf), onward_K
+        choices = jnp.stack([jnp.column_stack(each).ravel() for each in (first, second)])
+        picks = jnp.argmax(choices, axis=-1)
+        beams = jnp.where(choices.max(-1) > -jnp.inf, picks // tokens.shape[1], -1)
+        return beams, tokens.ravel()[picks]
+
+    def _room(self, count: Count) -> jax.Array:
+        """Returns how many more words the sentence that is open, or else the next one, can take."""
+        later = jnp.maximum(self.sentences - count.closed - 1, 0)
+        share = jnp.maximum(1, _KEPT_SHARE * self.max_words // jnp.maximum(self.sentences, 1))
+        kept = jnp.where(self.lenient, 0, later * jnp.minimum(share, self.sentence_words))
+        used = jnp.where(count.just_closed, 0, count.sentence_words)
+        return jnp.minimum(self.sentence_words - used, self.max_words - count.words - kept)
+
+    def _strain(self, log_p: jax.Array) -> jax.Array:
+        """Returns the further cost of a close with this log p."""
+        return jnp.where(log_p < self.floor, jnp.inf, jax.nn.relu(-log_p - _NATURAL))
+
+    def _abbreviates(self, count: Count) -> jax.Array:
+        """Returns whether a full stop right after the beam's last word is an abbreviation's."""
+        return _among(count.word_hash, abbreviations.ALL.union(string.ascii_lowercase))
+
+
+def _is(kinds: jax.Array, kind: Kind) -> jax.Array:
+    return kinds & int(kind) != 0
+
+
+def _among(word_hash: jax.Array, words: Iterable[str]) -> jax.Array:
+    return jnp.any(word_hash == np.array(sorted(map(_hash, words)), np.uint32))
+
+
+def _hash(letters: str) -> int:
+    return functools.reduce(lambda h, letter: (h * _BASE + ord(letter)) % _MODULUS, letters, 0)
+
+
+@functools.lru_cache(4)
+def _pieces(tokenizer: Tokenizer) -> Pieces:
+    """Works out the kinds and the hashes from the text of the tokenizer's pieces."""
+    pieces = tokenizer.pieces
+    kinds = np.array(list(map(_kind, pieces)), np.int16)
+    kinds[tokenizer.eos_id] = Kind.END
+    runs = [match[0] for piece in pieces if (match := _LAST_RUN.search(piece.lower()))]
+    factors = [
+        pow(_BASE, len(run), _MODULUS) * (run == piece.lower())
+        for run, piece in zip(runs, pieces, strict=True)
+    ]
+    needs_stop = not tokenizer.has_styles
+    closers = [
+        i
+        for i, piece in enumerate(pieces)
+        if kinds[i] & int(Kind.STOP) or piece == " " or (piece == "\n" and not needs_stop)
+    ]
+    return Pieces(
+        kinds,
+        np.array(factors, np.uint32),
+        np.array(list(map(_hash, runs)), np.uint32),
+        np.array(closers or [tokenizer.eos_id], np.int32),
+        np.bool_(needs_stop),
+    )
+
+
+def _kind(piece: str) -> int:
+    text = piece.strip()
+    tests = {
+        Kind.SPACE: piece[:1].isspace(),
+        Kind.LINE_BREAK: "\n" in piece,
+        Kind.VISIBLE: text,
+        Kind.COUNTS: text and text not in (".", ",", "!", "?"),
+        Kind.LETTER: any(map(str.isalnum, text)),
+        Kind.STOP: _STOP.fullmatch(piece),
+        Kind.PAUSE: text.endswith(tuple(",;:([–—-")),
+        Kind.OPENER: piece[:1] == " " and text in abbreviations.OPENERS,
+    }
+    return sum(kind.value for kind, holds in tests.items() if holds)
