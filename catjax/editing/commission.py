@@ -50,7 +50,9 @@ class Commission:
         texts = [each.summary for each in (plain, *plain.alternatives)]
         #: The keywords that the article lacks.
         self.absent = [k for k in self._keywords if not any(map(k.is_in, source.sentences))]
-        present = [k for k in self._keywords if k not in self.absent]
+        present = [
+            k for k in self._keywords if k not in self.absent and not self._ban.found_in(k.text)
+        ]
         self._wanted = [k for k in present if not all(map(k.is_in, texts))]
         self._ranked = {
             k: passages.ranked(

@@ -47,7 +47,8 @@ def test_no_banned_word_appears_even_if_it_is_required(name):
     plain = [line["summary"] for line in lines] * 6
     banned = [[chance.choice([w, w.upper()]) for w in chance.sample(words(x), 2)] for x in plain]
     required = [each[:1] * (i % 2) for i, each in enumerate(banned)]
-    found = model(name).decode(articles, "bullets", banned=banned, required=required, n_best=2)
+    order = {"banned": banned, "required": required, "given_beta": 1}
+    found = model(name).decode(articles, "bullets", n_best=2, **order)
     for summary, bans, needed in zip(found, banned, required, strict=True):
         assert summary.summary and summary.keywords_missing == tuple(needed)
         for each in (summary, *summary.alternatives):
