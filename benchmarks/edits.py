@@ -17,7 +17,8 @@ _AUXILIARY = r"\b(is|are|was|were|has|have|had|will|would|could|should)"
 _NUMBER = re.compile(r"(?<![\w.,:-])(?:\d{1,4}|two|three|four|five|six)(?![\w-]|[.,:]\d)")
 _CLAUSE = re.compile(r", (?:and|but|which|who|where|while|after|as|with|including|although) ")
 _ASIDE = re.compile(
-    r", (?:\d\d|(?:who|which|a|an) [^,\"“”]+),(?= \w+(?:ed|as|id|is|ill)\b)| \([^()]+\)| -- [^-]+ --| – [^–]+ –"
+    r", (?:\d\d|(?:who|which|a|an) [^,\"“”]+),(?= \w+(?:ed|as|id|is|ill)\b)"
+    r"| \([^()]+\)| -- [^-]+ --| – [^–]+ –"
     r"|(?<=\w) (?:also|really|currently|recently|previously|actually|already)(?= )"
 )
 _OPENING = re.compile(r"(?:But|And|However,|Meanwhile,|(?:In|On|At|Last) [\w ]{3,20},) (?=\w)")

@@ -3,6 +3,7 @@
 import json
 import os
 import pathlib
+import signal
 import types
 
 os.environ.update(
@@ -22,6 +23,10 @@ from hypothesis import settings
 from catjax.cli.main import main
 from catjax.data import synthetic
 from catjax.text.tokenizers.bpe import BpeTokenizer
+
+# Under nohup or in the background these are ignored, also by the processes that tests signal.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

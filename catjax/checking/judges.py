@@ -45,7 +45,7 @@ class Judge(abc.ABC):
     kind: str
 
     def __init__(self, trained: TrainedModel) -> None:
-        config = dataclasses.replace(trained.config.model, dtype="auto")  # type: ignore[arg-type]
+        config = dataclasses.replace(trained.config.model, dtype="auto")
         self._module = build(config, trained.vocabulary.spec)
         self._params = pack(self._module, trained.params, int8=False)
         self._tokenizer, self._data = trained.vocabulary.tokenizer, trained.config.data

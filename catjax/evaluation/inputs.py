@@ -85,7 +85,7 @@ class Corpus:
         wanted = ("references", *order, *["article"] * (needs_articles and articles is None))
         read, shared = [], dict[str, list[Record]]()
         for source in sources:
-            also = [name for name, p in (predictions or {}).items() if _is_same(p, source)]
+            also = [name for name, p in (predictions or {}).items() if is_same(p, source)]
             fields = {"needed": ("summary",), "wanted": (*wanted, *["prediction"] * bool(also))}
             read.append(_read(reader.with_columns(**fields), source, "references", split))
             shared |= dict.fromkeys(also, read[-1])
@@ -200,7 +200,7 @@ def _format_by_name(source: Source) -> str | None:
     return BY_SUFFIX.get(paths.suffix(paths.path(source))) if is_named(source) else None
 
 
-def _is_same(a: Source, b: Source) -> bool:
+def is_same(a: Source, b: Source) -> bool:
     """Returns whether two sources are the same file, or the same table in memory."""
     if not (is_named(a) and is_named(b)):
         return a is b and not isinstance(a, list)

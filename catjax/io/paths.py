@@ -36,7 +36,7 @@ def file_system(where: PathLike) -> Any:
 
 
 # epath takes no options for its client, and Orbax reaches a bucket through epath too.
-fsspec_backend.fs = file_system  # type: ignore[assignment, method-assign]
+fsspec_backend.fs = file_system  # type: ignore[assignment, method-assign, unused-ignore]
 
 
 def path(where: PathLike) -> Path:

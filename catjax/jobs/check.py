@@ -14,7 +14,7 @@ from catjax.data.records import Record
 from catjax.data.sources.formats import BY_SUFFIX, TEXT_SUFFIXES
 from catjax.data.sources.reader import Reader, Source, files_in, name_of_source
 from catjax.errors import CatjaxError
-from catjax.evaluation.inputs import checked_summary, for_predictions
+from catjax.evaluation.inputs import checked_summary, for_predictions, is_same
 from catjax.evaluation.matching import match
 from catjax.io import manifests, paths, progress
 from catjax.io.journal import open_journal
@@ -89,7 +89,7 @@ def read_pairs(
     reader = reading.reader("article", "prediction")
     columns = reader.columns.for_predictions(flexible=False)
     name = name_of_source(articles, "articles")
-    if summaries is None or summaries is articles or _is_same_name(articles, summaries):
+    if summaries is None or summaries is articles or is_same(articles, summaries):
         both = dataclasses.replace(
             columns, needed=("article", "prediction", *wanted), flexible=("summary",)
         )
@@ -102,6 +102,8 @@ def read_pairs(
         texts = _read(own, summaries, "summaries")
         while len(texts) > len(found) and not (texts[-1].id or texts[-1].prediction):
             texts.pop()
+        if len(found) == 1:  # A file that holds one text has its own name for an id.
+            texts = [dataclasses.replace(text, id=None) for text in texts]
         texts = found and match(found, texts, name_of_source(summaries, "summaries"), of="article")
     if not found:
         raise CatjaxError(f"no articles in {name}: it is empty, or has only a header")
@@ -125,11 +127,6 @@ def _as_source(source: Any) -> Any:
     suffixes = (*BY_SUFFIX, *TEXT_SUFFIXES, ".gz")
     is_name = "\n" not in source and (source.lower().endswith(suffixes) or os.path.exists(source))
     return source if is_name else [source]
-
-
-def _is_same_name(a: Source, b: Source) -> bool:
-    names = str, os.PathLike
-    return isinstance(a, names) and isinstance(b, names) and paths.path(a) == paths.path(b)
 
 
 def _read(reader: Reader, source: Source, name: str) -> list[Record]:

@@ -151,7 +151,9 @@ def evaluate(
     inputs = [*sources, articles, *named.values()]
     metrics = scoring.check(list(named), inputs, analyze, bool(sources))
     needs_articles = analyze or by_density or any(m.needs_articles for m in metrics.values())
-    order = [name for name, given in vars(scoring.lengths).items() if not given]
+    # Unless lengths are asked for, a column such as `sentences` may be the user's own.
+    is_asked = "lengths" in metrics or scoring.lengths
+    order = [name for name, given in vars(scoring.lengths).items() if is_asked and not given]
     corpus, systems = read_inputs(sources, named, articles, reading, needs_articles, order)
     corpus, metrics = scoring.with_lengths(corpus, metrics)
     return score(corpus, systems, metrics, scoring, inputs, analyze, by_density)

@@ -12,6 +12,7 @@ ARTICLE = "Zoë Ode's U.S. team of three won 1,200 euros on May 5th, the America
         ("Officials were glad. The team won. However, it was raining.", ()),
         ("Ode met Kim Lam, then Lam left with 1.2 million.", ("Kim Lam", "Lam", "1.2")),
         ("Smith says four won.\nSmith won 120", ("Smith", "four", "120")),
+        ("Half of the team won. Nearly everyone was glad. Women won.", ()),
         ("ode met lam and won 200 euros .", ("200",)),
     ],
 )

@@ -36,6 +36,8 @@ def test_a_record_without_an_order_is_left_out(cli, jsonl, tmp_path, holder):
     files = {"--references": plain, "--articles": plain, holder: jsonl("own.jsonl", rows)}
     argv = ["evaluate", *(word for pair in files.items() for word in pair), "--json"]
     argv += ["--predictions", "lead-1", jsonl("p.jsonl", [{"summary": s} for s in SUMMARIES])]
+    assert "max_words_met" not in cli(*argv).out
+    argv += ["--metrics", "lengths"]
     _, ours = json.loads(cli(*argv, "--tables", tmp_path / "t").out)["systems"]
     assert (ours["max_words_met"], ours["intervals"]["max_words_met"]) == (50, [0, 100])
     assert ours["versus"]["max_words_met"] == {"gain": -50, "interval": [-100, 0], "p": 1}
