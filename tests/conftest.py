@@ -1,5 +1,6 @@
 """Tests run on 8 CPU devices, reach no cloud service and leave nothing in the home folder."""
 
+import gc
 import json
 import os
 import pathlib
@@ -26,7 +27,10 @@ from catjax.text.tokenizers.bpe import BpeTokenizer
 
 # Under nohup or in the background these are ignored, also by the processes that tests signal.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-signal.signal(signal.SIGHUP, signal.SIG_DFL)
+for number in (signal.SIGHUP, signal.SIGQUIT):
+    signal.signal(number, signal.SIG_DFL)
+# A worker soon holds millions of objects, and by default the collector walks them again and again.
+gc.set_threshold(50_000, 20, 100)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
