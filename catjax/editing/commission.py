@@ -19,7 +19,8 @@ from catjax.text.sentences import split_sentences
 # A draft is one sentence. The reward for its opening is so large that the opening is all but given.
 _DRAFT_TOKENS, _MIN_DRAFT_TOKENS, _DRAFT_BETA = 64, 8, 40.0
 _DRAFTS = 4  # How many of a search's summaries are looked at.
-_SUPPORT_WEIGHT = 10.0  # What a draft's support counts for, beside its worth to the summary.
+# What a draft's support and its log-probability count for, beside its worth to the summary.
+_SUPPORT_WEIGHT, _SCORE_WEIGHT = 5.0, 0.3
 
 
 class Commission:
@@ -65,7 +66,7 @@ class Commission:
             )
             for k in present
         }
-        #: The sentences that the model wrote and that could be used, each with its support.
+        #: The sentences that the model wrote and that could be used, each with its quality.
         self.drafts: dict[str, float] = {}
 
     def requests(self) -> list[Record]:
@@ -92,8 +93,11 @@ class Commission:
             sentence_words=self._room,
         )
 
-    def usable(self, written: Summary, passage: str) -> Iterator[str]:
-        """Yields the drafts that stand alone, and shorten what the article says of a keyword."""
+    def usable(self, written: Summary, passage: str) -> Iterator[tuple[str, float]]:
+        """Yields the drafts that stand alone, and shorten what the article says of a keyword.
+
+        Each comes with its score, less that of the search's best.
+        """
         for summary in (written, *written.alternatives):
             for sentence in _whole_sentences(summary):
                 draft = prose.recased(prose.without_link(sentence), passage)
@@ -103,7 +107,7 @@ class Commission:
                     and prose.stands_alone(draft)
                     and all(self._keeps_role(k, draft) for k in held)
                 ):
-                    yield draft
+                    yield draft, (summary.score or 0) - (written.score or 0)
 
     def _keeps_role(self, keyword: Keyword, draft: str) -> bool:
         names = self._source.names
@@ -151,9 +155,7 @@ class Commission:
 
         def merit(draft: str) -> tuple[int, float]:
             worth = self._source.worth(draft, self._beside)
-            return sum(k.is_in(draft) for k in lacking), _SUPPORT_WEIGHT * self.drafts[
-                draft
-            ] + worth
+            return sum(k.is_in(draft) for k in lacking), self.drafts[draft] + worth
 
         drafts = sorted(filter(keyword.is_in, self.drafts), key=merit, reverse=True)
         if summary and all(map(has_stop, summary)):
@@ -182,7 +184,7 @@ def write_drafts(
     commissions: Sequence[Commission], writer: Writer, options: dict[str, Any], verdicts: Verdicts
 ) -> None:
     """Has the model write from the passages of all commissions, and keeps the supported drafts."""
-    drafts: list[tuple[Commission, str]] = []
+    drafts: list[tuple[Commission, str, float]] = []
     for style in sorted({writer.style_of(each.record) for each in commissions}):
         own = [each for each in commissions if writer.style_of(each.record) == style]
         asked = [(each, request) for each in own for request in each.requests()]
@@ -193,11 +195,13 @@ def write_drafts(
             "max_length": longest,
             "n_best": min(settings.beam, _DRAFTS),
             "given_beta": _DRAFT_BETA,
+            # The reward makes scores positive, and a divisor would then favour a fragment.
+            "alpha": 0.0,
         }
         written = writer.draft([request for _, request in asked], options | short) if asked else []
         for (each, request), summary in zip(asked, written, strict=True):
-            drafts += [(each, text) for text in each.usable(summary, request.article)]
-    checked = verdicts.of([(each.record, text) for each, text in drafts])
-    for (each, text), verdict in zip(drafts, checked, strict=True):
+            drafts += [(each, *draft) for draft in each.usable(summary, request.article)]
+    checked = verdicts.of([(each.record, text) for each, text, _ in drafts])
+    for (each, text, score), verdict in zip(drafts, checked, strict=True):
         if verdict.supported:
-            each.drafts[text] = verdict.support
+            each.drafts.setdefault(text, _SUPPORT_WEIGHT * verdict.support + _SCORE_WEIGHT * score)

@@ -5,10 +5,12 @@ asked the council for one. That is the very error that steering invites, so it h
 """
 
 import itertools
+import re
 
 from catjax.checking.words import BREAK, FUNCTION_WORDS, NEGATIONS, SPEECH, key_of, words_of
 from catjax.editing import prose
 from catjax.editing.names import Keyword
+from catjax.text.abbreviations import word_set
 
 
 def _set(words: str) -> frozenset[str]:
@@ -27,6 +29,17 @@ _PREPOSITIONS = _set(
 )
 _OPTIONAL = FUNCTION_WORDS - _HEDGES - _CONDITIONS - {_SAY}
 _FILLERS = _set("a an the that also has have had is are was were will would who later ,")
+_WORD = re.compile(r"\w+(?:[-'’]\w+)*|[,;:(—–]|--")
+_AUXILIARIES = word_set("is are was were has have had will would can could may might did does")
+_VERB = re.compile(
+    rf"[a-z]{{2,}}ed|{'|'.join(sorted(_AUXILIARIES))}|says?|said|told|tells|wrote|writes|went|took|"
+    "made|gave|came|saw|won|lost|led|left|met|held|found|spoke|brought|became|began|got|ran|hit|put"
+)
+# A sentence may stop before one of these words, which start a phrase that it can do without.
+_ADJUNCT = re.compile(
+    r"[a-z]+ing|\w+day|and|but|after|before|when|while|because|since|until|as|in|on|at|for|with|by|"
+    "from|over|near|despite|through|last|this|next|early|earlier|late|later|who|which|where|amid"
+)
 
 
 def shortens(draft: str, sentence: str, keyword: Keyword) -> bool:
@@ -38,12 +51,30 @@ def shortens(draft: str, sentence: str, keyword: Keyword) -> bool:
         prose.outside_quotations(sentence)
     ):
         return False  # Someone's words about the keyword have become a fact.
+    if _breaks_off(draft, sentence):
+        return False
     ours, theirs = (_keys(prose.speaker_first(text), keyword) for text in (draft, sentence))
     if ours[-1] in SPEECH and "," not in draft:  # Nothing is left of what was said.
         return False
     if _SAY in ours and _is_part(_keys(draft, keyword), _keys(sentence, keyword)):
         return True
     return _is_part(ours, theirs)
+
+
+def _breaks_off(draft: str, sentence: str) -> bool:
+    """Returns whether the draft stops in the middle of a phrase, or before the sentence's verb."""
+    ours, theirs = (_WORD.findall(prose.speaker_first(text)) for text in (draft, sentence))
+    last = key_of(next((word for word in reversed(ours) if word[0].isalnum()), "."))
+    tails = [theirs[at + 1 :] for at, word in enumerate(theirs) if key_of(word) == last]
+    has_verb = ":" in ours or any(map(_VERB.fullmatch, ours))
+
+    def is_fine(tail: list[str]) -> bool:
+        following = next((word for word in tail if word[0].isalnum()), "")
+        if following in _AUXILIARIES or (not has_verb and any(map(_VERB.fullmatch, tail))):
+            return not following
+        return not tail or not tail[0][0].isalnum() or bool(_ADJUNCT.fullmatch(tail[0]))
+
+    return bool(tails) and not any(map(is_fine, tails))
 
 
 def _keys(text: str, keyword: Keyword) -> list[str]:
