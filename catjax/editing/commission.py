@@ -17,7 +17,7 @@ from catjax.text.orders import Ban, fold, has_stop
 from catjax.text.sentences import split_sentences
 
 # A draft is one sentence. The reward for its opening is so large that the opening is all but given.
-_DRAFT_TOKENS, _MIN_DRAFT_TOKENS, _DRAFT_BETA = 64, 8, 40.0
+_DRAFT_TOKENS, _MIN_DRAFT_TOKENS, _DRAFT_BETA = 64, 8, 100.0
 _DRAFTS = 4  # How many of a search's summaries are looked at.
 # What a draft's support and its log-probability count for, beside its worth to the summary.
 _SUPPORT_WEIGHT, _SCORE_WEIGHT = 5.0, 0.3
@@ -80,7 +80,7 @@ class Commission:
         return [self._request(number, group) for number, group in groups.items()]
 
     def _request(self, number: int, keywords: list[Keyword]) -> Record:
-        texts = passages.passage(self._source, number)
+        texts = passages.passage(self._source, number, keywords)
         own = next(filter(keywords[0].is_in, texts), "")
         return Record(
             " ".join(texts),

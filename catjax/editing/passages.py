@@ -1,5 +1,6 @@
 """Finds what an article says of a keyword: a passage to write from, and sentences to quote."""
 
+import re
 from collections.abc import Sequence
 
 from catjax.editing import prose
@@ -7,6 +8,7 @@ from catjax.editing.names import Keyword
 from catjax.editing.source import Source
 from catjax.text.orders import Ban, count_words, has_stop
 
+_NEXT_WORD = re.compile(r"(?:['’]s)? [\w-]+(?!['’\w-])")
 _OPENING_WORDS = 40
 _MENTIONS = 40  # Only this many of the sentences that hold a keyword are ranked.
 _QUOTED_SENTENCES = 3
@@ -44,13 +46,16 @@ def ranked(
     return sorted(holding, key=merit, reverse=True)
 
 
-def passage(source: Source, number: int) -> list[str]:
+def passage(source: Source, number: int, keywords: Sequence[Keyword]) -> list[str]:
     """Returns the sentences from which the model writes: this one, with any that it leans on.
 
-    Given more, a model writes about the others. Speakers go before their words, and each surname
-    gets its full name at its first use.
+    Given more, a model writes about the rest, so of several statements only the keywords' is given.
+    Speakers go before their words, and each surname gets its full name at its first use.
     """
     first, *rest = (source.sentences[n] for n in _with_context(source, number))
+    for part in prose.statements(source.sentences[number]):
+        if all(keyword.is_in(part) for keyword in keywords) and prose.stands_alone(part):
+            first, rest = part, []
     texts: list[str] = []
     for text in map(prose.speaker_first, [prose.without_link(first), *rest]):
         texts.append(source.names.introduce(text, " ".join(texts)))
@@ -58,7 +63,7 @@ def passage(source: Source, number: int) -> list[str]:
 
 
 def opening(sentence: str, keywords: Sequence[Keyword], room: int | None) -> str:
-    """Returns the start of a sentence up to its keywords, without a clause that only leads in.
+    """Returns the start of a sentence up to the word after its keywords, without a lead-in.
 
     A draft is rewarded for all of it. For the keyword alone, the model would open with the keyword
     and go on with someone else's words or deeds. That is risked only if the opening would take
@@ -68,7 +73,9 @@ def opening(sentence: str, keywords: Sequence[Keyword], room: int | None) -> str
     if not spans:
         return keywords[0].text
     start = prose.main_clause(sentence[: min(spans)[0]])
-    words = sentence[start : max(end for _, end in spans)].split()
+    end = max(end for _, end in spans)
+    following = _NEXT_WORD.match(sentence, end)
+    words = sentence[start : following.end() if following else end].split()
     return " ".join(words) if len(words) < (room or _OPENING_WORDS) - 1 else keywords[0].text
 
 

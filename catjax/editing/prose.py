@@ -22,8 +22,12 @@ _POINTS_BACK = re.compile(
 )
 _PRONOUN = re.compile(r"\b(?:he|she|him|his|her|they|them|their)\b", re.IGNORECASE)
 _CLAUSE = re.compile(r"\W*(?:\w+ing|after|before|when|while|as|if|in|on|at|for)\b", re.IGNORECASE)
-_LEAD_IN = re.compile(r"""(?:After|Before|When|While|As|In|On|At|Since|Last) [^,"“]+, (?!\d)""")
-_DEMONSTRATIVE = re.compile(r"\b(?:this|these|such|also)\b(?! (?:as|week|month|year|morning))")
+_LEAD_IN = re.compile(
+    r"""(?:After|Before|Despite|When|While|As|In|On|At|Since|Last) [^,"“]+, (?!\d)"""
+)
+_DEMONSTRATIVE = re.compile(
+    r"\b(?:this|these|such|also)\b(?! (?:as|week|month|year|morning))|\bit\W*$"
+)
 _NOUN = re.compile(r"(?<=[\w,] )[A-Z]|\b(?:the|an?) \w")
 _SPEAKER = re.compile(r"\b(?:I|[Ww]e|[Mm]y|[Oo]ur|me|us|[Yy]ou|[Yy]our)\b")
 _QUOTATION = re.compile(
@@ -41,6 +45,13 @@ _INTERRUPTED = re.compile(
     rf"""^(["“][^"“”]+),(["”]) ([^"“”]*\b{_SAYS}\b[^"“”]*), ["“]([^"“”]+)\.(["”])$"""
 )
 _SMALL = word_set("The A An This That There It Some Many Most Several All No One In If When")
+AUXILIARIES = word_set("is are was were has have had will would can could may might did does")
+_VERB = re.compile(
+    rf"\b(?:[a-z]{{2,}}ed|{'|'.join(sorted(AUXILIARIES))}|{_SAYS}|told|tells|went|took|made|gave|"
+    r"came|saw|won|lost|led|left|met|held|found|spoke|brought|became|began|got|ran|hit|put)\b"
+)
+# Where one statement ends and another, with a subject of its own, begins.
+_JOINT = re.compile(r"(?:, (?:and|but|while|when|as)|;| --| —) (?=[A-Z]|(?:the|an?) )")
 _MIN_WORDS = 4
 
 
@@ -89,6 +100,21 @@ def recased(draft: str, passage: str) -> str:
 def points_away(sentence: str) -> bool:
     """Returns whether words such as "these talks" refer to something outside the sentence."""
     return bool(_DEMONSTRATIVE.search(outside_quotations(sentence)))
+
+
+def has_verb(text: str) -> bool:
+    """Returns whether a text plainly has a verb. It misses most of those in the present tense."""
+    return bool(_VERB.search(text))
+
+
+def statements(sentence: str) -> list[str]:
+    """Divides "Ann sang, and Bo left." into "Ann sang." and "Bo left.", if each can stand alone."""
+    parts = [part[0].upper() + part[1:] for part in _JOINT.split(sentence) if part]
+    parts = [f"{part}." for part in parts[:-1]] + parts[-1:]
+    is_sound = all(
+        has_verb(part.partition(", wh")[0]) and not has_half_quotation(part) for part in parts
+    )
+    return parts if is_sound else [sentence]
 
 
 def main_clause(start: str) -> int:

@@ -10,7 +10,6 @@ import re
 from catjax.checking.words import BREAK, FUNCTION_WORDS, NEGATIONS, SPEECH, key_of, words_of
 from catjax.editing import prose
 from catjax.editing.names import Keyword
-from catjax.text.abbreviations import word_set
 
 
 def _set(words: str) -> frozenset[str]:
@@ -30,15 +29,11 @@ _PREPOSITIONS = _set(
 _OPTIONAL = FUNCTION_WORDS - _HEDGES - _CONDITIONS - {_SAY}
 _FILLERS = _set("a an the that also has have had is are was were will would who later ,")
 _WORD = re.compile(r"\w+(?:[-'’]\w+)*|[,;:(—–]|--")
-_AUXILIARIES = word_set("is are was were has have had will would can could may might did does")
-_VERB = re.compile(
-    rf"[a-z]{{2,}}ed|{'|'.join(sorted(_AUXILIARIES))}|says?|said|told|tells|wrote|writes|went|took|"
-    "made|gave|came|saw|won|lost|led|left|met|held|found|spoke|brought|became|began|got|ran|hit|put"
-)
+_TOLD = re.compile(r"\b(?:told|tells)(?: [A-Z][\w.'’-]*)+$")
 # A sentence may stop before one of these words, which start a phrase that it can do without.
 _ADJUNCT = re.compile(
     r"[a-z]+ing|\w+day|and|but|after|before|when|while|because|since|until|as|in|on|at|for|with|by|"
-    "from|over|near|despite|through|last|this|next|early|earlier|late|later|who|which|where|amid"
+    "from|over|near|despite|through|last|this|next|early|earlier|late|later|another|who|which|where|amid"
 )
 
 
@@ -66,11 +61,16 @@ def _breaks_off(draft: str, sentence: str) -> bool:
     ours, theirs = (_WORD.findall(prose.speaker_first(text)) for text in (draft, sentence))
     last = key_of(next((word for word in reversed(ours) if word[0].isalnum()), "."))
     tails = [theirs[at + 1 :] for at, word in enumerate(theirs) if key_of(word) == last]
-    has_verb = ":" in ours or any(map(_VERB.fullmatch, ours))
+    has_verb = ":" in ours or prose.has_verb(draft)
 
     def is_fine(tail: list[str]) -> bool:
+        # What was said is still to come.
+        if (":" in tail and not SPEECH.isdisjoint(map(key_of, ours))) or (
+            tail and _TOLD.search(draft)
+        ):
+            return False
         following = next((word for word in tail if word[0].isalnum()), "")
-        if following in _AUXILIARIES or (not has_verb and any(map(_VERB.fullmatch, tail))):
+        if following in prose.AUXILIARIES or (not has_verb and prose.has_verb(" ".join(tail))):
             return not following
         return not tail or not tail[0][0].isalnum() or bool(_ADJUNCT.fullmatch(tail[0]))
 
@@ -80,7 +80,7 @@ def _breaks_off(draft: str, sentence: str) -> bool:
 def _keys(text: str, keyword: Keyword) -> list[str]:
     for start, end in reversed(keyword.spans(text)):
         text = f"{text[:start]} {_KEYWORD} {text[end:]}"
-    text = text.replace(f"{_KEYWORD} :", f"{_KEYWORD} said")
+    text = re.sub(rf"""({_KEYWORD}(?: +(?:of|on|at) [\w ]+)?) *: """, r"\1 said ", text)
     return [_SAME.get(key, key) for key in map(key_of, words_of(text))]
 
 
@@ -131,5 +131,9 @@ def _same_role(ours: list[str], own: int, theirs: list[str], their: int) -> bool
         return True
     # The next word may stand after a description between commas.
     rest = theirs[their + 1 :]
+    if rest[:2] == [BREAK, "who"] and rest[2:3] in (["a"], ["an"], ["the"]):  # Someone else acts.
+        return False
+    if following == _SAY and rest[0] in _PREPOSITIONS:  # As in "Jo Reed of Leeds said".
+        return True
     starts = [0] + [n + 1 for n, key in enumerate(rest) if key == BREAK == rest[0]]
     return any(next((k for k in rest[n:] if k not in _FILLERS), None) == following for n in starts)
