@@ -1,4 +1,4 @@
-"""Parity, ROUGE and keyword control of a pretrained model. docs/benchmarks.md has the figures.
+"""Parity, ROUGE and the keyword reward of a pretrained model. docs/benchmarks.md has the figures.
 
 Summaries are kept in --out, so jobs share them and a stopped job resumes.
 """
@@ -30,7 +30,6 @@ from catjax.text.sentences import split_sentences
 from catjax.text.tokenizers.interface import pad
 
 _TEST_STRIDE = 44
-_CONTROL_ARTICLES = 100
 _TURNS = 4
 _CAPITALIZED = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}\b")
 _DATES = re.compile(r"\w+day|\w+uary|March|April|May|June|July|August|\w+ember|October")
@@ -144,13 +143,6 @@ class Bench:
             _compare(records, f"{name}, no keywords", plain)
             _compare(records, f"{name}, automatic keywords", steered, plain)
 
-    def control(self) -> None:
-        """Prints how often a requested name appears in a test summary, and the change in ROUGE."""
-        plain, _ = self._without_and_with_keywords("cased", self.cased)
-        self._ask_for_names(
-            "cased", self.cased, plain, _CONTROL_ARTICLES, given_beta=self.args.strength
-        )
-
     def _without_and_with_keywords(self, name: str, records: list[Record]) -> list[list[str]]:
         """Returns the summaries without keywords, and those with automatic ones.
 
@@ -230,9 +222,7 @@ def _compare(
 def main() -> None:
     """Runs the jobs that the command line names."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "jobs", nargs="+", choices=("parity", "tune", "quality", "control", "int8", "cost")
-    )
+    parser.add_argument("jobs", nargs="+", choices=("parity", "tune", "quality", "int8", "cost"))
     parser.add_argument("--data", required=True)
     parser.add_argument("--model", default="facebook/bart-large-cnn")
     parser.add_argument("--out", type=pathlib.Path, default="runs/pretrained")
@@ -241,7 +231,6 @@ def main() -> None:
     parser.add_argument("--articles", type=int, default=50, help="for parity, tune and cost")
     parser.add_argument("--betas", type=float, nargs="*", default=[0.5, 1, 2], help="for tune")
     parser.add_argument("--given-betas", type=float, nargs="*", default=[16, 24], help="for tune")
-    parser.add_argument("--strength", type=float, default=24, help="for control")
     args = parser.parse_args()
     bench = Bench(args)
     # Parity patches the summarizer, so it goes last.

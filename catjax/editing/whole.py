@@ -40,7 +40,7 @@ WEIGHTS = {
     "strangers": -3.77,
 }
 #: What the article's own first sentence gets on top, so that it yields only to a much better one.
-FIRST_BONUS = 3.5
+FIRST_BONUS = 4.0
 #: The share of the window that goes to the opening and the sentences straight after it.
 OPENING_SHARE = 0.6
 _NEIGHBOURS = 3
