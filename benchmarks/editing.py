@@ -91,7 +91,8 @@ def _key(record: Record, options: dict[str, Any]) -> str:
 
 def _summary(fields: dict[str, Any]) -> Summary:
     fields = {k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()}
-    return Summary(**fields | {"alternatives": tuple(map(_summary, fields["alternatives"]))})
+    fields["alternatives"] = tuple(map(_summary, fields["alternatives"]))
+    return Summary(**fields)
 
 
 class Bench:

@@ -7,14 +7,18 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from catjax.data.records import Record
+from catjax.text.abbreviations import word_set
 from catjax.text.sentences import split_sentences
 
 _WORD = r"[A-Z][a-zà-ž]+(?:[-'’]?[A-Z][a-zà-ž]+)?"
 _NAME = re.compile(rf"(?<![\w'’-])(?=({_WORD}) ({_WORD})(?![\w-]| [A-Z]| (?:al|el|de|van|bin)\b))")
 _SPEAKS = re.compile(r"(?:,['\"”’]? (?:said|says) )$")
 _BYLINE = re.compile(r"[^.]{0,150}\b(?:contributed|reported from|on Twitter)")
-# The rules take these for people.
-_NOT_PEOPLE = ("Kent County", "Bitch Flicks")
+# Names that end in these words passed the rules, and are no person's first name and surname.
+_NOT_SURNAMES = word_set(
+    "Airport College County Dhabi Flicks Hebdo Jr Lynch Mass Nikki Padres Park Times Toretto "
+    "Vladimirovich Wales Zoo"
+)
 _FAR_IN_TEN = 3
 
 
@@ -44,7 +48,7 @@ def find(article: str, given: set[str]) -> dict[str, int]:
     found = {}
     for match in _NAME.finditer(article):
         (first, last), before = match.groups(), article[max(0, match.start() - 9) : match.start()]
-        if _BYLINE.match(article, match.start()) or f"{first} {last}" in _NOT_PEOPLE:
+        if _BYLINE.match(article, match.start()) or last in _NOT_SURNAMES:
             continue
         if (first in given or _SPEAKS.search(before)) and not re.search(
             r"\b(?:[Tt]he|in|at|St\.?) $", before

@@ -1,6 +1,7 @@
 """Works one record's keywords into its summary, from drafts or from the article's own sentences."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -32,10 +33,9 @@ class Commission:
         self.record, self._plain = record, plain
         self._source = source = Source(record.article)
         self._ban, style = Ban(record.banned, record.article), writer.style_of(record)
-        phrases: dict[str, str] = {}
-        for phrase in (*record.required, *(record.keywords or ())):
-            phrases.setdefault(" ".join(phrase.split()).casefold(), " ".join(phrase.split()))
-        self._keywords = [Keyword(text, source.names) for text in phrases.values() if text]
+        self._required = _keywords(record.required, source)
+        optional = _keywords((*record.required, *(record.keywords or ())), source)
+        self._keywords = self._required + optional[len(self._required) :]
         limit = writer.settings(style, options).max_length
         self._layout = Layout(
             source,
@@ -55,15 +55,9 @@ class Commission:
             k for k in self._keywords if k not in self.absent and not self._ban.found_in(k.text)
         ]
         self._wanted = [k for k in present if not all(map(k.is_in, texts))]
+        #: For each keyword that can be added, the article's sentences with it, the best first.
         self._ranked = {
-            k: passages.ranked(
-                source,
-                k,
-                [o for o in self._wanted if o is not k or not self._beside],
-                self._beside,
-                self._ban,
-                self._room,
-            )
+            k: passages.ranked(source, k, self._wanted, self._beside, self._ban, self._room)
             for k in present
         }
         #: The sentences that the model wrote and that could be used, each with its quality.
@@ -116,7 +110,7 @@ class Commission:
 
     def finish(self) -> Summary:
         """Returns the summary and its runners-up, each with as many keywords as could be added."""
-        edited = {}
+        edited: dict[str, Summary] = {}
         for summary in map(self._edit, (self._plain, *self._plain.alternatives)):
             edited.setdefault(summary.summary, summary)
         best, *others = edited.values()
@@ -149,7 +143,8 @@ class Commission:
     def _add(self, keyword: Keyword, summary: list[str]) -> tuple[list[str], Sequence[str]] | None:
         """Returns the summary with a sentence on the keyword, and what of that is quoted.
 
-        The opener gives way only if no draft and no quotation has room beside it.
+        The opener gives way only if no draft and no quotation has room beside it. After
+        that, a required keyword may take the place of one that is not.
         """
         lacking = [k for k in self._ranked if not any(map(k.is_in, summary))]
 
@@ -162,22 +157,30 @@ class Commission:
             drafts = [draft if has_stop(draft) else f"{draft}." for draft in drafts]
         choices: list[tuple[tuple[str, ...], bool]] = [((draft,), False) for draft in drafts]
         choices += [(run, True) for run in passages.quotations(self._source, self._ranked[keyword])]
-        for keep_opener in (False, True) if self._layout.is_single(summary) else (True, False):
-            for new, is_quoted in choices:
-                result = self._layout.add(summary, new, is_quoted, keep_opener)
-                if result and not self._ban.found_in(" ".join(result)):
-                    return result, new if is_quoted else ()
+        layouts = [self._layout]
+        if keyword in self._required:
+            layouts.append(dataclasses.replace(self._layout, keywords=self._required))
+        openers = (False,) if self._layout.is_single(summary) else (True, False)
+        for layout, keep_opener, (new, is_quoted) in itertools.product(layouts, openers, choices):
+            result = layout.add(summary, new, is_quoted, keep_opener)
+            if result and not self._ban.found_in(" ".join(result)):
+                return result, new if is_quoted else ()
         return None
+
+
+def _keywords(phrases: Sequence[str], source: Source) -> list[Keyword]:
+    """Makes keywords of a user's phrases, without blanks and repeats in any case."""
+    found: dict[str, str] = {}
+    for phrase in filter(None, (" ".join(phrase.split()) for phrase in phrases)):
+        found.setdefault(phrase.casefold(), phrase)
+    return [Keyword(phrase, source.names) for phrase in found.values()]
 
 
 def _whole_sentences(summary: Summary) -> list[str]:
     """Returns a summary's sentences, without a last one that the length limit cut."""
     sentences = split_sentences(summary.summary)
-    return (
-        sentences[:-1]
-        if summary.truncated and sentences and not has_stop(sentences[-1])
-        else sentences
-    )
+    is_cut = summary.truncated and sentences and not has_stop(sentences[-1])
+    return sentences[:-1] if is_cut else sentences
 
 
 def write_drafts(

@@ -108,8 +108,9 @@ class Editor(Summarizer):
         plain = self.base._summarize((self._for_model(r, options, tally) for r in inputs), search)
         window: list[tuple[Record, Summary]] = []
         for summary, record in zip(plain, records, strict=True):
-            tally["all"] += 1
-            if window or options.get("check") or self._drafts(record, options):
+            needs_editing = options.get("check") or self._drafts(record, options)
+            tally.update(all=1, edited=bool(needs_editing))
+            if window or needs_editing:
                 window.append((record, summary))
             else:
                 yield summary
@@ -121,6 +122,9 @@ class Editor(Summarizer):
         for key, notice in _NOTICES.items():
             if tally[key]:
                 log.warning("%d of %d %s", tally[key], tally["all"], notice)
+        is_named = options.get("checker") or options.get("threshold") is not None
+        if is_named and tally["all"] and not tally["edited"]:
+            log.warning("no checker was used: --checker and --threshold need --check or keywords")
 
     def _for_model(
         self, record: Record, options: dict[str, Any], tally: collections.Counter[str]

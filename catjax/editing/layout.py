@@ -50,9 +50,8 @@ class Layout:
         left = most = self.lengths.max_words
         if most and summary and not self.is_single(summary):
             opener, *rest = map(count_words, summary)
-            left = (
-                most - opener - (sum(rest) - max(rest, default=0) if self.lengths.sentences else 0)
-            )
+            others = sum(rest) - max(rest, default=0) if self.lengths.sentences else 0
+            left = most - opener - others
             left = left if left >= _MIN_ROOM else most
         return min(filter(None, (left, self.lengths.sentence_words)), default=None)
 
@@ -94,9 +93,8 @@ class Layout:
         ] + [set(range(start, len(summary))) for start in numbers]
         for gone in removals:
             kept = [text for n, text in enumerate(summary) if n not in gone]
-            if all(
-                any(map(keyword.is_in, [*kept, *new])) for keyword in held
-            ) and not self._is_leaned_on(summary, gone):
+            holds_all = all(any(map(keyword.is_in, [*kept, *new])) for keyword in held)
+            if holds_all and not self._is_leaned_on(summary, gone):
                 yield kept
 
     def _is_leaned_on(self, summary: list[str], gone: set[int]) -> bool:
@@ -104,9 +102,8 @@ class Layout:
         if any(n + 1 not in gone and _needs_previous(summary, n + 1) for n in gone):
             return True
         kept = "\n".join(text for n, text in enumerate(summary) if n not in gone)
-        full = (
-            self.source.names.full_name(word) for _, word in self.source.names.lone_surnames(kept)
-        )
+        names = self.source.names
+        full = (names.full_name(surname) for _, surname in names.lone_surnames(kept))
         return any(any(mentions(name or "", summary[n])) for name in full for n in gone)
 
     def _is_allowed(self, result: list[str], before: list[str]) -> bool:

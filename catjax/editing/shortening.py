@@ -33,7 +33,8 @@ _TOLD = re.compile(r"\b(?:told|tells)(?: [A-Z][\w.'’-]*)+$")
 # A sentence may stop before one of these words, which start a phrase that it can do without.
 _ADJUNCT = re.compile(
     r"[a-z]+ing|\w+day|and|but|after|before|when|while|because|since|until|as|in|on|at|for|with|by|"
-    "from|over|near|despite|through|last|this|next|early|earlier|late|later|another|who|which|where|amid"
+    "from|over|near|despite|through|last|this|next|early|earlier|late|later|another|"
+    "who|which|where|amid"
 )
 
 
@@ -42,10 +43,9 @@ def shortens(draft: str, sentence: str, keyword: Keyword) -> bool:
 
     Tenses and small words may change, and the speaker may move to the other end.
     """
-    if keyword.is_in(prose.outside_quotations(draft)) > keyword.is_in(
-        prose.outside_quotations(sentence)
-    ):
-        return False  # Someone's words about the keyword have become a fact.
+    is_fact, was_fact = (keyword.is_in(prose.outside_quotations(x)) for x in (draft, sentence))
+    if is_fact and not was_fact:  # The article has the keyword only in someone's words.
+        return False
     if _breaks_off(draft, sentence):
         return False
     ours, theirs = (_keys(prose.speaker_first(text), keyword) for text in (draft, sentence))
@@ -62,13 +62,11 @@ def _breaks_off(draft: str, sentence: str) -> bool:
     last = key_of(next((word for word in reversed(ours) if word[0].isalnum()), "."))
     tails = [theirs[at + 1 :] for at, word in enumerate(theirs) if key_of(word) == last]
     has_verb = ":" in ours or prose.has_verb(draft)
+    reports_speech = not SPEECH.isdisjoint(map(key_of, ours))
 
     def is_fine(tail: list[str]) -> bool:
-        # What was said is still to come.
-        if (":" in tail and not SPEECH.isdisjoint(map(key_of, ours))) or (
-            tail and _TOLD.search(draft)
-        ):
-            return False
+        if tail and (_TOLD.search(draft) or (":" in tail and reports_speech)):
+            return False  # What was said is still to come.
         following = next((word for word in tail if word[0].isalnum()), "")
         if following in prose.AUXILIARIES or (not has_verb and prose.has_verb(" ".join(tail))):
             return not following

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
 from catjax.checking.checker import Checked, Checker, Sentence
 from catjax.data.records import Record
@@ -70,7 +71,8 @@ class Verdicts:
 
         def with_verdict(summary: Summary) -> Summary:
             others = tuple(map(with_verdict, summary.alternatives))
-            return CheckedSummary(**vars(summary) | {"alternatives": others} | vars(next(checked)))
+            fields: dict[str, Any] = vars(summary) | {"alternatives": others} | vars(next(checked))
+            return CheckedSummary(**fields)
 
         return [with_verdict(summary) for _, summary in pairs]
 

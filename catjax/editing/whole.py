@@ -158,9 +158,10 @@ def _gap(source: Source, number: int) -> str:
 
 def _joined(source: Source, numbers: list[int]) -> str:
     """Returns the sentences as one text, with a line break wherever the article has one."""
-    parts = []
+    parts: list[str] = []
     for number in numbers:
         is_new_line = not number or "\n" in _gap(source, number)
         text = source.article.text[slice(*source.article.sentences[number].span)]
-        parts += ["\n\n" if is_new_line else " ", text if parts == [] else source.sentences[number]]
+        # A dateline stays only at the start.
+        parts += ["\n\n" if is_new_line else " ", source.sentences[number] if parts else text]
     return "".join(parts).strip()

@@ -67,6 +67,11 @@ def test_rows_have_verdicts_only_with_check(editor, scripted_cli, jsonl, pier, t
     assert found.summary == FALSE and "support" not in dataclasses.asdict(found)
 
 
+def test_a_checker_that_nothing_uses_gets_a_notice(editor, scripted_cli, cases):
+    done = scripted_cli(editor(FALSE), cases / "pier.txt", "--checker", "overlap")
+    assert "no checker was used" in done.err
+
+
 def test_a_baseline_is_checked_too(pier):
     (found,) = catjax.load("lead-2").decode(pier, **CHECK)
     assert [sentence.supported for sentence in found.sentences] == [True, True]

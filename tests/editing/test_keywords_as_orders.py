@@ -106,10 +106,11 @@ def test_the_one_sentence_of_the_long_style_holds_the_keyword(editor, pier):
     assert editor(VOTED, [ASKED]).summarize(pier, "long", required=["council"]) == ASKED
 
 
-def test_a_required_keyword_comes_first_if_only_one_fits(editor, pier):
+@pytest.mark.parametrize("other", ["council", "pier"])
+def test_a_required_keyword_comes_first_if_only_one_fits(editor, pier, other):
     model = editor(VOTED, [ASKED, HEARD])
-    (found,) = model.decode(pier, keywords=["council"], required=["Marsh"], sentences=1)
-    assert (found.summary, found.keywords_missing) == (HEARD, ("council",))
+    (found,) = model.decode(pier, keywords=[other], required=["Marsh"], sentences=1)
+    assert (found.summary, found.keywords_missing) == (HEARD, (other,))
 
 
 def test_a_sentence_that_the_new_one_repeats_gives_way(editor, pier):
