@@ -53,7 +53,8 @@ class Order:
         """Returns the lengths for the next search, if it counts."""
         if not self.counts:
             return None
-        return LengthOrder.of(self._capped, self._tokenizer, *_ATTEMPTS[self._attempt])
+        floor, lenient = _ATTEMPTS[self._attempt]
+        return LengthOrder.of(self.lengths, self._tokenizer, floor, lenient, self._most_words)
 
     def allows(self, text: str) -> bool:
         """Returns whether a text may be shown at all: it breaks no ban, and is not too long."""

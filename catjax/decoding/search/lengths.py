@@ -29,14 +29,18 @@ from catjax.text.tokenizers.interface import Tokenizer
 #: The places in the beam that `LengthOrder.reserved` fills.
 RESERVED = 2
 _NO_LIMIT = 1 << 20
-# A close whose log p is below minus this pays for the difference a second time.
-_NATURAL = 2.0
+# A close whose log p is below -_NATURAL pays for the difference _STRAIN more times.
+_NATURAL, _STRAIN = 2.0, 2.0
+# Left alone, a model makes a lone sentence as short as the first of several. So each word of room
+# that a sentence leaves unused, up to a length of _FULL, costs this over the number of sentences.
+# More of it makes a weak model invent words.
+_UNUSED_WORD, _FULL = 0.35, 30
 # Each sentence that is still to come keeps this much of an equal share of `max_words`.
 _KEPT_SHARE = 0.6
 # A sentence needs this many words, or half of its limit, before its close gets a reserved place.
 _SHORTEST = 6
-# The cost of ending before the model's minimum length with over half of `max_words` unused.
-_TOO_SHORT = 20.0
+# The cost of a flawed ending, such as one inside a quotation. It is taken only for want of another.
+_FLAW = 20.0
 
 _STOP = re.compile(r"""\s*["'”’)\]]*[.!?。！？।؟۔]["'”’)\]]*""")
 _LAST_RUN = re.compile(r"[\w'’]*\Z")
@@ -53,6 +57,7 @@ class Kind(enum.IntFlag):
     LETTER = enum.auto()  # It has a letter or a digit.
     STOP = enum.auto()  # It is a full stop or the like, perhaps with a closing quote.
     PAUSE = enum.auto()  # It ends with a comma or the like, which no full stop can follow.
+    QUOTE = enum.auto()  # It opens or closes a quotation.
     OPENER = enum.auto()  # It is a word such as "The", which starts a sentence even after "U.S.".
     END = enum.auto()
 
@@ -81,6 +86,7 @@ class Count(NamedTuple):
     abbreviated: jax.Array  # The beam ends with an abbreviation and its full stop.
     spaced: jax.Array  # The next visible token starts a word.
     dangling: jax.Array  # The beam ends with a word such as "the", or with a comma.
+    quoting: jax.Array  # A quotation is open.
     word_hash: jax.Array
     space_log_p: jax.Array  # That of the last token if it was a bare space, and else 0.
 
@@ -94,6 +100,8 @@ class LengthOrder(NamedTuple):
     sentences: Any  # 0 for any number.
     sentence_words: Any
     max_words: Any
+    #: The cost of each word of room that a sentence leaves unused.
+    unused_cost: Any
     #: The lowest log p at which a sentence may close.
     floor: Any
     #: Whether a summary may end although it has too few sentences, or is cut. It is a last resort.
@@ -102,17 +110,29 @@ class LengthOrder(NamedTuple):
 
     @classmethod
     def of(
-        cls, lengths: Lengths, tokenizer: Tokenizer, floor: float, lenient: bool = False
+        cls,
+        lengths: Lengths,
+        tokenizer: Tokenizer,
+        floor: float,
+        lenient: bool = False,
+        cap: int | None = None,
     ) -> "LengthOrder":
-        """Makes the arrays for an order."""
-        limits = (lengths.sentence_words or _NO_LIMIT, lengths.max_words or _NO_LIMIT)
-        counts = map(np.int32, (lengths.sentences or 0, *limits))
-        return cls(*counts, np.float32(floor), np.bool_(lenient), _pieces(tokenizer))  # type: ignore[call-arg]
+        """Makes the arrays for an order. `cap` is a further limit on words, not to be filled."""
+        sentences, each, most = lengths.sentences, lengths.sentence_words, lengths.max_words
+        return cls(
+            sentences=np.int32(sentences or 0),
+            sentence_words=np.int32(each or _NO_LIMIT),
+            max_words=np.int32(min(most or _NO_LIMIT, cap or _NO_LIMIT)),
+            unused_cost=np.float32(_UNUSED_WORD / sentences if sentences and (each or most) else 0),
+            floor=np.float32(floor),
+            lenient=np.bool_(lenient),
+            pieces=_pieces(tokenizer),
+        )
 
     def start(self) -> Count:
         """Returns the counts of a beam with no tokens."""
         zero, no = jnp.int32(0), jnp.array(False)
-        return Count(zero, zero, zero, no, no, no, ~no, no, jnp.uint32(0), jnp.float32(0))
+        return Count(zero, zero, zero, no, no, no, ~no, no, no, jnp.uint32(0), jnp.float32(0))
 
     def weigh(self, count: Count, log_p_V: jax.Array) -> jax.Array:
         """Returns each next token's log p, lower for an unlikely close, and -inf for an overrun."""
@@ -130,9 +150,9 @@ class LengthOrder(NamedTuple):
         banned |= closes & kind(Kind.LINE_BREAK) & self.pieces.needs_stop
         # With no room left, an unlikely token would only glue more words to the last one.
         glues = is_full & kind(Kind.COUNTS)
-        strained = jnp.where(glues, self._strain(2 * log_p_V), 0)
-        strained = jnp.where(closes, self._strain(log_p_V + count.space_log_p), strained)
-        return jnp.where(banned, -jnp.inf, log_p_V - strained)
+        cost = jnp.where(glues, self._strain(2 * log_p_V), 0)
+        closing = self._strain(log_p_V + count.space_log_p) + self._unused(count)
+        return jnp.where(banned, -jnp.inf, log_p_V - jnp.where(closes, closing, cost))
 
     def advance(self, count: Count, token: jax.Array, log_p: jax.Array) -> Count:
         """Returns the counts after `token`, whose log p is `log_p`."""
@@ -155,6 +175,7 @@ class LengthOrder(NamedTuple):
             abbreviated=jnp.where(visible, abbreviates, count.abbreviated),
             spaced=spaced & ~is_word,
             dangling=jnp.where(visible, dangles, count.dangling),
+            quoting=count.quoting ^ kind(Kind.QUOTE),
             word_hash=word_hash,
             space_log_p=jnp.where(kind(Kind.SPACE) & ~visible & count.is_open, log_p, 0),
         )
@@ -179,16 +200,18 @@ class LengthOrder(NamedTuple):
         follows |= kind(Kind.LINE_BREAK) | ~count.is_open & ~kind(Kind.VISIBLE)
         log_p = jax.nn.logsumexp(log_p_V, where=kind(Kind.END) | is_last & follows)
         log_p -= jnp.where(is_last | count.is_open, self._strain(log_p), 0)
+        log_p -= jnp.where(count.is_open, self._unused(count), 0)
 
         may_close = ~count.dangling & (count.abbreviated | ~self.pieces.needs_stop)
         # After a closed sentence, a counted word can only be the next one's opening quote.
         is_whole = jnp.where(
             count.is_open, may_close, count.just_closed | (count.sentence_words == 0)
         )
+        # The model's minimum length gives way once half of `max_words` is used.
         is_short &= (self.sentences == 0) & (2 * count.words < self.max_words)
         is_met = is_whole & (is_last | (self.sentences == 0))
         may_end = is_met | self.lenient & (is_whole | is_stuck)
-        cost = _TOO_SHORT * (is_short.astype(jnp.float32) + 2 * ~is_met + 4 * ~is_whole)
+        cost = _FLAW * ((is_short | count.quoting) + 2 * ~is_met + 4 * ~is_whole)
         return jnp.where(may_end, log_p - cost, -jnp.inf), ~is_whole
 
     def reserved(self, counts: Count, totals_KxV: jax.Array, leader: jax.Array) -> tuple[Any, Any]:
@@ -226,7 +249,12 @@ class LengthOrder(NamedTuple):
 
     def _strain(self, log_p: jax.Array) -> jax.Array:
         """Returns the further cost of a close with this log p."""
-        return jnp.where(log_p < self.floor, jnp.inf, jax.nn.relu(-log_p - _NATURAL))
+        return jnp.where(log_p < self.floor, jnp.inf, _STRAIN * jax.nn.relu(-log_p - _NATURAL))
+
+    def _unused(self, count: Count) -> jax.Array:
+        """Returns the cost of the room that the open sentence would leave if it closed now."""
+        room = jnp.minimum(self._room(count), _FULL - count.sentence_words)
+        return self.unused_cost * jnp.maximum(room, 0)
 
     def _abbreviates(self, count: Count) -> jax.Array:
         """Returns whether a full stop right after the beam's last word is an abbreviation's."""
@@ -281,6 +309,7 @@ def _kind(piece: str) -> int:
         Kind.LETTER: any(map(str.isalnum, text)),
         Kind.STOP: _STOP.fullmatch(piece),
         Kind.PAUSE: text.endswith(tuple(",;:([–—-")),
+        Kind.QUOTE: len(re.findall('["“”]', text)) % 2,
         Kind.OPENER: piece[:1] == " " and text in abbreviations.OPENERS,
     }
     return sum(kind.value for kind, holds in tests.items() if holds)
