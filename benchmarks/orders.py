@@ -58,10 +58,9 @@ class Bench:
 
     def quality(self) -> None:
         """Prints each order's results, beside the plain summary cut to it in two ways."""
-        plain = self.plain()
         # An article that comes twice in succession is encoded only once.
         pairs = [_ordered(record, *order) for record in self.records for order in _ORDERS]
-        found = self.decode("ordered", pairs)
+        found, plain = self.decode("ordered", pairs), self.plain()
         for number, (sentences, words) in enumerate(_ORDERS):
             ordered, lengths = found[number :: len(_ORDERS)], Lengths(sentences, words)
             each = [
