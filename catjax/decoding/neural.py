@@ -131,7 +131,7 @@ class NeuralSummarizer(Summarizer):
                 waiting[number] = self._request(record, settings)
             except CatjaxError as error:
                 yield number, Summary("", error=f"{record.where}: {error}")
-        while waiting:  # A summary that is longer than its article moves to another program.
+        while waiting:  # A request may ask for another program, as when its summary is too long.
             groups: dict[tuple[Any, ...], dict[int, Request]] = collections.defaultdict(dict)
             for number, request in waiting.items():
                 module, plan, batch_size = searches[request.style]
@@ -170,9 +170,10 @@ class NeuralSummarizer(Summarizer):
         )
         queue = pool.Queue((number, requests[number].query(*widths)) for number in order)
         for number, found in pool.run(replicas, plan, rows, queue):
+            asked = requests[number].order
             if summary := requests[number].answer(found):
                 yield number, summary
-            elif requests[number].order.counts == (example.lengths is not None):
+            elif asked.counts == (example.lengths is not None) and asked.ban_width <= widths[2]:
                 queue.appendleft((number, requests[number].query(*widths)))
 
     def _batches(

@@ -1,7 +1,9 @@
 """One record's bans and lengths: what the search is told of them, and which results meet them."""
 
 import dataclasses
+import functools
 import itertools
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -10,6 +12,7 @@ from catjax.data.records import Record
 from catjax.decoding.search.constraints.bans import Automaton, BanTable
 from catjax.decoding.search.lengths import LengthOrder
 from catjax.decoding.summarizer import Summary
+from catjax.errors import CatjaxError
 from catjax.text.orders import Ban, Lengths, count_words
 from catjax.text.tokenizers.interface import Tokenizer
 from catjax.text.tokenizers.words import split_words
@@ -17,6 +20,12 @@ from catjax.text.tokenizers.words import split_words
 # The searches that are tried in turn until one meets the lengths: the lowest log p at which a
 # sentence may close, and whether a summary may end without meeting them.
 _ATTEMPTS = ((-8.0, False), (-12.0, False), (-np.inf, False), (-np.inf, True))
+# A model that is made to write more sentences than it would can ramble. So the first search holds
+# each to this many words, if the order does not.
+_LONGEST_SENTENCE = 45
+# An alpha above 1 pays for any token, however unlikely. It is kept only up to this many words.
+_SMALL_ROOM = 60
+_BAN_RETRIES, _BAN_CHARACTERS = 3, 8192
 
 
 class Order:
@@ -29,14 +38,20 @@ class Order:
 
     def __init__(self, record: Record, tokenizer: Tokenizer, own: Tokenizer, capped: bool) -> None:
         self.ban, self.lengths = Ban(record.banned, record.article), record.lengths
+        if sum(map(len, self.ban.forbidden)) > _BAN_CHARACTERS:
+            raise CatjaxError(f"an article's bans may hold at most {_BAN_CHARACTERS} characters")
         self._tokenizer = tokenizer
-        self._automaton = Automaton(self.ban, record.article, tokenizer, own) if self.ban else None
+        self._build = functools.partial(
+            Automaton, article=record.article, tokenizer=tokenizer, own=own
+        )
+        self._automaton = self._build(self.ban.forbidden) if self.ban else None
+        self._misspellings: dict[str, str] = {}
         # A vocabulary of words writes "don't" as two, so it is held to the article as it reads it.
         read = (
             " ".join(split_words(record.article)) if tokenizer.kind == "words" else record.article
         )
         self._most_words = max(1, count_words(read)) if capped else None
-        self._attempt, self._strict = 0, False
+        self._attempt = self._ban_retries = 0
         #: Whether the next search counts words and sentences.
         self.counts = bool(self.lengths)
 
@@ -47,18 +62,26 @@ class Order:
 
     def ban_table(self, width: int) -> BanTable | None:
         """Returns the bans for the next search, if there are any."""
-        return self._automaton.table(width, self._strict) if self._automaton else None
+        return self._automaton.table(width, self._ban_retries > 0) if self._automaton else None
 
     def length_order(self) -> LengthOrder | None:
         """Returns the lengths for the next search, if it counts."""
         if not self.counts:
             return None
         floor, lenient = _ATTEMPTS[self._attempt]
-        return LengthOrder.of(self.lengths, self._tokenizer, floor, lenient, self._most_words)
+        longest = _LONGEST_SENTENCE if self.lengths.sentences and not self._attempt else None
+        caps = Lengths(None, longest, self._most_words)
+        return LengthOrder.of(self.lengths, self._tokenizer, floor, lenient, caps)
+
+    def alpha(self, own: float) -> float:
+        """Returns the exponent of the length penalty for the next search, given the model's."""
+        sentences, each, most = dataclasses.astuple(self._capped)
+        room = min(most or math.inf, (sentences or math.inf) * (each or math.inf))
+        return min(own, 1) if self.counts and room > _SMALL_ROOM else own
 
     def allows(self, text: str) -> bool:
         """Returns whether a text may be shown at all: it breaks no ban, and is not too long."""
-        return not self.ban.found_in(text) and not self._is_too_long(text)
+        return not self._reveals(text) and not self._is_too_long(text)
 
     def faults(self, summary: Summary) -> int:
         """Counts the lengths that a summary does not meet. A broken sentence counts twice."""
@@ -83,8 +106,10 @@ class Order:
             self.counts = True
         elif chosen and not self.faults(chosen):
             return False
-        elif top and not self._strict and self.ban.found_in(top.summary):
-            self._strict = True
+        elif top and self._ban_retries < _BAN_RETRIES and self._reveals(top.summary):
+            self._ban_retries += 1
+            self._misspellings |= {f" {word} ": word for word in self.ban.misspellings(top.summary)}
+            self._automaton = self._build(self.ban.forbidden | self._misspellings)
         elif self.counts and self._attempt + 1 < len(_ATTEMPTS):
             self._attempt += 1
         else:
@@ -95,6 +120,9 @@ class Order:
     def _capped(self) -> Lengths:
         limits = filter(None, (self.lengths.max_words, self._most_words))
         return dataclasses.replace(self.lengths, max_words=min(limits, default=None))
+
+    def _reveals(self, text: str) -> bool:
+        return bool(self.ban.found_in(text) or self.ban.misspellings(text))
 
     def _is_too_long(self, text: str) -> bool:
         return self._most_words is not None and count_words(text) > self._most_words

@@ -83,7 +83,7 @@ class Request:
             length,
             keywords.tabulate(self.keywords, self._betas, keyword_width),
             np.int32(shortest + (self._tokenizer.first_id is not None)),
-            np.float32(self.settings.alpha),
+            np.float32(self.order.alpha(self.settings.alpha)),
             self.order.ban_table(ban_width),
             self.order.length_order(),
         )

@@ -4,7 +4,7 @@ The search steers by tokens, but these definitions have the last word, since the
 """
 
 import dataclasses
-import functools
+import difflib
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -27,6 +27,8 @@ _ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b]")
 _BASE_LETTERS = str.maketrans("łøđħı", "lodhi")  # Unicode does not decompose these.
 _SEPARATORS = re.compile(rf"(?:(?!{MARK})[\W_])+")
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]")  # Chinese and Japanese have no spaces.
+# A name of this many letters can be recognized in a word that is this much like it.
+_RECOGNIZABLE, _ALIKE = 5, 0.8
 # Words of a name that by themselves point to nobody.
 _PARTICLES = word_set("of the and for in on at de del da di du la le van von der al el bin")
 _GENERIC = _PARTICLES | word_set(
@@ -120,8 +122,11 @@ class Ban:
 
     def __init__(self, banned: Iterable[str], article: str) -> None:
         found: dict[str, str] = {}
+        self._article, self._names = article, list[str]()
         for phrase in banned:
-            for form in (phrase, *_parts_of_name(phrase, article)):
+            parts = _parts_of_name(phrase, article)
+            self._names += [name for name in map(fold, parts) if len(name) >= _RECOGNIZABLE]
+            for form in (phrase, *parts):
                 found.setdefault(f" {fold(form).strip()} ", form)
         found.pop("  ", None)
         #: Each forbidden word or phrase, by its folded form with a space at either end.
@@ -134,6 +139,16 @@ class Ban:
         """Returns the forbidden words and phrases that `text` holds."""
         folded = fold(f" {text} ") if self.forbidden else ""
         return tuple(phrase for key, phrase in self.forbidden.items() if key in folded)
+
+    def misspellings(self, text: str) -> list[str]:
+        """Returns the text's words that the article lacks and that are nearly a banned name.
+
+        A model that may not write "Tikrit" is apt to write "Ikrit".
+        """
+        if not self._names:
+            return []
+        new = sorted(set(fold(text).split()).difference(fold(self._article).split()))
+        return [word for word in new if difflib.get_close_matches(word, self._names, 1, _ALIKE)]
 
 
 def _parts_of_name(phrase: str, article: str) -> list[str]:
@@ -160,7 +175,6 @@ def _is_name(phrase: str, words: list[str], article: str) -> bool:
     return typed or set[bool]().union(*(_capitals(word, article) for word in words)) == {True}
 
 
-@functools.lru_cache(256)
 def _capitals(word: str, text: str) -> frozenset[bool]:
     """Says, for the mentions of a word in a text, whether they start with a capital."""
     return frozenset(match[0][0].isupper() for match in mentions(word, text))

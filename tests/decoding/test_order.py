@@ -15,8 +15,11 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import catjax
+from catjax.data.records import Record
 from catjax.decoding import exported
+from catjax.decoding.order import Order
 from catjax.decoding.search.constraints.bans import Automaton
+from catjax.decoding.summarizer import Summary
 from catjax.text.orders import Ban
 
 pytestmark = pytest.mark.usefixtures("one_device")
@@ -76,7 +79,7 @@ def is_stopped(table, ids, length):
 def test_the_search_stops_a_banned_name_in_any_surroundings(name, before, word, after):
     article, tokenizer = "Ana Hall met Ibáñez and Anas in the halls.", tokenizer_of(name)
     own = tokenizer.for_article(f"{article} {before}{word}{after}")
-    automaton = Automaton(Ban(["ibanez", "Ana Hall"], article), article, tokenizer, own)
+    automaton = Automaton(Ban(["ibanez", "Ana Hall"], article).forbidden, article, tokenizer, own)
     assume(own.decode(own.encode(word)).lower() == word.lower() or "ñ" in word)  # T5 lacks "H".
     for text, stopped in (before + word + after, True), ("the halls sold", False):
         ids = own.encode(text)
@@ -135,3 +138,14 @@ def test_the_flags_replace_a_records_order_and_a_failure_gets_a_notice(cli, json
     )
     assert "line 2: the order is not met: sentences" in done.err
     assert "1 of 2 summaries do not meet their order" in done.err
+
+
+def test_a_misspelled_name_is_passed_over_or_searched_again():
+    tokenizer = tokenizer_of("cat")
+    order = Order(Record("Rain fell on Tikrit.", banned=("Tikrit",)), tokenizer, tokenizer, True)
+    found = [Summary("Rain on Ikrit"), Summary("Rain fell")]
+    assert order.choose(found, 2) == found[1:] and not order.asks_again(*found)
+    ids = tokenizer.encode("on Ikrit")
+    assert not is_stopped(order.ban_table(1024), np.resize(ids, 64), len(ids))
+    assert order.asks_again(found[0], None)
+    assert is_stopped(order.ban_table(1024), np.resize(ids, 64), len(ids))

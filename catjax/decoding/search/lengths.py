@@ -115,14 +115,15 @@ class LengthOrder(NamedTuple):
         tokenizer: Tokenizer,
         floor: float,
         lenient: bool = False,
-        cap: int | None = None,
+        caps: Lengths | None = None,
     ) -> "LengthOrder":
-        """Makes the arrays for an order. `cap` is a further limit on words, not to be filled."""
+        """Makes the arrays for an order. `caps` has further limits on words, not to be filled."""
         sentences, each, most = lengths.sentences, lengths.sentence_words, lengths.max_words
+        caps = caps or Lengths()
         return cls(
             sentences=np.int32(sentences or 0),
-            sentence_words=np.int32(each or _NO_LIMIT),
-            max_words=np.int32(min(most or _NO_LIMIT, cap or _NO_LIMIT)),
+            sentence_words=np.int32(each or caps.sentence_words or _NO_LIMIT),
+            max_words=np.int32(min(most or _NO_LIMIT, caps.max_words or _NO_LIMIT)),
             unused_cost=np.float32(_UNUSED_WORD / sentences if sentences and (each or most) else 0),
             floor=np.float32(floor),
             lenient=np.bool_(lenient),

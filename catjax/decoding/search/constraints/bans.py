@@ -11,7 +11,7 @@ Shapes: E edges, N states, V vocabulary.
 import collections
 import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -19,12 +19,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from catjax.decoding.search.constraints import DOUBT, WARINESS, Context
-from catjax.errors import CatjaxError
-from catjax.text.orders import Ban, fold
+from catjax.text.orders import fold
 from catjax.text.tokenizers.interface import GAP, Tokenizer
 
 _ALWAYS, _AT_BOUNDARY = 0, 1  # The states that all phrases share.
-_MIN_EDGES, _EDGES_PER_STATE, _MAX_CHARACTERS = 1024, 8, 8192
+_MIN_EDGES, _EDGES_PER_STATE = 1024, 8
 _SHORTEST_NAME = 3  # Fewer letters of a name do not give it away.
 # A token's folded text can start with a boundary, end with one, be nothing else, or be empty.
 _OPENS, _CLOSES, _BOUNDARY, _SILENT, _UNSPELLED = 1, 2, 4, 8, 16
@@ -67,12 +66,13 @@ class BanTable(NamedTuple):
 class Automaton:
     """Builds the automaton for one article's ban.
 
-    `tokenizer` is the model's, and `own` is the same with the article's extended vocabulary.
+    `forbidden` is as in `Ban`. `tokenizer` is the model's, and `own` is the same with the article's
+    extended vocabulary.
     """
 
-    def __init__(self, ban: Ban, article: str, tokenizer: Tokenizer, own: Tokenizer) -> None:
-        if sum(map(len, ban.forbidden)) > _MAX_CHARACTERS:
-            raise CatjaxError(f"an article's bans may hold at most {_MAX_CHARACTERS} characters")
+    def __init__(
+        self, forbidden: Mapping[str, str], article: str, tokenizer: Tokenizer, own: Tokenizer
+    ) -> None:
         self._index = index = _index(tokenizer)
         self._pieces = pieces = own.pieces
         self._extended = {
@@ -88,9 +88,9 @@ class Automaton:
         unusual = [
             word for word in dict.fromkeys(re.findall(r"\w+", article)) if not word.isascii()
         ]
-        forms = [*ban.forbidden.values(), *(w for w in unusual if fold(f" {w} ") in ban.forbidden)]
-        others = [word for word in words if f" {word} " not in ban.forbidden]
-        for phrase in ban.forbidden:
+        forms = [*forbidden.values(), *(w for w in unusual if fold(f" {w} ") in forbidden)]
+        others = [word for word in words if f" {word} " not in forbidden]
+        for phrase in forbidden:
             last = phrase.split()[-1]
             self._add_phrase(phrase, [word for word in others if word != last], last in words)
         cases = (case for form in forms for case in (form, form.lower(), form.title()))
