@@ -5,6 +5,7 @@ asked the council for one. That is the very error that steering invites, so it h
 """
 
 import itertools
+import re
 
 from catjax.checking.words import BREAK, FUNCTION_WORDS, NEGATIONS, SPEECH, key_of, words_of
 from catjax.editing import prose
@@ -27,6 +28,13 @@ _PREPOSITIONS = _set(
 )
 _OPTIONAL = FUNCTION_WORDS - _HEDGES - _CONDITIONS - {_SAY}
 _FILLERS = _set("a an the that also has have had is are was were will would who later ,")
+_WORD = re.compile(r"\w+(?:[-'’]\w+)*|[,;:(—–]|--")
+_TOLD = re.compile(r"\b(?:told|tells)(?: [A-Z][\w.'’-]*)+$")
+# A sentence may stop before one of these words, which start a phrase that it can do without.
+_ADJUNCT = re.compile(
+    r"[a-z]+ing|\w+day|and|but|after|before|when|while|because|since|until|as|in|on|at|for|with|by|"
+    "from|over|near|despite|through|last|this|next|early|earlier|late|later|another|who|which|where|amid"
+)
 
 
 def shortens(draft: str, sentence: str, keyword: Keyword) -> bool:
@@ -38,6 +46,8 @@ def shortens(draft: str, sentence: str, keyword: Keyword) -> bool:
         prose.outside_quotations(sentence)
     ):
         return False  # Someone's words about the keyword have become a fact.
+    if _breaks_off(draft, sentence):
+        return False
     ours, theirs = (_keys(prose.speaker_first(text), keyword) for text in (draft, sentence))
     if ours[-1] in SPEECH and "," not in draft:  # Nothing is left of what was said.
         return False
@@ -46,10 +56,31 @@ def shortens(draft: str, sentence: str, keyword: Keyword) -> bool:
     return _is_part(ours, theirs)
 
 
+def _breaks_off(draft: str, sentence: str) -> bool:
+    """Returns whether the draft stops in the middle of a phrase, or before the sentence's verb."""
+    ours, theirs = (_WORD.findall(prose.speaker_first(text)) for text in (draft, sentence))
+    last = key_of(next((word for word in reversed(ours) if word[0].isalnum()), "."))
+    tails = [theirs[at + 1 :] for at, word in enumerate(theirs) if key_of(word) == last]
+    has_verb = ":" in ours or prose.has_verb(draft)
+
+    def is_fine(tail: list[str]) -> bool:
+        # What was said is still to come.
+        if (":" in tail and not SPEECH.isdisjoint(map(key_of, ours))) or (
+            tail and _TOLD.search(draft)
+        ):
+            return False
+        following = next((word for word in tail if word[0].isalnum()), "")
+        if following in prose.AUXILIARIES or (not has_verb and prose.has_verb(" ".join(tail))):
+            return not following
+        return not tail or not tail[0][0].isalnum() or bool(_ADJUNCT.fullmatch(tail[0]))
+
+    return bool(tails) and not any(map(is_fine, tails))
+
+
 def _keys(text: str, keyword: Keyword) -> list[str]:
     for start, end in reversed(keyword.spans(text)):
         text = f"{text[:start]} {_KEYWORD} {text[end:]}"
-    text = text.replace(f"{_KEYWORD} :", f"{_KEYWORD} said")
+    text = re.sub(rf"""({_KEYWORD}(?: +(?:of|on|at) [\w ]+)?) *: """, r"\1 said ", text)
     return [_SAME.get(key, key) for key in map(key_of, words_of(text))]
 
 
@@ -100,5 +131,9 @@ def _same_role(ours: list[str], own: int, theirs: list[str], their: int) -> bool
         return True
     # The next word may stand after a description between commas.
     rest = theirs[their + 1 :]
+    if rest[:2] == [BREAK, "who"] and rest[2:3] in (["a"], ["an"], ["the"]):  # Someone else acts.
+        return False
+    if following == _SAY and rest[0] in _PREPOSITIONS:  # As in "Jo Reed of Leeds said".
+        return True
     starts = [0] + [n + 1 for n, key in enumerate(rest) if key == BREAK == rest[0]]
     return any(next((k for k in rest[n:] if k not in _FILLERS), None) == following for n in starts)
