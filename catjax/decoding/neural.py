@@ -12,7 +12,7 @@ import jax
 
 from catjax.config import STYLES, Config, DecodeConfig, Style
 from catjax.data.records import Record
-from catjax.decoding import keywords
+from catjax.decoding import keywords, parts
 from catjax.decoding.request import Request
 from catjax.decoding.search import constraints, footprint, pool
 from catjax.decoding.search.lengths import RESERVED
@@ -126,11 +126,22 @@ class NeuralSummarizer(Summarizer):
             if style in styles
         }
         waiting: dict[int, Request] = {}
+        divided: dict[int, tuple[Request, list[Record]]] = {}
         for number, record in enumerate(records):
             try:
-                waiting[number] = self._request(record, settings)
+                request = self._request(record, settings)
             except CatjaxError as error:
                 yield number, Summary("", error=f"{record.where}: {error}")
+                continue
+            if its_parts := parts.divide(record, request):
+                divided[number] = request, its_parts
+            else:
+                waiting[number] = request
+        if divided:
+            all_parts = [part for _, its_parts in divided.values() for part in its_parts]
+            written = iter(list(_in_order(self._summarize_window(all_parts, settings))))
+            for number, (request, its_parts) in divided.items():
+                yield number, parts.join(request, list(itertools.islice(written, len(its_parts))))
         while waiting:  # A request may ask for another program, as when its summary is too long.
             groups: dict[tuple[Any, ...], dict[int, Request]] = collections.defaultdict(dict)
             for number, request in waiting.items():

@@ -96,6 +96,14 @@ def test_ordered_lengths_are_met_or_reported():
     assert max(sizes[0]) <= 3 and max(sizes[1]) <= 4 and sum(sizes[3]) <= 3
 
 
+def test_many_sentences_are_written_from_consecutive_parts():
+    article = " ".join(ARTICLES[:2]).replace("On Monday, ", "")
+    (found,) = model("cat").decode(article, "bullets", sentences=5, max_words=20, batch_size=1)
+    lines = found.summary.split("\n")
+    assert len(lines) == 5 and len(found.summary.split()) <= 20 and not found.unmet
+    assert lines[0].startswith("Cy opened") and lines[3].startswith("Di sold")
+
+
 def test_a_summary_is_no_longer_than_its_article():
     articles = ["Rain fell.", "Bo sold mills.", "Rain"]
     found = model("cat").decode(articles, "bullets", batch_size=1, min_length=9)

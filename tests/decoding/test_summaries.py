@@ -12,10 +12,9 @@ import pytest
 import catjax
 from catjax.config import DecodeConfig
 from catjax.data.records import Record
-from catjax.decoding import exported
+from catjax.decoding import exported, parts
 from catjax.decoding.order import Order
 from catjax.decoding.request import Request
-from catjax.decoding.rewriter import _rerank
 from catjax.decoding.search.plan import Finished
 from catjax.decoding.summarizer import Summary
 
@@ -101,7 +100,7 @@ def test_rewrites_that_join_to_one_text_count_once(tokenizer):
     request = types.SimpleNamespace(style="long", keywords=[], required=[])
     request.order = Order(Record("a b c d"), tokenizer, tokenizer, capped=True)
     request.settings, request.encoded = DecodeConfig(n_best=4), Summary("")
-    found = _rerank(request, [sentence("a", "a b"), sentence("b c", "c")])
+    found = parts.join(request, [sentence("a", "a b"), sentence("b c", "c")])
     assert [each.summary for each in (found, *found.alternatives)] == ["a b c", "a c", "a b b c"]
 
 

@@ -40,7 +40,7 @@ class Live(NamedTuple):
     has_text: jax.Array  # Whether any token so far prints something.
     keywords: KeywordState
     constraints: tuple[Any, ...]  # The state of each constraint.
-    count: Count | None  # Of words and sentences, if lengths are ordered.
+    counts: Count | None  # Of words and sentences, if lengths are ordered.
 
 
 class Beams(NamedTuple):
@@ -71,8 +71,8 @@ class BeamStep:
         tokens, no = jnp.zeros(plan.max_length, jnp.int32), jnp.array(False)
         minus_inf, zero = jnp.float32(-jnp.inf), jnp.int32(0)
         states = tuple(each.start(self.context) for each in self.constraints)
-        count = self.lengths and self.lengths.start()
-        beam = Live(minus_inf, jnp.int32(plan.bos_id), tokens, no, keywords, states, count)
+        counts = self.lengths and self.lengths.start()
+        beam = Live(minus_inf, jnp.int32(plan.bos_id), tokens, no, keywords, states, counts)
         live = _repeat(beam, plan.beam)
         kept = max(plan.n_awaited, plan.n_returned)
         finished = _repeat(Finished(minus_inf, tokens, zero, keywords.used_N, no), kept)
@@ -99,7 +99,7 @@ class BeamStep:
         own_KxV, offset_K = logits_KxV, live.log_p
         if self.lengths:  # The order weighs log p itself, so the normalizer comes off at once.
             own_KxV = jax.nn.log_softmax(logits_KxV)
-            logits_KxV = jax.vmap(self.lengths.weigh)(live.count, own_KxV)
+            logits_KxV = jax.vmap(self.lengths.weigh)(live.counts, own_KxV)
         scores_KxV = jax.vmap(self._scores, (0, 0, None))(live, logits_KxV, position)
         if not self.lengths:
             offset_K -= jax.nn.logsumexp(logits_KxV, axis=-1)
@@ -111,7 +111,7 @@ class BeamStep:
         total_K, parents, tokens, stuck_K = _top_k(scores_KxV, offset_K - cost_K)
         if self.lengths:
             totals_KxV = scores_KxV + (offset_K - cost_K)[:, None]
-            reserved = self.lengths.reserved(live.count, totals_KxV, parents[0])
+            reserved = self.lengths.reserved(live.counts, totals_KxV, parents[0])
             total_K, parents, tokens = _keep(totals_KxV, total_K, parents, tokens, *reserved)
         logit_K = logits_KxV[parents, tokens]
         log_p_K = jnp.where(total_K > -jnp.inf, offset_K[parents] + logit_K, -jnp.inf)
@@ -145,7 +145,7 @@ class BeamStep:
                 )
                 for each, state in zip(self.constraints, live.constraints, strict=True)
             ),
-            count=self.lengths and jax.vmap(self.lengths.advance)(live.count, tokens, logit_K),
+            counts=self.lengths and jax.vmap(self.lengths.advance)(live.counts, tokens, logit_K),
         )
 
         # 5. Stop at the length limit, or when the stopping rule says so.
@@ -228,7 +228,7 @@ class BeamStep:
         """Works like `_endings`, but a beam ends wherever the order lets it, whatever its rank."""
         live, position = beams.live, beams.position
         end_K, cut_K = jax.vmap(self.lengths.end, (0, 0, None, 0))(
-            live.count,
+            live.counts,
             log_p_KxV,
             position < self.query.min_length,
             stuck_K | (position == self.plan.max_length),

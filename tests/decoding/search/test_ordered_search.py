@@ -33,8 +33,7 @@ class Pieces:
     def __init__(self, *pieces):
         self.pieces = ["", "", *pieces]
 
-    def spellings(self, text):
-        return []
+    encode = decode = str  # No character is unknown.
 
     def text(self, ids):
         return "".join(self.pieces[i] for i in ids)

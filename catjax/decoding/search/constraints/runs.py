@@ -63,7 +63,8 @@ class NoRepeat:
         return _no_summary(context)
 
     def ban(self, context: Context, state: Any, scores_V: jax.Array) -> jax.Array:
-        return _ban(context, *state, self.size, scores_V)
+        summary_T, counts_T = state
+        return _ban(context, summary_T, counts_T, self.size, scores_V)
 
     def advance(self, context: Context, state: Any, token: jax.Array, is_first: jax.Array) -> Any:
         summary_T, counts_T = state
@@ -72,7 +73,8 @@ class NoRepeat:
         return jnp.where(is_ignored, summary_T, _append(summary_T, token)), counts_T
 
     def may_end(self, context: Context, state: Any) -> jax.Array:
-        return ~_ends_run(context.tokens, *state, self.size)
+        summary_T, counts_T = state
+        return ~_ends_run(context.tokens, summary_T, counts_T, self.size)
 
 
 @dataclasses.dataclass(frozen=True)
