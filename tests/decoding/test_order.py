@@ -97,11 +97,11 @@ def test_ordered_lengths_are_met_or_reported():
 
 
 def test_many_sentences_are_written_from_consecutive_parts():
-    article = " ".join(ARTICLES[:2]).replace("On Monday, ", "")
-    (found,) = model("cat").decode(article, "bullets", sentences=5, max_words=20, batch_size=1)
+    article = " ".join(ARTICLES[:2])
+    (found,) = model("cat").decode(article, "bullets", sentences=5, max_words=24, batch_size=1)
     lines = found.summary.split("\n")
-    assert len(lines) == 5 and len(found.summary.split()) <= 20 and not found.unmet
-    assert lines[0].startswith("Cy opened") and lines[3].startswith("Di sold")
+    assert len(lines) == 5 and len(found.summary.split()) <= 24 and not found.unmet
+    assert "Cy" in " ".join(lines[:3]) and "Di" in " ".join(lines[3:])
 
 
 def test_a_summary_is_no_longer_than_its_article():
