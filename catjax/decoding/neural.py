@@ -12,7 +12,7 @@ import jax
 
 from catjax.config import STYLES, Config, DecodeConfig, Style
 from catjax.data.records import Record
-from catjax.decoding import keywords
+from catjax.decoding import keywords, parts
 from catjax.decoding.request import Request
 from catjax.decoding.search import constraints, footprint, pool
 from catjax.decoding.search.lengths import RESERVED
@@ -126,12 +126,23 @@ class NeuralSummarizer(Summarizer):
             if style in styles
         }
         waiting: dict[int, Request] = {}
+        divided: dict[int, tuple[Request, list[Record]]] = {}
         for number, record in enumerate(records):
             try:
-                waiting[number] = self._request(record, settings)
+                request = self._request(record, settings)
             except CatjaxError as error:
                 yield number, Summary("", error=f"{record.where}: {error}")
-        while waiting:  # A summary that is longer than its article moves to another program.
+                continue
+            if its_parts := parts.divide(record, request):
+                divided[number] = request, its_parts
+            else:
+                waiting[number] = request
+        if divided:
+            all_parts = [part for _, its_parts in divided.values() for part in its_parts]
+            written = iter(list(_in_order(self._summarize_window(all_parts, settings))))
+            for number, (request, its_parts) in divided.items():
+                yield number, parts.join(request, list(itertools.islice(written, len(its_parts))))
+        while waiting:  # A request may ask for another program, as when its summary is too long.
             groups: dict[tuple[Any, ...], dict[int, Request]] = collections.defaultdict(dict)
             for number, request in waiting.items():
                 module, plan, batch_size = searches[request.style]
@@ -170,9 +181,10 @@ class NeuralSummarizer(Summarizer):
         )
         queue = pool.Queue((number, requests[number].query(*widths)) for number in order)
         for number, found in pool.run(replicas, plan, rows, queue):
+            asked = requests[number].order
             if summary := requests[number].answer(found):
                 yield number, summary
-            elif requests[number].order.counts == (example.lengths is not None):
+            elif asked.counts == (example.lengths is not None) and asked.ban_width <= widths[2]:
                 queue.appendleft((number, requests[number].query(*widths)))
 
     def _batches(

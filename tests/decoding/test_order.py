@@ -15,8 +15,11 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import catjax
+from catjax.data.records import Record
 from catjax.decoding import exported
+from catjax.decoding.order import Order
 from catjax.decoding.search.constraints.bans import Automaton
+from catjax.decoding.summarizer import Summary
 from catjax.text.orders import Ban
 
 pytestmark = pytest.mark.usefixtures("one_device")
@@ -76,7 +79,7 @@ def is_stopped(table, ids, length):
 def test_the_search_stops_a_banned_name_in_any_surroundings(name, before, word, after):
     article, tokenizer = "Ana Hall met Ibáñez and Anas in the halls.", tokenizer_of(name)
     own = tokenizer.for_article(f"{article} {before}{word}{after}")
-    automaton = Automaton(Ban(["ibanez", "Ana Hall"], article), article, tokenizer, own)
+    automaton = Automaton(Ban(["ibanez", "Ana Hall"], article).forbidden, article, tokenizer, own)
     assume(own.decode(own.encode(word)).lower() == word.lower() or "ñ" in word)  # T5 lacks "H".
     for text, stopped in (before + word + after, True), ("the halls sold", False):
         ids = own.encode(text)
@@ -91,6 +94,14 @@ def test_ordered_lengths_are_met_or_reported():
     assert [each.unmet for each in met] == [()] * 4 and "sentences" in unmet.unmet
     assert list(map(len, sizes[:3])) == [1, 2, 1]
     assert max(sizes[0]) <= 3 and max(sizes[1]) <= 4 and sum(sizes[3]) <= 3
+
+
+def test_many_sentences_are_written_from_consecutive_parts():
+    article = " ".join(ARTICLES[:2])
+    (found,) = model("cat").decode(article, "bullets", sentences=5, max_words=24, batch_size=1)
+    lines = found.summary.split("\n")
+    assert len(lines) == 5 and len(found.summary.split()) <= 24 and not found.unmet
+    assert "Cy" in " ".join(lines[:3]) and "Di" in " ".join(lines[3:])
 
 
 def test_a_summary_is_no_longer_than_its_article():
@@ -135,3 +146,14 @@ def test_the_flags_replace_a_records_order_and_a_failure_gets_a_notice(cli, json
     )
     assert "line 2: the order is not met: sentences" in done.err
     assert "1 of 2 summaries do not meet their order" in done.err
+
+
+def test_a_misspelled_name_is_passed_over_or_searched_again():
+    tokenizer = tokenizer_of("cat")
+    order = Order(Record("Rain fell on Tikrit.", banned=("Tikrit",)), tokenizer, tokenizer, True)
+    found = [Summary("Rain on Ikrit"), Summary("Rain fell")]
+    assert order.choose(found, 2) == found[1:] and not order.asks_again(*found)
+    ids = tokenizer.encode("on Ikrit")
+    assert not is_stopped(order.ban_table(1024), np.resize(ids, 64), len(ids))
+    assert order.asks_again(found[0], None)
+    assert is_stopped(order.ban_table(1024), np.resize(ids, 64), len(ids))
