@@ -4,16 +4,19 @@ import dataclasses
 import functools
 import itertools
 import math
+import re
 from collections.abc import Iterable
 
 import numpy as np
 
 from catjax.data.records import Record
 from catjax.decoding.search.constraints.bans import Automaton, BanTable
-from catjax.decoding.search.lengths import LengthOrder
+from catjax.decoding.search.lengths import SUBJECTS, LengthOrder
 from catjax.decoding.summarizer import Summary
 from catjax.errors import CatjaxError
+from catjax.text.abbreviations import OPENERS
 from catjax.text.orders import Ban, Lengths, count_words
+from catjax.text.sentences import split_sentences
 from catjax.text.tokenizers.interface import Tokenizer
 from catjax.text.tokenizers.words import split_words
 
@@ -25,6 +28,9 @@ _ATTEMPTS = ((-8.0, False), (-12.0, False), (-np.inf, False), (-np.inf, True))
 _LONGEST_SENTENCE = 45
 # An alpha above 1 pays for any token, however unlikely. It is kept only up to this many words.
 _SMALL_ROOM = 60
+# A model may join two sentences without a full stop, as in '"not yet" A judge said', or hide the
+# stop in initials. The same can be right, as in "the U.S. Navy", but then the article has it too.
+_JOINT = re.compile(r"""(?:\w["”)] (?!I\b|M[rs])(?P<opener>\w+)|(?:[A-Z]\.){2} [A-Z]\w+)""")
 _BAN_RETRIES, _BAN_CHARACTERS = 3, 8192
 
 
@@ -40,7 +46,7 @@ class Order:
         self.ban, self.lengths = Ban(record.banned, record.article), record.lengths
         if sum(map(len, self.ban.forbidden)) > _BAN_CHARACTERS:
             raise CatjaxError(f"an article's bans may hold at most {_BAN_CHARACTERS} characters")
-        self._tokenizer = tokenizer
+        self._article, self._tokenizer, self._wary = record.article, tokenizer, False
         self._build = functools.partial(
             Automaton, article=record.article, tokenizer=tokenizer, own=own
         )
@@ -71,7 +77,8 @@ class Order:
         floor, lenient = _ATTEMPTS[self._attempt]
         longest = _LONGEST_SENTENCE if self.lengths.sentences and not self._attempt else None
         caps = Lengths(None, longest, self._most_words)
-        return LengthOrder.of(self.lengths, self._tokenizer, floor, lenient, caps)
+        order = LengthOrder.of(self.lengths, self._tokenizer, floor, lenient, caps)
+        return order._replace(wary=np.bool_(self._wary))
 
     def alpha(self, own: float) -> float:
         """Returns the exponent of the length penalty for the next search, given the model's."""
@@ -87,6 +94,14 @@ class Order:
         """Counts the lengths that a summary does not meet. A broken sentence counts twice."""
         unmet = self._capped.unmet(summary.summary, summary.truncated) if self.counts else ()
         return len(unmet) + ("whole_sentences" in unmet)
+
+    def runs_on(self, text: str) -> bool:
+        """Returns whether the text seems to pass two sentences off as one."""
+        joints = (joint for each in split_sentences(text) for joint in _JOINT.finditer(each))
+        return any(
+            joint[0] not in self._article and joint["opener"] in (None, *OPENERS, *SUBJECTS)
+            for joint in joints
+        )
 
     def choose(self, found: Iterable[Summary], count: int) -> list[Summary]:
         """Returns the first `count` different summaries that are allowed and have fewest faults."""
@@ -104,6 +119,8 @@ class Order:
         """
         if top and not self.counts and self._is_too_long(top.summary):
             self.counts = True
+        elif chosen and self.lengths and not self._wary and self._is_miscounted(chosen):
+            self._wary = True
         elif chosen and not self.faults(chosen):
             return False
         elif top and self._ban_retries < _BAN_RETRIES and self._reveals(top.summary):
@@ -120,6 +137,11 @@ class Order:
     def _capped(self) -> Lengths:
         limits = filter(None, (self.lengths.max_words, self._most_words))
         return dataclasses.replace(self.lengths, max_words=min(limits, default=None))
+
+    def _is_miscounted(self, summary: Summary) -> bool:
+        """Returns whether the text has other sentences than the search took it to have."""
+        is_lenient = _ATTEMPTS[self._attempt][1]
+        return self.runs_on(summary.summary) or (bool(self.faults(summary)) and not is_lenient)
 
     def _reveals(self, text: str) -> bool:
         return bool(self.ban.found_in(text) or self.ban.misspellings(text))

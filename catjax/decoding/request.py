@@ -115,8 +115,9 @@ class Request:
                 self._betas[i] = max(before[i], doubled)
         return self._best if self._betas == before else None
 
-    def _faults(self, summary: Summary) -> tuple[int, int]:
-        return self.order.faults(summary), len(summary.keywords_missing)
+    def _faults(self, summary: Summary) -> tuple[int, int, bool]:
+        runs_on = self.order.counts and self.order.runs_on(summary.summary)
+        return self.order.faults(summary), len(summary.keywords_missing), runs_on
 
     def nothing(self) -> Summary:
         """Returns the empty summary of a record for which no search found one."""

@@ -157,3 +157,19 @@ def test_a_misspelled_name_is_passed_over_or_searched_again():
     assert not is_stopped(order.ban_table(1024), np.resize(ids, 64), len(ids))
     assert order.asks_again(found[0], None)
     assert is_stopped(order.ban_table(1024), np.resize(ids, 64), len(ids))
+
+
+@pytest.mark.parametrize(
+    ("text", "again"),
+    [
+        ('He said "not yet" A judge left.', True),
+        ("It is in the U.S. Rain fell.", True),
+        ("He left the U.S. Navy.", False),
+        ('He said "not yet." A judge left.', False),
+    ],
+)
+def test_two_sentences_that_pass_for_one_are_searched_again_once(text, again):
+    tokenizer, found = tokenizer_of("t5"), Summary(text)
+    order = Order(Record(f"The U.S. Navy. {NEWS}", max_words=9), tokenizer, tokenizer, True)
+    assert order.asks_again(found, found) == order.length_order().wary == again
+    assert not order.asks_again(found, found)

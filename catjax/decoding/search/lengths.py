@@ -28,6 +28,8 @@ from catjax.text.tokenizers.interface import Tokenizer
 
 #: The places in the beam that `LengthOrder.reserved` fills.
 RESERVED = 2
+#: The usual first words of a sentence, for a model that starts one in lower case.
+SUBJECTS = ("the", "a", "he", "she", "it", "they")
 _NO_LIMIT = 1 << 20
 # A close whose log p is below -_NATURAL pays for the difference _STRAIN more times.
 _NATURAL, _STRAIN = 2.0, 2.0
@@ -42,7 +44,8 @@ _SHORTEST = 6
 # The cost of a flawed ending, such as one inside a quotation. It is taken only for want of another.
 _FLAW = 20.0
 
-_STOP = re.compile(r"""\s*["'”’)\]]*[.!?。！？।؟۔]["'”’)\]]*""")
+# T5 has pieces such as " 2013." too.
+_STOP = re.compile(r"""\s*\d*["'”’)\]]*[.!?。！？।؟۔]["'”’)\]]*""")
 _LAST_RUN = re.compile(r"[\w'’]*\Z")
 _BASE, _MODULUS = 1_000_003, 1 << 32
 
@@ -58,6 +61,9 @@ class Kind(enum.IntFlag):
     STOP = enum.auto()  # It is a full stop or the like, perhaps with a closing quote.
     PAUSE = enum.auto()  # It ends with a comma or the like, which no full stop can follow.
     QUOTE = enum.auto()  # It opens or closes a quotation.
+    SHUTS = enum.auto()  # It ends with a quotation mark or a closing bracket.
+    MAY_OPEN = enum.auto()  # It starts a word with a capital, or is one such as "the" or "he".
+    EXCLAIMS = enum.auto()  # It has a "!" or "?", which a sentence may quote and go on.
     OPENER = enum.auto()  # It is a word such as "The", which starts a sentence even after "U.S.".
     END = enum.auto()
 
@@ -86,6 +92,7 @@ class Count(NamedTuple):
     abbreviated: jax.Array  # The beam ends with an abbreviation and its full stop.
     spaced: jax.Array  # The next visible token starts a word.
     dangling: jax.Array  # The beam ends with a word such as "the", or with a comma.
+    shut: jax.Array  # It ends with a quotation mark or a closing bracket.
     quoting: jax.Array  # A quotation is open.
     word_hash: jax.Array
     space_log_p: jax.Array  # That of the last token if it was a bare space, and else 0.
@@ -107,6 +114,8 @@ class LengthOrder(NamedTuple):
     #: Whether a summary may end although it has too few sentences, or is cut. It is a last resort.
     lenient: Any
     pieces: Pieces
+    #: Whether to ban the tokens after which it is unclear if a sentence has ended.
+    wary: Any = np.False_
 
     @classmethod
     def of(
@@ -133,7 +142,7 @@ class LengthOrder(NamedTuple):
     def start(self) -> Count:
         """Returns the counts of a beam with no tokens."""
         zero, no = jnp.int32(0), jnp.array(False)
-        return Count(zero, zero, zero, no, no, no, ~no, no, no, jnp.uint32(0), jnp.float32(0))
+        return Count(zero, zero, zero, no, no, no, ~no, no, no, no, jnp.uint32(0), jnp.float32(0))
 
     def weigh(self, count: Count, log_p_V: jax.Array) -> jax.Array:
         """Returns each next token's log p, lower for an unlikely close, and -inf for an overrun."""
@@ -147,7 +156,9 @@ class LengthOrder(NamedTuple):
         banned = is_full & kind(Kind.COUNTS) & (count.spaced | kind(Kind.SPACE))
         banned |= is_complete & (kind(Kind.SPACE) | ~kind(Kind.VISIBLE) | ~count.just_closed)
         banned |= is_last & count.abbreviated & kind(Kind.OPENER)
-        banned |= closes & count.dangling
+        may_run_on = count.is_open & (count.shut & ~count.dangling | count.abbreviated)
+        banned |= self.wary & (may_run_on & kind(Kind.MAY_OPEN) | kind(Kind.EXCLAIMS))
+        banned |= closes & count.dangling & ~kind(Kind.LETTER)
         banned |= closes & kind(Kind.LINE_BREAK) & self.pieces.needs_stop
         # With no room left, an unlikely token would only glue more words to the last one.
         glues = is_full & kind(Kind.COUNTS)
@@ -161,7 +172,7 @@ class LengthOrder(NamedTuple):
         spaced, visible = count.spaced | kind(Kind.SPACE), kind(Kind.VISIBLE)
         is_word = spaced & kind(Kind.COUNTS)
         abbreviates = kind(Kind.STOP) & self._abbreviates(count) & ~kind(Kind.SPACE)
-        stops = count.is_open & kind(Kind.STOP) & ~abbreviates
+        stops = (count.is_open | kind(Kind.LETTER)) & kind(Kind.STOP) & ~abbreviates
         breaks = count.is_open & (kind(Kind.LINE_BREAK) | count.abbreviated & kind(Kind.OPENER))
         reopens = count.just_closed & ~spaced & kind(Kind.LETTER | Kind.PAUSE)
         starts_anew = breaks | count.just_closed & (is_word | kind(Kind.SPACE))
@@ -170,12 +181,13 @@ class LengthOrder(NamedTuple):
         return Count(
             words=count.words + is_word,
             sentence_words=jnp.where(starts_anew, 0, count.sentence_words) + is_word,
-            closed=count.closed + (stops | breaks) - reopens,
-            is_open=count.is_open & ~stops & ~breaks | reopens | kind(Kind.LETTER),
+            closed=count.closed + stops + breaks - reopens,
+            is_open=(count.is_open & ~breaks | reopens | kind(Kind.LETTER)) & ~stops,
             just_closed=stops | count.just_closed & ~reopens & ~starts_anew,
             abbreviated=jnp.where(visible, abbreviates, count.abbreviated),
             spaced=spaced & ~is_word,
             dangling=jnp.where(visible, dangles, count.dangling),
+            shut=jnp.where(visible, kind(Kind.SHUTS), count.shut),
             quoting=count.quoting ^ kind(Kind.QUOTE),
             word_hash=word_hash,
             space_log_p=jnp.where(kind(Kind.SPACE) & ~visible & count.is_open, log_p, 0),
@@ -309,8 +321,11 @@ def _kind(piece: str) -> int:
         Kind.COUNTS: text and text not in (".", ",", "!", "?"),
         Kind.LETTER: any(map(str.isalnum, text)),
         Kind.STOP: _STOP.fullmatch(piece),
-        Kind.PAUSE: text.endswith(tuple(",;:([–—-")),
+        Kind.PAUSE: text.rstrip('"”').endswith(tuple(",;:([–—-")),
         Kind.QUOTE: len(re.findall('["“”]', text)) % 2,
+        Kind.SHUTS: text.endswith(tuple('"”)')),
+        Kind.MAY_OPEN: piece[:1] == " " and (text[:1].isupper() or text in SUBJECTS),
+        Kind.EXCLAIMS: "!" in text or "?" in text,
         Kind.OPENER: piece[:1] == " " and text in abbreviations.OPENERS,
     }
     return sum(kind.value for kind, holds in tests.items() if holds)
