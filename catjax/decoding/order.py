@@ -11,7 +11,7 @@ import numpy as np
 
 from catjax.data.records import Record
 from catjax.decoding.search.constraints.bans import Automaton, BanTable
-from catjax.decoding.search.lengths import SUBJECTS, LengthOrder
+from catjax.decoding.search.lengths import LengthOrder
 from catjax.decoding.summarizer import Summary
 from catjax.errors import CatjaxError
 from catjax.text.abbreviations import OPENERS
@@ -31,6 +31,7 @@ _SMALL_ROOM = 60
 # A model may join two sentences without a full stop, as in '"not yet" A judge said', or hide the
 # stop in initials. The same can be right, as in "the U.S. Navy", but then the article has it too.
 _JOINT = re.compile(r"""(?:\w["”)] (?!I\b|M[rs])(?P<opener>\w+)|(?:[A-Z]\.){2} [A-Z]\w+)""")
+_OPENERS = OPENERS | {"the", "a", "he", "she", "it", "they"}  # T5 starts them in lower case.
 _BAN_RETRIES, _BAN_CHARACTERS = 3, 8192
 
 
@@ -99,7 +100,7 @@ class Order:
         """Returns whether the text seems to pass two sentences off as one."""
         joints = (joint for each in split_sentences(text) for joint in _JOINT.finditer(each))
         return any(
-            joint[0] not in self._article and joint["opener"] in (None, *OPENERS, *SUBJECTS)
+            joint[0] not in self._article and joint["opener"] in (None, *_OPENERS)
             for joint in joints
         )
 

@@ -28,8 +28,6 @@ from catjax.text.tokenizers.interface import Tokenizer
 
 #: The places in the beam that `LengthOrder.reserved` fills.
 RESERVED = 2
-#: The usual first words of a sentence, for a model that starts one in lower case.
-SUBJECTS = ("the", "a", "he", "she", "it", "they")
 _NO_LIMIT = 1 << 20
 # A close whose log p is below -_NATURAL pays for the difference _STRAIN more times.
 _NATURAL, _STRAIN = 2.0, 2.0
@@ -62,7 +60,7 @@ class Kind(enum.IntFlag):
     PAUSE = enum.auto()  # It ends with a comma or the like, which no full stop can follow.
     QUOTE = enum.auto()  # It opens or closes a quotation.
     SHUTS = enum.auto()  # It ends with a quotation mark or a closing bracket.
-    MAY_OPEN = enum.auto()  # It starts a word with a capital, or is one such as "the" or "he".
+    CAPITAL = enum.auto()  # It starts a word with a capital.
     EXCLAIMS = enum.auto()  # It has a "!" or "?", which a sentence may quote and go on.
     OPENER = enum.auto()  # It is a word such as "The", which starts a sentence even after "U.S.".
     END = enum.auto()
@@ -153,11 +151,13 @@ class LengthOrder(NamedTuple):
         is_complete = (count.closed == self.sentences) & (self.sentences > 0)
         is_full = is_complete | (self._room(count) <= 0)
 
-        banned = is_full & kind(Kind.COUNTS) & (count.spaced | kind(Kind.SPACE))
+        is_word = kind(Kind.COUNTS) & (count.spaced | kind(Kind.SPACE))
+        banned = is_full & is_word
         banned |= is_complete & (kind(Kind.SPACE) | ~kind(Kind.VISIBLE) | ~count.just_closed)
         banned |= is_last & count.abbreviated & kind(Kind.OPENER)
-        may_run_on = count.is_open & (count.shut & ~count.dangling | count.abbreviated)
-        banned |= self.wary & (may_run_on & kind(Kind.MAY_OPEN) | kind(Kind.EXCLAIMS))
+        unclear = count.is_open & count.shut & ~count.quoting & ~count.dangling & is_word
+        unclear |= count.abbreviated & kind(Kind.CAPITAL) | kind(Kind.EXCLAIMS)
+        banned |= self.wary & unclear
         banned |= closes & count.dangling & ~kind(Kind.LETTER)
         banned |= closes & kind(Kind.LINE_BREAK) & self.pieces.needs_stop
         # With no room left, an unlikely token would only glue more words to the last one.
@@ -324,7 +324,7 @@ def _kind(piece: str) -> int:
         Kind.PAUSE: text.rstrip('"”').endswith(tuple(",;:([–—-")),
         Kind.QUOTE: len(re.findall('["“”]', text)) % 2,
         Kind.SHUTS: text.endswith(tuple('"”)')),
-        Kind.MAY_OPEN: piece[:1] == " " and (text[:1].isupper() or text in SUBJECTS),
+        Kind.CAPITAL: piece[:1] == " " and text[:1].isupper(),
         Kind.EXCLAIMS: "!" in text or "?" in text,
         Kind.OPENER: piece[:1] == " " and text in abbreviations.OPENERS,
     }
