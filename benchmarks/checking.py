@@ -14,7 +14,8 @@ from typing import Any
 
 import edits
 import numpy as np
-from sklearn import metrics, model_selection
+from scipy import stats
+from sklearn import model_selection
 
 from catjax.checking import calibration, features, fitting
 from catjax.checking.checker import Checker, open_checker
@@ -23,7 +24,11 @@ from catjax.io import paths
 
 _FITTED = pathlib.Path(calibration.__file__).parent / "fitted"
 _PULL = 0.3  # The L2 penalty on the weights.
-_EDITS_COUNT = 0.4  # All edits together count this much beside all labelled summaries.
+# With a model and without: how much all edits count beside all labelled summaries, and the scale of
+# the offset that each set gets during the fit. The offsets keep the weights from learning which set
+# a summary is from.
+_WITH_MODEL, _WITHOUT = (1.0, 0.3), (0.3, 1.0)
+_CAUGHT = 0.92  # The threshold must flag this share of each kind of edit.
 Rows = list[dict[str, Any]]
 
 
@@ -38,6 +43,7 @@ def main() -> None:
     parser.add_argument(
         "--summaries", type=pathlib.Path, help="for `cost`: summaries of the cased test articles"
     )
+    parser.add_argument("--every", type=int, default=1, help="take every Nth labelled summary")
     parser.add_argument("--cache", type=pathlib.Path, default="runs/checking")
     args = parser.parse_args()
     checker = open_checker(args.checker)
@@ -48,7 +54,7 @@ def main() -> None:
 
 def fit(checker: Checker, args: argparse.Namespace) -> None:
     """Writes the checker's file in the package, and prints cross-validated scores."""
-    rows = _read(args.data / "labels/faithfulness-validation.jsonl.gz")
+    rows = _read(args.data / "labels/faithfulness-validation.jsonl.gz")[:: args.every]
     sources = "cnndm-train/train.jsonl.gz", "long/train-00.jsonl.gz"
     made = list(edits.edits(_articles(args.data, sources), args.edits))
     # Some data sets are in lower case, so every fourth edit is too.
@@ -58,31 +64,75 @@ def fit(checker: Checker, args: argparse.Namespace) -> None:
     examples = list(checker.features(pairs))
     faithful = np.array([row["faithful"] for row in rows] + [True, False] * len(made))
     sets = np.array([row["set"] for row in rows] + ["edits"] * 2 * len(made))
-    # Both labels count alike in every set, so that a set's share of errors teaches nothing.
-    sizes = np.array(
-        [np.sum((sets == s) & (faithful == f)) for s, f in zip(sets, faithful, strict=True)]
-    )
-    counts = np.where(sets == "edits", _EDITS_COUNT, 1 / 4) * len(rows) / 2 / sizes
     names = [*features.NAMES, *[calibration.MODEL] * bool(checker.judge)]
     start = dataclasses.replace(checker.calibration, bias=0, weights=dict.fromkeys(names, 0))
+    if args.every > 1:  # So few labels cannot decide all weights, so they start as the default's.
+        default = calibration.Calibration.shipped("question")
+        start = dataclasses.replace(start, bias=default.bias, weights=default.weights)
 
-    def fitted(chosen: np.ndarray) -> calibration.Calibration:
-        own = [examples[i] for i in chosen]
-        return fitting.fit_weights(start, own, faithful[chosen], counts[chosen], _PULL)
+    def fitted(own: np.ndarray) -> calibration.Calibration:
+        return _fitted(start, [examples[i] for i in own], faithful[own], sets[own])
 
     held_out = np.zeros(len(pairs))
     folds = model_selection.GroupKFold(10).split(pairs, groups=[article for article, _ in pairs])
     for train, test in folds:
         held_out[test] = fitting.supports(fitted(train), [examples[i] for i in test])
-    final = dataclasses.replace(fitted(np.arange(len(pairs))), threshold=0.5)
+    threshold = _threshold(held_out, faithful, sets, made)
+    final = dataclasses.replace(fitted(np.arange(len(pairs))), threshold=threshold)
     final.save(paths.path(_FITTED / f"{final.kind}.json"))
     print(final)
     scores = {"trigrams": _trigrams(rows), "cross-validated": held_out[: len(rows)]}
     if checker.judge:
         doubts = [max(claim.get(calibration.MODEL, 0) for claim in each) for each in examples]
         scores["the model alone"] = np.exp(-np.array(doubts[: len(rows)]))
-    _print_sets(rows, scores, final.threshold)
-    _print_edits(made, held_out[len(rows) :] < final.threshold)
+    _print_sets(rows, scores, threshold)
+    _print_edits(made, held_out[len(rows) :] < threshold)
+
+
+def _fitted(
+    start: calibration.Calibration,
+    examples: Sequence[fitting.Example],
+    faithful: np.ndarray,
+    sets: np.ndarray,
+) -> calibration.Calibration:
+    """Fits the weights to rank each set's summaries, and then their scale to give probabilities."""
+    edits_count, offset = _WITH_MODEL if calibration.MODEL in start.weights else _WITHOUT
+    is_edit, labelled = sets == "edits", sorted(set(sets) - {"edits"})
+    # Both labels count alike in every set.
+    groups = np.unique([*zip(sets, faithful, strict=True)], axis=0, return_inverse=True)[1]
+    counts = np.where(is_edit, edits_count, 1 / len(labelled)) / np.bincount(groups)[groups]
+    counts *= np.sum(~is_edit) / 2
+    offsets = {name: {f"+{name}": offset, f"-{name}": -offset} for name in labelled}
+    wider = start.weights | {key: 0 for each in offsets.values() for key in each}
+    marked = [[{**c, **offsets.get(s, {})} for c in e] for e, s in zip(examples, sets, strict=True)]
+    ranking = fitting.fit_weights(
+        dataclasses.replace(start, weights=wider), marked, faithful, counts, _PULL
+    )
+    weights = {name: ranking.weights[name] for name in start.weights}
+    sums = [[{"sum": sum(weights[k] * x for k, x in c.items())} for c in e] for e in examples]
+    line = dataclasses.replace(start, weights={"sum": 1})
+    line = fitting.fit_weights(line, sums, faithful, np.where(is_edit, counts, 1), pull=0)
+    scaled = {name: round(weight * line.weights["sum"], 2) for name, weight in weights.items()}
+    return dataclasses.replace(line, weights=scaled)
+
+
+def _threshold(
+    support: np.ndarray, faithful: np.ndarray, sets: np.ndarray, made: Sequence[edits.Edit]
+) -> float:
+    """Returns the threshold with the best mean balanced accuracy that flags enough cased edits."""
+    false = support[(sets == "edits") & ~faithful]
+    kinds = np.array([edit.kind * (edit.true != edit.true.lower()) for edit in made])
+    least = max(
+        np.quantile(false[kinds == kind], _CAUGHT, method="nearest") for kind in edits.RULES
+    )
+    members = [sets == name for name in sorted(set(sets) - {"edits"})]
+
+    def errors(threshold: float) -> float:
+        return np.sum(
+            [fitting.error_rates(support[own] < threshold, faithful[own]) for own in members]
+        )
+
+    return min((n / 100 for n in range(1, 101) if n / 100 > least), key=errors)
 
 
 def people(checker: Checker, args: argparse.Namespace) -> None:
@@ -114,7 +164,7 @@ def against_edits(checker: Checker, args: argparse.Namespace) -> None:
 def writers(checker: Checker, args: argparse.Namespace) -> None:
     """Counts the flags on professional writers' sentences, and prints twenty to be read."""
     rows = _read(args.data / "labels/writers.jsonl.gz")
-    pairs = [(row["article"], text) for row in rows for text in row["references"]]
+    pairs = [(row["article"], text) for row in rows for text in row["references"]][:: args.every]
     found = [
         (a, s) for (a, _), c in zip(pairs, checker.check(pairs), strict=True) for s in c.sentences
     ]
@@ -177,19 +227,24 @@ def _trigrams(rows: Rows) -> np.ndarray:
     return np.array([np.mean([each in known for each in own]) for known, own in pairs])
 
 
+def _auc(faithful: np.ndarray, scores: np.ndarray) -> float:
+    """Returns how often a faithful summary outranks an unfaithful one. A tie counts half."""
+    count = faithful.sum()
+    wins = stats.rankdata(scores)[faithful].sum() - count * (count + 1) / 2
+    return wins / max(1, count * (len(scores) - count))
+
+
 def _print_sets(rows: Rows, scores: dict[str, np.ndarray], threshold: float) -> None:
     """Prints AUC and balanced accuracy by set, with intervals from resampling each set."""
     faithful, sets = (np.array([row[key] for row in rows]) for key in ("faithful", "set"))
     members = {name: np.flatnonzero(sets == name) for name in sorted(set(sets))}
     rng = np.random.default_rng(0)
-    samples = [[own, *rng.choice(own, (300, len(own)))] for own in members.values()]
+    samples = [[own, *rng.choice(own, (1000, len(own)))] for own in members.values()]
     print(f"\n| | {' | '.join(members)} | Mean |\n|---|{'---:|' * (len(members) + 1)}")
     for name, score in scores.items():
         # Balanced accuracy is the AUC of the verdicts.
         for measure, values in ("AUC", score), ("balanced accuracy", score >= threshold):
-            table = np.array(
-                [[metrics.roc_auc_score(faithful[i], values[i]) for i in own] for own in samples]
-            )
+            table = np.array([[_auc(faithful[i], values[i]) for i in own] for own in samples])
             table = np.vstack([table, table.mean(0)]) * (1 if measure == "AUC" else 100)
             digits = 3 if measure == "AUC" else 1
             cells = (

@@ -4,13 +4,13 @@ A claim is one sentence of a summary. Indexing and searching take time in step w
 """
 
 import collections
+import dataclasses
 import functools
 import heapq
 import itertools
 import math
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from catjax.checking.words import BREAK, FUNCTION_WORDS, TITLES, content, key_of, words_of
 from catjax.text import facts
@@ -24,17 +24,27 @@ _CLOSEST = 6  # A claim is compared word by word with this many sentences.
 _MAX_EVIDENCE = 3
 
 
-class Passage(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Passage:
     """A sentence's offsets in its text, its words as written, and their keys."""
 
     span: Span
     words: list[str]
     keys: list[str]
 
-    @property
+    @functools.cached_property
     def plain(self) -> list[str]:
         """The keys without punctuation."""
         return [key for key in self.keys if key != BREAK]
+
+    @functools.cached_property
+    def joined(self) -> str:
+        """The same as one text, with a space on both sides of each key."""
+        return f" {' '.join(self.plain)} "
+
+    def has(self, keys: list[str]) -> bool:
+        """Returns whether the sentence has these keys in a row."""
+        return f" {' '.join(keys)} " in self.joined
 
 
 def passages(text: str, span: Span) -> Iterator[Passage]:
@@ -56,7 +66,7 @@ class Article:
         for number, sentence in enumerate(self.sentences):
             for key in set(sentence.keys):
                 self.index[key].append(number)
-        self._joined = "".join(f" {' '.join(each.plain)} |" for each in self.sentences)
+        self._joined = "|".join(each.joined for each in self.sentences)
         self._lower = {w for each in self.sentences for w in each.words if w.islower()}
         #: The keys of the words that the article writes as names.
         self.names = set[str]().union(*map(self.names_in, self.sentences))

@@ -32,10 +32,6 @@ class Calibration:
     threshold: Probability
     format_version: Literal[1] = 1
 
-    def __post_init__(self) -> None:
-        if unknown := self.weights.keys() - {*features.NAMES, MODEL}:
-            raise ValueError(f"there is no feature '{min(unknown)}'")
-
     def support(self, values: Mapping[str, float]) -> float:
         """Returns the probability that a claim with these features is supported."""
         logit = self.bias - sum(weight * values.get(k, 0) for k, weight in self.weights.items())
@@ -50,8 +46,11 @@ class Calibration:
     def load(cls, file: paths.Path) -> "Calibration":
         """Reads a file that `save` wrote."""
         try:
-            return pydantic.TypeAdapter(cls).validate_json(file.read_text("utf-8-sig"))
-        except (pydantic.ValidationError, UnicodeError) as error:
+            loaded = pydantic.TypeAdapter(cls).validate_json(file.read_text("utf-8-sig"))
+            if unknown := loaded.weights.keys() - {*features.NAMES, MODEL}:
+                raise ValueError(f"there is no feature '{min(unknown)}'")
+            return loaded
+        except ValueError as error:
             cause = " ".join(str(error).split("For further")[0].split())[:200]
             raise CatjaxError(f"{file} is not a file that `calibrate` wrote: {cause}") from None
 

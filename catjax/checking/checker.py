@@ -101,7 +101,7 @@ class Checker:
 
 def _doubt(score: float) -> float:
     """Spreads out the scores near 0, where a model gives most claims, true or not."""
-    return math.log1p(-min(score, 0) / 0.02)
+    return math.log1p(-min(score, 0) / 0.05)
 
 
 _indexed = functools.lru_cache(4)(Article)  # An article's summaries come one after the other.

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from catjax.checking.alignment import NAME, NUMBER, Alignment, Run, Term
-from catjax.checking.words import SPEECH, TITLES
+from catjax.checking.article import Article, Passage
+from catjax.checking.words import BREAK, SPEECH, TITLES, content
 
 KINDS = (
     "new name",
@@ -23,6 +24,7 @@ KINDS = (
     "join",
 )
 _SURE = 6  # A changed term counts in full if this many terms around it are copied.
+_JOINED = 3  # A join has at least this many copied words on each side of the shared one.
 _LOOK_BACK = 5  # How many sentences before a pronoun or a quotation may name the person.
 
 
@@ -216,25 +218,31 @@ def _changed_speaker(alignment: Alignment) -> Iterator[Fault]:
 
 def _joins(alignment: Alignment) -> Iterator[Fault]:
     """Finds a claim that follows one sentence up to a word, and another from the same word on."""
-    runs = [run for own in alignment.runs.values() for run in own if run.size >= 3]
-    for first, second in itertools.permutations(runs, 2):
-        overlap = first.start < second.start < first.end < second.end
-        if not overlap or first.sentence == second.sentence:
+    article, claim = alignment.article, alignment.claim
+    keys, words = (
+        claim.plain,
+        [w for w, k in zip(claim.words, claim.keys, strict=True) if k != BREAK],
+    )
+    sentences = [article.sentences[number] for number in alignment.runs]
+    for i in range(_JOINED, len(keys) - _JOINED):
+        up_to, on_from = keys[i - _JOINED : i + 1], keys[i : i + _JOINED + 1]
+        if not (article.has(up_to) and article.has(on_from)) or article.has(up_to + on_from[1:]):
             continue
-        before = _only_in(alignment, range(first.start, second.start), second.sentence)
-        after = _only_in(alignment, range(first.end, second.end), first.sentence)
-        is_whole = any(run.start < second.start and run.end > first.end + 1 for run in runs)
-        if before and after and not is_whole:
-            strength = min(1.0, min(second.start - first.start, second.end - first.end) / 3)
-            strength *= (second.end - first.start) / len(alignment.terms)
-            word = alignment.terms[first.end - 1].text
-            yield Fault("join", strength, f'it joins two of the article\'s sentences at "{word}"')
+        firsts, seconds = ([s for s in sentences if s.has(part)] for part in (up_to, on_from))
+        for first, second in itertools.product(firsts, seconds):
+            if _says_more(article, keys[:i], second) and _says_more(article, keys[i + 1 :], first):
+                pairs = list(map(list, itertools.pairwise(keys)))
+                copied = sum(map(first.has, pairs[:i])) + sum(map(second.has, pairs[i:]))
+                message = f'it joins two of the article\'s sentences at "{words[i]}"'
+                # A join with nothing else changed is the mark of a model that lost its place.
+                yield Fault("join", (copied / len(pairs)) ** 3, message)
+                return
 
 
-def _only_in(alignment: Alignment, positions: range, other: int) -> bool:
-    """Returns whether most words at these positions of the claim are not in the other sentence."""
-    terms = [term for i in positions if (term := alignment.terms[i]).is_content]
-    held = {key for term in alignment.sentence(other) for key in term.keys}
-    new = [term for term in terms if not held.issuperset(term.keys)]
-    # A name alone is no second statement: it may stand for the other sentence's pronoun.
-    return 2 * len(new) > len(terms) and any(term.symbol != NAME for term in new)
+def _says_more(article: Article, keys: list[str], other: Passage) -> bool:
+    """Returns whether part of a claim says something that the other sentence does not.
+
+    A name alone does not, since it may stand for the other sentence's pronoun.
+    """
+    new = content(keys).difference(other.keys)
+    return 3 * len(new) > len(content(keys)) and (len(new) > 3 or not new <= article.names)

@@ -10,11 +10,7 @@ from catjax.checking.article import Article, Passage, Span
 from catjax.checking.words import content
 
 #: The features, each of which is 0 for a copied sentence and grows as a claim is less supported.
-NAMES = (
-    *("new words", "new word count", "new pairs", "new triples"),
-    *("outside closest", "outside evidence", "unaligned", "changed"),
-    *rules.KINDS,
-)
+NAMES = ("changed", "new words", "new triples", "unaligned", *rules.KINDS)
 # A model reads this many words of the article, or the smaller number if the claim is nearly copied.
 _PREMISE_WORDS, _SHORT_PREMISE_WORDS = 190, 80
 
@@ -40,23 +36,18 @@ def describe(article: Article, passage: Passage, text: str) -> Claim:
         return Claim(text, dict.fromkeys(NAMES, 0.0), evidence, [], "")
 
     words = content(passage.keys) or set(plain)
-    held = [set(sentence.keys) for sentence in sentences]
-    new = words.difference(article.index)
     aligned = [sum(r.size for r in runs if r.size > 1) for runs in alignment.runs.values()]
     features = {
-        "new words": len(new) / len(words),
-        "new word count": math.log1p(len(new)),
-        "new pairs": _new_share(article, plain, 2),
-        "new triples": _new_share(article, plain, 3),
-        "outside closest": len(words.difference(*held[:1])) / len(words),
-        "outside evidence": len(words.difference(*held)) / len(words),
-        "unaligned": 1 - max(aligned, default=0) / max(1, len(alignment.terms)),
         "changed": float(not article.has(plain)),
+        "new words": math.log1p(len(words.difference(article.index))),
+        "new triples": _new_share(article, plain, 3),
+        "unaligned": 1 - max(aligned, default=0) / max(1, len(alignment.terms)),
     }
     faults = rules.faults(alignment)
     for kind in rules.KINDS:
         features[kind] = max((fault.strength for fault in faults if fault.kind == kind), default=0)
-    is_close = features["outside evidence"] == 0 and features["new pairs"] < 0.25
+    is_held = not words.difference(*(sentence.keys for sentence in sentences))
+    is_close = is_held and _new_share(article, plain, 2) < 0.25
     premise = _premise(alignment, _SHORT_PREMISE_WORDS if is_close else _PREMISE_WORDS)
     return Claim(text, features, evidence, faults, premise)
 
