@@ -27,8 +27,9 @@ _PULL = 0.3  # The L2 penalty on the weights.
 # With a model and without: how much all edits count beside all labelled summaries, and the scale of
 # the offset that each set gets during the fit. The offsets keep the weights from learning which set
 # a summary is from.
-_WITH_MODEL, _WITHOUT = (1.0, 0.3), (0.3, 1.0)
-_CAUGHT = 0.92  # The threshold must flag this share of each kind of edit.
+_WITH_MODEL, _WITHOUT = (1.0, 0.3), (0.4, 1.0)
+# With a model and without, the share of each kind of edit that the threshold must flag.
+_CAUGHT_WITH_MODEL, _CAUGHT_WITHOUT = 0.92, 0.8
 Rows = list[dict[str, Any]]
 
 
@@ -64,7 +65,9 @@ def fit(checker: Checker, args: argparse.Namespace) -> None:
     examples = list(checker.features(pairs))
     faithful = np.array([row["faithful"] for row in rows] + [True, False] * len(made))
     sets = np.array([row["set"] for row in rows] + ["edits"] * 2 * len(made))
-    names = [*features.NAMES, *[calibration.MODEL] * bool(checker.judge)]
+    # Without a model to vouch for them, "changed" would flag nearly all reworded sentences.
+    left_out = () if checker.judge else ("changed", calibration.MODEL)
+    names = [name for name in (*features.NAMES, calibration.MODEL) if name not in left_out]
     start = dataclasses.replace(checker.calibration, bias=0, weights=dict.fromkeys(names, 0))
     if args.every > 1:  # So few labels cannot decide all weights, so they start as the default's.
         default = calibration.Calibration.shipped("question")
@@ -77,7 +80,8 @@ def fit(checker: Checker, args: argparse.Namespace) -> None:
     folds = model_selection.GroupKFold(10).split(pairs, groups=[article for article, _ in pairs])
     for train, test in folds:
         held_out[test] = fitting.supports(fitted(train), [examples[i] for i in test])
-    threshold = _threshold(held_out, faithful, sets, made)
+    caught = _CAUGHT_WITH_MODEL if checker.judge else _CAUGHT_WITHOUT
+    threshold = _threshold(held_out, faithful, sets, made, caught)
     final = dataclasses.replace(fitted(np.arange(len(pairs))), threshold=threshold)
     final.save(paths.path(_FITTED / f"{final.kind}.json"))
     print(final)
@@ -109,7 +113,9 @@ def _fitted(
         dataclasses.replace(start, weights=wider), marked, faithful, counts, _PULL
     )
     weights = {name: ranking.weights[name] for name in start.weights}
-    sums = [[{"sum": sum(weights[k] * x for k, x in c.items())} for c in e] for e in examples]
+    sums = [
+        [{"sum": sum(weights.get(k, 0) * x for k, x in c.items())} for c in e] for e in examples
+    ]
     line = dataclasses.replace(start, weights={"sum": 1})
     line = fitting.fit_weights(line, sums, faithful, np.where(is_edit, counts, 1), pull=0)
     scaled = {name: round(weight * line.weights["sum"], 2) for name, weight in weights.items()}
@@ -117,14 +123,16 @@ def _fitted(
 
 
 def _threshold(
-    support: np.ndarray, faithful: np.ndarray, sets: np.ndarray, made: Sequence[edits.Edit]
+    support: np.ndarray,
+    faithful: np.ndarray,
+    sets: np.ndarray,
+    made: Sequence[edits.Edit],
+    caught: float,
 ) -> float:
     """Returns the threshold with the best mean balanced accuracy that flags enough cased edits."""
     false = support[(sets == "edits") & ~faithful]
     kinds = np.array([edit.kind * (edit.true != edit.true.lower()) for edit in made])
-    least = max(
-        np.quantile(false[kinds == kind], _CAUGHT, method="nearest") for kind in edits.RULES
-    )
+    least = max(np.quantile(false[kinds == kind], caught, method="nearest") for kind in edits.RULES)
     members = [sets == name for name in sorted(set(sets) - {"edits"})]
 
     def errors(threshold: float) -> float:

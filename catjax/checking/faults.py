@@ -102,7 +102,8 @@ def _moved_words(alignment: Alignment) -> Iterator[Fault]:
         old = [term for term in theirs[before.at + before.size : after.at] if term.is_content]
         moved = [t for t in new if t.symbol not in near and t.symbol in alignment.article.index]
         # Where names have capitals, only the subject is tested. Other words are often synonyms.
-        is_tested = before.end <= 1 or not alignment.article.has_case
+        is_subject = not any(term.is_content for term in ours[: before.end])
+        is_tested = is_subject or not alignment.article.has_case
         if (
             is_tested
             and moved
@@ -113,7 +114,7 @@ def _moved_words(alignment: Alignment) -> Iterator[Fault]:
             strength = _strength(alignment, after._replace(size=before.size + after.size))
             replaced = " ".join(term.text for term in old)
             message = f'"{moved[0].text}" stands where the article has "{replaced}"'
-            yield Fault("word", strength, message)
+            yield Fault("name" if is_subject else "word", strength, message)
 
 
 def _strength(alignment: Alignment, run: Run) -> float:
