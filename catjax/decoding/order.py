@@ -30,7 +30,7 @@ _LONGEST_SENTENCE = 45
 _SMALL_ROOM = 60
 # A model may join two sentences without a full stop, as in '"not yet" A judge said', or hide the
 # stop in initials. The same can be right, as in "the U.S. Navy", but then the article has it too.
-_JOINT = re.compile(r"""(?:\w["”)] (?!I\b|M[rs])(?P<opener>\w+)|(?:[A-Z]\.){2} [A-Z]\w+)""")
+_JOINT = re.compile(r"""(?:\w["”)] ?(?!I\b|M[rs])(?P<opener>\w+)|(?:[A-Z]\.){2} [A-Z]\w+)""")
 _OPENERS = OPENERS | {"the", "a", "he", "she", "it", "they"}  # T5 starts them in lower case.
 _BAN_RETRIES, _BAN_CHARACTERS = 3, 8192
 

@@ -155,7 +155,8 @@ class LengthOrder(NamedTuple):
         banned = is_full & is_word
         banned |= is_complete & (kind(Kind.SPACE) | ~kind(Kind.VISIBLE) | ~count.just_closed)
         banned |= is_last & count.abbreviated & kind(Kind.OPENER)
-        unclear = count.is_open & count.shut & ~count.quoting & ~count.dangling & is_word
+        unclear = count.is_open & count.shut & ~count.quoting & ~count.dangling
+        unclear &= is_word | kind(Kind.LETTER)
         unclear |= count.abbreviated & kind(Kind.CAPITAL) | kind(Kind.EXCLAIMS)
         banned |= self.wary & unclear
         banned |= closes & count.dangling & ~kind(Kind.LETTER)
