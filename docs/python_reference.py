@@ -12,10 +12,12 @@ from typing import Any
 import docstring_parser
 
 import catjax
+from catjax.checking.checker import Checked, Sentence
 from catjax.data.corpus.overlap import Match
 from catjax.decoding.summarizer import Summarizer, Summary
 from catjax.evaluation.judging.tally import Tally
 from catjax.evaluation.metrics import MetricOptions
+from catjax.jobs.calibrate import Calibrated
 from catjax.jobs.doctor import Diagnosis, Finding
 from catjax.jobs.evaluate import Scores, Scoring
 from catjax.jobs.export import ExportedModel
@@ -52,6 +54,9 @@ RESULTS: dict[type, Sequence[str]] = {
     ExportedModel: (),
     ExtractedPairs: (),
     Summarized: (),
+    Checked: ("supported",),
+    Sentence: (),
+    Calibrated: (),
     Scores: ("means", "to_json", "render"),
     Match: (),
     Tally: ("to_json",),

@@ -58,7 +58,7 @@ def check(
     records = read_pairs(articles, summaries, options)
     opened = open_checker(checker, threshold)
     if file is None or paths.is_stream(file):
-        rows = []
+        rows: list[Row] = []
         for record, row in _rows(opened, records, bar=not callable(output)):
             rows.append(row)
             if callable(output):
