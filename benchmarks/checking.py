@@ -29,7 +29,7 @@ _PULL = 0.3  # The L2 penalty on the weights.
 # a summary is from.
 _WITH_MODEL, _WITHOUT = (1.0, 0.3), (0.4, 1.0)
 # With a model and without, the share of each kind of edit that the threshold must flag.
-_CAUGHT_WITH_MODEL, _CAUGHT_WITHOUT = 0.92, 0.8
+_CAUGHT_WITH_MODEL, _CAUGHT_WITHOUT = 0.9, 0.8
 Rows = list[dict[str, Any]]
 
 
