@@ -251,27 +251,26 @@ class Bench:
             _row([name, "whole", len(own)], own, chosen, cut)
 
     def cost(self) -> None:
-        """Prints the wall time of plain and of ordered summaries, in turns, with nothing cached."""
+        """Prints the time of plain and of ordered summaries, in turns, with nothing cached."""
         model, ordered = catjax.load(self.args.model), self.orders()
         plain = [dataclasses.replace(record, required=()) for record in ordered]
         for turn in range(1 + self.args.turns):
             seconds = []
             for records in (plain, ordered) if turn else (ordered,):
-                start = time.monotonic()
+                start = np.array([time.monotonic(), time.process_time()])
                 list(model.stream(records, batch_size=self.args.batch_size))
-                seconds.append(time.monotonic() - start)
+                seconds.append([time.monotonic(), time.process_time()] - start)
             if turn:  # The first turn compiles.
-                print(
-                    "plain {:.1f} s, ordered {:.1f} s: {:.2f} times".format(
-                        *seconds, seconds[1] / seconds[0]
-                    ),
-                    flush=True,
-                )
+                for clock, a, b in zip(("wall", "CPU"), *seconds, strict=True):
+                    print(f"{clock}: plain {a:.1f} s, ordered {b:.1f} s, {b / a:.2f} times")
 
     def fit(self) -> None:
         """Prints the weights with which an article's first sentence stands out best."""
-        records = self.read("long/validation") + self.read("cnndm-train/validation")
-        cues = [whole.cues(Source(r.article)) for r in records if len(r.article.split()) > 400]
+        guardian, cnn = (
+            [r.article for r in self.read(f"{name}/validation") if len(r.article.split()) > 400]
+            for name in ("long", "cnndm-train")
+        )
+        cues = [whole.cues(Source(article)) for article in guardian + cnn[:200]]
 
         def loss(w: np.ndarray) -> tuple[float, np.ndarray]:
             value = sum(special.logsumexp(x @ w) - x[0] @ w for x in cues) + w @ w / 2

@@ -21,7 +21,7 @@ from catjax.editing.writer import Writer
 from catjax.text.orders import has_stop
 
 #: The weight of each cue that a sentence opens a story. None of them is its position.
-#: `python benchmarks/editing.py fit` finds them.
+#: `python benchmarks/editing.py fit` finds them, to within 0.1.
 WEIGHTS = {
     "central": 0.84,
     "central next": 0.28,
