@@ -25,7 +25,7 @@ _OPENERS = re.compile(
     "meanwhile|more|most|much|my|new|no|none|nor|not|now|of|on|once|one|or|other|our|over|people|"
     "police|several|she|since|so|some|still|such|that|the|their|then|there|these|they|this|those|"
     "though|to|under|until|up|we|what|when|where|while|who|why|with|yet|you|your|"
-    "half|quarter|double|twice|first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth|"
+    "half|multiple|quarter|double|twice|first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth|"
     "hundred|thousand|million|dozen|almost|around|only|just|less|fewer|least|enough|either|neither|"
     "everyone|someone|anyone|nobody|everybody|never|often|soon|today|tonight|tomorrow|"
     "yesterday|next|instead|because|whether|which|without|within|between|against|along|amid|behind|"
