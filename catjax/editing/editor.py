@@ -36,6 +36,7 @@ log = logging.getLogger(__name__)
 _OWN_OPTIONS = ("check", "checker", "threshold")
 # Summaries wait for their drafts and verdicts until there are this many batches of them.
 _WINDOW_BATCHES, _BATCH_SIZE = 4, 16
+_MAX_KEYWORD_TOKENS = 2048  # More are passed on to the search, which refuses them.
 _NOTICES = {
     "chosen": "articles were past the model's window, and were summarized from chosen passages",
     "absent": "articles do not mention a keyword, so it was not worked in",
@@ -97,7 +98,10 @@ class Editor(Summarizer):
     def _drafts(self, record: Record, options: dict[str, Any]) -> bool:
         """Returns whether the record's keywords are an order, and not left to the reward."""
         is_rewarded = options.get("beta") is not None or options.get("given_beta") is not None
-        return bool(self._writer and (record.required or record.keywords) and not is_rewarded)
+        phrases = " ".join((*record.required, *(record.keywords or ())))
+        if is_rewarded or not (self._writer and phrases):
+            return False
+        return self._writer.count_tokens(phrases) <= _MAX_KEYWORD_TOKENS
 
     def _summarize(self, records: Iterator[Record], options: dict[str, Any]) -> Iterator[Summary]:
         search, tally = _search(options), collections.Counter[str]()

@@ -48,19 +48,40 @@ def test_true_sentences_pass_with_their_evidence(claim, line):
 @pytest.mark.parametrize(
     ("claim", "reason"),
     [
-        ("Police charged Ana Ruiz with stealing 300 lobsters from Tom Weller on Friday.", '"Ana Ruiz" stands where the article has "Tom Weller"'),
-        ("Police charged Ben Okafor, 41, with stealing 300 lobsters from Ana Ruiz.", '"Ben Okafor" stands where'),
+        (
+            "Police charged Ana Ruiz with stealing 300 lobsters from Tom Weller on Friday.",
+            '"Ana Ruiz" stands where the article has "Tom Weller"',
+        ),
+        (
+            "Police charged Ben Okafor, 41, with stealing 300 lobsters from Ana Ruiz.",
+            '"Ben Okafor" stands where',
+        ),
         ("Police charged Tom Baker, 41, with stealing 300 lobsters.", '"Tom Baker" is not in'),
-        ("Police charged Tom Weller, 41, with stealing 20 lobsters from Ana Ruiz.", '"20" stands where the article has "300"'),
-        ("Police charged Tom Weller, 41, with stealing 500 lobsters from Ana Ruiz.", '"500" is not in'),
+        (
+            "Police charged Tom Weller, 41, with stealing 20 lobsters from Ana Ruiz.",
+            '"20" stands where the article has "300"',
+        ),
+        (
+            "Police charged Tom Weller, 41, with stealing 500 lobsters from Ana Ruiz.",
+            '"500" is not in',
+        ),
         ("The market will not stay closed until the inquiry has ended.", 'lacks this "not"'),
-        ("Ruiz, who has fished the bay for 20 years, noticed the loss.", "drops the article's \"not\""),
+        (
+            "Ruiz, who has fished the bay for 20 years, noticed the loss.",
+            'drops the article\'s "not"',
+        ),
         ('"We will mend every camera before the summer," Ruiz said.', '"Ruiz"'),
-        ('Weller said: "We will mend every camera before the summer."', 'to "Okafor", not to "Weller"'),
+        (
+            'Weller said: "We will mend every camera before the summer."',
+            'to "Okafor", not to "Weller"',
+        ),
         ('"I have never seen the cages so empty in all my life," Okafor said.', '"Okafor"'),
-        ("The insurer has paid for new locks on the quay had been broken since March.", "joins two"),
+        (
+            "The insurer has paid for new locks on the quay had been broken since March.",
+            "joins two",
+        ),
     ],
-)  # fmt: skip
+)
 def test_false_sentences_are_flagged_with_the_reason(claim, reason):
     (sentence,) = check(claim).sentences
     assert not sentence.supported
