@@ -143,7 +143,9 @@ def _rows(checker: Checker, records: Sequence[Record], bar: bool) -> Iterator[tu
 def _from_row(row: Row) -> Checked:
     def sentence(fields: Row) -> Sentence:
         evidence = tuple((start, end) for start, end in fields["evidence"])
-        return Sentence(**fields | {"evidence": evidence, "reasons": tuple(fields["reasons"])})
+        return dataclasses.replace(
+            Sentence(**fields), evidence=evidence, reasons=tuple(fields["reasons"])
+        )
 
     return Checked(row["support"], tuple(map(sentence, row["sentences"])))
 
