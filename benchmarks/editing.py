@@ -57,6 +57,9 @@ class Cached(Summarizer):
     def count_tokens(self, *args: Any) -> Any:
         return self._open().count_tokens(*args)
 
+    def takes_keywords(self, *args: Any) -> Any:
+        return self._open().takes_keywords(*args)
+
     def overflow(self, *args: Any) -> Any:
         return self._open().overflow(*args)
 

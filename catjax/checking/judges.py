@@ -77,9 +77,7 @@ class Judge(abc.ABC):
         scores = np.zeros(len(pairs))
         for widths, numbers in groups.items():
             for start in range(0, len(numbers), rows):
-                own = np.resize(
-                    numbers[start : start + rows], rows
-                )  # A short batch repeats itself.
+                own = np.resize(numbers[start : start + rows], rows)  # A short batch repeats.
                 sources, targets = zip(*(tokens[number] for number in own), strict=True)
                 batch = {}
                 batch["article_BxS"], batch["article_lengths_B"] = pad(sources, widths[0])

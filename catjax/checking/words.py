@@ -6,9 +6,9 @@ A word's key is the same for "Charged" and "charges", for "three" and "3", and f
 import functools
 import re
 import unicodedata
-from collections.abc import Callable
 
 from catjax.text import facts
+from catjax.text.stems import porter
 
 #: The key of a punctuation mark that keeps two names, or two numbers, apart.
 BREAK = ","
@@ -35,34 +35,28 @@ def key_of(word: str) -> str:
     if not lower[-1].isalnum() and len(lower) < 3:
         return BREAK
     plain = facts.normalized(lower)
-    return _porter()(plain) if 3 < len(plain) < 30 else plain
+    return porter(plain) if len(plain) < 30 else plain
 
 
-@functools.cache
-def _porter() -> Callable[[str], str]:
-    from nltk.stem.porter import PorterStemmer  # NLTK takes a second to import.
-
-    return PorterStemmer().stem
-
-
-def _keys(words: str) -> frozenset[str]:
+def keys_of(words: str) -> frozenset[str]:
+    """Returns the keys of a list of words, with spaces between them."""
     return frozenset(map(key_of, words.split()))
 
 
-NEGATIONS = _keys(
+NEGATIONS = keys_of(
     "not no never nor neither none nobody nothing without unable fail refuse deny denied"
 )
 PRONOUNS = {"he": "male", "him": "male", "his": "male", "she": "female", "her": "female"}
 PRONOUNS = {key_of(word): sex for word, sex in PRONOUNS.items()}
-SPEECH = _keys("say saying tell add added explain write insist claim according argue warn admit")
+SPEECH = keys_of("say saying tell add added explain write insist claim according argue warn admit")
 #: Words that stand before a name without being part of it.
-TITLES = _keys(
+TITLES = keys_of(
     "mr mrs ms miss dr sir dame lord lady st prof professor president prime minister judge justice "
     "sen senator rep gov governor mayor sgt sergeant detective inspector chief officer lt col gen "
     "capt captain rev pc mp jr king queen prince princess secretary"
 )
 #: Words that state no fact by themselves.
-FUNCTION_WORDS = _keys(
+FUNCTION_WORDS = keys_of(
     "a an the this that these those it its they them their we us our you your i me my who whom "
     "whose which what when where how there here and or but so as if than then also of in on at to "
     "for from by with into about up out over is are was were be been being am has have had having "

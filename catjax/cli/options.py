@@ -7,6 +7,8 @@ from typing import Any
 
 from catjax.errors import CatjaxError
 
+_CHECKER = "google/flan-t5-base"
+
 
 def add_config(parser: argparse.ArgumentParser) -> None:
     """Adds the required --config."""
@@ -40,19 +42,33 @@ def add_device(parser: argparse.ArgumentParser, default: str | None = None) -> N
     )
 
 
-def add_support(parser: argparse._ActionsContainer, default: str) -> None:
-    """Adds --checker and --threshold to a command that measures support among other things."""
+def add_checker(
+    parser: argparse._ActionsContainer, default: str = _CHECKER, threshold: bool = True
+) -> None:
+    """Adds --checker, whose help names `default`, and unless `threshold` is False, --threshold."""
     parser.add_argument(
         "--checker",
         metavar="NAME",
-        help=f"measure support with overlap, or with a model as `check` does (default: {default})",
+        help="what measures support: overlap, which needs no download; a model's folder or hub "
+        f"name; or a file that `calibrate` wrote (default: {default})",
     )
-    parser.add_argument(
-        "--threshold",
-        type=float,
-        metavar="X",
-        help="the support, from 0 to 1, that a sentence needs (default: the checker's own)",
-    )
+    if threshold:
+        parser.add_argument(
+            "--threshold",
+            type=float,
+            metavar="X",
+            help="the least support of a supported sentence, from 0 to 1; a higher one flags more",
+        )
+
+
+def add_lengths(parser: argparse._ActionsContainer, about: str) -> None:
+    """Adds the flags for a summary's lengths. `about` is their help, with {} for the length."""
+    for flag, length in (
+        ("--sentences", "exactly this many sentences"),
+        ("--sentence-words", "at most this many words in each sentence"),
+        ("--max-words", "at most this many words in all"),
+    ):
+        parser.add_argument(flag, type=positive, metavar="N", help=about.format(length))
 
 
 def add_reading(parser: argparse.ArgumentParser, fields: Sequence[str]) -> None:

@@ -17,12 +17,13 @@ _NOT_WRITTEN = (
 )
 
 
-def check_name(file: paths.Path, n_best: int) -> None:
-    """Refuses an output that is a folder, or whose format cannot be written or hold `n_best`."""
+def check_name(file: paths.Path, n_best: int = 1, verdicts: bool = False) -> None:
+    """Refuses an output that is a folder, or whose format cannot be written or hold the rows."""
     if file.is_dir():
         raise CatjaxError(f"--output {file} is a folder; give a file name")
-    if suffix(file) == ".txt" and n_best > 1:
-        raise CatjaxError(f"--output {file} has no room for --n-best; use .jsonl or .csv")
+    if suffix(file) == ".txt" and (verdicts or n_best > 1):
+        more = "the checker's verdicts" if verdicts else "--n-best"
+        raise CatjaxError(f"--output {file} has no room for {more}; use .jsonl or .csv")
     if suffix(file) in _NOT_WRITTEN:
         raise CatjaxError(
             f"--output {file}: catjax does not write {suffix(file)}. "

@@ -15,7 +15,7 @@ from catjax.text.tfidf import KeywordPicker
 from catjax.text.tokenizers.interface import Tokenizer
 from catjax.text.tokenizers.words import split_words
 
-_MIN_POSITIONS, _MAX_POSITIONS = 128, 2048  # The bounds on the keyword table's width.
+_MIN_POSITIONS, MAX_POSITIONS = 128, 2048  # The bounds on the keyword table's width.
 _ACRONYM = 6  # A keyword of up to this many characters is also spelled in capitals.
 _MENTIONS = 50  # How many of a keyword's mentions in the article are searched for other spellings.
 
@@ -85,8 +85,8 @@ def from_phrases(phrases: Iterable[str], article: str, tokenizer: Tokenizer) -> 
 
 
 def _check_size(positions: int) -> None:
-    if positions > _MAX_POSITIONS:
-        raise CatjaxError(f"an article's keywords may hold at most {_MAX_POSITIONS} tokens in all")
+    if positions > MAX_POSITIONS:
+        raise CatjaxError(f"an article's keywords may hold at most {MAX_POSITIONS} tokens in all")
 
 
 def _spellings(

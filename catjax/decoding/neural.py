@@ -72,7 +72,7 @@ class NeuralSummarizer(Summarizer):
         )
         self._model.module.for_search(own)
 
-    # The next five methods are what `catjax.editing.writer.Writer` asks for, and describes.
+    # The next six methods are what `catjax.editing.writer.Writer` asks for, and describes.
 
     def style_of(self, record: Record) -> Style:
         return record.style or self._default_style
@@ -82,6 +82,9 @@ class NeuralSummarizer(Summarizer):
 
     def count_tokens(self, text: str) -> int:
         return len(self._tokenizer.encode(text))
+
+    def takes_keywords(self, phrases: str) -> bool:
+        return self.count_tokens(phrases) <= keywords.MAX_POSITIONS
 
     def overflow(self, record: Record, options: dict[str, Any]) -> int:
         own = self.settings(style := self.style_of(record), options)
@@ -100,7 +103,7 @@ class NeuralSummarizer(Summarizer):
         styles_seen: set[Style] = set()
         count = cut = 0
         while window := list(itertools.islice(records, _WINDOW_BATCHES * at_once)):
-            styles_seen.update(record.style or self._default_style for record in window)
+            styles_seen.update(map(self.style_of, window))
             with footprint.explain_out_of_memory():
                 for summary in _in_order(self._summarize_window(window, settings)):
                     count, cut = count + 1, cut + summary.article_truncated
@@ -119,7 +122,7 @@ class NeuralSummarizer(Summarizer):
 
         Records are searched together if their styles and orders lead to the same compiled program.
         """
-        styles = {record.style or self._default_style for record in records}
+        styles = set(map(self.style_of, records))
         searches = {
             style: (self._model.module.for_search(own), self._plan(own), own.batch_size)
             for style, own in settings.items()
@@ -154,8 +157,7 @@ class NeuralSummarizer(Summarizer):
                     yield number, summary
 
     def _request(self, record: Record, settings: dict[Style, DecodeConfig]) -> Request:
-        style = record.style or self._default_style
-        data = self._config.data
+        style, data = self.style_of(record), self._config.data
         return Request(record, style, settings[style], self._vocabulary, data, self.capped)
 
     def _search(
@@ -234,9 +236,8 @@ class NeuralSummarizer(Summarizer):
     def _ordered(self, plan: Plan, request: Request) -> Plan:
         """Returns the plan for a request's order, which is `plan` itself if it has none."""
         order = request.order
-        if (
-            order.ban
-        ):  # The text has the last word, so spare summaries stand in for those that fail.
+        if order.ban:
+            # The text has the last word, so spare summaries stand in for those that fail.
             plan = dataclasses.replace(plan, spare=plan.beam)
         if not order.counts:
             return plan
@@ -264,7 +265,7 @@ class NeuralSummarizer(Summarizer):
         return int(decode.styles.get(style, {}).get("max_length", decode.max_length))
 
     def _score(self, record: Record) -> float:
-        style, control_values = record.style or self._default_style, controls.ControlValues()
+        style, control_values = self.style_of(record), controls.ControlValues()
         encoded = EncodedArticle(
             record.article, style, control_values, self._tokenizer, self._config.data
         )

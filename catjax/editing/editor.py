@@ -36,7 +36,6 @@ log = logging.getLogger(__name__)
 _OWN_OPTIONS = ("check", "checker", "threshold")
 # Summaries wait for their drafts and verdicts until there are this many batches of them.
 _WINDOW_BATCHES, _BATCH_SIZE = 4, 16
-_MAX_KEYWORD_TOKENS = 2048  # More are passed on to the search, which refuses them.
 _NOTICES = {
     "chosen": "articles were past the model's window, and were summarized from chosen passages",
     "absent": "articles do not mention a keyword, so it was not worked in",
@@ -101,7 +100,8 @@ class Editor(Summarizer):
         phrases = " ".join((*record.required, *(record.keywords or ())))
         if is_rewarded or not (self._writer and phrases):
             return False
-        return self._writer.count_tokens(phrases) <= _MAX_KEYWORD_TOKENS
+        # Too many are left to the search, which refuses the record.
+        return self._writer.takes_keywords(phrases)
 
     def _summarize(self, records: Iterator[Record], options: dict[str, Any]) -> Iterator[Summary]:
         search, tally = _search(options), collections.Counter[str]()

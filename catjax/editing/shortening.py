@@ -7,27 +7,30 @@ asked the council for one. That is the very error that steering invites, so it h
 import itertools
 import re
 
-from catjax.checking.words import BREAK, FUNCTION_WORDS, NEGATIONS, SPEECH, key_of, words_of
+from catjax.checking.words import (
+    BREAK,
+    FUNCTION_WORDS,
+    NEGATIONS,
+    SPEECH,
+    key_of,
+    keys_of,
+    words_of,
+)
 from catjax.editing import prose
 from catjax.editing.names import Keyword
 
-
-def _set(words: str) -> frozenset[str]:
-    return frozenset(map(key_of, words.split()))
-
-
 _KEYWORD, _SAY = "thekeyword", key_of("say")
-_SAME = dict.fromkeys(_set("tell add added explain write state"), _SAY)
+_SAME = dict.fromkeys(keys_of("tell add added explain write state"), _SAY)
 #: A draft that keeps the word after one of these, but not the word itself, says too much.
-_HEDGES = NEGATIONS | _set(
+_HEDGES = NEGATIONS | keys_of(
     "allegedly alleged reportedly apparently accused suspected may might could former almost nearly"
 )
-_CONDITIONS = _set("if unless whether")
-_PREPOSITIONS = _set(
+_CONDITIONS = keys_of("if unless whether")
+_PREPOSITIONS = keys_of(
     "of for with to by from against about at on in into over under between like than"
 )
 _OPTIONAL = FUNCTION_WORDS - _HEDGES - _CONDITIONS - {_SAY}
-_FILLERS = _set("a an the that also has have had is are was were will would who later ,")
+_FILLERS = keys_of("a an the that also has have had is are was were will would who later ,")
 _WORD = re.compile(r"\w+(?:[-'’]\w+)*|[,;:(—–]|--")
 _TOLD = re.compile(r"\b(?:told|tells)(?: [A-Z][\w.'’-]*)+$")
 # A sentence may stop before one of these words, which start a phrase that it can do without.

@@ -24,6 +24,9 @@ class Writer(Protocol):
     def count_tokens(self, text: str) -> int:
         """Returns the length of a text in the model's tokens."""
 
+    def takes_keywords(self, phrases: str) -> bool:
+        """Returns whether an article's keywords, joined by spaces, are within the limit."""
+
     def overflow(self, record: Record, options: dict[str, Any]) -> int:
         """Returns how many of the article's tokens lie past the model's window."""
 

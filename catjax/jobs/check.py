@@ -52,9 +52,7 @@ def check(
     file = None if output is None or callable(output) else paths.path(output)
     if file is not None:
         manifests.protect(files_in([articles, summaries, checker]), file, "--output")
-        if paths.suffix(file) == ".txt":
-            raise CatjaxError(f"--output {file} has no room for verdicts; use .jsonl or .csv")
-        outputs.check_name(file, n_best=1)
+        outputs.check_name(file, verdicts=True)
     records = read_pairs(articles, summaries, options)
     opened = open_checker(checker, threshold)
     if file is None or paths.is_stream(file):

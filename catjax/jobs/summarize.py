@@ -86,9 +86,8 @@ def summarize(
     if not callable(output):
         inputs = files_in([*sources, keyword_corpus, options.get("checker")])
         manifests.protect(inputs, output, "--output")
-        if options.get("check") and paths.suffix(paths.path(output)) == ".txt":
-            raise CatjaxError(f"--output {output} has no room for --check; use .jsonl or .csv")
-        outputs.check_name(paths.path(output), options.get("n_best") or 1)
+        n_best, verdicts = options.get("n_best") or 1, bool(options.get("check"))
+        outputs.check_name(paths.path(output), n_best, verdicts)
     changes: dict[str, Any] = {"style": parse_style(style, "style")} if style else {}
     for name, value in ("keywords", keywords), ("required", required):
         changes |= {} if value is None else {name: parse_keywords(value, name) or ()}

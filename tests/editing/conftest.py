@@ -29,6 +29,9 @@ class Scripted(Summarizer):
     def count_tokens(self, text):
         return len(text.split())
 
+    def takes_keywords(self, phrases):
+        return True
+
     def overflow(self, record, options):
         return max(0, len(record.article.split()) - self.window)
 

@@ -99,7 +99,7 @@ def test_a_stopped_job_resumes(cli, jsonl, tmp_path, monkeypatch):
         ([{"article": "", "summary": TRUE}], [], "line 1: the article is empty"),
         (PAIRS, ["--threshold", "2"], "--threshold must be from 0 to 1"),
         (PAIRS, ["--output", "@in.jsonl"], "would replace the input"),
-        (PAIRS, ["--output", "@out.txt"], "no room for verdicts"),
+        (PAIRS, ["--output", "@out.txt"], "no room for the checker's verdicts"),
         (PAIRS, ["--summaries", "@one.jsonl"], "has 1 summaries for 2 articles"),
         (PAIRS, ["--checker", "@none"], "`--checker overlap` needs no model"),
         (PAIRS, ["--checker", "@one.json"], "not a file that `calibrate` wrote"),

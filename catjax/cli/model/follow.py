@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="MINUTES",
         help="give up after this long without a new checkpoint (default: 60)",
     )
-    options.add_support(parser, "the run's train.checker")
+    options.add_checker(parser, "the run's train.checker")
     options.add_device(parser, default="cpu")
 
 

@@ -4,7 +4,7 @@ import argparse
 
 import catjax
 from catjax.cli import options
-from catjax.cli.summaries import check, shared
+from catjax.cli.summaries import shared
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "labels", metavar="LABELS", help="articles and summaries, with true or false in `faithful`"
     )
     parser.add_argument("--out", required=True, metavar="OUT.json", help="for --checker to take")
-    check.add_checker(parser, threshold=False)
+    options.add_checker(parser, threshold=False)
     parser.add_argument(
         "--false-alarms",
         type=float,

@@ -12,23 +12,6 @@ from catjax.cli.summaries import shared
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")  # A terminal would act on these.
 
 
-def add_checker(parser: argparse.ArgumentParser, threshold: bool = True) -> None:
-    """Adds --checker and, unless `threshold` is False, --threshold."""
-    parser.add_argument(
-        "--checker",
-        metavar="NAME",
-        help="overlap, which needs no download; a model's folder or hub name; or a file that "
-        "`calibrate` wrote (default: google/flan-t5-base)",
-    )
-    if threshold:
-        parser.add_argument(
-            "--threshold",
-            type=float,
-            metavar="X",
-            help="the least support of a supported sentence, from 0 to 1; a higher one flags more",
-        )
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Adds the arguments of `catjax check`."""
     parser.add_argument(
@@ -39,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="matched by id, or else by position (default: a column of the articles' file)",
     )
-    add_checker(parser)
+    options.add_checker(parser)
     parser.add_argument(
         "--output", metavar="OUT", help="a .jsonl, .csv or .tsv file; - prints JSON Lines"
     )

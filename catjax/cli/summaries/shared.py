@@ -118,7 +118,7 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
         metavar="A,B",
         help="to add to ROUGE, such as support and bertscore",
     )
-    options.add_support(group, "the model of `check` with --metrics support, else overlap")
+    options.add_checker(group, "the model of `check` with --metrics support, else overlap")
     group.add_argument(
         "--bertscore-model",
         metavar="NAME",
@@ -130,13 +130,7 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="of that model (default: the one that the bert-score package takes)",
     )
-    for flag, about in (
-        ("--sentences", "exactly this many sentences"),
-        ("--sentence-words", "at most this many words in each sentence"),
-        ("--max-words", "at most this many words in all"),
-    ):
-        about = f"summaries should have {about} (default: each record's own)"
-        group.add_argument(flag, type=options.positive, metavar="N", help=about)
+    options.add_lengths(group, "summaries should have {} (default: each record's own)")
     options.add_printing(parser)
     parser.add_argument("--report", metavar="OUT.html", help="write the report, with the analyses")
     parser.add_argument(

@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=None,
         help="choose the best supported summary, and flag what is still unsupported",
     )
-    check.add_checker(parser)
+    options.add_checker(parser)
     parser.add_argument(
         "--shard",
         type=options.part,
@@ -75,12 +75,7 @@ def _add_order(parser: argparse.ArgumentParser) -> None:
         metavar='"a,b c"',
         help="words, phrases and names to keep out; may be repeated",
     )
-    for flag, about in (
-        ("--sentences", "write exactly this many sentences"),
-        ("--sentence-words", "at most this many words in each sentence"),
-        ("--max-words", "at most this many words in all"),
-    ):
-        order.add_argument(flag, type=options.positive, metavar="N", help=about)
+    options.add_lengths(order, "write {}")
     order.add_argument(
         "--whole",
         action="store_true",

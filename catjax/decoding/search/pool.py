@@ -173,9 +173,8 @@ class _Batch:
         return self._zeros(search.start.eval_shape(*self._search_args, self._articles, self._slots))
 
     def _zeros(self, shapes: Any) -> Any:
-        if (
-            self._search_args[0].config.platform != "cpu"
-        ):  # Made there, since a cache is too large to send.
+        if self._search_args[0].config.platform != "cpu":
+            # They are made on the device, since a cache is too large to send.
             return jax.tree.map(lambda x: jnp.zeros(x.shape, x.dtype, device=self._device), shapes)
         zeros = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
         return jax.device_put(zeros, self._device, may_alias=False)

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import itertools
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from catjax.evaluation.cores import map_rows
 from catjax.evaluation.inputs import Corpus, System
 from catjax.evaluation.metrics import MetricOptions, lcs
 from catjax.text.sentences import split_sentences
+from catjax.text.stems import porter
 
 KINDS = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 #: The kinds of ROUGE that papers on CNN/DailyMail report.
@@ -27,6 +28,7 @@ Score = tuple[float, float, float]
 # If at least this share of the texts has line breaks, the others are taken to be one sentence each.
 _MARKED_SHARE = 0.9
 _WORD = re.compile("[a-z0-9]+")
+_stem = functools.lru_cache(1 << 18)(porter)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -161,15 +163,3 @@ def _union_lcs(sentence: Sequence[str], candidate: Iterable[Sequence[str]]) -> l
     for other in candidate:
         found |= reference.members(other)
     return [word for i, word in enumerate(sentence) if found >> i & 1]
-
-
-@functools.lru_cache(1 << 18)
-def _stem(word: str) -> str:
-    return _porter()(word) if len(word) > 3 else word
-
-
-@functools.cache
-def _porter() -> Callable[[str], str]:
-    from nltk.stem.porter import PorterStemmer  # NLTK takes a second to import.
-
-    return PorterStemmer().stem
