@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from catjax.jobs.evaluate import evaluate
     from catjax.jobs.export import export
     from catjax.jobs.extract import extract
+    from catjax.jobs.finetune import finetune
     from catjax.jobs.follow import follow
     from catjax.jobs.judge import judge
     from catjax.jobs.load import load
@@ -36,6 +37,7 @@ __all__ = [
     "evaluate",
     "export",
     "extract",
+    "finetune",
     "follow",
     "judge",
     "load",

@@ -22,6 +22,7 @@ from catjax.jobs.doctor import Diagnosis, Finding
 from catjax.jobs.evaluate import Scores, Scoring
 from catjax.jobs.export import ExportedModel
 from catjax.jobs.extract import ExtractedPairs
+from catjax.jobs.finetune import FineTuned
 from catjax.jobs.prepare import PreparedData
 from catjax.jobs.shared import Reading
 from catjax.jobs.summarize import Summarized
@@ -52,6 +53,7 @@ RESULTS: dict[type, Sequence[str]] = {
     PreparedData: (),
     TrainedRun: (),
     ExportedModel: (),
+    FineTuned: (),
     ExtractedPairs: (),
     Summarized: (),
     Checked: ("supported",),

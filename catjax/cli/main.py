@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import catjax
 from catjax.cli import quickstart
 from catjax.cli.data import extract, overlap, prepare, stats
-from catjax.cli.model import doctor, export, follow, train
+from catjax.cli.model import doctor, export, finetune, follow, train
 from catjax.cli.summaries import calibrate, check, evaluate, judge, summarize, sweep
 from catjax.errors import CatjaxError
 from catjax.io.progress import Notices
@@ -25,6 +25,7 @@ _COMMANDS = {
     "train": train,
     "follow": follow,
     "export": export,
+    "finetune": finetune,
     "summarize": summarize,
     "check": check,
     "calibrate": calibrate,

@@ -8,6 +8,8 @@ from typing import Any
 from catjax.errors import CatjaxError
 
 _CHECKER = "google/flan-t5-base"
+_OVERRIDE = re.compile(r"(data|model|train|decode)\.[\w.]+=")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")  # A terminal would act on these.
 
 
 def add_config(parser: argparse.ArgumentParser) -> None:
@@ -109,6 +111,17 @@ def add_reading(parser: argparse.ArgumentParser, fields: Sequence[str]) -> None:
 def given(args: argparse.Namespace, *left_out: str) -> dict[str, Any]:
     """Returns the options that are not None, except `left_out`, as keyword arguments for a job."""
     return {k: value for k, value in vars(args).items() if value is not None and k not in left_out}
+
+
+def split_overrides(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Returns the words that name sources, and those that are overrides such as data.seed=1."""
+    overrides = list(filter(_OVERRIDE.match, words))
+    return [word for word in words if word not in overrides], overrides
+
+
+def printable(text: str) -> str:
+    """Returns a user's text on one line, without the characters that control a terminal."""
+    return " ".join(_CONTROL.sub(" ", text).split())
 
 
 def positive(text: str) -> int:

@@ -134,6 +134,9 @@ class TrainConfig(_Section):
     objective: str | None = field(default=None, repr=False)
     shuffle: Literal["shards", "global"] | None = field(default=None, repr=False)
     checker: str | None = field(default=None, repr=False)
+    warmup_share: Rate = field(default=0.0, repr=False)
+    validations: Annotated[int, Field(ge=0, le=1000)] = field(default=0, repr=False)
+    adapter_rank: Annotated[int, Field(ge=0, le=1024)] = field(default=0, repr=False)
 
     def __post_init__(self) -> None:
         if self.batch_size % self.accumulation:
@@ -141,6 +144,8 @@ class TrainConfig(_Section):
                 f"batch_size {self.batch_size} must be a multiple of "
                 f"accumulation ({self.accumulation})"
             )
+        if self.adapter_rank and not self.init_from:
+            raise ValueError("adapter_rank needs init_from, a model to adapt")
 
 
 @dataclass(frozen=True)

@@ -133,7 +133,8 @@ class Request:
         if tokenizer.kind != "words":  # Whole words are lower-cased and tokenized by design.
             text = Speller(tokenizer, self._source, self._given).restore(text)
         # T5 starts a sentence in lower case, so only the space before a full stop shows its end.
-        if self.style == "bullets" and not tokenizer.has_styles:
+        # Even after fine-tuning, such a model does not always write the line break.
+        if self.style == "bullets" and tokenizer.kind == "pretrained":
             text = "\n".join(split_sentences(text))
         return attach_punctuation(text, self._source) if tokenizer.kind == "pretrained" else text
 

@@ -79,17 +79,22 @@ def check_finished(folder: Path) -> None:
         )
 
 
+def check_replaceable(folder: Path, kind: Kind) -> None:
+    """Refuses a folder that holds anything but an earlier output of this kind."""
+    if folder.exists() and (other := _foreign_path(folder, kind)):
+        raise CatjaxError(
+            f"{other} exists and is not an earlier output of `{_MADE_BY[kind]}`: "
+            "move it, or choose another --out"
+        )
+
+
 @contextlib.contextmanager
 def new_folder(folder: Path, kind: Kind) -> Iterator[Path]:
     """Makes a temporary local folder, which replaces `folder` once the `with` block has succeeded.
 
     It replaces only an empty folder or an earlier output of the same kind.
     """
-    if folder.exists() and (other := _foreign_path(folder, kind)):
-        raise CatjaxError(
-            f"{other} exists and is not an earlier output of `{_MADE_BY[kind]}`: "
-            "move it, or choose another --out"
-        )
+    check_replaceable(folder, kind)
     folder = absolute(folder)
     with scratch_beside(folder) as scratch:
         staged = scratch / "new"

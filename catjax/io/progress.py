@@ -1,4 +1,4 @@
-"""Progress bars and notices, which show in a terminal and in a notebook, but not in a log file."""
+"""Progress bars and notices. In a log file, a bar is a plain line now and then."""
 
 import contextlib
 import logging
@@ -8,12 +8,25 @@ from typing import Any
 
 from tqdm import tqdm
 
+log = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_LINES = 30
+
 
 def bar(*args: Any, hidden: bool = False, **options: Any) -> Any:
-    """Returns a `tqdm` bar that appears once its job has taken a second."""
-    is_watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-    options |= {"disable": hidden or not is_watched, "delay": 1}
-    return tqdm(*args, **options)
+    """Returns a `tqdm` bar that appears once its job has taken a second, if anyone watches."""
+    if sys.stderr.isatty() or "ipykernel" in sys.modules:
+        return tqdm(*args, **options, disable=hidden, delay=1)
+    options |= dict.fromkeys(("delay", "mininterval", "maxinterval"), _SECONDS_BETWEEN_LINES)
+    return tqdm(*args, **options, disable=hidden, file=_Lines(), miniters=0, position=0)
+
+
+class _Lines:
+    """Stands in for a terminal, and logs each state of a bar as a line."""
+
+    def write(self, text: str) -> None:
+        if line := text.strip():
+            log.info("%s", line)
 
 
 class Notices(logging.Handler):

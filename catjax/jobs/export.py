@@ -10,7 +10,6 @@ from catjax.decoding import exported
 from catjax.errors import CatjaxError
 from catjax.io import paths
 from catjax.jobs.shared import Positive, Stored, job
-from catjax.models.build import param_shapes
 from catjax.models.families import load_config
 from catjax.models.trained import TrainedModel
 from catjax.pretrained import saving
@@ -65,7 +64,7 @@ def export(
                 f"--average {average}: {trained.path} has only the steps {steps}. "
                 "train.keep_checkpoints sets how many a run keeps"
             )
-        params = checkpoints.average(param_shapes(config.model, trained.vocabulary.spec), steps)
+        params = checkpoints.average(trained.param_shapes(), steps)
     model = TrainedModel(config, trained.vocabulary, trained.styles, steps[-1], params)
     _SAVERS[format](model, paths.path(out))
     what = "step" if len(steps) == 1 else "the mean of steps"

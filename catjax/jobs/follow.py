@@ -11,7 +11,7 @@ from catjax.io import manifests, paths
 from catjax.jobs.shared import Whole, job
 from catjax.jobs.validation import validation_metrics, validation_sample
 from catjax.models import devices
-from catjax.models.build import build, param_shapes
+from catjax.models.build import build
 from catjax.training.checkpoints import Checkpoints, LostCheckpoint
 from catjax.training.lock import claim
 from catjax.training.logs import Metrics, MetricsLog, last_step
@@ -59,8 +59,7 @@ def follow(
     opened = open_checker(checker, threshold) if checker else None
     shares = folder.validation_shares(trained.config.train.style_weights)
     sample = validation_sample(folder, articles, shares)
-    model = trained.config.model, trained.vocabulary.spec
-    module, shapes = build(*model), param_shapes(*model)
+    module, shapes = build(trained.config.model, trained.vocabulary.spec), trained.param_shapes()
 
     with claim(out) as check_claim, MetricsLog(out, scored := last_step(out)) as metrics:
         # The last scored checkpoint is read again, to learn whether the run ended there.

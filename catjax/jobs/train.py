@@ -21,8 +21,9 @@ from catjax.errors import CatjaxError
 from catjax.io import paths
 from catjax.jobs.shared import Stored, Whole, job
 from catjax.jobs.validation import validation_metrics, validation_sample
+from catjax.models import adapters
 from catjax.models.build import build, count_params, init_params, param_shapes
-from catjax.models.families import load_config, parse_config
+from catjax.models.families import family_name, load_config, parse_config
 from catjax.models.interface import Model, Params
 from catjax.models.trained import TrainedModel
 from catjax.pretrained import loading
@@ -101,16 +102,16 @@ def _train(
         checks = config.train.checker and config.train.rouge_articles
         checker = open_checker(config.train.checker) if checks else None
     batches, vocab = BatchLayout(data.train.pairs, config.train, data.config), data.vocabulary.spec
-    module, shapes = build(config.model, vocab), param_shapes(config.model, vocab)
-    trainer = Trainer(module, shapes, config.train, jax.devices())
     styles = sorted({*batches.styles, *start.styles}) if start else batches.styles
     run = Run(workdir, config, data.vocabulary, styles, data.fingerprint)
+    module, shapes = build(config.model, vocab), run.param_shapes()
+    trainer = Trainer(module, shapes, config.train, jax.devices())
     place = {"host": jax.process_index(), "hosts": jax.process_count()}
 
     with run.start() as started, _explaining_lack_of_memory():
         _log_size(module, shapes, trainer, batches, early=config.train.early_stage > 0)
         if start:
-            params = start.params
+            params = adapters.add(start.params, config.train.adapter_rank, config.train.seed)
         else:
             # A checkpoint replaces these parameters, so a resumed run need not read every shard.
             counts = None if resuming else summary_token_counts(data.train, vocab)
@@ -165,7 +166,7 @@ def _log_size(
     """Logs the model's size and the devices, and compiles the largest step to log its memory."""
     log.info(
         "training %s parameters in %s on %d x %s%s",
-        f"{count_params(shapes):,}",
+        f"{count_params(adapters.trained(shapes)):,}",
         module.config.dtype,
         jax.device_count(),
         jax.devices()[0].device_kind,
@@ -231,6 +232,8 @@ def _starting_model(
     if not resuming:
         start.check_same_network(config, f"train.init_from={name}")
     start.check_fits(config, f"train.init_from={name}")
+    if config.train.adapter_rank and family_name(vars(config.model)) != "transformer":
+        raise CatjaxError("train.adapter_rank needs a Transformer that does not point or extract")
     return start, config
 
 

@@ -176,9 +176,11 @@ def for_training(model: TrainedModel) -> TrainedModel:
         return model
     new = old.for_training()
     added = [i for i in range(new.layout.size) if new.token(i) != old.token(i)]
+    # A new line break starts as a full stop, so that even a short run learns to end its bullets.
+    like = {i: new.encode("a.")[-1] for i in added if new.token(i) == "\n"}
     return dataclasses.replace(
         model,
         vocabulary=Vocabulary(new, KeywordPicker.from_ranks(new)),
         styles=[],
-        params=tensors.with_new_tokens(model.params, new.layout.size, added),
+        params=tensors.with_new_tokens(model.params, new.layout.size, added, like),
     )

@@ -15,6 +15,7 @@ Tensors = Mapping[str, np.ndarray]
 
 _OUTPUT, _OUTPUT_BIAS = "lm_head.weight", "final_logits_bias"
 _UNUSED_POSITIONS = 2  # BART's table of positions starts with two rows that it never reads.
+_NOISE = 0.3  # A token that starts near another is this many standard deviations away from it.
 
 
 def embedding(family: Family, tensors: Tensors) -> np.ndarray:
@@ -90,10 +91,11 @@ def _names(family: Family, config: TransformerConfig, flat: Mapping[str, object]
     return {path: name(path) for path in flat}
 
 
-def with_new_tokens(params: Params, size: int, new: list[int]) -> Params:
+def with_new_tokens(params: Params, size: int, new: list[int], like: Mapping[int, int]) -> Params:
     """Grows the vocabulary to `size`, and gives the ids in `new` random embeddings.
 
     Each feature is drawn with the mean and the standard deviation that it has in the old table.
+    A new id that is a key of `like` starts near the old id that is its value.
     """
     params, rng = dict(params), np.random.RandomState(0)
     for name in ("embed", "output_embed"):
@@ -101,6 +103,8 @@ def with_new_tokens(params: Params, size: int, new: list[int]) -> Params:
             old = params[name]["embedding"]
             table = np.pad(old, ((0, size - len(old)), (0, 0)))
             table[new] = rng.normal(old.mean(0), old.std(0), (len(new), old.shape[1]))
+            for token, similar in like.items():
+                table[token] = old[similar] + _NOISE * (table[token] - old.mean(0))
             params[name] = {"embedding": table}
     if "output_bias" in params:
         bias = params["output_bias"]

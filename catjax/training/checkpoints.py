@@ -19,6 +19,7 @@ from orbax.checkpoint import checkpoint_managers as policies
 
 from catjax.errors import CatjaxError
 from catjax.io import atomic, paths
+from catjax.models import adapters
 from catjax.models.interface import Params
 from catjax.training import damage, hosts
 from catjax.training.step import TrainState
@@ -171,10 +172,16 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
         return saved.params, progress
 
     def average(self, shapes: Params, steps: list[int]) -> Params:
-        """Returns the mean of the parameters at `steps`, as float32 NumPy arrays."""
-        total = jax.tree.map(lambda x: np.zeros(x.shape), shapes)
-        for step in steps:
-            total = jax.tree.map(np.add, total, jax.device_get(self.params(shapes, step)[0]))
+        """Returns the mean of the parameters at `steps`, as float32 NumPy arrays.
+
+        Any adapters are merged first, since the mean of products is not the product of means.
+        """
+        each = (adapters.merge(jax.device_get(self.params(shapes, step)[0])) for step in steps)
+        if len(steps) == 1:
+            return next(each)
+        total = jax.tree.map(np.float64, next(each))
+        for params in each:
+            total = jax.tree.map(np.add, total, params)
         return jax.tree.map(lambda x: (x / len(steps)).astype(np.float32), total)
 
     def revalidate(self, like: Params, loss: Callable[[Params], float]) -> dict[int, float]:

@@ -28,7 +28,7 @@ class MetricsLog(contextlib.AbstractContextManager["MetricsLog"]):
 
     def __init__(self, run: paths.Path, resumed_at: int) -> None:
         """Opens the log, and drops what it has after step `resumed_at`, which will be repeated."""
-        lines = _whole_lines(run / FILE)
+        lines = _whole_lines(run / FILE) if resumed_at else []
         with contextlib.ExitStack() as stack:
             self._mirror = stack.enter_context(open_mirror(run))
             folder = self._mirror.folder

@@ -91,6 +91,9 @@ def train(
         progress.weighs_styles = task.weighs_styles
         with hosts.fail_together():
             metrics = hosts.is_first() and stack.enter_context(MetricsLog(run, progress.step))
+        if config.validations and not progress.step:
+            # No checkpoint goes with this loss, so a copy of the progress takes it as the best.
+            _validate(trainer, state, task, dataclasses.replace(progress), write)
         clock = stack.enter_context(Clock(progress.seconds, trainer.max_over_hosts))
         bar = stack.enter_context(_progress_bar(budget.spent(progress.step, progress.seconds)))
         trace = stack.enter_context(contextlib.ExitStack())
@@ -114,10 +117,11 @@ def train(
                 trace.close()
 
             # Log, validate and save when due. The end of either stage is always validated.
-            spent = budget.spent(progress.step, progress.seconds)
+            before, spent = spent, budget.spent(progress.step, progress.seconds)
             switching = early and spent >= config.early_stage
             progress.past_early = switching or not early
             validating = is_over() or switching or progress.step % config.validate_every == 0
+            validating |= int(spent * config.validations) > int(before * config.validations)
             saving = validating or signal or progress.seconds - saved_at >= 60 * config.save_minutes
             if saving or progress.step % config.log_every == 0:
                 report = meter.report() | {"train/learning_rate": rate, "seconds": progress.seconds}

@@ -54,7 +54,8 @@ class Budget:
 def learning_rate(config: TrainConfig, step: int, spent: float) -> float:
     """Returns the learning rate of update `step`, counted from 0: a linear warm-up times a decay.
 
-    The linear and cosine decays follow `spent`, the share of the budget that is used.
+    The linear and cosine decays follow `spent`, the share of the budget that is used. So does a
+    warm-up by `warmup_share`, which starts at a tenth of the rate.
     """
     warmup = max(config.warmup_steps, 1)
     decay = {
@@ -63,4 +64,5 @@ def learning_rate(config: TrainConfig, step: int, spent: float) -> float:
         "cosine": (1 + math.cos(math.pi * spent)) / 2,
         "rsqrt": min(1.0, math.sqrt(warmup / (step + 1))),
     }[config.decay]
-    return config.learning_rate * min(1.0, (step + 1) / warmup) * decay
+    ramp = 0.1 + 0.9 * spent / config.warmup_share if config.warmup_share else 1.0
+    return config.learning_rate * min(1.0, (step + 1) / warmup, ramp) * decay

@@ -9,7 +9,10 @@ from typing import NamedTuple
 from catjax.config import HOW_TO_COMPUTE, Config, Style, TrainConfig, flatten, parse
 from catjax.errors import CatjaxError
 from catjax.io import manifests, paths
+from catjax.models import adapters
+from catjax.models.build import param_shapes
 from catjax.models.families import parse_config
+from catjax.models.interface import Params
 from catjax.text.tokenizers.vocabulary import Vocabulary
 from catjax.training import hosts, lock
 
@@ -19,6 +22,7 @@ log = logging.getLogger(__name__)
 # order of its batches depend on them. The keys in _MAY_CHANGE are exempt.
 _FIXED_ON_RESUME = (
     "model.",
+    "train.adapter_rank",
     "train.batch_size",
     "train.optimizer",
     "train.seed",
@@ -76,6 +80,11 @@ class Run:
             config = dataclasses.replace(config, train=train)
         vocabulary = Vocabulary.load(folder, manifest)
         return cls(folder, config, vocabulary, manifest["styles"], manifest["shards_sha256"])
+
+    def param_shapes(self) -> Params:
+        """Returns the shape of each parameter in the run's checkpoints, any adapters included."""
+        shapes = param_shapes(self.config.model, self.vocabulary.spec)
+        return adapters.add_shapes(shapes, self.config.train.adapter_rank)
 
     @contextlib.contextmanager
     def start(self) -> Iterator[Started]:

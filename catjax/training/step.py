@@ -16,6 +16,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from catjax.config import TrainConfig
 from catjax.errors import CatjaxError
+from catjax.models import adapters
 from catjax.models.interface import Batch, Model, Params
 from catjax.training import objectives
 from catjax.training.optimizer import make_optimizer
@@ -133,27 +134,30 @@ class Trainer:
         return self._model.bind({"params": params}, rngs=rngs)
 
     def _init(self, params: Params) -> TrainState:
-        return TrainState(jnp.zeros((), jnp.int32), params, self._optimizer.init(params))
+        optimizer = self._optimizer.init(adapters.trained(params))
+        return TrainState(jnp.zeros((), jnp.int32), params, optimizer)
 
     def _train(
         self, state: TrainState, batch: Batch, learning_rate: jax.Array, early: bool
     ) -> tuple[TrainState, dict[str, jax.Array]]:
         config, objective = self._config, self._objective(early)
-        tokens = batch["summary_lengths_B"].sum()
+        tokens, trained = batch["summary_lengths_B"].sum(), adapters.trained(state.params)
 
-        def loss(params: Params, microbatch: Batch, key: jax.Array) -> tuple[jax.Array, Any]:
-            total, nll = objective(self._bind(params, dropout=key), microbatch, train=True)
+        def loss(trained: Params, microbatch: Batch, key: jax.Array) -> tuple[jax.Array, Any]:
+            model = self._bind(adapters.replace(state.params, trained), dropout=key)
+            total, nll = objective(model, microbatch, train=True)
             # Dividing by the whole batch's tokens makes the microbatches add up to its mean.
             return total / tokens, nll
 
         def gradient(microbatch: Batch, key: jax.Array) -> tuple[Params, jax.Array]:
-            return jax.grad(loss, has_aux=True)(state.params, microbatch, key)
+            return jax.grad(loss, has_aux=True)(trained, microbatch, key)
 
         key = jax.random.fold_in(jax.random.key(config.seed), state.step)
         with self._model.matmul_precision():
             grads, nll = _accumulate(gradient, batch, key, config.accumulation)
-        updates, optimizer = self._optimizer.update(grads, state.optimizer, state.params)
-        params = jax.tree.map(lambda p, u: p + learning_rate * u, state.params, updates)
+        updates, optimizer = self._optimizer.update(grads, state.optimizer, trained)
+        trained = jax.tree.map(lambda p, u: p + learning_rate * u, trained, updates)
+        params = adapters.replace(state.params, trained)
         # Frozen parameters have no gradient, but weight decay and momentum would still move them.
         params |= {name: state.params[name] for name in objective.frozen}
         metrics = {

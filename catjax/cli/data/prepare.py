@@ -1,13 +1,11 @@
 """Turn articles and summaries into a tokenized data folder."""
 
 import argparse
-import re
 
 import catjax
 from catjax.cli import options
 
 _FIELDS = ("article", "summary")
-_OVERRIDE = re.compile(r"(data|model|train|decode)\.[\w.]+=")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,8 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Writes the data folder, and prints how many pairs of each split were kept, dropped or cut."""
-    overrides = list(filter(_OVERRIDE.match, args.sources))
-    sources = [word for word in args.sources if word not in overrides]
+    sources, overrides = options.split_overrides(args.sources)
     data = catjax.prepare(sources, overrides=overrides, **options.given(args, "sources"))
     for split, counts in data.counts.items():
         print(f"{split}: {counts.pop('pairs', 0):,} pairs")

@@ -2,14 +2,12 @@
 
 import argparse
 import json
-import re
 from typing import Any
 
 import catjax
 from catjax.cli import options
+from catjax.cli.options import printable
 from catjax.cli.summaries import shared
-
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")  # A terminal would act on these.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
         if args.output:
             print(json.dumps(row, ensure_ascii=False))
         else:
-            print(f"{_line(row['id'])}: support {row['support']:.2f}{flagged(row, article)}")
+            print(f"{printable(row['id'])}: support {row['support']:.2f}{flagged(row, article)}")
 
     shared.use_device(args.device)
     output = show if args.output in (None, "-") else args.output
@@ -51,11 +49,9 @@ def flagged(row: dict[str, Any], article: str) -> str:
     for sentence in row["sentences"]:
         if not sentence["supported"]:
             evidence = [article[start:end] for start, end in sentence["evidence"]]
-            lines.append(f"  not supported ({sentence['support']:.2f}): {_line(sentence['text'])}")
-            lines += [f"    why: {_line(reason)}" for reason in sentence["reasons"]]
-            lines += [f"    evidence: {_line(text)}" for text in evidence or ["none"]]
+            lines.append(
+                f"  not supported ({sentence['support']:.2f}): {printable(sentence['text'])}"
+            )
+            lines += [f"    why: {printable(reason)}" for reason in sentence["reasons"]]
+            lines += [f"    evidence: {printable(text)}" for text in evidence or ["none"]]
     return "".join(f"\n{line}" for line in lines)
-
-
-def _line(text: str) -> str:
-    return " ".join(_CONTROL.sub(" ", text).split())

@@ -12,6 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 from flax import linen as nn
 
+#: The names of a low-rank adapter's two matrices, which `models/adapters.py` puts beside a kernel.
+ADAPTER_IN, ADAPTER_OUT = "adapter_in", "adapter_out"
+
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
@@ -88,7 +91,7 @@ _matmul.defvjp(lambda *inputs: (jnp.matmul(*inputs), inputs), _gradients)
 
 
 class Linear(nn.Module):
-    """A dense layer like `nn.Dense`, which also accepts a `Packed` kernel."""
+    """A dense layer like `nn.Dense`, which also accepts a `Packed` kernel or an adapter."""
 
     features: int
     use_bias: bool
@@ -106,4 +109,7 @@ class Linear(nn.Module):
             y = kernel.apply(x).astype(self.dtype)
         else:
             y = _matmul(x.astype(self.dtype), kernel.astype(self.dtype))
+        if self.has_variable("params", ADAPTER_IN):
+            a, b = (self.get_variable("params", name) for name in (ADAPTER_IN, ADAPTER_OUT))
+            y += x.astype(self.dtype) @ a.astype(self.dtype) @ b.astype(self.dtype)
         return y + self.get_variable("params", "bias").astype(self.dtype) if self.use_bias else y

@@ -1,0 +1,149 @@
+"""Goes from a file of pairs to an exported model, and compares it with its base."""
+
+import dataclasses
+import logging
+import os
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import numpy as np
+import pydantic
+
+from catjax.checking.checker import Checker, open_checker
+from catjax.config.files import Overrides
+from catjax.data.folder import DataFolder
+from catjax.data.records import Record
+from catjax.data.sampling import spread
+from catjax.data.sources.reader import Source, files_in, listed
+from catjax.decoding.exported import open_model
+from catjax.errors import CatjaxError
+from catjax.evaluation.metrics import support
+from catjax.evaluation.metrics.rouge import rouge
+from catjax.io import manifests, paths, progress
+from catjax.jobs.export import export
+from catjax.jobs.finetune import recipe
+from catjax.jobs.load import load
+from catjax.jobs.prepare import prepare
+from catjax.jobs.shared import Positive, Stored, Whole, job
+from catjax.jobs.train import train
+from catjax.models import devices
+from catjax.models.families import load_config
+
+log = logging.getLogger(__name__)
+
+Amount = Annotated[float, pydantic.Field(gt=0, allow_inf_nan=False)]
+_EXAMPLES = 3
+
+
+@dataclasses.dataclass(frozen=True)
+class FineTuned(Stored):
+    """A fine-tuned model's folder, and how it compares with its base on validation articles."""
+
+    #: The step of the checkpoint that was exported.
+    step: int
+    #: The base model's ROUGE and shares of support, from 0 to 100, and its mean number of "words".
+    before: dict[str, float]
+    #: The same for the new model.
+    after: dict[str, float]
+    #: Three of the articles, each with its "id", "reference", "before" and "after".
+    examples: list[dict[str, str]]
+
+
+@job
+def finetune(
+    pairs: Source | Sequence[Source],
+    *,
+    model: paths.PathLike,
+    out: paths.PathLike,
+    minutes: Amount | None = None,
+    epochs: Amount | None = None,
+    steps: Positive | None = None,
+    validation: Source | Sequence[Source] | None = None,
+    style: str | None = None,
+    adapter_rank: Whole | None = None,
+    articles: Whole = 50,
+    checker: paths.PathLike = "overlap",
+    workdir: paths.PathLike | None = None,
+    overrides: Overrides = (),
+    **reading: Any,
+) -> FineTuned:
+    """Prepares the pairs, trains on them and exports the model. The same call resumes.
+
+    Args:
+        pairs: Articles with their summaries, as for `prepare`, and so are `validation` and `style`.
+        model: The base: a pretrained model by its folder or hub name, or what `export` wrote.
+        out: The folder to write.
+        minutes: How long to train, at most. Without any limit, it trains for 60 minutes or 5
+            epochs, whichever ends first. With this one alone, it also ends after 5 epochs.
+        epochs: The most passes over the pairs.
+        steps: The most updates.
+        adapter_rank: Trains only low-rank adapters of this rank, or with 0 all the weights. The
+            default is 16 for a model of over 200 million parameters, and else 0.
+        articles: How many validation articles both models summarize, for the comparison.
+        checker: What measures their support, as for `check`.
+        workdir: The folder for the data, checkpoints and logs. The default is `out` with "-work"
+            after its name.
+        overrides: Changes to the settings that it chooses, as in {"train.learning_rate": 1e-4}.
+        **reading: The fields of `Reading`.
+    """
+    name, folder = os.fspath(model), paths.path(out)
+    work = paths.path(workdir or f"{paths.absolute(folder)}-work")
+    manifests.protect([*files_in([*listed(pairs), *listed(validation)]), name], folder, "--out")
+    manifests.check_replaceable(folder, "model")
+    if paths.absolute(folder) in (paths.absolute(work), *paths.absolute(work).parents):
+        raise CatjaxError(f"--workdir {work} lies in --out {folder}; choose another")
+    devices.use_persistent_cache()
+    opened, budget = open_checker(checker), recipe.Budget(minutes, epochs, steps).with_defaults()
+
+    log.info("1/5 opening %s, and preparing the pairs", name)
+    chosen = recipe.for_model(open_model(name), name, budget, adapter_rank)
+    config = load_config(chosen, overrides)
+    given = {"validation": validation, "style": style, "tokenizer": name, **reading}
+    prepared = prepare(pairs, config=config, out=work / "data", **given)
+    for split, counts in prepared.counts.items():
+        log.info("%s: %s", split, ", ".join(f"{n:,} {what}" for what, n in counts.items()))
+    data = DataFolder(prepared.path)
+    # The user's overrides come last, so that they replace the fitted lengths too.
+    config = load_config(load_config(config, recipe.lengths(data, config)), overrides)
+    sample = spread(list(data.validation_records()), articles)
+
+    log.info("2/5 summarizing %d validation articles with the base model", len(sample))
+    before = _summaries(name, sample)
+    rank = config.train.adapter_rank
+    what = f"adapters of rank {rank}" if rank else "all the weights"
+    log.info("3/5 training %s for %s, after compiling and a first validation", what, budget)
+    run = train(config, data=prepared, workdir=work / "run")
+    log.info("4/5 exporting")
+    exported = export(run, out=folder)
+    log.info("5/5 summarizing the same articles with the new model")
+    after = _summaries(exported, sample)
+
+    examples = [
+        {"id": str(record.id), "reference": record.summary, "before": old, "after": new}
+        for record, old, new in spread(list(zip(sample, before, after, strict=True)), _EXAMPLES)
+    ]
+    scores = [_scores(sample, texts, opened) for texts in (before, after)]
+    if sample and scores[1]["rouge1"] < scores[0]["rouge1"]:
+        log.warning("the new model has a lower ROUGE-1 than its base; try more pairs or more time")
+    log.info("%s holds the checkpoints and logs, which the model does not need", work)
+    return FineTuned(folder, exported.steps[-1], scores[0], scores[1], examples)
+
+
+def _summaries(model: paths.PathLike, records: list[Record]) -> list[str]:
+    """Summarizes the articles as the model does by default, whatever else the records ask for."""
+    if not records:
+        return []
+    plain = [Record(r.article, style=r.style, source=r.source, where=r.where) for r in records]
+    found = progress.bar(load(model).stream(plain), "summarizing", len(plain), unit=" articles")
+    return [each.summary for each in found]
+
+
+def _scores(records: list[Record], texts: list[str], checker: Checker) -> dict[str, float]:
+    if not records:
+        return {}
+    checked = list(checker.check(zip((record.article for record in records), texts, strict=True)))
+    return {
+        **rouge([record.summary for record in records], texts),
+        **{name: float(each.mean()) for name, each in support.shares(checked).items()},
+        "words": float(np.mean([len(text.split()) for text in texts])),
+    }

@@ -1,0 +1,106 @@
+import json
+import logging
+import pathlib
+import re
+
+import numpy as np
+import pytest
+from flax import traverse_util
+from rouge_score import rouge_scorer
+
+import catjax
+from catjax.decoding.exported import open_model
+from catjax.io import progress
+from catjax.pretrained.loading import for_training
+
+pytestmark = pytest.mark.usefixtures("one_device")
+
+RELEASE = pathlib.Path(__file__).parents[1] / "release/4df2e10"
+PAIRS, T5 = RELEASE / "pairs.jsonl", RELEASE / "models/t5-transformers"
+SMALL = ["train.summary_buckets=[]", "train.accumulation=1", "model.dropout=0"]
+
+
+def rows(file):
+    return [json.loads(line) for line in file.read_text().splitlines()]
+
+
+def flat(model):
+    return traverse_util.flatten_dict(model.params, sep="/")
+
+
+@pytest.fixture(autouse=True)
+def one_process(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # A worker process takes seconds to start.
+
+
+def test_one_command_trains_exports_and_compares(cli, tmp_path):
+    command = "finetune", PAIRS, "--model", T5, "--out", tmp_path / "new", "--steps", 8, *SMALL
+    shown = cli(*command, "--articles", 3, "--style", "bullets")
+    assert re.findall(r"^(\d)/5 ", shown.err, re.MULTILINE) == list("12345")
+    logged = rows(tmp_path / "new-work/run/metrics.jsonl")
+    losses = {row["step"]: row["validation/loss"] for row in logged if "validation/loss" in row}
+    assert list(losses) == [0, 2, 4, 6, 8] and losses[8] < losses[0]
+
+    validation = rows(tmp_path / "new-work/data/validation.jsonl")
+    sample = [row for row in validation if f"{row['id']}\n  reference" in shown.out]
+    scorer = rouge_scorer.RougeScorer(["rouge1"], use_stemmer=True)
+    expected = [
+        np.mean(
+            [
+                100 * scorer.score(row["summary"], text)["rouge1"].fmeasure
+                for row, text in zip(sample, catjax.load(model).summarize(sample), strict=True)
+            ]
+        )
+        for model in (T5, tmp_path / "new")
+    ]
+    assert len(sample) == 3
+    assert re.search(r"rouge1 +{:.1f} +{:.1f}\n".format(*expected), shown.out)
+    assert "resuming from step 8" in cli(*command, "--articles", 0, "--style", "bullets").err
+
+
+def test_adapters_change_only_kernels_by_their_rank_and_are_merged(tmp_path):
+    base, out = RELEASE / "models/bart", tmp_path / "new"
+    overrides = [*SMALL, "train.learning_rate=0.01", "train.validations=1"]
+    options = {"steps": 4, "adapter_rank": 2, "articles": 0, "overrides": overrides}
+    tuned = catjax.finetune(PAIRS, model=base, out=out, **options)
+    before, after = flat(for_training(open_model(str(base)))), flat(open_model(str(out)))
+    assert before.keys() == after.keys()
+    for name, old in before.items():
+        rank = np.linalg.matrix_rank(np.atleast_2d(after[name] - old), tol=1e-5)
+        assert rank == (2 if name.endswith("kernel") else 0), name
+
+    # The merged model has the validation loss that the run measured with its adapters apart.
+    validation = rows(tmp_path / "new-work/data/validation.jsonl")
+    index = np.load(next((tmp_path / "new-work/data").glob("validation*.index.npy")))
+    log_p = catjax.load(tuned).score(validation, [row["summary"] for row in validation])
+    last = rows(tmp_path / "new-work/run/metrics.jsonl")[-1]
+    assert -sum(log_p) / index[:, 1].sum() == pytest.approx(last["validation/loss"], abs=1e-4)
+    with pytest.raises(catjax.CatjaxError, match="adapter_rank=2, not 3"):
+        catjax.finetune(PAIRS, model=base, out=out, **options | {"adapter_rank": 3})
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        (["--minutes", "0"], "minutes cannot be"),
+        (["--epochs", "nan"], "epochs cannot be"),
+        (["--out", T5], "would replace the input"),
+        (["--out", RELEASE / "data"], "is not an earlier output"),
+        (["--workdir", "new/work"], "lies in --out"),
+        (["--model", "absent"], "absent does not exist"),
+        (["train.rate=1"], "train.rate"),
+    ],
+)
+def test_a_bad_option_is_refused_before_any_work(cli, tmp_path, monkeypatch, more, message):
+    monkeypatch.chdir(tmp_path)
+    assert message in cli("finetune", PAIRS, "--model", T5, "--out", "new", *more, fails=True)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_log_file_gets_a_bar_as_plain_lines(monkeypatch):
+    lines = []
+    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr(logging.getLogger(progress.__name__), "info", lambda _, x: lines.append(x))
+    list(progress.bar(range(2), "reading"))
+    assert all(line.startswith("reading") and line.isprintable() for line in lines)
+    assert " 2/2 " in lines[-1]
