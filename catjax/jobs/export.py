@@ -46,7 +46,7 @@ def export(
         out: The folder to write.
         step: Another kept checkpoint to take.
         average: Takes the mean of this many of the last checkpoints.
-        format: "transformers" writes a fine-tuned BART or T5 for that library.
+        format: "transformers" writes a model that began as a pretrained one for that library.
         overrides: The model's default search, as in {"decode.beam": 4}.
     """
     if format not in _SAVERS:

@@ -19,7 +19,7 @@ def load(
     """Opens a model, and returns a `Summarizer`.
 
     Args:
-        model: What `export` wrote, a BART or T5 by its folder or hub name, or "lead-N".
+        model: What `export` wrote, a pretrained model by its folder or hub name, or "lead-N".
         precision: "float32", "bfloat16" or "int8". "auto" is bfloat16 on a GPU or TPU that has it.
         keyword_corpus: Articles on which to fit the statistics for automatic keywords.
     """

@@ -216,7 +216,7 @@ def _starting_model(
 ) -> tuple[TrainedModel, Config]:
     """Opens the model to start from, checks that it fits, and returns it with the run's config.
 
-    A BART or T5 replaces the config's model section, apart from the keys in `HOW_TO_COMPUTE`.
+    A pretrained model replaces the config's model section, but for the keys in `HOW_TO_COMPUTE`.
     """
     start = loading.for_training(open_model(name))
     tokenizer = start.vocabulary.tokenizer

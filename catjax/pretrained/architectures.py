@@ -1,4 +1,4 @@
-"""Translates between catjax's Transformer and the BART and T5 of Hugging Face Transformers.
+"""Translates between catjax's Transformer and the summarizers of Hugging Face Transformers.
 
 In this file "ours" is a setting or name in catjax, and "theirs" is the same in Transformers.
 """
@@ -23,6 +23,17 @@ class Family(abc.ABC):
     architecture: str
     #: The names under which a file may hold the one embedding table.
     embeddings: tuple[str, ...]
+    #: What the name of each layer's tensors starts with. A model saved without a head lacks it.
+    prefix = ""
+
+    @property
+    def bare_architecture(self) -> str:
+        """The name of the same network without its output layer, which is then the embedding."""
+        return self.architecture.replace("ForConditionalGeneration", "Model")
+
+    def article_limit(self, theirs: Mapping[str, Any]) -> int:
+        """Returns how many tokens of an article the model reads."""
+        return theirs.get("n_positions", 512)
 
     @abc.abstractmethod
     def from_config_json(self, theirs: Mapping[str, Any]) -> dict[str, Any]:
@@ -47,6 +58,10 @@ class Bart(Family):
     embeddings = tuple(
         f"model.{name}.weight" for name in ("shared", *(f"{side}.embed_tokens" for side in _SIDES))
     )
+    prefix = "model."
+
+    def article_limit(self, theirs: Mapping[str, Any]) -> int:
+        return theirs["max_position_embeddings"]
 
     def from_config_json(self, theirs: Mapping[str, Any]) -> dict[str, Any]:
         for key in ("attention_heads", "ffn_dim"):
@@ -83,6 +98,7 @@ class Bart(Family):
         for side in _SIDES:
             yield f"{side}_entrance", f"model.{side}.embed_positions"
             yield f"{side}_entrance/norm", f"model.{side}.layernorm_embedding"
+            yield f"{side}_norm", f"model.{side}.layer_norm"
             for i in range(getattr(config, f"{side}_layers")):
                 ours, theirs = f"{side}_{i}", f"model.{side}.layers.{i}"
                 for branch, name in (("attention", "self_attn"), ("cross", "encoder_attn")):
@@ -93,6 +109,31 @@ class Bart(Family):
                 yield f"{ours}/around_mlp/norm", f"{theirs}.final_layer_norm"
                 yield f"{ours}/mlp/up", f"{theirs}.fc1"
                 yield f"{ours}/mlp/down", f"{theirs}.fc2"
+
+
+class MBart(Bart):
+    """mBART, which is BART with pre-norm layers."""
+
+    model_type, architecture = "mbart", "MBartForConditionalGeneration"
+
+    def from_config_json(self, theirs: Mapping[str, Any]) -> dict[str, Any]:
+        return super().from_config_json(theirs) | {"pre_norm": True}
+
+
+class Pegasus(Bart):
+    """PEGASUS, which has BART's names, pre-norm layers, sinusoids and no norm on its embeddings."""
+
+    model_type, architecture = "pegasus", "PegasusForConditionalGeneration"
+
+    def article_limit(self, theirs: Mapping[str, Any]) -> int:
+        return theirs.get("n_positions") or super().article_limit(theirs)
+
+    def from_config_json(self, theirs: Mapping[str, Any]) -> dict[str, Any]:
+        own = {"pre_norm": True, "embedding_norm": False, "sinusoid_scale": 1}
+        return super().from_config_json(theirs) | own | {"learned_positions": 0}
+
+    def to_config_json(self, config: TransformerConfig) -> dict[str, Any]:
+        return super().to_config_json(config) | {"max_position_embeddings": config.max_positions}
 
 
 class T5(Family):
@@ -162,7 +203,20 @@ class T5(Family):
                 yield f"{ours}/mlp/down", f"{theirs}.DenseReluDense.wo"
 
 
-FAMILIES: dict[str, Family] = {family.model_type: family for family in (Bart(), T5())}
+class MT5(T5):
+    """mT5, which is a T5 with gated layers. Whatever its config says, its output is unscaled."""
+
+    model_type, architecture = "mt5", "MT5ForConditionalGeneration"
+
+    def from_config_json(self, theirs: Mapping[str, Any]) -> dict[str, Any]:
+        own = {"feed_forward_proj": "gated-gelu", **theirs, "scale_decoder_outputs": False}
+        return super().from_config_json(own)
+
+
+#: T5 comes before mT5, so a fine-tuned mT5 is saved as the T5 that computes the same.
+FAMILIES: dict[str, Family] = {
+    family.model_type: family for family in (Bart(), MBart(), Pegasus(), T5(), MT5())
+}
 
 
 def family_of(config: TransformerConfig) -> Family | None:

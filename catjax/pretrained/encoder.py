@@ -13,16 +13,14 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-import safetensors
 import tokenizers
 
 from catjax.errors import CatjaxError
-from catjax.io import paths
 from catjax.models import devices
 from catjax.models.build import build
 from catjax.models.interface import Model, Params
 from catjax.models.transformer.config import TransformerConfig
-from catjax.pretrained import hub, tensors
+from catjax.pretrained import hub, tensors, vocabularies
 from catjax.pretrained.architectures import FAMILIES
 from catjax.text.tokenizers.interface import pad
 from catjax.text.tokenizers.spec import VocabSpec
@@ -40,6 +38,7 @@ _AS_IN_BART = {
     r"output\.dense": "fc2",
     r"output\.LayerNorm": "final_layer_norm",
 }
+_DECODER_LAYER = re.compile(r"(?:model\.)?decoder\.(?:layers|block)")
 # Texts are padded to one of these lengths or to the model's limit, each of which is compiled once.
 _LENGTHS = (48, 72, 96, 144, 256, 512)
 _ROWS, _ROWS_ON_ACCELERATORS = 4, 64
@@ -64,11 +63,12 @@ class Encoder:
         files = hub.Files(model)
         theirs = hub.read_json(files.config)
         self._kind = kind = str(theirs.get("model_type"))
-        if kind not in ("roberta", *FAMILIES):
+        if kind not in ("roberta", "bart", "t5"):
             raise CatjaxError(f"{model} is a {kind} model, and not a RoBERTa, a BART or a T5")
-        self._tokenizer = _tokenizer(files)
+        self._tokenizer = tokenizers.Tokenizer.from_str(vocabularies.definition(files, kind))
+        self._tokenizer.no_padding()
         family = FAMILIES.get(kind, FAMILIES["bart"])
-        try:
+        with files.format_errors():
             ours = _roberta_config(theirs) if kind == "roberta" else family.from_config_json(theirs)
             config = TransformerConfig(**ours, dtype="float32")
             if not 1 <= layers <= config.encoder_layers:
@@ -78,12 +78,6 @@ class Encoder:
             vocab = VocabSpec(len(params["embed"]["embedding"]))
             if self._tokenizer.get_vocab_size() > vocab.size:
                 raise ValueError("its tokenizer has more tokens than it has embeddings")
-        except CatjaxError:
-            raise
-        except KeyError as error:
-            raise CatjaxError(f"cannot open {model}: it has no {error}") from None
-        except (ValueError, TypeError, safetensors.SafetensorError) as error:
-            raise CatjaxError(f"cannot open {model}: {error}") from None
         self._module, self._params = build(config, vocab), jax.device_put(params)
         #: The most tokens of a text that are read, the markers included.
         self.limit: int = config.learned_positions or theirs.get("n_positions", 512)
@@ -127,16 +121,6 @@ def _apply(module: Model, params: Params, ids_BxL: jax.Array, lengths_B: jax.Arr
         return module.apply({"params": params}, ids_BxL, lengths_B, False, method="run_encoder")
 
 
-def _tokenizer(files: hub.Files) -> tokenizers.Tokenizer:
-    file = files.need(hub.TOKENIZER, "Transformers' AutoTokenizer saves one")
-    try:
-        tokenizer = tokenizers.Tokenizer.from_buffer(file.read_bytes())
-    except Exception as error:  # The tokenizers library raises nothing narrower.
-        raise CatjaxError(f"{file} is damaged: {error}") from None
-    tokenizer.no_padding()
-    return tokenizer
-
-
 def _roberta_config(theirs: Mapping[str, Any]) -> dict[str, Any]:
     """Returns the model section for a RoBERTa's config.json."""
     sizes = {
@@ -154,14 +138,11 @@ def _roberta_config(theirs: Mapping[str, Any]) -> dict[str, Any]:
 def _tensors(files: hub.Files, kind: str) -> dict[str, np.ndarray]:
     """Reads all but the decoder's layers, by the names that a BART or T5 that generates has."""
     found = {}
-    for file in files.weights():
-        with paths.local_copy(file) as local, safetensors.safe_open(local, "numpy") as opened:
-            for stored in opened.offset_keys():
-                name = re.sub(r"^(?:model|roberta)\.", "", stored)
-                for pattern, new in _AS_IN_BART.items() if kind == "roberta" else ():
-                    name = re.sub(pattern, new, name)
-                if not name.startswith(("decoder.layers", "decoder.block")):
-                    found["model." * (kind != "t5") + name] = opened.get_tensor(stored)
+    for stored, x in files.tensors(lambda name: not _DECODER_LAYER.match(name)).items():
+        name = re.sub(r"^(?:model|roberta)\.", "", stored)
+        for pattern, new in _AS_IN_BART.items() if kind == "roberta" else ():
+            name = re.sub(pattern, new, name)
+        found["model." * (kind != "t5") + name] = x
     if kind == "roberta":  # Each token of a lone text also gets the first segment's embedding.
         positions = "model.encoder.embed_positions.weight"
         segment_D = found["model.embeddings.token_type_embeddings.weight"][0]

@@ -4,8 +4,12 @@ import contextlib
 import http
 import json
 import re
-from collections.abc import Iterator
+import shlex
+from collections.abc import Callable, Iterator
 from typing import Any
+
+import numpy as np
+import safetensors
 
 from catjax.errors import CatjaxError
 from catjax.io import manifests, paths
@@ -16,6 +20,13 @@ GENERATION = "generation_config.json"
 WEIGHTS = "model.safetensors"
 #: Names the files of a model whose weights come in shards.
 INDEX = "model.safetensors.index.json"
+# The hub's own service converts pickled weights, and offers them in a pull request of this author.
+_CONVERTER = "SFconvertbot"
+_CONVERT = (
+    "import sys, transformers as t; "
+    "[each.from_pretrained(sys.argv[1]).save_pretrained(sys.argv[2]) "
+    "for each in (t.AutoModelForSeq2SeqLM, t.AutoTokenizer)]"
+)
 
 
 def is_name(model: str) -> bool:
@@ -45,13 +56,13 @@ class Files:
             self.config = config
         elif self.find(manifests.MANIFEST):
             raise CatjaxError(
-                f"{model} holds a folder that catjax wrote, and a hub name must be a BART or T5 in "
+                f"{model} holds a folder that catjax wrote, and a hub name must be a model in "
                 f"Transformers' format. Run `hf download {model} --local-dir DIR`, and name DIR"
             )
         else:
             raise self._not_provided(self._offline or f"it has no {CONFIG} under that name")
 
-    def find(self, name: str) -> paths.Path | None:
+    def find(self, name: str, revision: str | None = None) -> paths.Path | None:
         """Returns the file, downloaded if need be, or None if the model has none of that name."""
         if not self._on_hub:
             file = paths.path(self._model) / name
@@ -61,32 +72,95 @@ class Files:
 
         with self._hub_errors():
             if self._offline:
-                found = huggingface_hub.try_to_load_from_cache(self._model, name)
+                found = huggingface_hub.try_to_load_from_cache(self._model, name, revision=revision)
                 return paths.path(found) if isinstance(found, str) else None
             try:
-                return paths.path(huggingface_hub.hf_hub_download(self._model, name))
+                return paths.path(
+                    huggingface_hub.hf_hub_download(self._model, name, revision=revision)
+                )
             except huggingface_hub.errors.EntryNotFoundError as error:
                 # A mirror's bare 404 comes as the cause of an error about the cache.
                 if not (_is_404(error) or _is_404(error.__cause__)):
                     raise
         return None
 
-    def need(self, name: str, remedy: str) -> paths.Path:
-        """Returns the file as `find` does, or raises an error that ends with `remedy`."""
-        if file := self.find(name):
-            return file
-        raise self._lacks(name, remedy)
+    def tensors(self, wanted: Callable[[str], bool] = bool) -> dict[str, np.ndarray]:
+        """Reads the tensors whose names are `wanted`, from one safetensors file or its shards."""
+        found: dict[str, np.ndarray] = {}
+        for file in self._weights():
+            with paths.local_copy(file) as local, safetensors.safe_open(local, "numpy") as opened:
+                found |= {
+                    name: opened.get_tensor(name) for name in opened.offset_keys() if wanted(name)
+                }
+        return found
 
-    def weights(self) -> list[paths.Path]:
-        """Returns the one safetensors file, or all its shards."""
-        if whole := self.find(WEIGHTS):
-            return [whole]
-        if index := self.find(INDEX):
-            return [self.need(name, f"{INDEX} lists it") for name in _shard_names(index)]
+    @contextlib.contextmanager
+    def format_errors(self) -> Iterator[None]:
+        """Turns the error from a missing key or a bad value in the files into a `CatjaxError`."""
+        try:
+            yield
+        except CatjaxError:
+            raise
+        except KeyError as error:
+            raise CatjaxError(f"cannot open {self._model}: it has no {error}") from None
+        except (ValueError, TypeError, safetensors.SafetensorError) as error:
+            raise CatjaxError(f"cannot open {self._model}: {error}") from None
+
+    def lacks(self, name: str, remedy: str) -> CatjaxError:
+        """Returns the error for a file that `find` did not find."""
+        if self._offline:
+            return self._not_provided(f"{name} is not downloaded yet; {self._offline}")
+        return CatjaxError(f"{self._model} has no {name}; {remedy}")
+
+    def _weights(self) -> list[paths.Path]:
         # Shards can be opened without their index, which catjax 0.1.0 did not download.
-        if shards := sorted(self.config.parent.glob("model*.safetensors")):
-            return shards
-        raise self._lacks(WEIGHTS, "catjax opens no pickled weights")
+        found = self._weights_at(None) or sorted(self.config.parent.glob("model*.safetensors"))
+        if not found and (revision := self._conversion()):
+            found = self._weights_at(revision)
+        if found:
+            return found
+        command = shlex.join(["python", "-c", _CONVERT, self._model, "converted"])
+        raise self.lacks(
+            WEIGHTS,
+            "catjax opens no pickled weights. If you trust its pytorch_model.bin, install "
+            f"Transformers and PyTorch, run this, and name the folder `converted`: {command}",
+        )
+
+    def _weights_at(self, revision: str | None) -> list[paths.Path]:
+        if whole := self.find(WEIGHTS, revision):
+            return [whole]
+        shards = []
+        for name in _shard_names(index) if (index := self.find(INDEX, revision)) else ():
+            if not (shard := self.find(name, revision)):
+                raise self.lacks(name, f"{INDEX} lists it")
+            shards.append(shard)
+        return shards
+
+    def _conversion(self) -> str | None:
+        """Returns the revision in which the hub has converted the model's present weights."""
+        if not self._on_hub:
+            return None
+        if self._offline:  # Only a conversion is ever downloaded from a pull request.
+            known = self.config.parents[2].glob("refs/refs/pr/*")
+            return next(
+                (f"refs/pr/{n}" for n in sorted((int(x.name) for x in known), reverse=True)), None
+            )
+
+        import huggingface_hub.errors
+
+        api = huggingface_hub.HfApi()
+        with self._hub_errors(), contextlib.suppress(huggingface_hub.errors.HfHubHTTPError):
+            # A mirror may have no pull requests, and answer with an error.
+            for offer in api.get_repo_discussions(
+                self._model,
+                author=_CONVERTER,
+                discussion_type="pull_request",
+                discussion_status="open",
+            ):
+                commits = api.list_repo_commits(self._model, revision=offer.git_reference)
+                if self.config.parent.name in (commit.commit_id for commit in commits):
+                    return offer.git_reference
+        return None
 
     def _why_offline(self) -> str | None:
         """Tries the hub once, and returns why only the cache should be read, or None.
@@ -120,11 +194,6 @@ class Files:
             f"{self._model} does not exist as a folder, and the model hub did not provide it: "
             f"{why.rstrip('.')}. Check the name, the network and HF_ENDPOINT"
         )
-
-    def _lacks(self, name: str, remedy: str) -> CatjaxError:
-        if self._offline:
-            return self._not_provided(f"{name} is not downloaded yet; {self._offline}")
-        return CatjaxError(f"{self._model} has no {name}; {remedy}")
 
 
 def read_json(file: paths.Path) -> dict[str, Any]:

@@ -1,21 +1,19 @@
-"""Opens a BART or T5 model that Transformers saved."""
+"""Opens a model that Transformers saved."""
 
-import contextlib
 import dataclasses
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import safetensors
+import tokenizers
 
 from catjax.config import STYLES
 from catjax.errors import CatjaxError
-from catjax.io import paths
 from catjax.models.families import parse_config
 from catjax.models.trained import TrainedModel
 from catjax.models.transformer.config import TransformerConfig
-from catjax.pretrained import classifier, hub, tensors
+from catjax.pretrained import classifier, hub, tensors, vocabularies
 from catjax.pretrained.architectures import FAMILIES
 from catjax.text.tfidf import KeywordPicker
 from catjax.text.tokenizers.pretrained import STYLE_TOKENS, Layout, PretrainedTokenizer
@@ -28,6 +26,7 @@ STOPPING = {True: "early", False: "heuristic", "never": "exact"}
 # The default β for automatic keywords is the paper's. A user's keywords need far more before a
 # pretrained model writes them; that value was chosen on validation articles.
 _KEYWORD_REWARDS = {"beta": 1.0, "given_beta": 24.0}
+_OLD_T5 = "T5WithLMHeadModel"  # What early versions of Transformers called T5.
 # Generation settings that catjax's search lacks, with the values that switch them off.
 _NOT_APPLIED = {
     "do_sample": False,
@@ -40,7 +39,7 @@ _NOT_APPLIED = {
 
 
 class Pretrained:
-    """A BART or T5 model in a folder or on the hub.
+    """A pretrained model in a folder or on the hub.
 
     The weights are fetched only by `load`, so an unsupported model is refused without them. With
     `or_classifier`, a BART that classifies pairs of texts is accepted too.
@@ -52,16 +51,18 @@ class Pretrained:
         kind = str(self._config.get("model_type"))
         (architecture, *_) = self._config.get("architectures") or [None]
         self.is_classifier = or_classifier and architecture == classifier.ARCHITECTURE
-        generates = kind in FAMILIES and architecture in (None, FAMILIES[kind].architecture)
-        if not (generates or (self.is_classifier and kind in FAMILIES)):
-            supported = " and ".join(family.architecture for family in FAMILIES.values())
+        if not (family := FAMILIES.get(kind)) or not (
+            self.is_classifier
+            or architecture in (None, family.architecture, family.bare_architecture, _OLD_T5)
+        ):
+            supported = ", ".join(each.architecture for each in FAMILIES.values())
             raise CatjaxError(
                 f"{model} has the architecture {architecture or kind}; catjax runs {supported}"
             )
-        self._family = FAMILIES[kind]
+        self._family, self._is_bare = family, architecture == family.bare_architecture
         generation = self._files.find(hub.GENERATION)
         general = hub.read_json(generation) if generation else {}
-        self._tokenizer = self._files.need(hub.TOKENIZER, "Transformers' AutoTokenizer saves one")
+        self._tokenizer = vocabularies.definition(self._files, kind)
         self._task = (self._config.get("task_specific_params") or {}).get("summarization", {})
         self._settings = {
             key: value
@@ -75,35 +76,39 @@ class Pretrained:
         settings, prefix = self._settings, self._task.get("prefix") or ""
         for token in STYLE_TOKENS.values():
             prefix = prefix.removesuffix(token)
-        with self._format_errors():
+        with self._files.format_errors():
+            # mBART starts a summary with a token for the language, which also ends its articles.
+            start = settings.get("decoder_start_token_id")
+            if start is None and self._family.model_type == "mbart":
+                start = tokenizers.Tokenizer.from_str(self._tokenizer).encode("").ids[-1]
+            # Distilled BARTs still have the older name for a forced first token.
+            forces_start = settings.get("force_bos_token_to_be_generated") or None
             layout = Layout(
                 size=int(settings["vocab_size"]),
-                bos_id=int(settings["decoder_start_token_id"]),
+                bos_id=int(settings["decoder_start_token_id"] if start is None else start),
                 eos_id=np.asarray(settings["eos_token_id"]).item(),
                 pad_id=int(settings["pad_token_id"]),
                 task_prefix=prefix,
-                first_id=settings.get("forced_bos_token_id"),
+                first_id=settings.get(
+                    "forced_bos_token_id", forces_start and settings["bos_token_id"]
+                ),
                 forces_end="forced_eos_token_id" in settings,
             )
-        try:
-            return PretrainedTokenizer.of(self._tokenizer.read_bytes().decode(), layout)
-        except Exception as error:  # The tokenizers library raises nothing narrower.
-            raise CatjaxError(f"{self._tokenizer} is damaged: {error}") from None
+            return PretrainedTokenizer.of(self._tokenizer, layout)
 
     def load(self) -> TrainedModel:
         """Reads the weights, and returns the model with its generation settings as the defaults."""
         tokenizer, family = self.tokenizer(), self._family
-        with self._format_errors():
+        with self._files.format_errors():
             model = family.from_config_json(self._config)
             sections = {
                 "data": {
-                    "max_article_tokens": model.get("learned_positions")
-                    or self._config.get("n_positions", 512),
+                    "max_article_tokens": family.article_limit(self._config),
                     "max_summary_tokens": 2,
                 },
                 "decode": _decode_section(self._settings, tokenizer),
             }
-            found = self._tensors()
+            found = tensors.with_prefix(family, self._files.tensors())
             sections["model"] = model | tensors.settings(family, found)
             config = parse_config(sections, self._model)
             assert isinstance(config.model, TransformerConfig)
@@ -112,6 +117,10 @@ class Pretrained:
             key for key, off in _NOT_APPLIED.items() if self._settings.get(key, off) != off
         ]:
             log.warning("%s: the search does not apply %s", self._model, ", ".join(ignored))
+        if self._is_bare:
+            log.warning(
+                "%s is a bare model, which may only repeat its input until fine-tuned", self._model
+            )
         vocabulary = Vocabulary(tokenizer, KeywordPicker.from_ranks(tokenizer))
         trained = TrainedModel(
             config, vocabulary, STYLES if tokenizer.has_styles else ["bullets"], 0, params
@@ -121,29 +130,10 @@ class Pretrained:
 
     def head(self) -> tuple[classifier.Head, list[str]]:
         """Reads a classifier's head, and returns it with the names of its classes in lower case."""
-        with self._format_errors():
-            head, names = classifier.Head.of(self._tensors("classif")), self._config["id2label"]
+        with self._files.format_errors():
+            head = classifier.Head.of(self._files.tensors(lambda name: name.startswith("classif")))
+            names = self._config["id2label"]
             return head, [str(names[str(i)]).lower() for i in range(len(head.output_C))]
-
-    def _tensors(self, prefix: str = "") -> dict[str, np.ndarray]:
-        found: dict[str, np.ndarray] = {}
-        for file in self._files.weights():
-            with paths.local_copy(file) as local, safetensors.safe_open(local, "numpy") as opened:
-                names = (name for name in opened.offset_keys() if name.startswith(prefix))
-                found |= {name: opened.get_tensor(name) for name in names}
-        return found
-
-    @contextlib.contextmanager
-    def _format_errors(self) -> Iterator[None]:
-        """Turns the error from a missing key or a bad value in the files into a `CatjaxError`."""
-        try:
-            yield
-        except CatjaxError:
-            raise
-        except KeyError as error:
-            raise CatjaxError(f"{self._model}: {hub.CONFIG} has no {error}") from None
-        except (ValueError, TypeError, safetensors.SafetensorError) as error:
-            raise CatjaxError(f"cannot open {self._model}: {error}") from None
 
 
 def _decode_section(settings: Mapping[str, Any], tokenizer: PretrainedTokenizer) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Writes a fine-tuned BART or T5 as a folder that Transformers loads."""
+"""Writes a fine-tuned pretrained model as a folder that Transformers loads."""
 
 import json
 from typing import Any
@@ -19,7 +19,7 @@ def save(model: TrainedModel, out: paths.Path) -> None:
     """Writes the weights, config, tokenizer and generation settings to the new folder `out`.
 
     The style is stored in the task's prefix, and is "bullets" if the model was trained on that.
-    Raises `CatjaxError` for a model that is not a BART or T5.
+    Raises `CatjaxError` for a model that did not start as a pretrained one.
     """
     config, tokenizer = model.config, model.vocabulary.tokenizer
     network = config.model
@@ -28,7 +28,9 @@ def save(model: TrainedModel, out: paths.Path) -> None:
         and isinstance(network, TransformerConfig)
         and (family := family_of(network))
     ):
-        raise CatjaxError("only a model that started from BART or T5 has Transformers' format")
+        raise CatjaxError(
+            "only a model that started from BART, T5 or their kin has Transformers' format"
+        )
     layout, style = tokenizer.layout, "bullets" if "bullets" in model.styles else model.styles[0]
     decode, forced = config.decode.resolve(style), layout.first_id is not None
     ids = {

@@ -18,6 +18,12 @@ _UNUSED_POSITIONS = 2  # BART's table of positions starts with two rows that it 
 _NOISE = 0.3  # A token that starts near another is this many standard deviations away from it.
 
 
+def with_prefix(family: Family, tensors: Tensors) -> Tensors:
+    """Gives the tensors of a model without a head the names that they have with one."""
+    bare = ("shared.", "encoder.", "decoder.")
+    return {family.prefix * name.startswith(bare) + name: x for name, x in tensors.items()}
+
+
 def embedding(family: Family, tensors: Tensors) -> np.ndarray:
     """Returns the embedding table. Raises ValueError if there is none, or if its copies differ."""
     tables = [tensors[name] for name in family.embeddings if name in tensors]

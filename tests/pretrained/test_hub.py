@@ -31,6 +31,8 @@ class Mirror(http.server.HTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.folder, self.explains, self.commit = folder, False, "a" * 40
         self.statuses, self.downloads = {}, []
+        #: The folder of pull request 3, and the commit that it was made from.
+        self.converted, self.converted_from = None, self.commit
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def stop(self):
@@ -41,14 +43,20 @@ class Mirror(http.server.HTTPServer):
 class Handler(http.server.BaseHTTPRequestHandler):
     def do_HEAD(self):
         mirror = self.server
-        repository, _, name = self.path.partition("/resolve/main/")
-        file, known = mirror.folder / name, repository == f"/{NAME}"
+        if mirror.converted and self.path.startswith("/api/"):
+            self.answer_about_pull_requests()
+            return
+        repository, _, rest = self.path.partition("/resolve/")
+        revision, _, name = rest.partition("/")
+        is_pull = revision == "refs%2Fpr%2F3"
+        file = (mirror.converted if is_pull else mirror.folder) / name
+        known = repository == f"/{NAME}"
         status = mirror.statuses.get(name, 200 if known and file.is_file() else 404)
         content = file.read_bytes() if status == 200 else b""
         self.send_response(status)
         self.send_header("Content-Length", str(len(content)))
         if status == 200 or mirror.explains:
-            self.send_header("X-Repo-Commit", mirror.commit)
+            self.send_header("X-Repo-Commit", "c" * 40 if is_pull else mirror.commit)
             self.send_header("ETag", hashlib.sha256(content).hexdigest())
         if status == 404 and mirror.explains:
             self.send_header("X-Error-Code", "EntryNotFound" if known else "RepoNotFound")
@@ -58,6 +66,20 @@ class Handler(http.server.BaseHTTPRequestHandler):
             self.wfile.write(content)
 
     do_GET = do_HEAD
+
+    def answer_about_pull_requests(self):
+        date = "2024-01-01T00:00:00.000Z"
+        if "/commits/" in self.path:
+            about = {"authors": [], "date": date, "title": "", "message": ""}
+            answer = [about | {"id": id_} for id_ in ("c" * 40, self.server.converted_from)]
+        else:
+            assert "author=SFconvertbot" in self.path
+            pull = {"num": 3, "isPullRequest": True, "status": "open", "createdAt": date}
+            pull |= {"title": "", "repo": {"name": NAME, "type": "model"}}
+            answer = {"discussions": [pull], "count": 1, "start": 0}
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps(answer).encode())
 
     def log_message(self, *args):
         pass
@@ -128,6 +150,20 @@ def test_shards_that_were_downloaded_without_their_index_open(mirror, tmp_path):
     expected = open_model(NAME)
     mirror.stop()
     next(tmp_path.glob(f"cache/*/snapshots/*/{INDEX}")).unlink()
+    assert_same(open_model(NAME), expected)
+
+
+def test_the_hubs_conversion_is_taken_only_if_it_is_of_the_present_revision(mirror, tmp_path):
+    expected = open_model(str(mirror.folder))
+    mirror.converted = shutil.copytree(mirror.folder, tmp_path / "pull")
+    (mirror.folder / "model.safetensors").rename(mirror.folder / "pytorch_model.bin")
+    mirror.converted_from = "0" * 40
+    with pytest.raises(CatjaxError, match=f"no pickled weights.* {NAME} converted"):
+        open_model(NAME)
+    mirror.converted_from = mirror.commit
+    assert_same(open_model(NAME), expected)
+    assert "pytorch_model.bin" not in mirror.downloads
+    mirror.stop()
     assert_same(open_model(NAME), expected)
 
 

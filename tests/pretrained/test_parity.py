@@ -1,19 +1,25 @@
-"""BART and T5 against Transformers, on tiny random models. `make peers` installs what it needs."""
+"""Each family against Transformers, on tiny random models. `make peers` installs what it needs."""
 
 import json
 import re
+import shlex
 import shutil
+import sys
 
 import jax
 import numpy as np
 import pytest
+import sentencepiece
 import tokenizers
 from tokenizers import decoders, models, pre_tokenizers, processors, trainers
 
 import catjax
 from catjax.decoding.exported import open_model
 from catjax.decoding.request import Request
+from catjax.io import paths
 from catjax.models.build import build
+from catjax.pretrained import saving
+from catjax.pretrained.loading import Pretrained
 from catjax.text.tokenizers.interface import pad
 
 torch = pytest.importorskip("torch")
@@ -22,6 +28,8 @@ transformers = pytest.importorskip("transformers")
 pytestmark = pytest.mark.usefixtures("one_device")
 
 KINDS = ["bart", "t5", "flan"]
+MORE_KINDS = ["pegasus", "mbart", "mt5"]
+BARTS = {"bart": "Bart", "mbart": "MBart", "pegasus": "Pegasus"}
 SEARCH = {"num_beams": 3, "min_length": 6, "max_length": 22, "no_repeat_ngram_size": 2}
 T5 = {"d_model": 24, "d_ff": 32, "num_layers": 2, "num_heads": 2, "decoder_start_token_id": 0}
 T5 |= {
@@ -51,6 +59,11 @@ def train_tokenizer(kind, texts):
             "$A </s>", special_tokens=[("</s>", 1)]
         )
         options = {"special_tokens": ["<pad>", "</s>", "<unk>"], "initial_alphabet": [":"]}
+    if kind == "mbart":
+        options["special_tokens"] = ["<s>", "<pad>", "</s>", "<unk>", "en_XX"]
+        tokenizer.post_processor = processors.TemplateProcessing(
+            "$A </s> en_XX", special_tokens=[("</s>", 2), ("en_XX", 4)]
+        )
     tokenizer.train_from_iterator(
         texts, trainers.BpeTrainer(vocab_size=450, show_progress=False, **options)
     )
@@ -59,15 +72,24 @@ def train_tokenizer(kind, texts):
 
 def random_model(kind):
     torch.manual_seed(0)
-    if kind == "bart":
+    if kind in BARTS:
         sizes = {"layers": 2, "attention_heads": 2, "ffn_dim": 32}
         sizes = {f"{side}_{k}": n for side in ("encoder", "decoder") for k, n in sizes.items()}
-        config = transformers.BartConfig(
+        if kind != "bart":
+            sizes |= {"scale_embedding": True, "activation_function": "relu", "decoder_layers": 1}
+        config = getattr(transformers, f"{BARTS[kind]}Config")(
             vocab_size=450, d_model=24, max_position_embeddings=64, **sizes
         )
-        model = transformers.BartForConditionalGeneration(config)
-        model.generation_config.forced_bos_token_id = 0
-        model.final_logits_bias.normal_()[0, 2] = 4
+        model = getattr(transformers, f"{BARTS[kind]}ForConditionalGeneration")(config)
+        if kind == "bart":
+            model.generation_config.forced_bos_token_id = 0
+        if kind == "mbart":
+            model.generation_config.decoder_start_token_id = 4
+        model.final_logits_bias.normal_()[0, config.eos_token_id] = 4
+    elif kind == "mt5":
+        config = transformers.MT5Config(vocab_size=450, d_kv=8, num_decoder_layers=1, **T5)
+        model = transformers.MT5ForConditionalGeneration(config)
+        model.lm_head.weight = torch.nn.Parameter(0.3 * torch.randn(450, 24))
     else:
         flan = {
             "feed_forward_proj": "gated-gelu",
@@ -83,8 +105,9 @@ def random_model(kind):
             model.lm_head.weight = torch.nn.Parameter(0.3 * torch.randn(450, 24))
     with torch.no_grad():
         for parameter in model.parameters():
-            parameter += 0.3 * torch.randn_like(parameter)
-        if kind != "bart":
+            if parameter.requires_grad:  # PEGASUS's sinusoids do not.
+                parameter += 0.3 * torch.randn_like(parameter)
+        if kind not in BARTS:
             model.lm_head.weight[1] *= 2  # So that some summaries end by themselves.
     model.generation_config.update(**SEARCH, length_penalty=2.0, early_stopping=True)
     return model.eval()
@@ -126,9 +149,10 @@ class Peer:
         return -self.model(self.ids(article), labels=labels).loss.item() * labels.shape[1]
 
 
+@pytest.mark.parametrize("folder", KINDS + MORE_KINDS, indirect=True)
 def test_logits_match(folder):
     trained, rng = open_model(str(folder)), np.random.default_rng(0)
-    assert trained.config.model.tied_output == ("flan" not in folder.name)
+    assert trained.config.model.tied_output == (not folder.name.startswith(("flan", "mt5")))
     article, lengths = pad([rng.integers(450, size=n) for n in (50, 9)], 50)
     summary = rng.integers(4, 450, size=(2, 40))
     module = build(trained.config.model, trained.vocabulary.spec)
@@ -139,8 +163,12 @@ def test_logits_match(folder):
         )
     )(trained.params)
     mask = torch.tensor(np.arange(50) < lengths[:, None])
-    theirs = Peer(folder).model(torch.tensor(article).long(), mask, labels=torch.tensor(summary))
-    np.testing.assert_allclose(ours, theirs.logits.detach(), atol=1e-3)
+    inputs = torch.tensor(np.c_[[trained.vocabulary.spec.bos_id] * 2, summary[:, :-1]])
+    saving.save(trained, paths.path(again := folder.with_name(f"again-{folder.name}")))
+    for each in (folder, again):
+        theirs = Peer(each).model(torch.tensor(article).long(), mask, decoder_input_ids=inputs)
+        np.testing.assert_allclose(ours, theirs.logits.detach(), atol=1e-3)
+    assert open_model(str(again)).config == trained.config
 
 
 HEURISTIC = (
@@ -151,7 +179,11 @@ HEURISTIC = (
 
 @pytest.mark.parametrize(
     ("folder", "ours", "theirs"),
-    [*((kind, {}, {}) for kind in KINDS), ("bart", *HEURISTIC), ("flan", *HEURISTIC)],
+    [
+        *((kind, {}, {}) for kind in [*KINDS, "pegasus", "mbart"]),
+        ("bart", *HEURISTIC),
+        ("flan", *HEURISTIC),
+    ],
     indirect=["folder"],
 )
 def test_the_search_gives_the_tokens_of_generate(
@@ -164,7 +196,8 @@ def test_the_search_gives_the_tokens_of_generate(
 
     monkeypatch.setattr(Request, "_text", as_list)
     peer, lengths = Peer(folder), set()
-    theirs = theirs | {"suppress_tokens": [peer.model.config.pad_token_id]}
+    never = {peer.model.config.pad_token_id, peer.model.generation_config.decoder_start_token_id}
+    theirs = theirs | {"suppress_tokens": list(never - {peer.model.config.eos_token_id})}
     theirs |= {"return_dict_in_generate": True, "output_scores": True}
     for article, found in zip(
         articles, model.decode(articles, beta=0, batch_size=4, **ours), strict=True
@@ -231,13 +264,73 @@ def test_fine_tuning_exports_to_both_formats(folder, cli, jsonl, corpus, article
     assert 0 < (end - start).abs().max() < 0.03  # Adam moves a weight by about the rate in a step.
 
 
+@pytest.mark.parametrize("folder", ["bart"], indirect=True)
+def test_a_bare_distilled_and_pickled_model_opens_after_the_command_given(
+    folder, tmp_path, monkeypatch
+):
+    config = transformers.AutoConfig.from_pretrained(folder, decoder_layers=1)
+    bare, old = transformers.BartModel(config).half(), tmp_path / "old model"
+    bare.save_pretrained(old, max_shard_size="20KB")
+    Peer(folder).tokenizer.model.save(str(old))
+    expected = open_model(str(old))
+    np.testing.assert_array_equal(
+        expected.params["decoder_0"]["mlp"]["up"]["kernel"].T,
+        bare.decoder.layers[0].fc1.weight.data,
+    )
+
+    for file in old.glob("model*"):
+        file.unlink()
+    torch.save(bare.state_dict(), old / "pytorch_model.bin")
+    with pytest.raises(catjax.CatjaxError, match="no pickled weights") as error:
+        catjax.load(old)
+    _, _, code, *argv = shlex.split(str(error.value).partition("`converted`: ")[2])
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["-c", *argv])
+    exec(code, {})
+    converted = open_model("converted").params
+    assert not converted.pop("output_bias").any()
+    jax.tree.map(np.testing.assert_array_equal, converted, expected.params)
+
+
+@pytest.mark.parametrize("folder", ["bart", "t5", "pegasus"], indirect=True)
+def test_older_tokenizer_files_give_the_ids_of_their_own_library(folder, tmp_path, corpus):
+    old, text = shutil.copytree(folder, tmp_path / "old"), "The ﬁrst  mayor, Zoë Ng, led 25."
+    (old / "tokenizer.json").unlink()
+    if folder.name.startswith("bart"):
+        Peer(folder).tokenizer.model.save(str(old))
+        theirs = transformers.AutoTokenizer.from_pretrained(old).encode
+    else:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=(record.article for record in corpus["train"][:300]),
+            model_prefix=old / "spiece",
+            vocab_size=200,
+            user_defined_symbols=["<n>"],
+            pad_id=0,
+            eos_id=1,
+            unk_id=2,
+            bos_id=-1,
+            minloglevel=2,
+        )
+        pieces = sentencepiece.SentencePieceProcessor(str(old / "spiece.model"))
+
+        def theirs(text):  # PEGASUS shifts its pieces past 103 reserved ids.
+            return [i + 103 * folder.name.startswith("pegasus") for i in pieces.encode(text)] + [1]
+
+    ours = Pretrained(str(old)).tokenizer()
+    assert [*ours.marker_ids, *ours.encode(text), ours.eos_id] == theirs(text)
+    assert ours.decode(ours.encode("The mayor led.")) == "The mayor led."
+    if folder.name.startswith("pegasus"):
+        assert ours.decode(theirs("led.<n>The mayor")) == "led.\nThe mayor"
+
+
+@pytest.mark.parametrize("folder", ["bart"], indirect=True)
 @pytest.mark.parametrize(
     ("file", "change", "message"),
     [
         (
             "config.json",
-            {"model_type": "pegasus", "architectures": ["PegasusModel"]},
-            "PegasusModel",
+            {"model_type": "led", "architectures": ["LEDModel"]},
+            "LEDModel",
         ),
         (
             "config.json",

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=str.lower,
         choices=("catjax", "transformers"),
         default="catjax",
-        help="transformers needs a run that started from BART or T5",
+        help="transformers needs a run that started from a pretrained model",
     )
     parser.add_argument(
         "overrides",

@@ -44,7 +44,7 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model",
         required=True,
-        help="a folder that `export` wrote, a BART or T5 by its folder or hub name, or lead-N",
+        help="a folder that `export` wrote, a pretrained model's folder or hub name, or lead-N",
     )
     parser.add_argument(
         "--precision",

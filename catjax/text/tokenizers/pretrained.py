@@ -56,12 +56,12 @@ class PretrainedTokenizer:
         ids = {style: model.token_to_id(token) for style, token in STYLE_TOKENS.items()}
         self._style_ids = {style: [i] for style, i in ids.items() if i is not None}
         self.has_styles = bool(self._style_ids)
-        around = model.encode("").ids  # BART has a token at either end, T5 at the end alone.
-        self._before = (
-            around[:-1] + model.encode(layout.task_prefix.strip(), None, False, False).ids
-        )
-        self._after = around[-1:]
-        self.marker_ids: Sequence[int] = around[:-1]
+        # BART has a token at either end of a text, T5 one after it, and mBART a second after it.
+        around = model.encode("").ids
+        end = around.index(layout.eos_id) if layout.eos_id in around else max(0, len(around) - 1)
+        self.marker_ids: Sequence[int] = around[:end]
+        prefix = model.encode(layout.task_prefix.strip(), add_special_tokens=False).ids
+        self._before, self._after = around[:end] + prefix, around[end:]
         spare = range(model.get_vocab_size(), layout.size)
         control = {layout.bos_id, layout.pad_id, *spare, *(i for (i,) in self._style_ids.values())}
         self.control_ids: Sequence[int] = sorted(control - {layout.eos_id})
@@ -115,7 +115,7 @@ class PretrainedTokenizer:
         return self._before + self._style_ids.get(style, []), self._after
 
     def encode(self, text: str) -> list[int]:
-        if not self.has_styles:  # BART and T5 learned to summarize from articles on one line.
+        if not self.has_styles:  # These models learned to summarize from articles on one line.
             text = text.replace("\n", " ")
         (encoding,) = self._model.encode_batch_fast([text], add_special_tokens=False)
         return [self.unknown_id if i in self._special else i for i in encoding.ids]
