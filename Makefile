@@ -76,5 +76,5 @@ news-tune: install
 
 # Needs uv.
 requirements:
-	uv pip compile pyproject.toml --extra beam --extra dev --extra judge --extra pages --universal \
+	uv pip compile pyproject.toml --extra beam --extra dev --extra judge --extra pages --extra serve --universal \
 	  --python-version 3.11 --no-header --no-annotate --quiet -o requirements.txt

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from catjax.jobs.summarize import summarize
     from catjax.jobs.sweep import sweep
     from catjax.jobs.train import train
+    from catjax.serving.server import serve
 
 __all__ = [
     "CatjaxError",
@@ -43,6 +44,7 @@ __all__ = [
     "load",
     "overlap",
     "prepare",
+    "serve",
     "stats",
     "summarize",
     "sweep",
@@ -57,8 +59,9 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'catjax' has no attribute '{name}'")
     from catjax.io.progress import root_logger_untouched
 
+    module = "catjax.serving.server" if name == "serve" else f"catjax.jobs.{name}"
     with root_logger_untouched():
-        return getattr(importlib.import_module(f"catjax.jobs.{name}"), name)
+        return getattr(importlib.import_module(module), name)
 
 
 def __dir__() -> list[str]:

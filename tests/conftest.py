@@ -1,10 +1,13 @@
 """Tests run on 8 CPU devices, reach no cloud service and leave nothing in the home folder."""
 
+import contextlib
 import gc
 import json
 import os
 import pathlib
 import signal
+import socket
+import threading
 import types
 
 os.environ.update(
@@ -99,3 +102,29 @@ def small_data(tmp_path_factory, corpus):
     argv = ["prepare", str(folder / "in.jsonl"), "data.shard_size=64", "--config", "quickstart"]
     assert main([*argv, "--out", str(folder / "data"), "--workers", "1"]) == 0
     return folder / "data"
+
+
+@pytest.fixture(scope="session")
+def serving():
+    """Serves a model from a thread, on loopback, for the length of a `with` block."""
+    import uvicorn
+
+    from catjax.serving.routes import make_app
+    from catjax.serving.service import Service
+
+    @contextlib.contextmanager
+    def serve(model, token=None, rows=2, queue=16, programs=8):
+        with (
+            Service(model, "overlap", rows, queue, programs) as service,
+            socket.create_server(("127.0.0.1", 0)) as listener,
+        ):
+            app = make_app(service, "tiny", token, "127.0.0.1")
+            server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
+            (thread := threading.Thread(target=server.run, args=([listener],))).start()
+            try:
+                yield listener.getsockname()[1]
+            finally:
+                server.should_exit = True
+                thread.join()
+
+    return serve

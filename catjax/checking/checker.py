@@ -63,6 +63,14 @@ class Checker:
         #: Tells one checker from another, so that a job resumes only with the one that began it.
         self.fingerprint = paths.sha256(f"{calibration}{judge and judge.fingerprint}".encode())
 
+    def with_threshold(self, threshold: float | None) -> "Checker":
+        """Returns a checker with the same model and this threshold, or for None this checker."""
+        if threshold is None:
+            return self
+        return Checker(
+            dataclasses.replace(self.calibration, threshold=_valid(threshold)), self.judge
+        )
+
     def check(self, pairs: Iterable[tuple[str, str]]) -> Iterator[Checked]:
         """Yields the verdicts for each pair of an article and a summary, in order."""
         for summary in self._claims(pairs):
@@ -128,8 +136,7 @@ def open_checker(checker: paths.PathLike | None = None, threshold: float | None 
             None is the default model.
         threshold: Replaces the checker's own.
     """
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise CatjaxError(f"--threshold must be from 0 to 1, not {threshold}")
+    _valid(threshold or 0)  # Before a model is downloaded.
     name, calibration = os.fspath(checker or DEFAULT), None
     if name.lower().endswith(".json"):
         calibration = Calibration.load(paths.path(name))
@@ -146,9 +153,13 @@ def open_checker(checker: paths.PathLike | None = None, threshold: float | None 
             )
     elif calibration.kind != kind:
         raise CatjaxError(f"{checker} is for a checker of the kind {calibration.kind}, not {kind}")
-    if threshold is not None:
-        calibration = dataclasses.replace(calibration, threshold=threshold)
-    return Checker(dataclasses.replace(calibration, checker=name), judge)
+    return Checker(dataclasses.replace(calibration, checker=name), judge).with_threshold(threshold)
+
+
+def _valid(threshold: float) -> float:
+    if not 0 <= threshold <= 1:
+        raise CatjaxError(f"--threshold must be from 0 to 1, not {threshold}")
+    return threshold
 
 
 def _open_judge(name: str) -> "Judge":

@@ -12,7 +12,7 @@ import catjax
 from catjax.cli import quickstart
 from catjax.cli.data import extract, overlap, prepare, stats
 from catjax.cli.model import doctor, export, finetune, follow, train
-from catjax.cli.summaries import calibrate, check, evaluate, judge, summarize, sweep
+from catjax.cli.summaries import calibrate, check, evaluate, judge, serve, summarize, sweep
 from catjax.errors import CatjaxError
 from catjax.io.progress import Notices
 
@@ -29,6 +29,7 @@ _COMMANDS = {
     "summarize": summarize,
     "check": check,
     "calibrate": calibrate,
+    "serve": serve,
     "evaluate": evaluate,
     "sweep": sweep,
     "judge": judge,

@@ -17,6 +17,7 @@ from catjax.decoding.request import Request
 from catjax.decoding.search import constraints, footprint, pool
 from catjax.decoding.search.lengths import RESERVED
 from catjax.decoding.search.plan import Plan, Query
+from catjax.decoding.search.sharing import SharedPool
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.decoding.summarizer import Summarizer, Summary
 from catjax.errors import CatjaxError
@@ -44,6 +45,7 @@ class NeuralSummarizer(Summarizer):
 
     #: Whether a summary has at most as many words as its article.
     capped = True
+    _shared: SharedPool | None = None
 
     def __init__(
         self,
@@ -71,6 +73,11 @@ class NeuralSummarizer(Summarizer):
             self._tokenizer, controls.ControlValues(own.summary_words, own.source, own.entity)
         )
         self._model.module.for_search(own)
+
+    def share_batches(self, rows: int, programs: int) -> SharedPool:
+        """From now on searches in a `SharedPool`, so that many threads may summarize at once."""
+        self._shared = SharedPool(self._replica, rows, programs)
+        return self._shared
 
     # The next six methods are what `catjax.editing.writer.Writer` asks for, and describes.
 
@@ -169,20 +176,21 @@ class NeuralSummarizer(Summarizer):
         """
         lengths = {n: pool.padded_length(len(r.ids), self._limit) for n, r in requests.items()}
         widths = (
-            max(lengths.values()),
+            self._limit if self._shared else max(lengths.values()),
             keywords.table_width(r.keywords for r in requests.values()),
             max(r.order.ban_width for r in requests.values()),
         )
         example = next(iter(requests.values())).query(*widths)
-        rows, replicas = self._batches(module, plan, batch_size, len(requests), example)
-        # Articles that are encoded together are padded alike, so they are sorted by length.
-        order = (
-            sorted(requests, key=lengths.__getitem__)
-            if pool.refill_size(rows, module) > 1
-            else requests
-        )
-        queue = pool.Queue((number, requests[number].query(*widths)) for number in order)
-        for number, found in pool.run(replicas, plan, rows, queue):
+        queue = pool.Queue((number, each.query(*widths)) for number, each in requests.items())
+        if self._shared:
+            results = self._shared.run(module, plan, queue)
+        else:
+            rows, replicas = self._batches(module, plan, batch_size, len(requests), example)
+            # Articles that are encoded together are padded alike, so they are sorted by length.
+            if pool.refill_size(rows, module) > 1:
+                queue = pool.Queue(sorted(queue, key=lambda item: lengths[item[0]]))
+            results = pool.run(replicas, plan, rows, queue)
+        for number, found in results:
             asked = requests[number].order
             if summary := requests[number].answer(found):
                 yield number, summary

@@ -13,6 +13,7 @@ from catjax.data.records import Record
 from catjax.decoding import parts
 from catjax.decoding.neural import NeuralSummarizer
 from catjax.decoding.request import Request
+from catjax.decoding.search.sharing import SharedPool
 from catjax.decoding.summarizer import Summary
 from catjax.errors import CatjaxError
 from catjax.models.interface import Model, Params
@@ -48,6 +49,9 @@ class Rewriter(NeuralSummarizer):
             module, params, vocabulary, dataclasses.replace(config, data=data), styles, quiet
         )
         self._abstractor.capped = False  # It is the whole summary that the article's length limits.
+
+    def share_batches(self, rows: int, programs: int) -> SharedPool:
+        return self._abstractor.share_batches(rows, programs)
 
     def _summarize_window(
         self, records: list[Record], settings: dict[Style, DecodeConfig]

@@ -141,7 +141,8 @@ class Summarizer(abc.ABC):
         if not keep_going:
             _raise_first_error(records)
         found = self.stream(records, **options)
-        summaries = list(progress.bar(found, "summarizing", len(records), unit=" articles"))
+        about = {"unit": " articles", "hidden": len(records) == 1}
+        summaries = list(progress.bar(found, "summarizing", len(records), **about))
         if not keep_going:
             _raise_first_error(summaries)
         elif errors := [summary.error for summary in summaries if summary.error]:

@@ -71,13 +71,13 @@ class Editor(Summarizer):
         if not isinstance(options.get("threshold"), int | float | None):
             raise CatjaxError(f"threshold must be a number, not {options['threshold']!r:.50}")
         if any(options.get(name) not in (None, False) for name in _OWN_OPTIONS):
-            self._checker(options)
+            self.checker(options)
 
     def _method(self, record: Record, options: dict[str, Any]) -> str:
         steps = ["drafts"] * self._drafts(record, options)
         if options.get("check"):  # The offsets of evidence depend on the white space as given.
             steps += ["check", record.original or ""]
-        return " ".join([*steps, self._checker(options).fingerprint]) if steps else ""
+        return " ".join([*steps, self.checker(options).fingerprint]) if steps else ""
 
     def stream(self, records: Iterable[Record], **options: Any) -> Iterator[Summary]:
         for summary in super().stream(records, **options):
@@ -90,9 +90,10 @@ class Editor(Summarizer):
     def _score(self, record: Record) -> float:
         return self.base._score(record)
 
-    def _checker(self, options: dict[str, Any]) -> "Checker":
+    def checker(self, options: dict[str, Any]) -> "Checker":
+        """Returns the checker that these options of `decode` ask for. It stays open."""
         name = options.get("checker") or (None if options.get("check") else "overlap")
-        return self._open_checker(name, options.get("threshold"))
+        return self._open_checker(name).with_threshold(options.get("threshold"))
 
     def _drafts(self, record: Record, options: dict[str, Any]) -> bool:
         """Returns whether the record's keywords are an order, and not left to the reward."""
@@ -156,7 +157,7 @@ class Editor(Summarizer):
         from catjax.editing.commission import Commission, write_drafts
         from catjax.editing.verdicts import CheckedSummary, Verdicts
 
-        search, writer, verdicts = _search(options), self._writer, Verdicts(self._checker(options))
+        search, writer, verdicts = _search(options), self._writer, Verdicts(self.checker(options))
         records = [record for record, summary in window if not summary.error]
         found = [summary for _, summary in window if not summary.error]
         if writer and options.get("check"):
@@ -185,7 +186,7 @@ def _search(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name not in _OWN_OPTIONS}
 
 
-def _open_checker(name: str | None, threshold: float | None) -> "Checker":
+def _open_checker(name: str | None) -> "Checker":
     from catjax.checking.checker import open_checker
 
-    return open_checker(name, threshold)
+    return open_checker(name)

@@ -93,6 +93,17 @@ class Names:
             if run:
                 yield run[0].start(), [word[0] for word in run]
 
+    def certain(self) -> Iterator[tuple[int, str]]:
+        """Yields the article's names with their offsets, but for words that only open sentences."""
+        text = self.article
+        found = [(start, " ".join(words)) for start, words in self.find(text)]
+        inner = {
+            name for start, name in found if not _OPENS.search(text[max(0, start - 4) : start])
+        }
+        for start, name in found:
+            if " " in name or self.given.get(name) or (name in inner and len(name) > 1):
+                yield start, name
+
     def _is_ordinary(self, word: str) -> bool:
         """Returns whether a word has its capital only because it opens a sentence."""
         if word in ("Will", "Mark", "Bill") or word.endswith(".") or word.lower() in _PARTICLES:

@@ -19,6 +19,8 @@ from catjax.decoding.search.plan import Plan, Query
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.models.interface import History, Memory, Model, Params, State
 
+NO_LIMIT = 2**30
+
 
 class Articles(NamedTuple):
     """The part of a batch that the loop only reads. Every array has B as its first axis."""
@@ -72,17 +74,19 @@ def beam_search(
     articles: Articles,
     state: SearchState,
     min_done: int,
+    max_steps: int = NO_LIMIT,
 ) -> SearchState:
     """Advances all rows until `min_done` of them are done, or one has too few free slots.
 
-    Rows that were done at the start count too. The arrays of `state` are donated, so the caller
-    must go on with the state that is returned.
+    Rows that were done at the start count too. It takes at most `max_steps` steps. The arrays of
+    `state` are donated, so the caller must go on with the state that is returned.
     """
     model = module.bind({"params": params})
 
-    def goes_on(state: SearchState) -> jax.Array:
-        free_B = jnp.sum(~state.visible_BxKxC.any(1), axis=-1)
-        return (state.beams.done.sum() < min_done) & (free_B.min() >= plan.beam)
+    def goes_on(counted: tuple[int, SearchState]) -> jax.Array:
+        steps, state = counted
+        has_slots = jnp.sum(~state.visible_BxKxC.any(1), axis=-1).min() >= plan.beam
+        return (state.beams.done.sum() < min_done) & has_slots & (steps < max_steps)
 
     def advance(query: Query, beams: Beams, *outputs: Any) -> tuple[jax.Array, Beams]:
         return BeamStep(query, properties, plan).advance(beams, *outputs)
@@ -99,7 +103,7 @@ def beam_search(
         return SearchState(beams, moved._replace(cache=new.cache), visible, history.positions_BxC)
 
     with module.matmul_precision():
-        return jax.lax.while_loop(goes_on, step, state)
+        return jax.lax.while_loop(goes_on, lambda x: (x[0] + 1, step(x[1])), (0, state))[1]
 
 
 def _assign_slots(position: jax.Array, visible_KxC: jax.Array, positions_C: jax.Array) -> History:

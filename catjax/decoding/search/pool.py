@@ -85,8 +85,8 @@ def run(
     """
     # An article that comes twice in succession, say with other keywords, is encoded only once.
     encoders = {replica: functools.lru_cache(1)(replica.encode) for replica in replicas}
-    batches = [_Batch(replica, encoders[replica], plan, rows, queue[0][1]) for replica in replicas]
-    running: dict[futures.Future[list[tuple[int, Finished]]], _Batch] = {}
+    batches = [Batch(replica, encoders[replica], plan, rows, queue[0][1]) for replica in replicas]
+    running: dict[futures.Future[list[tuple[int, Finished]]], Batch] = {}
     with futures.ThreadPoolExecutor(len(batches)) as threads:
         while True:
             for batch in batches:
@@ -99,7 +99,7 @@ def run(
                 yield from done.result()
 
 
-class _Batch:
+class Batch:
     """The rows that one replica searches together. An idle row is marked as done."""
 
     def __init__(
@@ -118,11 +118,21 @@ class _Batch:
         done = jax.device_put(np.ones(rows, bool), self._device)
         self._state = state._replace(beams=state.beams._replace(done=done))
 
-    def next_work(self, queue: Queue) -> Callable[[], list[tuple[int, Finished]]] | None:
+    def drop(self, number: int) -> None:
+        """Gives up the query with this number, and makes its row idle."""
+        (row,) = (row for row, own in self._numbers.items() if own == number)
+        del self._numbers[row]
+        beams = self._state.beams
+        self._state = self._state._replace(beams=beams._replace(done=beams.done.at[row].set(True)))
+
+    def next_work(
+        self, queue: Queue, max_steps: int = search.NO_LIMIT
+    ) -> Callable[[], list[tuple[int, Finished]]] | None:
         """Takes queries for the idle rows, and returns a call that runs the search.
 
         It returns None if no row has an article. The call returns the numbered results as soon as
         there is room for another refill or, if the queue is empty, once as many more rows are done.
+        After `max_steps` steps it returns in any case.
         """
         size, groups = self._refill_size, []
         free = [row for row in range(self._rows) if row not in self._numbers]
@@ -131,14 +141,14 @@ class _Batch:
             self._numbers |= {row: number for row, (number, _) in group.items()}
             groups.append({row: query for row, (_, query) in group.items()})
         min_done = size if queue else min(len(free) + size, self._rows)
-        return functools.partial(self._work, groups, min_done) if self._numbers else None
+        return functools.partial(self._work, groups, min_done, max_steps) if self._numbers else None
 
-    def _work(self, groups: list[dict[int, Query]], min_done: int) -> list[tuple[int, Finished]]:
+    def _work(self, groups: list[dict[int, Query]], *limits: int) -> list[tuple[int, Finished]]:
         for number, group in enumerate(groups):
             if number:  # Else the encoded articles of all the groups would be in memory at once.
                 jax.block_until_ready(self._state)
             self._admit(group)
-        state = search.beam_search(*self._search_args, self._articles, self._state, min_done)
+        state = search.beam_search(*self._search_args, self._articles, self._state, *limits)
         self._state = state
         # This is the one time that the host waits for the device.
         done_B, finished, slots_used = jax.device_get(

@@ -1,0 +1,31 @@
+"""Keep a model warm behind an HTTP API, with a page on which to order and check summaries."""
+
+import argparse
+
+import catjax
+from catjax.cli import options
+from catjax.cli.summaries import shared
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Adds the arguments of `catjax serve`."""
+    shared.add_model(parser)
+    parser.add_argument(
+        "--host",
+        metavar="ADDRESS",
+        help="any other than loopback needs a token in $CATJAX_TOKEN (default: 127.0.0.1)",
+    )
+    parser.add_argument("--port", type=options.port, help="default: 8000; 0 takes a free one")
+    options.add_checker(parser, threshold=False)
+    for flag, about in (
+        ("--batch-size", "articles in a batch; each device runs one, and a CPU two (default: 8)"),
+        ("--queue", "the most requests that are accepted at a time (default: 64)"),
+        ("--programs", "the most searches that are compiled (default: 32)"),
+    ):
+        parser.add_argument(flag, type=options.positive, metavar="N", help=about)
+
+
+def run(args: argparse.Namespace) -> None:
+    """Serves until it is stopped."""
+    shared.use_device(args.device)
+    catjax.serve(**options.given(args, "device"))

@@ -1,0 +1,1 @@
+"""The HTTP API that keeps a model warm, and its page."""

@@ -1,0 +1,146 @@
+"""The routes of the HTTP API, the statuses of its refusals, and who may call it."""
+
+import asyncio
+import json
+import pathlib
+import secrets
+import threading
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any
+
+import fastapi
+from fastapi import exceptions, responses, security, staticfiles
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from catjax import __version__
+from catjax.data.outputs import Row
+from catjax.errors import CatjaxError
+from catjax.serving import bodies
+from catjax.serving.service import Full, Service
+
+MAX_BODY = 1_000_000  # In bytes.
+_PAGE = pathlib.Path(__file__).with_name("page")
+_POLICY = {"Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'"}
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    status: {"model": bodies.Error, "description": about}
+    for status, about in {
+        401: "The server's token is missing or wrong.",
+        413: "The body is too large.",
+        422: "The body is not JSON, or an option is bad.",
+        503: "The queue is full. Try again.",
+    }.items()
+}
+_CLIENT_LEFT = 499
+
+
+def make_app(service: Service, model: str, token: str | None, host: str) -> fastapi.FastAPI:
+    """Returns the app. Without a `token`, it answers only to `host` and the names of loopback."""
+    app = FastAPIOffline(redoc_url=None, title="catjax", version=__version__)
+    app.add_middleware(_limit_body)
+    if not token:  # Or else a site could point its own name at this machine, and read the answers.
+        hosts = [host, "localhost", "127.0.0.1", "[::1]"]
+        app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts)
+    app.mount("/page", staticfiles.StaticFiles(directory=_PAGE))
+    _explain_errors(app)
+    bearer = fastapi.Depends(security.HTTPBearer(auto_error=False))
+
+    async def authorize(
+        given: Annotated[security.HTTPAuthorizationCredentials | None, bearer],
+    ) -> None:
+        if not (given and secrets.compare_digest(given.credentials.encode(), str(token).encode())):
+            message = "send the server's token as the header `Authorization: Bearer TOKEN`"
+            raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+
+    async def answer(request: fastapi.Request, work: Callable[[Any], Row], body: Any) -> Any:
+        """Waits for the work, and abandons it if the client leaves first."""
+        result = asyncio.wrap_future(service.submit(work, body, abandoned := threading.Event()))
+        left = asyncio.ensure_future(request.receive())  # After the body, only a hang-up can come.
+        try:
+            await asyncio.wait([result, left], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            abandoned.set()
+            left.cancel()
+        if result.done():
+            return _json(result.result())
+        result.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
+        return responses.Response(status_code=_CLIENT_LEFT)
+
+    api = fastapi.APIRouter(
+        dependencies=[fastapi.Depends(authorize)] if token else [], responses=_REFUSALS
+    )
+
+    @api.post("/summarize", response_model=bodies.Summarized)
+    async def summarize(body: bodies.Summarize, request: fastapi.Request) -> Any:
+        """Summarizes one article."""
+        return await answer(request, service.summarize, body)
+
+    @api.post("/check", response_model=bodies.Checked)
+    async def check(body: bodies.Check, request: fastapi.Request) -> Any:
+        """Gives each sentence of a summary its evidence, its support and a verdict."""
+        return await answer(request, service.check, body)
+
+    @api.post("/names", include_in_schema=False)  # It is only for the page.
+    async def names(body: bodies.Article, request: fastapi.Request) -> Any:
+        return await answer(request, service.names, body)
+
+    app.include_router(api)
+
+    @app.get("/health")
+    async def health() -> dict[str, str | int]:
+        """Says what is served, and how many requests and rows of the batches are at work."""
+        about = {"status": "ok", "version": __version__, "model": model, "checker": service.checker}
+        return {**about, "requests": service.accepted, "rows": service.busy_rows}
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> responses.Response:
+        return responses.FileResponse(_PAGE / "index.html", headers=_POLICY)
+
+    return app
+
+
+def _limit_body(app: ASGIApp) -> ASGIApp:
+    """Stops reading a body at `MAX_BODY`. Starlette's own limit would not say what it is."""
+
+    async def limited(scope: Scope, receive: Receive, send: Send) -> None:
+        size = 0
+
+        async def counted() -> Message:
+            nonlocal size
+            message = await receive()
+            if (size := size + len(message.get("body", b""))) > MAX_BODY:
+                raise HTTPException(413, f"the body may have at most {MAX_BODY:,} bytes")
+            return message
+
+        await app(scope, counted, send)
+
+    return limited
+
+
+def _explain_errors(app: fastapi.FastAPI) -> None:
+    """Makes each refusal a JSON object with its cause under `error`."""
+
+    @app.exception_handler(CatjaxError)
+    async def bad_option(_: fastapi.Request, error: CatjaxError) -> responses.Response:
+        return _json({"error": str(error)}, 422)
+
+    @app.exception_handler(exceptions.RequestValidationError)
+    async def bad_body(_: fastapi.Request, error: Any) -> responses.Response:
+        return _json({"error": bodies.explain(error.errors())}, 422)
+
+    @app.exception_handler(Full)
+    async def full(_: fastapi.Request, error: Full) -> responses.Response:
+        return _json({"error": "the server's queue is full; try again"}, 503, {"Retry-After": "1"})
+
+    @app.exception_handler(HTTPException)
+    async def other(_: fastapi.Request, error: HTTPException) -> responses.Response:
+        return _json({"error": error.detail}, error.status_code, error.headers)
+
+
+def _json(
+    row: Row, status: int = 200, headers: Mapping[str, str] | None = None
+) -> responses.Response:
+    # Escaped to ASCII, since a request may hold half a character, which UTF-8 cannot write.
+    return responses.Response(json.dumps(row), status, headers, "application/json")

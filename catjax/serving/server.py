@@ -1,0 +1,109 @@
+"""Opens a model, and serves it until it is told to stop."""
+
+import contextlib
+import ipaddress
+import logging
+import os
+import socket
+from collections.abc import Iterator
+from typing import Annotated
+
+import pydantic
+
+from catjax.editing.editor import Editor
+from catjax.errors import CatjaxError
+from catjax.io import paths
+from catjax.jobs.load import load
+from catjax.jobs.shared import Positive, job
+
+log = logging.getLogger(__name__)
+
+TOKEN_VARIABLE = "CATJAX_TOKEN"
+_SHORTEST_TOKEN = 16
+_SPARE_CONNECTIONS = 256  # Beside the accepted requests, this many may be idle or still sending.
+_WARM_UP = "The ferry sailed on Monday, and its captain said that the sea was calm."
+
+
+@job
+def serve(
+    model: paths.PathLike,
+    *,
+    host: str = "127.0.0.1",
+    port: Annotated[int, pydantic.Field(ge=0, le=65535)] = 8000,
+    token: str | None = None,
+    checker: paths.PathLike | None = None,
+    precision: str = "auto",
+    batch_size: Positive = 8,
+    queue: Positive = 64,
+    programs: Positive = 32,
+) -> None:
+    """Prints the server's address, and serves the HTTP API and its page until SIGTERM or Ctrl-C.
+
+    Args:
+        model: As for `load`, and so is `precision`.
+        host: The address to listen on. Any other than loopback needs a token.
+        port: 0 takes a free one.
+        token: What each request must send as a bearer token. The default is $CATJAX_TOKEN.
+        checker: As for `check`. A request may choose between this one and "overlap".
+        batch_size: The rows of a batch. Each device runs one, and a CPU two.
+        queue: The most requests that are accepted at a time. Others get the status 503.
+        programs: The most searches that it compiles. A request for another gets the status 422.
+    """
+    try:
+        import uvicorn
+
+        from catjax.serving import bodies, routes
+        from catjax.serving.service import Service
+    except ModuleNotFoundError as error:
+        raise CatjaxError(f'the server needs {error.name}: run pip install ".[serve]"') from None
+
+    token = token or os.environ.get(TOKEN_VARIABLE, "").strip() or None
+    with _bound(host, port, token) as listener:
+        opened, name = load(model, precision=precision), checker and os.fspath(checker)
+        assert isinstance(opened, Editor)
+        with Service(opened, name or None, batch_size, queue, programs) as service, _no_notices():
+            log.info("compiling the search")
+            service.summarize(bodies.Summarize(article=_WARM_UP))
+            app = routes.make_app(service, os.fspath(model), token, host)
+            limit = queue + _SPARE_CONNECTIONS
+            config = uvicorn.Config(app, log_level="warning", ws="none", limit_concurrency=limit)
+            listener.listen()
+            shown = f"[{host}]" if ":" in host else host
+            print(f"http://{shown}:{listener.getsockname()[1]}/", flush=True)
+            uvicorn.Server(config).run([listener])
+
+
+@contextlib.contextmanager
+def _bound(host: str, port: int, token: str | None) -> Iterator[socket.socket]:
+    """Takes the address before the model is opened, so that a wrong one costs no wait."""
+    try:
+        is_loopback = host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        raise CatjaxError(f"--host must be an IP address or localhost, not {host!r}") from None
+    if not (token or is_loopback):
+        raise CatjaxError(
+            f"--host {host} lets other machines in, so it needs a token. Set {TOKEN_VARIABLE} to a "
+            "long secret, such as the output of `openssl rand -hex 16`"
+        )
+    if token and (len(token) < _SHORTEST_TOKEN or not all("!" <= c <= "~" for c in token)):
+        raise CatjaxError(
+            f"{TOKEN_VARIABLE} needs at least {_SHORTEST_TOKEN} ASCII characters, and no space"
+        )
+    with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as listener:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        try:
+            listener.bind((host, port))
+        except OSError as error:
+            raise CatjaxError(f"--host {host} --port {port}: {error.strerror}") from None
+        yield listener
+
+
+@contextlib.contextmanager
+def _no_notices() -> Iterator[None]:
+    """Silences the notices about single summaries, since each answer has the same in its fields."""
+    with contextlib.ExitStack() as stack:
+        for logger in map(logging.getLogger, ("catjax.decoding", "catjax.editing")):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.ERROR)
+        yield

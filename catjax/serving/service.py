@@ -1,0 +1,110 @@
+"""Does the work of the server's requests, each in a thread, on one model and one checker."""
+
+import contextlib
+import dataclasses
+import itertools
+import threading
+from collections.abc import Callable
+from concurrent import futures
+from typing import Any
+
+from catjax.data.outputs import Row
+from catjax.data.records import check_text, with_line_breaks
+from catjax.editing.editor import Editor
+from catjax.editing.names import Names
+from catjax.errors import CatjaxError
+from catjax.serving import bodies
+
+_MOST_NAMES = 2000  # The page makes a button of each.
+
+
+class Full(Exception):
+    """The server has accepted as many requests as it may."""
+
+
+class Service(contextlib.AbstractContextManager["Service"]):
+    """Runs up to `queue` requests at once, whose searches share batches of `rows` rows.
+
+    `checker` is the name of the server's own checker, or None for the default one.
+    """
+
+    def __init__(self, model: Editor, checker: str | None, rows: int, queue: int, programs: int):
+        self._model, self._own, self._queue = model, checker, queue
+        self.checker = model.checker({"check": True, "checker": checker}).calibration.checker
+        self._stack, self._lock = contextlib.ExitStack(), threading.Lock()
+        #: The number of requests that are accepted and not yet answered.
+        self.accepted = 0
+        share = getattr(model, "share_batches", None)  # A baseline has no batches.
+        self._pool = share and self._stack.enter_context(share(rows, programs))
+        self._threads = self._stack.enter_context(futures.ThreadPoolExecutor(queue))
+
+    def __exit__(self, *error: object) -> None:
+        """Finishes the requests that were accepted."""
+        self._stack.close()
+
+    @property
+    def busy_rows(self) -> int:
+        return self._pool.busy_rows if self._pool else 0
+
+    def submit(
+        self, work: Callable[[Any], Row], body: Any, abandoned: threading.Event
+    ) -> futures.Future[Row]:
+        """Starts `work(body)`, whose searches end if `abandoned` is set. It may raise `Full`."""
+
+        def run() -> Row:
+            try:
+                if self._pool:
+                    self._pool.watch(abandoned)
+                return work(body)
+            finally:
+                with self._lock:
+                    self.accepted -= 1
+
+        with self._lock:
+            if self.accepted == self._queue:
+                raise Full
+            self.accepted += 1
+        return self._threads.submit(run)
+
+    def summarize(self, body: bodies.Summarize) -> Row:
+        """Returns the article's output line."""
+        options = body.model_dump(exclude_none=True, exclude={"article", "id"})
+        if body.check or body.checker:
+            options["checker"] = self._checker_name(body.checker)
+        (summary,) = self._model.decode(_article(body), keep_going=True, **options)
+        if summary.error:
+            raise CatjaxError(summary.error.removeprefix("articles[0]: "))
+        return {"id": body.id, **dataclasses.asdict(summary)}
+
+    def check(self, body: bodies.Check) -> Row:
+        """Returns the line that `check` writes for the article and the summary."""
+        name = self._checker_name(body.checker)
+        checker = self._model.checker({"check": True, "checker": name, "threshold": body.threshold})
+        summary = with_line_breaks(check_text(body.summary, "summary", "request"))
+        (checked,) = checker.check([(_article(body), summary)])
+        return {"id": body.id, "summary": summary, **dataclasses.asdict(checked)}
+
+    def names(self, body: bodies.Article) -> Row:
+        """Returns the offsets of the article's names, each with the full name behind it."""
+        names = Names(_article(body))
+        return {
+            "names": [
+                {"start": start, "end": start + len(name), "name": names.full_name(name) or name}
+                for start, name in itertools.islice(names.certain(), _MOST_NAMES)
+            ]
+        }
+
+    def _checker_name(self, asked: str | None) -> str | None:
+        """Refuses any checker but the server's own, since a name could be a file or an address."""
+        if asked in (None, self._own, self.checker):
+            return self._own
+        if asked != "overlap":
+            raise CatjaxError(f"checker: this server has only {self.checker!r} and 'overlap'")
+        return asked
+
+
+def _article(body: bodies.Article) -> str:
+    """Returns the article as it was given, which is what offsets refer to."""
+    if not check_text(body.article, "article", "request"):
+        raise CatjaxError("the article is empty")
+    return body.article

@@ -1,0 +1,241 @@
+"""The HTTP API, with the release's tiny CaT, on loopback."""
+
+import dataclasses
+import http.client
+import json
+import os
+import pathlib
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from concurrent import futures
+
+import jax
+import pytest
+
+import catjax
+from catjax.decoding.search import sharing
+from catjax.serving.routes import MAX_BODY
+
+RELEASE = pathlib.Path(__file__).parents[1] / "release/4df2e10"
+MODEL = RELEASE / "models/cat"
+ARTICLES = [json.loads(x)["article"] for x in (RELEASE / "pairs.jsonl").read_text().splitlines()]
+TOKEN = "0123456789abcdef"
+
+
+def send(port, route, body=None, **headers):
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=120)
+    body = json.dumps(body) if isinstance(body, dict) else body
+    headers = {"Content-Type": "application/json"} | headers
+    connection.request("GET" if body is None else "POST", route, body, headers)
+    return connection
+
+
+def answer(connection):
+    response = connection.getresponse()
+    text = response.read().decode()
+    connection.close()
+    return response.status, json.loads(text) if "json" in response.headers["Content-Type"] else text
+
+
+def call(*args, **headers):
+    return answer(send(*args, **headers))
+
+
+def wait_for(port, **counts):
+    deadline = time.monotonic() + 60
+    while not counts.items() <= (health := call(port, "/health")[1]).items():
+        assert time.monotonic() < deadline, health
+        time.sleep(0.01)
+
+
+def alone(model, article, **options):
+    (summary,) = model.decode(article, **options)
+    line = json.loads(json.dumps({"id": "1", **dataclasses.asdict(summary)}))
+    return 200, line | {"score": pytest.approx(summary.score, abs=1e-4)}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_cpu():
+    first = jax.devices()[:1]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(jax, "local_devices", lambda: first)
+        yield
+
+
+@pytest.fixture(scope="module")
+def port(serving):
+    with serving(catjax.load(MODEL)) as port:
+        yield port
+
+
+@pytest.fixture
+def gate(monkeypatch):
+    """While it is closed, every search stands still, but sees new and abandoned jobs."""
+    opened, next_work = threading.Event(), sharing.pool.Batch.next_work
+
+    def held(self, queue, steps=1000):
+        return next_work(self, queue, steps if opened.wait(0.01) else 0)
+
+    monkeypatch.setattr(sharing.pool.Batch, "next_work", held)
+    yield opened
+    opened.set()
+
+
+def test_requests_share_batches_and_each_gets_its_own_answer(port, gate):
+    options = [{}, {"style": "long"}, {"required": ["million"], "beta": 9}, {"min_length": 12}]
+    bodies = [{"article": text, **options[n % 4]} for n, text in enumerate(ARTICLES[:12])]
+    with futures.ThreadPoolExecutor(12) as clients:
+        found = clients.map(lambda body: call(port, "/summarize", body), bodies)
+        wait_for(port, requests=12)
+        gate.set()
+        found = list(found)
+    model = catjax.load(MODEL)
+    assert found == [alone(model, **body) for body in bodies]
+    assert len({line["summary"] for _, line in found}) > 6
+
+
+def test_a_request_joins_a_batch_that_is_running(gate):
+    model = catjax.load(MODEL)
+    with model.share_batches(4, 1) as pool, futures.ThreadPoolExecutor() as threads:
+
+        def rows_become(count):
+            deadline = time.monotonic() + 60
+            while pool.busy_rows != count:
+                assert time.monotonic() < deadline
+                time.sleep(0.01)
+
+        # Two workers fill a batch each. The second has room left, which the latecomer takes.
+        first = threads.submit(model.summarize, ARTICLES[:6])
+        rows_become(6)
+        late = threads.submit(model.summarize, ARTICLES[6])
+        rows_become(7)
+        gate.set()
+        found = [*first.result(), late.result()]
+    assert found == catjax.load(MODEL).summarize(ARTICLES[:7], batch_size=1)
+
+
+def test_an_order_is_checked_as_in_python(port):
+    article, options = f"\r\n {ARTICLES[0]}", {"required": "million", "check": True}
+    expected = alone(catjax.load(MODEL), article, **options, checker="overlap")
+    assert call(port, "/summarize", {"article": article, **options}) == expected
+    assert "million" in expected[1]["summary"] and expected[1]["sentences"]
+
+
+def test_check_gives_the_line_of_the_command(port, cli, jsonl, cases):
+    body = {"id": "a", "article": f" 🙂\r\n{(cases / 'pier.txt').read_text()}"}
+    body["summary"] = "The council voted to close the pier. <n> Repairs will take five months."
+    flags = "--checker", "overlap", "--threshold", 0.7, "--output", "-"
+    line = json.loads(cli("check", "--articles", jsonl("in.jsonl", [body]), *flags).out)
+    assert call(port, "/check", body | {"threshold": 0.7}) == (200, line)
+    assert [sentence["supported"] for sentence in line["sentences"]] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "message"),
+    [
+        ({"article": " "}, 422, "the article is empty"),
+        ({"article": ["a"]}, 422, "article: Input should be a valid string"),
+        ({"article": "a \ud83d"}, 422, "article"),
+        ({"beam": 0}, 422, "beam: Input should be greater"),
+        ({"beam": "2"}, 422, "beam: Input should be a valid integer"),
+        ({"beta": float("nan")}, 422, "beta: Input should be a finite"),
+        ({"n_best": 9}, 422, "n_best 9 is more than beam"),
+        ({"banned": ["!"]}, 422, "cannot ban '!'"),
+        ({"keywords": "word " * 3000}, 422, "keywords may hold at most"),
+        ({"constraints": {"os:system": 1}}, 422, "unknown"),
+        ({"summary_words": 5}, 422, "length"),
+        ({"output": "out.txt"}, 422, "unknown option 'output'"),
+        ({"check": True, "checker": str(MODEL)}, 422, "this server has only"),
+        ("{", 422, "the body is not JSON"),
+        ("[]", 422, "must be a JSON object"),
+        ("[" * 200_000, 400, "error parsing the body"),
+        ({"article": "a" * MAX_BODY}, 413, "at most 1,000,000 bytes"),
+        ([b" " * (MAX_BODY // 2)] * 3, 413, "at most 1,000,000 bytes"),  # It is sent in chunks.
+    ],
+    ids=lambda value: ascii(value)[:30],
+)
+def test_a_bad_request_gets_its_status_and_its_cause(port, body, status, message):
+    body = {"article": "Rain fell."} | body if isinstance(body, dict) else body
+    found, line = call(port, "/summarize", body)
+    assert found == status and message in line["error"]
+
+
+def test_a_client_that_leaves_frees_its_row_and_its_place_in_a_full_queue(serving, gate):
+    with serving(catjax.load(MODEL), queue=2) as port:
+        leaving, staying = (send(port, "/summarize", {"article": a}) for a in ARTICLES[:2])
+        wait_for(port, requests=2, rows=2)
+        status, line = call(port, "/summarize", {"article": ARTICLES[2]})
+        assert status == 503 and "queue is full" in line["error"]
+        leaving.close()
+        wait_for(port, requests=1, rows=1)
+        gate.set()
+        assert answer(staying) == call(port, "/summarize", {"article": ARTICLES[1]})
+
+
+def test_no_more_searches_are_compiled_than_the_limit(serving):
+    with serving(catjax.load(MODEL), programs=1) as port:
+        asked = {}, {"beam": 3}, {"alpha": 0.5, "beta": 0}
+        found = [call(port, "/summarize", {"article": ARTICLES[0], **own}) for own in asked]
+    assert [status for status, _ in found] == [200, 422, 200]
+    assert "limit of 1" in found[1][1]["error"]
+
+
+def test_other_sites_cannot_use_a_server_without_a_token(port):
+    body = {"article": "Rain fell.", "summary": "Rain fell."}
+    assert call(port, "/check", body, Host="news.example")[0] == 400
+    assert call(port, "/check", body, **{"Content-Type": "text/plain"})[0] == 422
+
+
+def test_a_token_guards_all_but_the_page_and_the_health(serving):
+    with serving(catjax.load("lead-1"), token=TOKEN) as port:
+        for route in ("/summarize", "/check", "/names"):
+            for headers in {}, {"Authorization": f"Bearer {TOKEN}é"}:
+                assert call(port, route, {"article": "a"}, **headers)[0] == 401
+        _, line = call(port, "/summarize", {"article": "Ab. Cd."}, Authorization=f"Bearer {TOKEN}")
+        assert line["summary"] == "Ab."
+        assert [call(port, route)[0] for route in ("/", "/health", "/docs")] == [200] * 3
+        schemas = call(port, "/openapi.json")[1]["components"]["schemas"]
+    assert {"article", "beam", "banned", "check"} <= schemas["Summarize"]["properties"].keys()
+
+
+def test_a_bad_address_is_refused_before_the_model_is_opened(cli, monkeypatch):
+    monkeypatch.delenv("CATJAX_TOKEN", raising=False)
+    command = "serve", "--model", "absent"
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "in use" in cli(*command, "--port", taken.getsockname()[1], fails=True)
+    monkeypatch.setattr(socket, "socket", None)  # No test may listen beyond loopback.
+    assert "needs a token" in cli(*command, "--host", "0.0.0.0", fails=True)
+    monkeypatch.setenv("CATJAX_TOKEN", "short")
+    assert "at least 16" in cli(*command, fails=True)
+
+
+def test_sigterm_finishes_what_was_accepted():
+    command = "serve", "--model", "lead-1", "--checker", "overlap", "--port", "0"
+    with subprocess.Popen(
+        [sys.executable, "-m", "catjax", *command],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        env={name: value for name, value in os.environ.items() if name != "CATJAX_TOKEN"},
+    ) as server:
+        try:
+            port = int(server.stdout.readline().removeprefix("http://127.0.0.1:").strip("/\n"))
+            body = b'{"article": "Rain fell. It stopped."}'
+            accepted = send(
+                port, "/summarize", b"", **{"Content-Length": len(body)}, Expect="100-continue"
+            )
+            assert accepted.sock.recv(100).startswith(b"HTTP/1.1 100")
+            server.terminate()
+            with pytest.raises(ConnectionError):  # It stops listening, and waits for the body.
+                while True:
+                    socket.create_connection(("127.0.0.1", port)).close()
+                    time.sleep(0.02)
+            accepted.send(body)
+            assert answer(accepted)[1]["summary"] == "Rain fell."
+            assert server.wait(60) == -signal.SIGTERM and "Traceback" not in server.stderr.read()
+        finally:
+            server.kill()
