@@ -30,7 +30,7 @@ quickstart: install
 test: install
 	$(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 
-# Against real programs: Slurm, gcloud's help and a storage emulator. It needs root on Debian or
+# Against real processes, Slurm, gcloud's help and a storage emulator. It needs root on Debian or
 # Ubuntu, and micromamba. gcloud's folder goes last in PATH, since it has a python of its own.
 integration: install programs
 	PATH=$$PATH:$(TOOLS)/bin $(BIN)/python -m pytest -q -rs -n 2 --dist loadfile -m integration tests/integration

@@ -136,6 +136,7 @@ class TrainConfig(_Section):
     checker: str | None = field(default=None, repr=False)
     warmup_share: Rate = field(default=0.0, repr=False)
     validations: Annotated[int, Field(ge=0, le=1000)] = field(default=0, repr=False)
+    validation_pairs: NonNegativeInt = field(default=0, repr=False)
     adapter_rank: Annotated[int, Field(ge=0, le=1024)] = field(default=0, repr=False)
 
     def __post_init__(self) -> None:

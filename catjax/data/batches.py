@@ -15,6 +15,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from catjax.config import STYLES, DataConfig, Style, TrainConfig
+from catjax.data.sampling import spread
 from catjax.data.shards import Pair, Shards, Split
 from catjax.errors import CatjaxError
 from catjax.text.tokenizers.interface import pad
@@ -80,10 +81,14 @@ class Batches(BatchLayout):
         return self._assemble(self.rows(n), host, hosts)
 
     def one_pass(
-        self, host: int = 0, hosts: int = 1, style: Style | None = None
+        self, host: int = 0, hosts: int = 1, style: Style | None = None, most: int = 0
     ) -> Iterator[Batch]:
-        """Yields every pair once, or every pair of `style`. Empty rows fill the last batch."""
-        rows = self._by_length(self._members[style] if style else np.arange(len(self._shards)))
+        """Yields every pair once, or every pair of `style`. Empty rows fill the last batch.
+
+        With `most`, it takes only so many, evenly spaced.
+        """
+        rows = self._members[style] if style else np.arange(len(self._shards))
+        rows = self._by_length(rows[spread(range(len(rows)), most)] if most else rows)
         for start in range(0, len(rows), self.size):
             yield self._assemble(rows[start : start + self.size], host, hosts)
 

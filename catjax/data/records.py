@@ -13,6 +13,7 @@ from catjax.errors import CatjaxError
 from catjax.text.orders import Lengths, fold
 
 MAX_CHARACTERS = 10_000_000
+MAX_BAN_CHARACTERS = 8192
 _MAX_COUNT = 100_000
 _NUMBER = re.compile(r"[-+]?\d{1,18}(?:\.\d+)?")
 _TRUTH = dict.fromkeys(["true", "yes", "1", "1.0"], True)
@@ -156,6 +157,10 @@ def parse_keywords(value: Any, where: str) -> tuple[str, ...] | None:
 def parse_bans(value: Any, where: str) -> tuple[str, ...]:
     """Returns the banned words and phrases, which are given as keywords are."""
     phrases = parse_keywords(value, where) or ()
+    if sum(map(len, phrases)) > MAX_BAN_CHARACTERS:
+        raise CatjaxError(
+            f"{where}: an article's bans may hold at most {MAX_BAN_CHARACTERS} characters"
+        )
     if wordless := [phrase for phrase in phrases if not fold(phrase).strip()]:
         raise CatjaxError(f"{where}: cannot ban {wordless[0]!r:.50}, which has no letter or digit")
     return phrases

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from catjax.data.records import Record
+from catjax.data.records import MAX_BAN_CHARACTERS, Record
 from catjax.decoding.search.constraints.bans import Automaton, BanTable
 from catjax.decoding.search.lengths import LengthOrder
 from catjax.decoding.summarizer import Summary
@@ -32,7 +32,7 @@ _SMALL_ROOM = 60
 # stop in initials. The same can be right, as in "the U.S. Navy", but then the article has it too.
 _JOINT = re.compile(r"""(?:\w["”)] ?(?!I\b|M[rs])(?P<opener>\w+)|(?:[A-Z]\.){2} [A-Z]\w+)""")
 _OPENERS = OPENERS | {"the", "a", "he", "she", "it", "they"}  # T5 starts them in lower case.
-_BAN_RETRIES, _BAN_CHARACTERS = 3, 8192
+_BAN_RETRIES = 3
 
 
 class Order:
@@ -45,8 +45,8 @@ class Order:
 
     def __init__(self, record: Record, tokenizer: Tokenizer, own: Tokenizer, capped: bool) -> None:
         self.ban, self.lengths = Ban(record.banned, record.article), record.lengths
-        if sum(map(len, self.ban.forbidden)) > _BAN_CHARACTERS:
-            raise CatjaxError(f"an article's bans may hold at most {_BAN_CHARACTERS} characters")
+        if sum(map(len, self.ban.forbidden)) > MAX_BAN_CHARACTERS:  # With the parts of names.
+            raise CatjaxError(f"an article's bans may hold at most {MAX_BAN_CHARACTERS} characters")
         self._article, self._tokenizer, self._wary = record.article, tokenizer, False
         self._build = functools.partial(
             Automaton, article=record.article, tokenizer=tokenizer, own=own

@@ -141,8 +141,10 @@ class Summarizer(abc.ABC):
         if not keep_going:
             _raise_first_error(records)
         found = self.stream(records, **options)
-        about = {"unit": " articles", "hidden": len(records) == 1}
-        summaries = list(progress.bar(found, "summarizing", len(records), **about))
+        count = len(records)
+        summaries = list(
+            progress.bar(found, "summarizing", count, unit=" articles", hidden=count == 1)
+        )
         if not keep_going:
             _raise_first_error(summaries)
         elif errors := [summary.error for summary in summaries if summary.error]:

@@ -71,11 +71,13 @@ class Names:
         self.things: set[str] = set()
         self._sexes: dict[str, set[bool]] = collections.defaultdict(set)
         self._first_use: dict[str, list[str]] = {}
+        known: dict[str, set[str]] = collections.defaultdict(set)  # The words in `given`.
         for start, words in self.find(article):
             *given, last = words
             before = article[max(0, start - 8) : start]
             self._first_use.setdefault(last, words)
-            if given and not any(set(given) & set(other) for other in self.given[last]):
+            if given and known[last].isdisjoint(given):
+                known[last].update(given)
                 self.given[last].append(given)
             if honorific := _HONORIFIC.search(before):
                 self._sexes[last].add(honorific[1] == "Mr")

@@ -15,10 +15,11 @@ _SECONDS_BETWEEN_LINES = 30
 
 def bar(*args: Any, hidden: bool = False, **options: Any) -> Any:
     """Returns a `tqdm` bar that appears once its job has taken a second, if anyone watches."""
-    if sys.stderr.isatty() or "ipykernel" in sys.modules:
-        return tqdm(*args, **options, disable=hidden, delay=1)
-    options |= dict.fromkeys(("delay", "mininterval", "maxinterval"), _SECONDS_BETWEEN_LINES)
-    return tqdm(*args, **options, disable=hidden, file=_Lines(), miniters=0, position=0)
+    options |= {"disable": hidden, "delay": 1}
+    if not (sys.stderr.isatty() or "ipykernel" in sys.modules):
+        options |= dict.fromkeys(("delay", "mininterval", "maxinterval"), _SECONDS_BETWEEN_LINES)
+        options |= {"file": _Lines(), "miniters": 0, "position": 0}
+    return tqdm(*args, **options)
 
 
 class _Lines:

@@ -148,8 +148,9 @@ def _validation(data: DataFolder, config: Config, shares: Mapping[Style, float])
     The weights of a style's pairs add up to its share. Without `shares`, every pair has weight 1.
     """
     batches = Batches(data.validation.open(), config.train, data.config)
-    one_pass = functools.partial(batches.one_pass, jax.process_index(), jax.process_count())
-    pairs = data.validation.pairs
+    most, place = config.train.validation_pairs, (jax.process_index(), jax.process_count())
+    one_pass = functools.partial(batches.one_pass, *place, most=most)
+    pairs = {style: min(count, most or count) for style, count in data.validation.pairs.items()}
 
     def weighted() -> Iterator[tuple[float, loop.NumpyBatch]]:
         if not shares:

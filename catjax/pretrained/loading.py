@@ -113,6 +113,8 @@ class Pretrained:
             config = parse_config(sections, self._model)
             assert isinstance(config.model, TransformerConfig)
             params = tensors.to_params(family, config.model, found)
+            if len(params["embed"]["embedding"]) != tokenizer.layout.size:
+                raise ValueError("the number of its embeddings does not fit config.json")
         if ignored := [
             key for key, off in _NOT_APPLIED.items() if self._settings.get(key, off) != off
         ]:
@@ -122,11 +124,9 @@ class Pretrained:
                 "%s is a bare model, which may only repeat its input until fine-tuned", self._model
             )
         vocabulary = Vocabulary(tokenizer, KeywordPicker.from_ranks(tokenizer))
-        trained = TrainedModel(
+        return TrainedModel(
             config, vocabulary, STYLES if tokenizer.has_styles else ["bullets"], 0, params
         )
-        trained.check_fits(config, self._model)
-        return trained
 
     def head(self) -> tuple[classifier.Head, list[str]]:
         """Reads a classifier's head, and returns it with the names of its classes in lower case."""
@@ -166,8 +166,10 @@ def for_training(model: TrainedModel) -> TrainedModel:
         return model
     new = old.for_training()
     added = [i for i in range(new.layout.size) if new.token(i) != old.token(i)]
-    # A new line break starts as a full stop, so that even a short run learns to end its bullets.
-    like = {i: new.encode("a.")[-1] for i in added if new.token(i) == "\n"}
+    # A new line break starts as PEGASUS's own mark for one, or else as a full stop, so that even a
+    # short run learns to end its bullets.
+    similar = old.pieces.index("\n") if "\n" in old.pieces else old.encode("a.")[-1]
+    like = {i: similar for i in added if new.token(i) == "\n"}
     return dataclasses.replace(
         model,
         vocabulary=Vocabulary(new, KeywordPicker.from_ranks(new)),

@@ -56,11 +56,12 @@ def _byte_pairs(vocabulary: paths.Path, merges: paths.Path) -> tokenizers.Tokeni
         tokenizer = tokenizers.Tokenizer(models.BPE.from_file(str(first), str(second)))
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
-    special = {name: tokenizer.token_to_id(name) for name in ("</s>", "<s>", "<pad>", "<unk>")}
-    special["<mask>"] = tokenizer.token_to_id("<mask>")
-    tokenizer.add_special_tokens([name for name, i in special.items() if i is not None])
-    ends = ((name, special[name]) for name in ("</s>", "<s>"))
-    tokenizer.post_processor = processors.RobertaProcessing(*ends, add_prefix_space=False)
+    ids = tokenizer.get_vocab()
+    special = ("<s>", "</s>", "<pad>", "<unk>", "<mask>")
+    tokenizer.add_special_tokens([name for name in special if name in ids])
+    tokenizer.post_processor = processors.RobertaProcessing(
+        ("</s>", ids["</s>"]), ("<s>", ids["<s>"]), add_prefix_space=False
+    )
     return tokenizer
 
 

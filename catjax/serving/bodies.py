@@ -12,8 +12,9 @@ from catjax.config import DecodeConfig
 from catjax.decoding.summarizer import OPTIONS, Summary
 from catjax.evaluation.inputs import MAX_CHARACTERS
 
-_PHRASES = 100
-Phrases = Annotated[list[str], Field(max_length=_PHRASES)] | str | None
+Phrase = Annotated[str, Field(max_length=1000)]
+Phrases = Annotated[list[Phrase], Field(max_length=100)] | Phrase | None
+_LARGEST = 256  # The most for the counts that are compiled in, which a config does not limit.
 Count = Annotated[int, Field(ge=1, le=100_000)] | None
 
 
@@ -25,10 +26,12 @@ class Article(pydantic.BaseModel):
 
 
 class _Checkable(Article):
-    id: str = Field("1", description="Is given back in the answer.")
-    checker: str | None = Field(None, description='"overlap", or the server\'s own by default.')
+    id: str = Field(default="1", description="Is given back in the answer.")
+    checker: str | None = Field(
+        default=None, description='"overlap", or the server\'s own by default.'
+    )
     threshold: Annotated[float, Field(ge=0, le=1)] | None = Field(
-        None, description="The least support of a supported sentence."
+        default=None, description="The least support of a supported sentence."
     )
 
 
@@ -56,14 +59,25 @@ class Summarize(_Search):
         json_schema_extra={"examples": [{"article": "The board voted. ...", "sentences": 2}]}
     )
     style: Literal["bullets", "long"] | None = None
-    keywords: Phrases = Field(None, description="Words and phrases to write about.")
-    required: Phrases = Field(None, description="Keywords that the summary must hold.")
-    banned: Phrases = Field(None, description="Words and phrases that it must not hold.")
-    sentences: Count = Field(None, description="Exactly how many sentences it has.")
-    sentence_words: Count = Field(None, description="The most words in each sentence.")
-    max_words: Count = Field(None, description="The most words in all.")
-    whole: bool | None = Field(None, description="Reads an article past the model's window.")
-    check: bool | None = Field(None, description="Adds `support` and `sentences` to the answer.")
+    keywords: Phrases = Field(default=None, description="Words and phrases to write about.")
+    required: Phrases = Field(default=None, description="Keywords that the summary must hold.")
+    banned: Phrases = Field(default=None, description="Words and phrases that it must not hold.")
+    sentences: Count = Field(default=None, description="Exactly how many sentences it has.")
+    sentence_words: Count = Field(default=None, description="The most words in each sentence.")
+    max_words: Count = Field(default=None, description="The most words in all.")
+    whole: bool | None = Field(
+        default=None, description="Reads an article past the model's window."
+    )
+    check: bool | None = Field(
+        default=None, description="Adds `support` and `sentences` to the answer."
+    )
+
+    @pydantic.field_validator("length_offset", "no_repeat_ngram", "max_copy_words")
+    @classmethod
+    def _bounded(cls, count: int | None) -> int | None:
+        if count and count > _LARGEST:
+            raise ValueError(f"it may be at most {_LARGEST}")
+        return count
 
 
 @dataclasses.dataclass(frozen=True)

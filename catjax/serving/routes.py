@@ -22,6 +22,7 @@ from catjax.serving import bodies
 from catjax.serving.service import Full, Service
 
 MAX_BODY = 1_000_000  # In bytes.
+_BODY_SECONDS = 60
 _PAGE = pathlib.Path(__file__).with_name("page")
 _POLICY = {"Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'"}
 _REFUSALS: dict[int | str, dict[str, Any]] = {
@@ -57,7 +58,8 @@ def make_app(service: Service, model: str, token: str | None, host: str) -> fast
     async def answer(request: fastapi.Request, work: Callable[[Any], Row], body: Any) -> Any:
         """Waits for the work, and abandons it if the client leaves first."""
         result = asyncio.wrap_future(service.submit(work, body, abandoned := threading.Event()))
-        left = asyncio.ensure_future(request.receive())  # After the body, only a hang-up can come.
+        # After the body, only a hang-up can come.
+        left: asyncio.Future[Any] = asyncio.ensure_future(request.receive())
         try:
             await asyncio.wait([result, left], return_when=asyncio.FIRST_COMPLETED)
         finally:
@@ -102,14 +104,21 @@ def make_app(service: Service, model: str, token: str | None, host: str) -> fast
 
 
 def _limit_body(app: ASGIApp) -> ASGIApp:
-    """Stops reading a body at `MAX_BODY`. Starlette's own limit would not say what it is."""
+    """Refuses a body that is too large, or that stalls and so would keep the server from ending."""
 
     async def limited(scope: Scope, receive: Receive, send: Send) -> None:
         size = 0
+        deadline: float | None = asyncio.get_running_loop().time() + _BODY_SECONDS
 
         async def counted() -> Message:
-            nonlocal size
-            message = await receive()
+            nonlocal size, deadline
+            try:
+                async with asyncio.timeout_at(deadline):
+                    message = await receive()
+            except TimeoutError:
+                raise HTTPException(408, f"the body must come within {_BODY_SECONDS} s") from None
+            if not message.get("more_body"):
+                deadline = None
             if (size := size + len(message.get("body", b""))) > MAX_BODY:
                 raise HTTPException(413, f"the body may have at most {MAX_BODY:,} bytes")
             return message

@@ -10,11 +10,12 @@ from typing import Annotated
 
 import pydantic
 
+from catjax.data.sources.reader import Source
 from catjax.editing.editor import Editor
 from catjax.errors import CatjaxError
 from catjax.io import paths
-from catjax.jobs.load import load
-from catjax.jobs.shared import Positive, job
+from catjax.jobs.shared import Positive, Reading, job
+from catjax.jobs.summarize import load_with_corpus
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +34,7 @@ def serve(
     token: str | None = None,
     checker: paths.PathLike | None = None,
     precision: str = "auto",
+    keyword_corpus: Source | None = None,
     batch_size: Positive = 8,
     queue: Positive = 64,
     programs: Positive = 32,
@@ -45,6 +47,7 @@ def serve(
         port: 0 takes a free one.
         token: What each request must send as a bearer token. The default is $CATJAX_TOKEN.
         checker: As for `check`. A request may choose between this one and "overlap".
+        keyword_corpus: As for `summarize`.
         batch_size: The rows of a batch. Each device runs one, and a CPU two.
         queue: The most requests that are accepted at a time. Others get the status 503.
         programs: The most searches that it compiles. A request for another gets the status 422.
@@ -59,11 +62,13 @@ def serve(
 
     token = token or os.environ.get(TOKEN_VARIABLE, "").strip() or None
     with _bound(host, port, token) as listener:
-        opened, name = load(model, precision=precision), checker and os.fspath(checker)
+        opened = load_with_corpus(model, precision, keyword_corpus, Reading())
+        name = os.fspath(checker) if checker else None
         assert isinstance(opened, Editor)
-        with Service(opened, name or None, batch_size, queue, programs) as service, _no_notices():
+        with Service(opened, name, batch_size, queue, programs) as service, _no_notices():
             log.info("compiling the search")
-            service.summarize(bodies.Summarize(article=_WARM_UP))
+            for check in (False, True):
+                service.summarize(bodies.Summarize(article=_WARM_UP, check=check))
             app = routes.make_app(service, os.fspath(model), token, host)
             limit = queue + _SPARE_CONNECTIONS
             config = uvicorn.Config(app, log_level="warning", ws="none", limit_concurrency=limit)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent import futures
 from typing import Any
 
+from catjax.checking.checker import DEFAULT
 from catjax.data.outputs import Row
 from catjax.data.records import check_text, with_line_breaks
 from catjax.editing.editor import Editor
@@ -29,8 +30,8 @@ class Service(contextlib.AbstractContextManager["Service"]):
     """
 
     def __init__(self, model: Editor, checker: str | None, rows: int, queue: int, programs: int):
-        self._model, self._own, self._queue = model, checker, queue
-        self.checker = model.checker({"check": True, "checker": checker}).calibration.checker
+        self._model, self._own, self._queue = model, checker or DEFAULT, queue
+        self.checker = model.checker({"checker": self._own}).calibration.checker
         self._stack, self._lock = contextlib.ExitStack(), threading.Lock()
         #: The number of requests that are accepted and not yet answered.
         self.accepted = 0
@@ -79,7 +80,7 @@ class Service(contextlib.AbstractContextManager["Service"]):
     def check(self, body: bodies.Check) -> Row:
         """Returns the line that `check` writes for the article and the summary."""
         name = self._checker_name(body.checker)
-        checker = self._model.checker({"check": True, "checker": name, "threshold": body.threshold})
+        checker = self._model.checker({"checker": name, "threshold": body.threshold})
         summary = with_line_breaks(check_text(body.summary, "summary", "request"))
         (checked,) = checker.check([(_article(body), summary)])
         return {"id": body.id, "summary": summary, **dataclasses.asdict(checked)}
@@ -94,7 +95,7 @@ class Service(contextlib.AbstractContextManager["Service"]):
             ]
         }
 
-    def _checker_name(self, asked: str | None) -> str | None:
+    def _checker_name(self, asked: str | None) -> str:
         """Refuses any checker but the server's own, since a name could be a file or an address."""
         if asked in (None, self._own, self.checker):
             return self._own

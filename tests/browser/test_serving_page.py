@@ -67,6 +67,7 @@ def test_a_summary_is_edited_checked_copied_and_kept_through_a_reload(opened):
     assert "".join(opened.locator("mark").all_text_contents()) == THIRD
     opened.context.grant_permissions(["clipboard-read"])
     button(opened, "Copy").click()
+    expect(opened.get_by_role("status")).to_have_text("Copied.")
     assert opened.evaluate("navigator.clipboard.readText()") == edited
 
 

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("one_device")
 
 RELEASE = pathlib.Path(__file__).parents[1] / "release/4df2e10"
 PAIRS, T5 = RELEASE / "pairs.jsonl", RELEASE / "models/t5-transformers"
-SMALL = ["train.summary_buckets=[]", "train.accumulation=1", "model.dropout=0"]
+SMALL = ["train.summary_buckets=[]", "train.batch_size=4", "model.dropout=0"]
 
 
 def rows(file):
@@ -55,12 +55,20 @@ def test_one_command_trains_exports_and_compares(cli, tmp_path):
     ]
     assert len(sample) == 3
     assert re.search(r"rouge1 +{:.1f} +{:.1f}\n".format(*expected), shown.out)
-    assert "resuming from step 8" in cli(*command, "--articles", 0, "--style", "bullets").err
+    assert catjax.load(tmp_path / "new").settings("bullets", {}).min_length > 3
+    again = cli(*command, "--articles", 0, "--style", "bullets", "decode.min_length=3")
+    assert "8 steps already, so nothing was trained" in again.err
+    assert catjax.load(tmp_path / "new").settings("bullets", {}).min_length == 3
 
 
 def test_adapters_change_only_kernels_by_their_rank_and_are_merged(tmp_path):
     base, out = RELEASE / "models/bart", tmp_path / "new"
-    overrides = [*SMALL, "train.learning_rate=0.01", "train.validations=1"]
+    overrides = [
+        *SMALL,
+        "train.learning_rate=0.01",
+        "train.validations=1",
+        "train.validation_pairs=2",
+    ]
     options = {"steps": 4, "adapter_rank": 2, "articles": 0, "overrides": overrides}
     tuned = catjax.finetune(PAIRS, model=base, out=out, **options)
     before, after = flat(for_training(open_model(str(base)))), flat(open_model(str(out)))
@@ -71,10 +79,13 @@ def test_adapters_change_only_kernels_by_their_rank_and_are_merged(tmp_path):
 
     # The merged model has the validation loss that the run measured with its adapters apart.
     validation = rows(tmp_path / "new-work/data/validation.jsonl")
+    validation = validation[:: (step := len(validation) // 2)][:2]
     index = np.load(next((tmp_path / "new-work/data").glob("validation*.index.npy")))
     log_p = catjax.load(tuned).score(validation, [row["summary"] for row in validation])
     last = rows(tmp_path / "new-work/run/metrics.jsonl")[-1]
-    assert -sum(log_p) / index[:, 1].sum() == pytest.approx(last["validation/loss"], abs=1e-4)
+    assert -sum(log_p) / index[[0, step], 1].sum() == pytest.approx(
+        last["validation/loss"], abs=1e-4
+    )
     with pytest.raises(catjax.CatjaxError, match="adapter_rank=2, not 3"):
         catjax.finetune(PAIRS, model=base, out=out, **options | {"adapter_rank": 3})
 

@@ -145,7 +145,9 @@ def test_check_gives_the_line_of_the_command(port, cli, jsonl, cases):
         ({"beta": float("nan")}, 422, "beta: Input should be a finite"),
         ({"n_best": 9}, 422, "n_best 9 is more than beam"),
         ({"banned": ["!"]}, 422, "cannot ban '!'"),
-        ({"keywords": "word " * 3000}, 422, "keywords may hold at most"),
+        ({"keywords": [f"word {n} " * 100 for n in range(99)]}, 422, "keywords may hold at most"),
+        ({"banned": "Aa," * 400}, 422, "banned: "),
+        ({"max_copy_words": 10**10}, 422, "at most 256"),
         ({"constraints": {"os:system": 1}}, 422, "unknown"),
         ({"summary_words": 5}, 422, "length"),
         ({"output": "out.txt"}, 422, "unknown option 'output'"),
@@ -182,6 +184,24 @@ def test_no_more_searches_are_compiled_than_the_limit(serving):
         found = [call(port, "/summarize", {"article": ARTICLES[0], **own}) for own in asked]
     assert [status for status, _ in found] == [200, 422, 200]
     assert "limit of 1" in found[1][1]["error"]
+
+
+def test_batches_keep_within_the_free_memory(monkeypatch):
+    opened, start = [], sharing._Running.__init__
+    monkeypatch.setattr(sharing.footprint.Footprint, "of", lambda self, rows: rows * self.plan.beam)
+    monkeypatch.setattr(sharing.footprint, "usable", lambda device: 2 * 5)  # For two workers.
+    monkeypatch.setattr(sharing._Running, "__init__", lambda *x: opened.append(x[-1]) or start(*x))
+    model = catjax.load(MODEL)
+    with model.share_batches(8, 2):
+        assert all(model.summarize(ARTICLES[:6]))
+        with pytest.raises(catjax.CatjaxError, match="Lower beam"):
+            model.summarize(ARTICLES[0], beam=6)
+    assert max(opened) == 2  # Its beam is 2.
+
+
+def test_a_body_that_stalls_is_refused(port, monkeypatch):
+    monkeypatch.setattr("catjax.serving.routes._BODY_SECONDS", 0.05)
+    assert call(port, "/check", b"{", **{"Content-Length": 9})[0] == 408
 
 
 def test_other_sites_cannot_use_a_server_without_a_token(port):

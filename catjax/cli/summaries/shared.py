@@ -40,7 +40,7 @@ SEARCH_OPTIONS = {
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
-    """Adds --model, and the options for its precision and device."""
+    """Adds --model, and the options for its precision, device and keyword corpus."""
     parser.add_argument(
         "--model",
         required=True,
@@ -54,11 +54,6 @@ def add_model(parser: argparse.ArgumentParser) -> None:
         help="of the weights (default: bfloat16 on an accelerator that has it, else float32)",
     )
     options.add_device(parser)
-
-
-def add_steering(parser: argparse.ArgumentParser) -> None:
-    """Adds the options for the style of all summaries, and for the corpus of their keywords."""
-    options.add_style(parser, "for every article (default: each record's own, else bullets)")
     parser.add_argument(
         "--keyword-corpus", metavar="SOURCE", help="articles to fit the automatic keywords' IDF on"
     )

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "or any source that `prepare` reads (default: standard input)",
     )
     shared.add_model(parser)
-    shared.add_steering(parser)
+    options.add_style(parser, "for every article (default: each record's own, else bullets)")
     parser.add_argument(
         "--keywords",
         metavar='"a,b c"',

@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Adds the arguments of `catjax sweep`."""
     parser.add_argument("pairs", metavar="FILE", help="validation articles with their summaries")
     shared.add_model(parser)
-    shared.add_steering(parser)
+    options.add_style(parser, "for every article (default: each record's own, else bullets)")
     parser.add_argument("--sample", type=options.positive, metavar="N", help="evenly spaced ones")
     parser.add_argument("--out", metavar="FOLDER", help="keep each setting's summaries")
     shared.add_search(parser, several=True)

@@ -45,6 +45,11 @@ class Footprint:
         return rows * self._row + pool.refill_size(rows, self._module) * self._new_article
 
 
+def usable(device: jax.Device) -> float:
+    """Returns how many bytes of a device's free memory the searches may take."""
+    return _USABLE * max(0, free_memory.on(device))
+
+
 def fit(size: Footprint, rows: int, devices: Sequence[jax.Device]) -> tuple[int, int]:
     """Returns the rows of a batch, at most `rows`, and how many batches fit in memory at once.
 
@@ -54,7 +59,7 @@ def fit(size: Footprint, rows: int, devices: Sequence[jax.Device]) -> tuple[int,
     """
     # A batch's home is the device whose memory it uses. All CPU devices share the machine's.
     homes = [devices[0] if device.platform == "cpu" else device for device in devices]
-    free = {device: _USABLE * max(0, free_memory.on(device)) for device in set(homes)}
+    free = {device: usable(device) for device in set(homes)}
     count = len(devices)
     while any(n * size.of(rows) > free[d] for d, n in collections.Counter(homes[:count]).items()):
         if rows > 1:

@@ -28,11 +28,11 @@ _BATCHES = 3  # The most batches that one worker holds at a time.
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class _Program:
-    """One compiled search, and the rows of its full batch."""
+    """One compiled search, and the memory that a batch of it takes."""
 
     module: Model
     plan: Plan
-    rows: int
+    size: footprint.Footprint
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -80,6 +80,10 @@ class SharedPool(contextlib.AbstractContextManager["SharedPool"]):
     def __init__(self, replica: Callable[[jax.Device], pool.Replica], rows: int, programs: int):
         self._devices, self._rows, self._most_programs = pool.batch_devices(), rows, programs
         self._replicas = list(map(replica, self._devices))
+        # The bytes that each worker's batches may take together. All CPU devices share one memory.
+        sharing = len(self._devices) if self._devices[0].platform == "cpu" else 1
+        self._memory = min(map(footprint.usable, self._devices)) / sharing
+        self._tracing = threading.Lock()
         self._programs: dict[Hashable, _Program] = {}
         self._waiting: list[_Job] = []
         self._running: list[dict[_Program, _Running]] = [{} for _ in self._replicas]
@@ -115,12 +119,11 @@ class SharedPool(contextlib.AbstractContextManager["SharedPool"]):
         abandoned = getattr(self._caller, "abandoned", None) or threading.Event()
         numbers: dict[futures.Future[Finished], int] = {}
         while queue or numbers:
+            new = {n: _Job(self._program(module, plan, q), q, abandoned) for n, q in queue}
+            queue.clear()
+            numbers |= {job.result: number for number, job in new.items()}
             with self._changed:
-                while queue:
-                    number, query = queue.popleft()
-                    job = _Job(self._program(module, plan, query), query, abandoned)
-                    numbers[job.result] = number
-                    self._waiting.append(job)
+                self._waiting += new.values()
                 self._changed.notify_all()
             for done in futures.wait(numbers, return_when=futures.FIRST_COMPLETED).done:
                 yield numbers.pop(done), done.result()
@@ -128,22 +131,28 @@ class SharedPool(contextlib.AbstractContextManager["SharedPool"]):
     def _program(self, module: Model, plan: Plan, query: Query) -> _Program:
         leaves, structure = jax.tree.flatten(query)
         key = module, plan, structure, *map(np.shape, leaves)
-        if key not in self._programs:
-            if len(self._programs) == self._most_programs:
-                raise CatjaxError(
-                    f"these options need another compiled search, and the server has its limit of "
-                    f"{self._most_programs}. Use options that it has seen, or restart it with "
-                    "more --programs"
-                )
-            replica = dataclasses.replace(self._replicas[0], module=module)
-            size = footprint.Footprint(replica, plan, query)
-            # One that does not fit counts too, since even the estimate traces the search.
-            self._programs[key] = _Program(module, plan, 0)
-            rows, _ = footprint.fit(size, self._rows, self._devices)
-            self._programs[key] = _Program(module, plan, rows)
-        if not self._programs[key].rows:
-            raise CatjaxError("that search does not fit in memory. Lower beam or max_length")
-        return self._programs[key]
+        program = self._programs.get(key) or self._add(key, module, plan, query)
+        if (size := program.size.of(1)) > self._memory:
+            raise CatjaxError(
+                f"that search may need {footprint.format_bytes(size)} of memory, and a batch has "
+                f"{footprint.format_bytes(self._memory)}. Lower beam or max_length"
+            )
+        return program
+
+    def _add(self, key: Hashable, module: Model, plan: Plan, query: Query) -> _Program:
+        """Records a program. One that does not fit counts too, since its estimate is traced."""
+        with self._tracing:
+            if key not in self._programs:
+                if len(self._programs) == self._most_programs:
+                    raise CatjaxError(
+                        "these options need another compiled search, and the server has its limit "
+                        f"of {self._most_programs}. Use options that it has seen, or restart it "
+                        "with more --programs"
+                    )
+                replica = dataclasses.replace(self._replicas[0], module=module)
+                size = footprint.Footprint(replica, plan, query)
+                self._programs[key] = _Program(module, plan, size)
+            return self._programs[key]
 
     def _work(self, replica: pool.Replica, running: dict[_Program, _Running]) -> None:
         while True:
@@ -172,11 +181,15 @@ class SharedPool(contextlib.AbstractContextManager["SharedPool"]):
                 job.result.set_exception(futures.CancelledError())
                 continue
             if program not in running:
-                if len(running) == _BATCHES:
-                    return  # Later jobs wait too, so that a batch empties and makes room.
                 # On a CPU an idle row costs as much as a busy one, so a lone job gets one row.
                 is_alone = counts[program] == 1 and replica.module.config.platform == "cpu"
-                running[program] = _Running(program, replica, 1 if is_alone else program.rows)
+                rows = 1 if is_alone else self._rows
+                while program.size.of(rows) > self._memory:
+                    rows //= 2
+                taken = sum(other.size.of(each.rows) for other, each in running.items())
+                if len(running) == _BATCHES or taken + program.size.of(rows) > self._memory:
+                    return  # Later jobs wait too, so that a batch empties and makes room.
+                running[program] = _Running(program, replica, rows)
             if len(running[program].jobs) < running[program].rows:
                 self._waiting.remove(job)
                 running[program].add(job)

@@ -27,7 +27,8 @@ from catjax.jobs.prepare import prepare
 from catjax.jobs.shared import Positive, Stored, Whole, job
 from catjax.jobs.train import train
 from catjax.models import devices
-from catjax.models.families import load_config
+from catjax.training.logs import last_step
+from catjax.training.run import Run
 
 log = logging.getLogger(__name__)
 
@@ -96,15 +97,13 @@ def finetune(
     opened, budget = open_checker(checker), recipe.Budget(minutes, epochs, steps).with_defaults()
 
     log.info("1/5 opening %s, and preparing the pairs", name)
-    chosen = recipe.for_model(open_model(name), name, budget, adapter_rank)
-    config = load_config(chosen, overrides)
+    config = recipe.for_model(open_model(name), name, budget, adapter_rank, overrides)
     given = {"validation": validation, "style": style, "tokenizer": name, **reading}
     prepared = prepare(pairs, config=config, out=work / "data", **given)
     for split, counts in prepared.counts.items():
         log.info("%s: %s", split, ", ".join(f"{n:,} {what}" for what, n in counts.items()))
     data = DataFolder(prepared.path)
-    # The user's overrides come last, so that they replace the fitted lengths too.
-    config = load_config(load_config(config, recipe.lengths(data, config)), overrides)
+    config = recipe.with_lengths(config, data, overrides)
     sample = spread(list(data.validation_records()), articles)
 
     log.info("2/5 summarizing %d validation articles with the base model", len(sample))
@@ -112,7 +111,16 @@ def finetune(
     rank = config.train.adapter_rank
     what = f"adapters of rank {rank}" if rank else "all the weights"
     log.info("3/5 training %s for %s, after compiling and a first validation", what, budget)
+    earlier = last_step(work / "run")
     run = train(config, data=prepared, workdir=work / "run")
+    if run.steps == earlier:
+        log.warning(
+            "%s had spent the budget of %s already, so nothing was trained. Raise each of those "
+            "limits to go on, or choose another --workdir to start again",
+            *(work, budget),
+        )
+    if "bullets" in Run.load(run.path).styles and "bullets" not in data.train.pairs:
+        log.warning("the model still writes bullets by default; ask for --style long")
     log.info("4/5 exporting")
     exported = export(run, out=folder)
     log.info("5/5 summarizing the same articles with the new model")
@@ -124,7 +132,9 @@ def finetune(
     ]
     scores = [_scores(sample, texts, opened) for texts in (before, after)]
     if sample and scores[1]["rouge1"] < scores[0]["rouge1"]:
-        log.warning("the new model has a lower ROUGE-1 than its base; try more pairs or more time")
+        log.warning(
+            "the new model has a lower ROUGE-1 than its base; try more pairs, or a larger budget"
+        )
     log.info("%s holds the checkpoints and logs, which the model does not need", work)
     return FineTuned(folder, exported.steps[-1], scores[0], scores[1], examples)
 

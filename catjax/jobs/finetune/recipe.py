@@ -2,12 +2,12 @@
 
 import dataclasses
 import math
-from typing import Any
 
 import jax
 import numpy as np
 
 from catjax.config import STYLES, Config
+from catjax.config.files import Overrides, with_overrides
 from catjax.data.folder import DataFolder
 from catjax.models.build import count_params
 from catjax.models.families import load_config, parse_config
@@ -41,8 +41,10 @@ class Budget:
         return " or ".join(f"{n:g} {unit}" for unit, n in vars(self).items() if n)
 
 
-def for_model(base: TrainedModel, name: str, budget: Budget, adapter_rank: int | None) -> Config:
-    """Returns the config for fine-tuning `base`, which `name` opens.
+def for_model(
+    base: TrainedModel, name: str, budget: Budget, adapter_rank: int | None, overrides: Overrides
+) -> Config:
+    """Returns the config for fine-tuning `base`, which `name` opens, with the user's overrides.
 
     A pretrained model gets the `fine-tune` config's limits and search. One from catjax keeps its
     own.
@@ -66,27 +68,37 @@ def for_model(base: TrainedModel, name: str, budget: Budget, adapter_rank: int |
         "adapter_rank": adapter_rank,
         "learning_rate": _RATES[kind][bool(adapter_rank)],
         "batch_size": math.lcm(8, devices) if on_cpu else 16 * devices,
-        # A CPU is no faster on a large batch, and a pair at a time needs far less memory.
-        "accumulation": math.lcm(8, devices) // devices if on_cpu else 1,
         "warmup_steps": 0,
         "warmup_share": 0.05,
         "validations": 1 if is_short else 4,
+        "validation_pairs": _VALIDATION_PAIRS if on_cpu else 1000,
         "validate_every": 10**9,
         "rouge_articles": 0,
         "log_every": 5 if on_cpu else 50,
         "keep_checkpoints": 1,
         "summary_buckets": [48],
     }
-    return parse_config(values, name)
+    config = load_config(parse_config(values, name), overrides)
+    if on_cpu and not _sets(overrides, "train", "accumulation"):
+        # A CPU is no faster on a large batch, and a pair at a time needs far less memory.
+        return load_config(config, {"train.accumulation": config.train.batch_size // devices or 1})
+    return config
 
 
-def lengths(data: DataFolder, config: Config) -> dict[str, Any]:
-    """Returns overrides that fit each style's minimum length to the training summaries."""
+def with_lengths(config: Config, data: DataFolder, overrides: Overrides) -> Config:
+    """Fits each style's minimum length to the training summaries, unless the overrides set one."""
+    if _sets(overrides, "decode", "min_length"):
+        return config
     shards = data.train.open(data.train.names[:1])
-    return {
+    fitted = {
         f"decode.styles.{style}.min_length": min(
             int(np.quantile(own, _SHORT_SUMMARY)) - 1, config.decode.resolve(style).max_length
         )
         for number, style in enumerate(STYLES)
         if len(own := shards.summary_lengths[shards.styles == number])
     }
+    return load_config(load_config(config, fitted), overrides)
+
+
+def _sets(overrides: Overrides, section: str, key: str) -> bool:
+    return key in with_overrides({}, overrides).get(section, ())

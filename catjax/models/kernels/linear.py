@@ -110,6 +110,7 @@ class Linear(nn.Module):
         else:
             y = _matmul(x.astype(self.dtype), kernel.astype(self.dtype))
         if self.has_variable("params", ADAPTER_IN):
-            a, b = (self.get_variable("params", name) for name in (ADAPTER_IN, ADAPTER_OUT))
-            y += x.astype(self.dtype) @ a.astype(self.dtype) @ b.astype(self.dtype)
+            a_IxR: jax.Array = self.get_variable("params", ADAPTER_IN)
+            b_RxO: jax.Array = self.get_variable("params", ADAPTER_OUT)
+            y += x.astype(self.dtype) @ a_IxR.astype(self.dtype) @ b_RxO.astype(self.dtype)
         return y + self.get_variable("params", "bias").astype(self.dtype) if self.use_bias else y

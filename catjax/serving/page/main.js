@@ -138,7 +138,7 @@ $("article").addEventListener("input", (event) => {
   Object.assign(state, { sentences: null, notes: [] });
   draw();
   const isWholeArticle = event.inputType === "insertFromPaste" && keptByEdit === 0;
-  if (isWholeArticle) work("Finding names", findNames).then(() => $("switch").focus());
+  if (isWholeArticle) work("Finding names", findNames).then(() => state.names && $("switch").focus());
 });
 $("article").addEventListener("beforeinput", ({ target }) => {
   keptByEdit = target.value.length - (target.selectionEnd - target.selectionStart);
@@ -176,12 +176,19 @@ $("edit").addEventListener("click", () => {
 });
 $("summary").addEventListener("input", () => { running?.abort(); save(); });
 
-$("copy").addEventListener("click", () => {
-  // Over plain HTTP to another machine, a page has no clipboard but the older command.
-  const copy = (event) => { event.clipboardData.setData("text/plain", $("summary").value); event.preventDefault(); };
+// Over plain HTTP to another machine, a page has no clipboard but through the older command.
+function copyByCommand(text) {
+  const copy = (event) => { event.clipboardData.setData("text/plain", text); event.preventDefault(); };
   document.addEventListener("copy", copy);
-  $("status").textContent = document.execCommand("copy") ? "Copied." : "The browser would not copy it.";
+  const isCopied = document.execCommand("copy");
   document.removeEventListener("copy", copy);
+  return isCopied;
+}
+
+$("copy").addEventListener("click", async () => {
+  const text = $("summary").value;
+  const isCopied = await navigator.clipboard?.writeText(text).then(() => true, () => false) || copyByCommand(text);
+  $("status").textContent = isCopied ? "Copied." : "The browser would not copy it.";
 });
 
 $("stop").addEventListener("click", () => running.abort());

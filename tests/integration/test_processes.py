@@ -15,6 +15,8 @@ import time
 import pytest
 import safetensors.numpy
 
+pytestmark = pytest.mark.integration
+
 # Each process is forked from one that has done the slow imports and has not started JAX.
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(["catjax.jobs.train", "catjax.cli.main", "tensorflow"])
