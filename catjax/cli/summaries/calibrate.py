@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the share of faithful summaries that may be flagged (default: as bad as a miss)",
     )
     options.add_device(parser)
-    options.add_reading(parser, ("article", "summary"))
+    options.add_reading(parser, ("article", "summary", "prediction"))
 
 
 def run(args: argparse.Namespace) -> None:
