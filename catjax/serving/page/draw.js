@@ -39,7 +39,7 @@ export function articleNodes(article, names, evidence, roleOf) {
 export function sentenceNodes(sentences, quoted) {
   return sentences.map((sentence, number) => {
     const about = [
-      `${sentence.supported ? "Supported" : "Not supported"} (${Math.round(100 * sentence.support)}%)`,
+      `${sentence.supported ? "Supported" : "Not supported"} (${Math.floor(100 * sentence.support)}%)`,
       ...(quoted.includes(number) ? ["quoted from the article"] : []),
       ...sentence.reasons,
       ...(sentence.evidence.length ? [] : ["no evidence was found"]),
