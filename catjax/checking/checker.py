@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-OVERLAP, DEFAULT = "overlap", "facebook/bart-large-mnli"
+OVERLAP, DEFAULT = "overlap", "google/flan-t5-base"
 _WINDOW = 64  # The claims of this many summaries are batched together for a model.
 
 

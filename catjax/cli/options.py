@@ -7,7 +7,7 @@ from typing import Any
 
 from catjax.errors import CatjaxError
 
-_CHECKER = "facebook/bart-large-mnli"
+_CHECKER = "google/flan-t5-base"
 _OVERRIDE = re.compile(r"(data|model|train|decode)\.[\w.]+=")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")  # A terminal would act on these.
 

@@ -40,7 +40,7 @@ def check(
         summaries: In the same forms, matched by id, or by position where there are none. None
             takes them from another column of `articles`.
         checker: "overlap", which needs no download, a model's folder or hub name, or a file that
-            `calibrate` wrote. The default is facebook/bart-large-mnli.
+            `calibrate` wrote. The default is google/flan-t5-base.
         threshold: The least support, from 0 to 1, of a supported sentence. A higher one misses
             fewer errors and flags more true sentences.
         output: A .jsonl, .csv or .tsv file, with which a stopped job resumes, or a function that
