@@ -69,7 +69,7 @@ def fit(checker: Checker, args: argparse.Namespace) -> None:
     left_out = () if checker.judge else ("changed", calibration.MODEL)
     names = [name for name in (*features.NAMES, calibration.MODEL) if name not in left_out]
     start = dataclasses.replace(checker.calibration, bias=0, weights=dict.fromkeys(names, 0))
-    if args.every > 1:  # So few labels cannot decide all weights, so they start as Flan-T5's.
+    if args.every > 1:  # So few labels cannot decide all weights, so they start as the default's.
         default = calibration.Calibration.shipped("question")
         start = dataclasses.replace(start, bias=default.bias, weights=default.weights)
 

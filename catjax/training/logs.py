@@ -21,6 +21,8 @@ Metrics = Mapping[str, float | list[str]]
 FILE = "metrics.jsonl"
 # Lines that may wait are uploaded to a bucket this often, since the trainer stands still meanwhile.
 _UPLOAD_SECONDS = 60
+# Property 1 costs the square of the vocabulary, so a larger one than this is sampled.
+_ALL_TOKENS, _SAMPLED_TOKENS = 16_384, 512
 
 
 class MetricsLog(contextlib.AbstractContextManager["MetricsLog"]):
@@ -104,16 +106,19 @@ def embedding_metrics(inputs_VxD: jax.Array, outputs_VxD: jax.Array) -> dict[str
     through the output projection, gives that token the highest logit. The model needs it to copy
     the token. Both tables have a row for each token of the vocabulary.
     """
-    selected_V = jax.lax.map(
+    size = len(inputs_VxD)
+    tokens_N = jnp.arange(0, size, 1 if size <= _ALL_TOKENS else size // _SAMPLED_TOKENS)
+    selected_N = jax.lax.map(
         lambda e: jnp.argmax(jnp.dot(outputs_VxD, e, precision="highest")),
-        inputs_VxD,
+        inputs_VxD[tokens_N],
         batch_size=512,
     )
     norms_V = jnp.linalg.norm(inputs_VxD, axis=-1)
     return {
-        "embedding/property_1": jnp.mean(selected_V == jnp.arange(len(selected_V))),
+        "embedding/property_1": jnp.mean(selected_N == tokens_N),
         "embedding/norm_min": norms_V.min(),
         "embedding/norm_median": jnp.median(norms_V),
         "embedding/norm_max": norms_V.max(),
-        "embedding/norm_spread": norms_V.max() / norms_V.min(),
+        # A pretrained table may have a row of zeros, for padding.
+        "embedding/norm_spread": norms_V.max() / norms_V.min(where=norms_V > 0, initial=jnp.inf),
     }
