@@ -99,5 +99,5 @@ def test_the_python_reference_is_current_and_has_every_function():
     page = runpy.run_path(str(ROOT / "docs/python_reference.py"))["page"]()
     assert (ROOT / "docs/python.md").read_text("utf-8") == page, "run `make docs`"
     assert [name for name in catjax.__all__ if f"catjax.{name}" not in page] == []
-    results = set(re.findall(r"-> ([A-Z]\w+)$", page, re.MULTILINE))
+    results = set(re.findall(r"-> (?!None)([A-Z]\w+)$", page, re.MULTILINE))
     assert results and [name for name in results if f"## {name}\n" not in page] == []
