@@ -19,6 +19,7 @@ from catjax.decoding.search.plan import Plan, Query
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.models.interface import History, Memory, Model, Params, State
 
+#: A `max_steps` that no search reaches.
 NO_LIMIT = 2**30
 
 
