@@ -99,6 +99,6 @@ def test_ulimit_limits_what_is_free(monkeypatch):
 @pytest.mark.parametrize("zeros", [np.zeros, jax.numpy.zeros])
 def test_running_out_all_the_same_names_the_remedy(cli, monkeypatch, zeros):
     """No system has addresses for an exabyte, so the request fails without using any memory."""
-    monkeypatch.setattr(pool._Batch, "_work", lambda *args: zeros(2**60, bool).block_until_ready())
+    monkeypatch.setattr(pool.Batch, "_work", lambda *args: zeros(2**60, bool).block_until_ready())
     message = cli("summarize", "--model", CAT, ARTICLES, fails=True)
     assert "ran out of memory. Lower --batch-size" in message

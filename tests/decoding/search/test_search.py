@@ -210,8 +210,8 @@ def test_a_summary_depends_on_neither_its_batch_nor_its_padding_nor_its_device(m
     # Rows are refilled two at a time, and the cache has to grow.
     monkeypatch.setattr(pool, "_ROWS_PER_REFILL", 2)
     monkeypatch.setattr(pool, "_FIRST_SLOTS", 5)
-    sizes, larger = [], pool._Batch._larger_state
-    monkeypatch.setattr(pool._Batch, "_larger_state", lambda b: sizes.append(b._slots) or larger(b))
+    sizes, larger = [], pool.Batch._larger_state
+    monkeypatch.setattr(pool.Batch, "_larger_state", lambda b: sizes.append(b._slots) or larger(b))
     together = search_all(plan, [query(**options, padded=16) for options in asked], 4, devices=2)
     assert any(sizes)
     for one, other in zip(alone, together, strict=True):
