@@ -32,7 +32,6 @@ SUBSTITUTES = {
     "cat-modern": "tiny.yaml",
     "cat-cpu": "tiny.yaml",
     "facebook/bart-large-cnn": "models/mine",
-    "steps=1000)": "steps=1, articles=0)",  # tests/jobs/test_finetune.py compares the models.
     "articles=100": "articles=0",  # tests/jobs/test_python.py lets `follow` decode.
 }
 

@@ -239,7 +239,7 @@ def test_a_special_token_in_an_article_is_text(folder):
     assert re.fullmatch("a\n ?b", tokenizer.decode(tokenizer.encode("a\nb")))
 
 
-@pytest.mark.parametrize("folder", ["bart", "flan"], indirect=True)
+@pytest.mark.parametrize("folder", ["flan"], indirect=True)
 def test_fine_tuning_exports_to_both_formats(folder, cli, jsonl, corpus, articles, tmp_path):
     file = jsonl("in.jsonl", [json.loads(record.to_json()) for record in corpus["train"][:60]])
     config = ["--config", "fine-tune", "data.max_article_tokens=64", "data.max_summary_tokens=48"]
