@@ -14,7 +14,7 @@ from catjax.text.orders import Lengths, fold
 
 MAX_CHARACTERS = 10_000_000
 MAX_BAN_CHARACTERS = 8192
-_MAX_COUNT = 100_000
+MAX_COUNT = 100_000
 _NUMBER = re.compile(r"[-+]?\d{1,18}(?:\.\d+)?")
 _TRUTH = dict.fromkeys(["true", "yes", "1", "1.0"], True)
 _TRUTH |= dict.fromkeys(["false", "no", "0", "0.0"], False)
@@ -170,9 +170,9 @@ def parse_count(value: Any, where: str) -> int | None:
     """Returns a count of words or sentences, which a table may hold as "3.0", or None if blank."""
     if not (text := "" if value is None else str(value).strip()):
         return None
-    if not _NUMBER.fullmatch(text) or float(text) % 1 or not 1 <= float(text) <= _MAX_COUNT:
+    if not _NUMBER.fullmatch(text) or float(text) % 1 or not 1 <= float(text) <= MAX_COUNT:
         raise CatjaxError(
-            f"{where}: expected a whole number from 1 to {_MAX_COUNT:,}, not {value!r:.50}"
+            f"{where}: expected a whole number from 1 to {MAX_COUNT:,}, not {value!r:.50}"
         )
     return int(float(text))
 

@@ -50,6 +50,10 @@ def _runs(text: str) -> Iterator[list[re.Match[str]]]:
         run = [word] if word and word[0][0].isupper() else []
 
 
+def _opens_sentence(text: str, start: int) -> bool:
+    return bool(_OPENS.search(text[max(0, start - 4) : start]))
+
+
 def _is_title(word: str) -> bool:
     return word.lower() in _NOT_GIVEN or key_of(word) in TITLES
 
@@ -90,7 +94,7 @@ class Names:
             titles = [i for i, word in enumerate(run[:-1]) if _is_title(word[0])]
             if titles:
                 run = run[titles[-1] + 1 :]
-            elif _OPENS.search(text[max(0, run[0].start() - 4) : run[0].start()]):
+            elif _opens_sentence(text, run[0].start()):
                 run = run[self._is_ordinary(run[0][0]) :]
             if run:
                 yield run[0].start(), [word[0] for word in run]
@@ -99,9 +103,7 @@ class Names:
         """Yields the article's names with their offsets, but for words that only open sentences."""
         text = self.article
         found = [(start, " ".join(words)) for start, words in self.find(text)]
-        inner = {
-            name for start, name in found if not _OPENS.search(text[max(0, start - 4) : start])
-        }
+        inner = {name for start, name in found if not _opens_sentence(text, start)}
         for start, name in found:
             if " " in name or self.given.get(name) or (name in inner and len(name) > 1):
                 yield start, name

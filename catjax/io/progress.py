@@ -14,7 +14,7 @@ _SECONDS_BETWEEN_LINES = 30
 
 
 def bar(*args: Any, hidden: bool = False, **options: Any) -> Any:
-    """Returns a `tqdm` bar that appears once its job has taken a second, if anyone watches."""
+    """Returns a `tqdm` bar that appears once its job has taken a second, or 30 in a log file."""
     options |= {"disable": hidden, "delay": 1}
     if not (sys.stderr.isatty() or "ipykernel" in sys.modules):
         options |= dict.fromkeys(("delay", "mininterval", "maxinterval"), _SECONDS_BETWEEN_LINES)

@@ -50,6 +50,17 @@ def validation_sample(
     ]
 
 
+def mean_scores(
+    records: Sequence[Record], texts: Sequence[str], checker: Checker | None
+) -> dict[str, float]:
+    """Returns the ROUGE of the records' new summaries and, with a `checker`, their support."""
+    found = rouge([record.summary for record in records], texts)
+    if checker:
+        checked = list(checker.check(zip((r.article for r in records), texts, strict=True)))
+        found |= {key: float(each.mean()) for key, each in support.shares(checked).items()}
+    return found
+
+
 def validation_metrics(
     module: Model,
     run: Run,
@@ -75,11 +86,7 @@ def validation_metrics(
     written = iter(summaries)
     for share, own in sample:
         texts = [next(written) for _ in own]
-        found = rouge([record.summary for record in own], texts)
-        if checker:
-            checked = list(checker.check(zip((r.article for r in own), texts, strict=True)))
-            found |= {key: float(each.mean()) for key, each in support.shares(checked).items()}
-        for kind, score in found.items():
+        for kind, score in mean_scores(own, texts, checker).items():
             scores[kind] += share * score
     return {
         **metrics,

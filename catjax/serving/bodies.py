@@ -2,20 +2,21 @@
 
 import dataclasses
 import typing
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import pydantic
 from pydantic import Field
 
 from catjax.checking.checker import Sentence
-from catjax.config import DecodeConfig
+from catjax.config import DecodeConfig, Style
+from catjax.data.records import MAX_COUNT
 from catjax.decoding.summarizer import OPTIONS, Summary
 from catjax.evaluation.inputs import MAX_CHARACTERS
 
 Phrase = Annotated[str, Field(max_length=1000)]
 Phrases = Annotated[list[Phrase], Field(max_length=100)] | Phrase | None
 _LARGEST = 256  # The most for the counts that are compiled in, which a config does not limit.
-Count = Annotated[int, Field(ge=1, le=100_000)] | None
+Count = Annotated[int, Field(ge=1, le=MAX_COUNT)] | None
 
 
 class Article(pydantic.BaseModel):
@@ -58,7 +59,7 @@ class Summarize(_Search):
     model_config = pydantic.ConfigDict(
         json_schema_extra={"examples": [{"article": "The board voted. ...", "sentences": 2}]}
     )
-    style: Literal["bullets", "long"] | None = None
+    style: Style | None = None
     keywords: Phrases = Field(default=None, description="Words and phrases to write about.")
     required: Phrases = Field(default=None, description="Keywords that the summary must hold.")
     banned: Phrases = Field(default=None, description="Words and phrases that it must not hold.")

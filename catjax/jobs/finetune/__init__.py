@@ -17,8 +17,6 @@ from catjax.data.sampling import spread
 from catjax.data.sources.reader import Source, files_in, listed
 from catjax.decoding.exported import open_model
 from catjax.errors import CatjaxError
-from catjax.evaluation.metrics import support
-from catjax.evaluation.metrics.rouge import rouge
 from catjax.io import manifests, paths, progress
 from catjax.jobs.export import export
 from catjax.jobs.finetune import recipe
@@ -26,6 +24,7 @@ from catjax.jobs.load import load
 from catjax.jobs.prepare import prepare
 from catjax.jobs.shared import Positive, Stored, Whole, job
 from catjax.jobs.train import train
+from catjax.jobs.validation import mean_scores
 from catjax.models import devices
 from catjax.training.logs import last_step
 from catjax.training.run import Run
@@ -151,9 +150,5 @@ def _summaries(model: paths.PathLike, records: list[Record]) -> list[str]:
 def _scores(records: list[Record], texts: list[str], checker: Checker) -> dict[str, float]:
     if not records:
         return {}
-    checked = list(checker.check(zip((record.article for record in records), texts, strict=True)))
-    return {
-        **rouge([record.summary for record in records], texts),
-        **{name: float(each.mean()) for name, each in support.shares(checked).items()},
-        "words": float(np.mean([len(text.split()) for text in texts])),
-    }
+    words = float(np.mean([len(text.split()) for text in texts]))
+    return mean_scores(records, texts, checker) | {"words": words}
