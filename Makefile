@@ -9,7 +9,7 @@ export GLIBC_TUNABLES ?= glibc.malloc.hugetlb=1
 # pip compiles nothing, so a module's bytecode must be kept when it is first imported.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install peers quickstart test integration programs gpu-report lint docs news news-model news-tune requirements
+.PHONY: install peers quickstart test slow integration programs gpu-report lint docs news news-model news-tune requirements
 
 install: $(INSTALLED)
 
@@ -29,6 +29,9 @@ quickstart: install
 # In file order the slow tests of the commands come first, so both workers end together.
 test: install
 	$(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder
+
+slow: install
+	$(BIN)/python -m pytest -q -m slow tests/jobs
 
 # Against real processes, Slurm, gcloud's help and a storage emulator. It needs root on Debian or
 # Ubuntu, and micromamba. gcloud's folder goes last in PATH, since it has a python of its own.
@@ -63,11 +66,11 @@ news: news-model
 
 news-model: install
 	$(NEED_DATA)
-	test -f "$(NEWS)/data/manifest.json" || $(BIN)/catjax prepare --config cat-cpu --out "$(NEWS)/data" data.test_size=0 \
+	test -f "$(NEWS)/data/manifest.json" || $(BIN)/catjax prepare --config cat-news --out "$(NEWS)/data" data.test_size=0 \
 	  "$(DATA)"/cnndm-train/train*.jsonl.gz "$(DATA)"/long/train*.jsonl.gz \
 	  --validation "$(DATA)/cnndm-train/validation.jsonl.gz" \
 	  --validation "$(DATA)/long/validation.jsonl.gz"
-	$(BIN)/catjax train --config cat-cpu --data "$(NEWS)/data" --workdir "$(NEWS)/run"
+	$(BIN)/catjax train --config cat-news --data "$(NEWS)/data" --workdir "$(NEWS)/run"
 	$(BIN)/catjax export "$(NEWS)/run" --out "$(NEWS)/model"
 
 news-tune: install

@@ -1,7 +1,7 @@
 """ROUGE of a joint model on real news. docs/benchmarks.md has the method and figures.
 
 `tune` varies one search setting at a time around the model's own, on validation data.
-`test` scores the model with and without keyword coverage beside the baselines, on test data.
+`test` scores the model and its chooser beside the baselines, on test data.
 """
 
 import argparse
@@ -9,8 +9,6 @@ import dataclasses
 import json
 import pathlib
 import statistics
-import time
-from collections.abc import Sequence
 from typing import Any
 
 import catjax
@@ -19,84 +17,82 @@ from catjax.data.sources.columns import Columns
 from catjax.data.sources.reader import Reader
 from catjax.decoding.summarizer import Summarizer
 from catjax.evaluation.metrics.rouge import Scorer, rouge
+from catjax.text.orders import count_words
 
 # The file starts with all its CNN articles, so a prefix would be no fair sample.
 _CNNDM_STRIDE = 11
 _RELEASED = ("pointer-gen", "pointer-gen-cov")
-_SHARED_GRID: dict[str, list[Any]] = {
-    "beta": [0.0, 1.0, 2.0, 3.0],
-    "keyword_source": ["seen", "whole"],
-    "no_repeat_ngram": [0, 2, 3],
-}
-_GRIDS = {
-    "cnndm-train": _SHARED_GRID | {"min_length": [55, 70, 85, 100]},
-    "long": _SHARED_GRID | {"min_length": [35, 42, 46, 50, 58]},
+# Most test articles are the Daily Mail's. This is 1.4 times the words of its training references.
+_DAILY_MAIL_WORDS = 70
+_GRIDS: dict[str, dict[str, list[Any]]] = {
+    "cnndm-train": {"chosen_words": [55], "splice_cost": [0], "keyword_source": ["seen"]},
+    "long": {"chosen_words": [0, 90], "splice_cost": [0], "keyword_source": ["seen"], "beta": [6]},
 }
 
 
-def heading(title: str) -> None:
-    """Prints the header of a Markdown table of ROUGE scores."""
-    print(f"\n| {title} | ROUGE-1 | ROUGE-2 | ROUGE-Lsum | Words |\n|---|---:|---:|---:|---:|")
-
-
-def row(name: str, records: Sequence[Record], summaries: Sequence[str]) -> None:
-    """Prints a table row with the summaries' ROUGE against the records, and their mean length."""
-    scores = rouge([record.summary for record in records], summaries, Scorer(split=False))
-    words = statistics.mean(len(summary.split()) for summary in summaries)
-    cells = [name, *(f"{score:.2f}" for score in scores.values()), f"{words:.0f}"]
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
-def tune(model: Summarizer, data: pathlib.Path, articles: int) -> None:
+def tune(name: str, data: pathlib.Path, articles: int) -> None:
     """Prints ROUGE on each corpus's first validation articles for each value of each setting."""
+    model = catjax.load(name)
     for folder, grid in _GRIDS.items():
         records = list(Reader().read(f"{data}/{folder}/validation.jsonl.gz"))[:articles]
-        heading(f"{folder}, {len(records)} validation articles")
-        for key, values in grid.items():
-            for value in values:
-                summaries = [found.summary for found in model.stream(records, **{key: value})]
-                row(f"{key}={value}", records, summaries)
+        references = [record.summary for record in records]
+        print(f"\n| {folder}, {len(records)} articles | ROUGE-1 | ROUGE-2 | ROUGE-Lsum | Words |")
+        print("|---|---:|---:|---:|---:|")
+        print(f"| The references | | | | {statistics.mean(map(count_words, references)):.0f} |")
+        for change in [{}, *({key: value} for key, values in grid.items() for value in values)]:
+            texts = [found.summary for found in model.stream(records, **change)]
+            scores = rouge(references, texts, Scorer(split=False))
+            cells = [str(change or "The model's own"), *(f"{x:.2f}" for x in scores.values())]
+            words = statistics.mean(map(count_words, texts))
+            print(f"| {' | '.join(cells)} | {words:.0f} |", flush=True)
 
 
-def test(model: Summarizer, data: pathlib.Path, out: pathlib.Path) -> None:
-    """Prints test ROUGE for the baselines and the model, whose summaries it writes to `out`."""
+def test(name: str, data: pathlib.Path, out: pathlib.Path) -> None:
+    """Prints the test scores with paired intervals, and writes the model's summaries to `out`."""
     out.mkdir(parents=True, exist_ok=True)
+    model, extractive = catjax.load(name), catjax.load(f"extractive:{name}")
     for folder, stride, leads in (("cnndm-test", _CNNDM_STRIDE, [3]), ("long", 1, [1, 2])):
         records = list(Reader().read(f"{data}/{folder}/test.jsonl.gz"))[::stride]
-        (out / f"{folder}.jsonl").write_text("".join(r.to_json() + "\n" for r in records), "utf-8")
-        heading(f"{folder}, {len(records):,} articles")
-        for sentences in leads:
-            lead = catjax.load(f"lead-{sentences}")
-            row(f"Lead-{sentences}", records, [found.summary for found in lead.stream(records)])
-        for name in _RELEASED if folder == "cnndm-test" else ():
-            outputs = Reader(Columns(("summary",))).read(f"{data}/{folder}/{name}.jsonl.gz")
-            by_id = {output.id: output.summary for output in outputs}
-            row(f"{name}, released outputs", records, [by_id[record.id] for record in records])
+        (file := out / f"{folder}.jsonl").write_text(
+            "".join(record.to_json() + "\n" for record in records), "utf-8"
+        )
+        rows: dict[str, Any] = {f"lead-{n}": f"lead-{n}" for n in leads}
+        ours: dict[str, tuple[Summarizer, dict[str, Any]]] = {"CaT": (model, {})}
+        if is_bullets := folder == "cnndm-test":
+            rows |= {each: _released(f"{data}/{folder}/{each}", records) for each in _RELEASED}
+        else:
+            ours["CaT-free-splices"] = model, {"splice_cost": 0}
+        ours["extractive"] = extractive, {"chosen_words": _DAILY_MAIL_WORDS if is_bullets else None}
+        for row, (system, options) in ours.items():
+            rows[row] = out / f"{folder}-{row.lower()}.jsonl"
+            found = zip(records, system.stream(records, **options), strict=True)
+            lines = (json.dumps({"id": r.id, **dataclasses.asdict(each)}) for r, each in found)
+            rows[row].write_text("".join(line + "\n" for line in lines))
+        for baseline in [f"lead-{leads[0]}", *_RELEASED[1:] * is_bullets]:
+            print(f"\n# {folder}, {len(records):,} articles, against {baseline}\n")
+            print(catjax.evaluate(file, rows, split=False, baseline=baseline).render("markdown"))
 
-        start = time.monotonic()
-        for name, options in (("CaT", {"beta": 0}), ("CaT with keyword coverage", {})):
-            found = list(model.stream(records, **options))
-            with open(out / f"{folder}-{name.lower().replace(' ', '-')}.jsonl", "w") as file:
-                for record, summary in zip(records, found, strict=True):
-                    print(json.dumps({"id": record.id, **dataclasses.asdict(summary)}), file=file)
-            row(name, records, [summary.summary for summary in found])
-        print(f"\nDecoding and scoring CaT twice took {time.monotonic() - start:.0f} s.")
+
+def _released(stem: str, records: list[Record]) -> list[str]:
+    """Returns another system's released summaries of the records."""
+    by_id = {x.id: x.summary for x in Reader(Columns(("summary",))).read(f"{stem}.jsonl.gz")}
+    return [by_id[record.id] for record in records]
 
 
 def main() -> None:
-    """Loads the model, and runs `tune` or `test`."""
+    """Runs `tune` or `test`."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=("tune", "test"))
     parser.add_argument("--data", required=True, type=pathlib.Path)
     parser.add_argument("--model", required=True)
     parser.add_argument("--out", type=pathlib.Path, default="runs/news/test", help="for test")
-    parser.add_argument("--articles", type=int, default=500, help="of each style, for tune")
+    parser.add_argument("--articles", type=int, default=250, help="of each style, for tune")
     args = parser.parse_args()
     try:
         if args.job == "tune":
-            tune(catjax.load(args.model), args.data, args.articles)
+            tune(args.model, args.data, args.articles)
         else:
-            test(catjax.load(args.model), args.data, args.out)
+            test(args.model, args.data, args.out)
     except catjax.CatjaxError as error:
         raise SystemExit(f"error: {error}") from None
 

@@ -19,6 +19,8 @@ _DATA: dict[str, dict[str, Any]] = {
     "sentences": _WORDS | {"sentence_lines": True},
 }
 _LSTM = {"width": 64, "embedding_width": 64}
+# What cat-cpu's search has, for a model of whole words. Its 85 tokens are about 50 words.
+_AS_CAT = ("--min-length=50 --no-repeat-ngram=3 --constraint=known_words=1",)
 _OWN_MODEL = ("pointer", "coverage", "extracted_sentences")
 
 
@@ -30,19 +32,21 @@ class System(NamedTuple):
     #: Its changes to the model section.
     model: dict[str, Any]
     early_stage: float = 0.0
-    #: Search flags, each of which adds a row for this system to the table.
+    #: Each entry holds search flags, and adds a row for this system to the table.
     variants: tuple[str, ...] = ()
 
 
 _SYSTEMS = {
     "cat-cpu": System("pieces", {}, variants=("--beta=2",)),
-    "seq2seq": System("words", _LSTM),
-    "pointer-network": System("words", _LSTM),
-    "pointer-generator": System("words", _LSTM),
-    "pointer-generator-coverage": System("words", _LSTM, early_stage=0.8),
+    "seq2seq": System("words", _LSTM, variants=_AS_CAT),
+    "pointer-network": System("words", _LSTM, variants=_AS_CAT),
+    "pointer-generator": System("words", _LSTM, variants=_AS_CAT),
+    "pointer-generator-coverage": System("words", _LSTM, early_stage=0.8, variants=_AS_CAT),
     "transformer-pointer": System("pieces", {}),
-    "bottom-up": System("words", _LSTM | {"selector_width": 32}, variants=("--mask-threshold=0",)),
-    "bottom-up-transformer": System("words", {"selector_width": 32}),
+    "bottom-up": System(
+        "words", _LSTM | {"selector_width": 32}, variants=("--mask-threshold=0", *_AS_CAT)
+    ),
+    "bottom-up-transformer": System("words", {"selector_width": 32}, variants=_AS_CAT),
     "sentence-rewriting": System("sentences", _LSTM | {"extracted_sentences": 4}, early_stage=0.7),
     "controllable": System("controlled", {}, variants=("--summary-words=25", "--summary-words=55")),
 }
@@ -57,9 +61,11 @@ def config(name: str, minutes: float) -> dict[str, Any]:
     # A model of whole words keeps its shipped search, whose lengths are in words, as in its paper.
     if system.data in ("words", "sentences"):
         found["decode"] = own["decode"]
-    if name == "controllable":  # Its control tokens set the length.
-        found["decode"]["styles"]["bullets"]["min_length"] = 0
     if name == "sentence-rewriting":
+        # Its extractor does not read the style token, and long summaries would teach it to stop.
+        found["train"]["style_weights"] = {"bullets": 1}
+        # The minimum is for each sentence. Three or four of them make about as much as CaT's.
+        found["decode"] |= {"min_length": 16, "constraints": {"known_words": 1}}
         found["train"]["weight_decay"] = 0.0
         # Its validation is slow, so it runs only at the end of each stage.
         found["train"]["validate_every"] = 10_000
@@ -80,7 +86,7 @@ def main() -> None:
 
     def run(name: str) -> list[str]:
         cells.train(name, configs[name], _SYSTEMS[name].data)
-        variants = [[], *([flag] for flag in _SYSTEMS[name].variants)]
+        variants = [[], *map(str.split, _SYSTEMS[name].variants)]
         return [cells.decode(name, "bullets", flags) for flags in variants]
 
     rows = [row for rows in cells.map(run, args.systems) for row in rows]

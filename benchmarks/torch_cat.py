@@ -52,11 +52,20 @@ class Cat(torch.nn.Module):
 
         bias = self.p["output_bias"] if config.output_bias else None
         logits = functional.linear(x, self.p["embed/embedding"], bias)
+        if config.salience:
+            logits = logits + self._salience(batch["article_BxS"], lengths, encoded, x)
         real = torch.arange(x.shape[1], device=x.device) < batch["summary_lengths_B"][:, None]
         targets = summary.where(real, -100).flatten()
         return functional.cross_entropy(
             logits.flatten(0, 1), targets, label_smoothing=label_smoothing
         )
+
+    def _salience(self, article: Tensor, lengths: Tensor, encoded: Tensor, x: Tensor) -> Tensor:
+        real = torch.arange(article.shape[1], device=x.device) < lengths[:, None]
+        weights = real * torch.exp(2 + (encoded * self.p["salience/weight"]).sum(-1))
+        sums = weights.new_zeros(len(article), len(self.p["embed/embedding"]))
+        gate = 1 + (x * self.p["salience/gate"]).sum(-1, keepdim=True)
+        return gate * sums.scatter_add(1, article, weights).log1p()[:, None]
 
     def _embed(self, ids: Tensor) -> Tensor:
         config = self.config

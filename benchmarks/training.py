@@ -32,6 +32,7 @@ from catjax.training.step import Trainer, training_flops
 Step = Callable[[Batch], Any]
 
 _SYSTEMS = ("catjax", "torch-eager", "torch-compile")
+_OPTIMIZER = "train.optimizer=adamw"  # Both libraries take it, whatever the config has.
 _PIPELINE_EXAMPLES = 100_000
 
 
@@ -39,7 +40,7 @@ class Bench:
     """One model and a fixed list of batches, on which each system's training step is timed."""
 
     def __init__(self, args: argparse.Namespace) -> None:
-        self.config = config = load_config(args.config, args.overrides)
+        self.config = config = load_config(args.config, [*args.overrides, _OPTIMIZER])
         data = DataFolder(paths.path(args.data))
         source = Batches(data.train.open(), config.train, data.config)
         self.batches = [source.batch(n) for n in range(args.steps)]

@@ -1,4 +1,4 @@
-# A joint model for one hour on two cores and some 60,000 pairs. `make news` trains it.
+# A joint model for one hour on two cores and some 60,000 pairs. cat-news builds on it.
 data:
   vocab_size: 4000
   tokenizer_articles: 20000

@@ -58,6 +58,7 @@ class DataConfig(_Section):
     sentence_lines: bool = False
     shard_size: PositiveInt = 10_000
     seed: Seed = 0
+    chooser_articles: Annotated[int, Field(ge=0, le=100_000)] = field(default=0, repr=False)
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ class TrainConfig(_Section):
 
     batch_size: PositiveInt = 16
     accumulation: PositiveInt = 1
-    optimizer: Literal["adamw", "adagrad"] = "adamw"
+    optimizer: Literal["adamw", "adagrad", "muon"] = "adamw"
     learning_rate: PositiveFloat = 1e-4
     warmup_steps: NonNegativeInt = 0
     decay: Literal["constant", "linear", "cosine", "rsqrt"] = "constant"
@@ -167,7 +168,7 @@ class DecodeConfig(_Section):
     source: str | None = None
     entity: str | None = None
     num_keywords: Annotated[int, Field(ge=0, le=128)] = 10
-    keyword_source: Literal["seen", "whole"] = "seen"
+    keyword_source: Literal["seen", "whole", "chooser"] = "seen"
     min_length: NonNegativeInt = 0
     max_length: Annotated[int, Field(ge=1, le=2048)] = 100
     no_repeat_ngram: NonNegativeInt = 0
@@ -178,6 +179,8 @@ class DecodeConfig(_Section):
     batch_size: Annotated[int, Field(ge=1, le=4096)] = 16
     styles: dict[Style, dict[str, Any]] = field(default_factory=dict)
     constraints: dict[str, int | float | str] = field(default_factory=dict, repr=False)
+    chosen_words: Annotated[int, Field(ge=0, le=10_000)] = field(default=0, repr=False)
+    splice_cost: Annotated[float, Field(ge=0, le=1000)] = field(default=0.0, repr=False)
 
     def __post_init__(self) -> None:
         if self.n_best > self.beam:
@@ -188,6 +191,11 @@ class DecodeConfig(_Section):
             )
         for style in self.styles:
             self.resolve(style)
+
+    @property
+    def uses_chooser(self) -> bool:
+        """Whether a chooser picks the keywords, or the sentences that the model reads."""
+        return bool(self.chosen_words) or self.keyword_source == "chooser"
 
     def resolve(self, style: Style, **options: Any) -> "DecodeConfig":
         """Returns the settings for decoding in one style.
@@ -200,6 +208,8 @@ class DecodeConfig(_Section):
         values["styles"] = {}
         if "beta" in options and "given_beta" not in options:  # It covers given keywords too.
             values["given_beta"] = None
+        if "summary_words" in options and "min_length" not in options:  # It sets its own minimum.
+            values["min_length"] = 0
         # A caller's bound on the length wins over a configured one that contradicts it.
         lengths = values["min_length"], values["max_length"]
         if all(isinstance(n, int) for n in lengths):
@@ -230,6 +240,13 @@ class Config(_Section):
             raise ValueError(
                 "train.early_stage needs model.coverage, model.extracted_sentences "
                 "or train.objective"
+            )
+        if not self.data.chooser_articles and any(
+            self.decode.resolve(s).uses_chooser for s in STYLES
+        ):
+            raise ValueError(
+                "decode.chosen_words and decode.keyword_source=chooser need data that was "
+                "prepared with data.chooser_articles"
             )
         self.model.check(self.data, self.train)
 

@@ -1,1 +1,1 @@
-"""Turns articles into summaries, with a trained model and the beam search or with Lead-N."""
+"""Turns articles into summaries, with a trained model and the beam search or by extracting."""

@@ -95,5 +95,6 @@ def fingerprint(trained: TrainedModel, precision: str) -> str:
     # Hashing the first 64 numbers of each parameter is enough, since any training changes some.
     starts = [leaf.flat[:64].tobytes() for leaf in map(np.asarray, jax.tree.leaves(trained.params))]
     about = f"{trained.config.fingerprint}{precision}{trained.vocabulary.tokenizer.fingerprint}"
+    about += choosers.fingerprint if (choosers := trained.vocabulary.choosers) else ""
     idf = trained.vocabulary.keywords.idf_V.tobytes()
     return paths.sha256(b"".join([about.encode(), idf, *starts]))

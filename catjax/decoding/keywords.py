@@ -61,9 +61,14 @@ def automatic(
         # The picker cannot know which entries of this article's extended vocabulary are words.
         best = picker.pick([i for i in ids if pieces[i][1:].isalnum()], count)
         return [Keyword(pieces[i].strip(), ((i,),), whole=False) for i in best]
+    return from_words(picker.pick_words(text, tokenizer, count), tokenizer)
+
+
+def from_words(words: Iterable[str], tokenizer: Tokenizer) -> list[Keyword]:
+    """Makes keywords of an article's own words, which also count in lower case or capitalized."""
     return [
         Keyword(word, _spellings([word], [word.lower(), word.capitalize()], tokenizer), whole=True)
-        for word in picker.pick_words(text, tokenizer, count)
+        for word in words
     ]
 
 

@@ -12,7 +12,7 @@ import jax
 
 from catjax.config import STYLES, Config, DecodeConfig, Style
 from catjax.data.records import Record
-from catjax.decoding import keywords, parts
+from catjax.decoding import chosen, keywords, parts
 from catjax.decoding.request import Request
 from catjax.decoding.search import constraints, footprint, pool
 from catjax.decoding.search.lengths import RESERVED
@@ -22,6 +22,7 @@ from catjax.decoding.search.tokens import TokenProperties
 from catjax.decoding.summarizer import Summarizer, Summary
 from catjax.errors import CatjaxError
 from catjax.models.interface import Model, Params
+from catjax.text.choosing.stored import HOW_TO_FIT
 from catjax.text.tokenizers import controls
 from catjax.text.tokenizers.encoded import EncodedArticle
 from catjax.text.tokenizers.interface import pad
@@ -73,6 +74,12 @@ class NeuralSummarizer(Summarizer):
             self._tokenizer, controls.ControlValues(own.summary_words, own.source, own.entity)
         )
         self._model.module.for_search(own)
+        if not self._vocabulary.choosers and any(
+            self.settings(s, options).uses_chooser for s in STYLES
+        ):
+            raise CatjaxError(
+                f"chosen_words and keyword_source=chooser need a chooser: {HOW_TO_FIT}"
+            )
 
     def share_batches(self, rows: int, programs: int) -> SharedPool:
         """From now on searches in a `SharedPool`, so that many threads may summarize at once."""
@@ -95,6 +102,9 @@ class NeuralSummarizer(Summarizer):
 
     def overflow(self, record: Record, options: dict[str, Any]) -> int:
         own = self.settings(style := self.style_of(record), options)
+        found = chosen.choose(record, style, own, self._vocabulary.choosers)
+        if found.text and not found.is_cut:  # The chooser has read all of it.
+            return 0
         values = controls.ControlValues(own.summary_words, own.source or record.source, own.entity)
         encoded = EncodedArticle(record.article, style, values, self._tokenizer, self._config.data)
         return len(encoded.whole) - len(encoded.seen)
@@ -117,7 +127,11 @@ class NeuralSummarizer(Summarizer):
                     yield summary
         for style in styles_seen.difference(self._styles):
             self._notice("the model was not trained on the style '%s'", style)
-        if cut:
+        if cut and any(settings[style].chosen_words for style in styles_seen):
+            self._notice(
+                "%d of %d articles were longer than the model or its chooser reads", cut, count
+            )
+        elif cut:
             self._notice(
                 "%d of %d articles were cut to the model's %d tokens", cut, count, self._limit
             )
@@ -156,7 +170,8 @@ class NeuralSummarizer(Summarizer):
             groups: dict[tuple[Any, ...], dict[int, Request]] = collections.defaultdict(dict)
             for number, request in waiting.items():
                 module, plan, batch_size = searches[request.style]
-                kinds = bool(request.order.ban), request.order.counts
+                order, splices = request.order, bool(request.settings.splice_cost)
+                kinds = bool(order.ban), order.counts, splices
                 groups[module, self._ordered(plan, request), batch_size, kinds][number] = request
             for (module, plan, batch_size, _), requests in groups.items():
                 for number, summary in self._search(module, plan, batch_size, requests):

@@ -104,7 +104,7 @@ def join(request: Request, written: list[Summary]) -> Summary:
             keywords_missing=tuple(word for word in request.required if word not in used),
             score=-cost(parts)[2],
             truncated=truncated,
-            article_truncated=request.encoded.truncated,
+            article_truncated=request.truncated,
             unmet=request.order.lengths.unmet(text, truncated),
         )
 

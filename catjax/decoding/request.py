@@ -7,10 +7,11 @@ import numpy as np
 
 from catjax.config import DataConfig, DecodeConfig, Style
 from catjax.data.records import Record
-from catjax.decoding import keywords
+from catjax.decoding import chosen, joints, keywords
 from catjax.decoding.order import Order
 from catjax.decoding.search.plan import Finished, Query
 from catjax.decoding.summarizer import Summary
+from catjax.text.orders import count_words
 from catjax.text.sentences import split_sentences
 from catjax.text.spacing import attach_punctuation
 from catjax.text.spelling import Speller
@@ -22,13 +23,15 @@ from catjax.text.tokenizers.vocabulary import Vocabulary
 # If a summary lacks a required keyword, the search runs again with that keyword's β doubled, within
 # these bounds.
 _MIN_RETRY_BETA, _MAX_RETRY_BETA = 4.0, 256.0
+# The minimum is this share of a requested length, since a summary runs on to its sentence's end.
+_SHORTFALL = 0.9
 
 
 class Request:
     """One record's encoded article and keywords, and its best summary over repeated searches.
 
-    Keywords are picked by TF-IDF unless the record has required keywords, or a list of its own,
-    even an empty one. With `capped`, the summary has no more words than the article.
+    Keywords are picked automatically unless the record has required keywords, or a list of its
+    own, even an empty one. With `capped`, the summary has no more words than the article.
     """
 
     def __init__(
@@ -44,20 +47,31 @@ class Request:
         control_values = ControlValues(
             settings.summary_words, settings.source or record.source, settings.entity
         )
+        choice, text, is_cut = chosen.choose(record, style, settings, vocabulary.choosers)
         self.encoded = encoded = EncodedArticle(
-            record.article, style, control_values, vocabulary.tokenizer, data
+            text or record.article, style, control_values, vocabulary.tokenizer, data
         )
         self._tokenizer, self.ids = encoded.tokenizer, encoded.ids
+        #: Whether the model or its chooser read only the start of what it was given.
+        self.truncated = encoded.truncated or is_cut
+        #: Whether each sentence that the model reads is meant to become one bullet.
+        self._in_turn = bool(text) and style == "bullets"
         self.order = order = Order(record, vocabulary.tokenizer, encoded.tokenizer, capped)
         #: The text and the user's keywords, from which the summary takes its spelling.
         self._source, self._given = encoded.seen_text, list[str]()
+        weights: dict[str, float] = {}
         if record.keywords is None and not record.required:
-            ids = encoded.seen
+            ids, count = encoded.seen, settings.num_keywords
             if settings.keyword_source == "whole":
                 self._source, ids = encoded.text, encoded.whole
-            self.keywords = keywords.automatic(
-                self._source, ids, self._tokenizer, vocabulary.keywords, settings.num_keywords
-            )
+            if choice and settings.keyword_source == "chooser":
+                weights = dict(choice.keywords(self._source, count))
+                self.keywords = keywords.from_words(weights, self._tokenizer)
+            else:
+                picker = vocabulary.keywords
+                self.keywords = keywords.automatic(
+                    self._source, ids, self._tokenizer, picker, count
+                )
             self.keywords = [k for k in self.keywords if not order.ban.found_in(k.text)]
             beta = settings.beta
         else:
@@ -68,7 +82,7 @@ class Request:
             ]
             self._given = [keyword.text for keyword in self.keywords]
             beta = settings.beta if settings.given_beta is None else settings.given_beta
-        self._betas = [beta] * len(self.keywords)
+        self._betas = [beta * weights.get(keyword.text, 1) for keyword in self.keywords]
         required = {" ".join(phrase.split()).casefold() for phrase in record.required}
         self.required = [k.text for k in self.keywords if k.text.casefold() in required]
         self._best: Summary | None = None
@@ -76,17 +90,32 @@ class Request:
     def query(self, article_width: int, keyword_width: int, ban_width: int = 0) -> Query:
         """Returns the search's input, with the article and the tables padded to these widths."""
         (article,), (length,) = pad([self.ids], article_width)
-        # The minimum is at most half the article, so that a short article is not padded out.
-        shortest = min(self.settings.min_length, length // 2)
+        splices = None
+        if cost := self.settings.splice_cost:
+            seen = self.encoded.seen
+            splices = joints.tabulate(seen, self._tokenizer, cost, self._in_turn, article_width)
         return Query(
             article,
             length,
             keywords.tabulate(self.keywords, self._betas, keyword_width),
-            np.int32(shortest + (self._tokenizer.first_id is not None)),
+            np.int32(self._min_length() + (self._tokenizer.first_id is not None)),
             np.float32(self.order.alpha(self.settings.alpha)),
             self.order.ban_table(ban_width),
             self.order.length_order(),
+            splices,
         )
+
+    def _min_length(self) -> int:
+        """Returns the fewest tokens that the summary may have.
+
+        A length token alone does not keep a beam search from ending early, so a requested number of
+        words sets a minimum too. It is at most half the article, which is then not padded out.
+        """
+        settings, asked = self.settings, 0
+        if settings.summary_words:
+            per_word = len(self.encoded.whole) / max(1, count_words(self.encoded.text))
+            asked = min(int(_SHORTFALL * settings.summary_words * per_word), settings.max_length)
+        return min(max(settings.min_length, asked), len(self.ids) // 2)
 
     def answer(self, found: Finished) -> Summary | None:
         """Returns the summary for the search's result, or None to ask for another search.
@@ -97,8 +126,8 @@ class Request:
         """
         rows = (Finished(*row) for row in zip(*found, strict=True) if np.isfinite(row[0]))
         first, summaries = itertools.tee(map(self._summary, rows))
-        chosen, counted = self.order.choose(summaries, self.settings.n_best), self.order.counts
-        summary = dataclasses.replace(chosen[0], alternatives=tuple(chosen[1:])) if chosen else None
+        best, counted = self.order.choose(summaries, self.settings.n_best), self.order.counts
+        summary = dataclasses.replace(best[0], alternatives=tuple(best[1:])) if best else None
         again = self.order.asks_again(next(first, None), summary)
         if counted != self.order.counts:  # The search passed the article's length.
             return None
@@ -136,6 +165,8 @@ class Request:
         # Even after fine-tuning, such a model does not always write the line break.
         if self.style == "bullets" and tokenizer.kind == "pretrained":
             text = "\n".join(split_sentences(text))
+        if self._in_turn:  # A second full stop, after a closing quotation mark, is no bullet.
+            text = "\n".join(s for s in split_sentences(text) if any(map(str.isalnum, s))) or text
         return attach_punctuation(text, self._source) if tokenizer.kind == "pretrained" else text
 
     def _summary(self, found: Finished) -> Summary:
@@ -152,6 +183,6 @@ class Request:
             keywords_missing=tuple(word for word in self.required if word not in used),
             score=float(found.score),
             truncated=bool(found.truncated),
-            article_truncated=self.encoded.truncated,
+            article_truncated=self.truncated,
             unmet=self.order.lengths.unmet(text, bool(found.truncated)),
         )

@@ -29,7 +29,7 @@ class Summary:
     """One article's summary, with its keywords, its score and any warnings about it."""
 
     summary: str
-    #: The keywords that were asked for, or picked by TF-IDF.
+    #: The keywords that were asked for, or picked automatically.
     keywords: tuple[str, ...] = ()
     #: The keywords that the summary holds.
     keywords_used: tuple[str, ...] = ()

@@ -7,13 +7,14 @@ from typing import Any
 
 from catjax.data.records import Record
 from catjax.decoding.summarizer import Summary
-from catjax.editing import passages, prose
+from catjax.editing import passages
 from catjax.editing.layout import Layout
 from catjax.editing.names import Keyword
 from catjax.editing.shortening import shortens
 from catjax.editing.source import Source
 from catjax.editing.verdicts import Verdicts
 from catjax.editing.writer import Writer
+from catjax.text import prose
 from catjax.text.orders import Ban, fold, has_stop
 from catjax.text.sentences import split_sentences
 

@@ -6,9 +6,9 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 from catjax.config import Style
-from catjax.editing import prose
 from catjax.editing.names import Keyword
 from catjax.editing.source import Source
+from catjax.text import prose
 from catjax.text.mentions import mentions
 from catjax.text.orders import Lengths, count_words, has_stop
 from catjax.text.sentences import split_sentences

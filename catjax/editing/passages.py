@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from catjax.editing import prose
 from catjax.editing.names import Keyword
 from catjax.editing.source import Source
+from catjax.text import prose
 from catjax.text.orders import Ban, count_words, has_stop
 
 _NEXT_WORD = re.compile(r"(?:['’]s)? [\w-]+(?!['’\w-])")

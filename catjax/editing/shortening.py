@@ -16,8 +16,8 @@ from catjax.checking.words import (
     keys_of,
     words_of,
 )
-from catjax.editing import prose
 from catjax.editing.names import Keyword
+from catjax.text import prose
 
 _KEYWORD, _SAY = "thekeyword", key_of("say")
 _SAME = dict.fromkeys(keys_of("tell add added explain write state"), _SAY)

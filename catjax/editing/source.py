@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from catjax.checking.article import Article
 from catjax.checking.words import content, key_of, words_of
-from catjax.editing import prose
 from catjax.editing.names import Names
+from catjax.text import prose
 from catjax.text.orders import count_words
 
 # A word's chance of being in a person's summary grows by this much, times the inverse square root

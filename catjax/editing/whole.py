@@ -15,9 +15,9 @@ import numpy as np
 
 from catjax.checking.words import SPEECH, content
 from catjax.data.records import Record
-from catjax.editing import prose
 from catjax.editing.source import Source
 from catjax.editing.writer import Writer
+from catjax.text import prose
 from catjax.text.orders import has_stop
 
 #: The weight of each cue that a sentence opens a story. None of them is its position.

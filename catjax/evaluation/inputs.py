@@ -13,7 +13,7 @@ from catjax.data.sources.columns import Columns
 from catjax.data.sources.formats import BY_SUFFIX
 from catjax.data.sources.reader import Reader, Source, is_named, name_of_source
 from catjax.data.sources.streams import Encoding
-from catjax.decoding.lead import Lead
+from catjax.decoding.extractive import Lead
 from catjax.errors import CatjaxError
 from catjax.evaluation.matching import match
 from catjax.io import paths

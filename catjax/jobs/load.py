@@ -1,15 +1,18 @@
-"""Opens an exported model, a pretrained model or a lead baseline as a `Summarizer`."""
+"""Opens an exported model, a pretrained model or an extractive system as a `Summarizer`."""
 
+import logging
 import os
 from collections.abc import Iterable
 from typing import Any
 
-from catjax.decoding.lead import Lead
+from catjax.decoding.extractive import Extractive, Lead
 from catjax.decoding.summarizer import Summarizer
 from catjax.editing.editor import Editor
 from catjax.errors import CatjaxError
 from catjax.io import paths
 from catjax.jobs.shared import Reading, job
+
+log = logging.getLogger(__name__)
 
 
 @job
@@ -19,21 +22,24 @@ def load(
     """Opens a model, and returns a `Summarizer`.
 
     Args:
-        model: What `export` wrote, a pretrained model by its folder or hub name, or "lead-N".
+        model: What `export` wrote, a pretrained model by its folder or hub name, "lead-N", or
+            "extractive:FOLDER" for the chooser of a data folder, run or model.
         precision: "float32", "bfloat16" or "int8". "auto" is bfloat16 on a GPU or TPU that has it.
         keyword_corpus: Articles on which to fit the statistics for automatic keywords.
     """
     if not isinstance(model, str | os.PathLike):
         raise CatjaxError(f"model must be a folder or a name, not {type(model).__name__}")
-    if lead := Lead.named(os.fspath(model)):
-        return Editor(lead)
+    if taker := Lead.named(os.fspath(model)) or Extractive.named(os.fspath(model)):
+        return Editor(taker)
 
-    from catjax.decoding import exported  # A baseline needs no JAX.
+    from catjax.decoding import exported  # Those two need no JAX.
     from catjax.models import devices
 
     devices.use_persistent_cache()
     opened = exported.open_model(os.fspath(model))
     if keyword_corpus is not None:
+        if any(opened.config.decode.resolve(s).keyword_source == "chooser" for s in opened.styles):
+            log.warning("the keyword corpus counts only with keyword_source=seen or whole")
         texts = [keyword_corpus] if isinstance(keyword_corpus, str) else keyword_corpus
         records = Reading().reader("article").read(texts, name="keyword_corpus")
         opened = opened.with_keywords_from(record.article for record in records)

@@ -67,5 +67,6 @@ class TrainedModel:
         pieces = [np.unique(np.array(tokenizer.encode(tidy(text)), np.int32)) for text in texts]
         if len(pieces) < 2:
             raise CatjaxError("the keyword corpus needs at least 2 articles")
-        vocabulary = Vocabulary(tokenizer, KeywordPicker.fit(pieces, tokenizer))
+        keywords = KeywordPicker.fit(pieces, tokenizer)
+        vocabulary = dataclasses.replace(self.vocabulary, keywords=keywords)
         return dataclasses.replace(self, vocabulary=vocabulary)

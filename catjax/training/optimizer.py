@@ -1,7 +1,9 @@
 """The optimizer, the training budget, and the learning rate's schedule."""
 
 import dataclasses
+import functools
 import math
+from typing import Any
 
 import jax
 import optax
@@ -12,7 +14,7 @@ from catjax.models.interface import Params
 
 
 def make_optimizer(config: TrainConfig) -> optax.GradientTransformation:
-    """Returns AdamW or Adagrad, with any gradient clipping, and weight decay on matrices alone.
+    """Returns the config's optimizer, with any gradient clipping, and weight decay on matrices.
 
     Its updates are for a learning rate of 1, and the training step scales them. The rate is no
     Optax schedule because, under a budget in minutes, it depends on the clock.
@@ -21,13 +23,29 @@ def make_optimizer(config: TrainConfig) -> optax.GradientTransformation:
     def is_matrix(params: Params) -> Params:
         return jax.tree.map(lambda leaf: leaf.ndim == 2, params)
 
+    adam = optax.scale_by_adam(b2=config.adam_b2)
     return optax.chain(
         optax.clip_by_global_norm(config.clip_norm) if config.clip_norm else optax.identity(),
-        optax.scale_by_adam(b2=config.adam_b2)
-        if config.optimizer == "adamw"
-        else optax.scale_by_rss(),
+        {"adamw": adam, "adagrad": optax.scale_by_rss(), "muon": _muon(adam)}[config.optimizer],
         optax.add_decayed_weights(config.weight_decay, mask=is_matrix),
         optax.scale(-1.0),
+    )
+
+
+def _muon(adam: optax.GradientTransformation) -> optax.GradientTransformation:
+    """Returns Muon (Jordan et al. 2024) for the kernels of dense layers, and `adam` for the rest.
+
+    Muon's updates are scaled to the usual size of Adam's, as in Liu et al. (2025), so that one
+    learning rate serves both.
+    """
+
+    def label(path: Any, leaf: jax.Array) -> str:
+        return "muon" if path[-1].key == "kernel" and leaf.ndim == 2 else "adam"
+
+    # A rate of -1 undoes the sign that Optax gives its updates.
+    muon = optax.contrib.muon(-1.0, consistent_rms=0.2)
+    return optax.partition(
+        {"muon": muon, "adam": adam}, functools.partial(jax.tree.map_with_path, label)
     )
 
 

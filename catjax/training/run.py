@@ -141,16 +141,18 @@ class Run:
         """Raises unless this run's config and data can continue from the `earlier` checkpoints."""
         then, now = (flatten(run.config.to_dict()) for run in (earlier, self))
         changes = [
-            f"{key}={then.get(key)}, not {now[key]}"
-            for key in now
+            f"{key}={then.get(key)}, not {now.get(key)}"
+            for key in now | then
             if key.startswith(_FIXED_ON_RESUME)
             and key not in _MAY_CHANGE
-            and then.get(key) != now[key]
+            and then.get(key) != now.get(key)
         ]
         if earlier.vocabulary.tokenizer.fingerprint != self.vocabulary.tokenizer.fingerprint:
             changes.append("another tokenizer")
         elif earlier.data_fingerprint != self.data_fingerprint:
             changes.append("other data")
+        elif self.vocabulary.choosers and not earlier.vocabulary.choosers:
+            changes.append("data that had no chooser")
         if changes:
             raise CatjaxError(
                 f"cannot resume {self.path}: it was trained with {'; '.join(changes)}. "

@@ -1,11 +1,13 @@
 """What is made of the search's tokens, with the tiny models that the release stored."""
 
+import dataclasses
 import functools
 import json
 import pathlib
 import re
 import types
 
+import jax
 import numpy as np
 import pytest
 
@@ -99,7 +101,7 @@ def test_rewrites_that_join_to_one_text_count_once(tokenizer):
 
     request = types.SimpleNamespace(style="long", keywords=[], required=[])
     request.order = Order(Record("a b c d"), tokenizer, tokenizer, capped=True)
-    request.settings, request.encoded = DecodeConfig(n_best=4), Summary("")
+    request.settings, request.truncated = DecodeConfig(n_best=4), False
     found = parts.join(request, [sentence("a", "a b"), sentence("b c", "c")])
     assert [each.summary for each in (found, *found.alternatives)] == ["a b c", "a c", "a b b c"]
 
@@ -111,3 +113,37 @@ def test_prepare_counts_the_summaries_that_no_article_can_spell(cli, jsonl, tmp_
     argv = "--config", "fine-tune", "--tokenizer", RELEASE / "models/t5", *sizes
     done = cli("prepare", jsonl("in.jsonl", rows), *argv, "--out", tmp_path / "data")
     assert " 1  summaries with a character in neither vocabulary nor article" in done.out
+
+
+def test_a_requested_length_sets_the_minimum_in_place_of_the_configs():
+    trained = exported.load(RELEASE / "models/controllable")
+    config = dataclasses.replace(trained.config.decode, min_length=15, max_length=99)
+    record = Record(article=" ".join(["the"] * 80))
+
+    def minimum(**options):
+        settings = config.resolve("bullets", **options)
+        request = Request(record, "bullets", settings, trained.vocabulary, trained.config.data)
+        return request.query(400, 128).min_length
+
+    assert [minimum(), minimum(summary_words=10), minimum(summary_words=20)] == [15, 9, 18]
+    assert minimum(summary_words=10, min_length=12) == 12
+
+
+def test_a_model_of_whole_words_can_be_kept_from_the_unknown_word():
+    trained = exported.load(RELEASE / "models/pointer-generator")
+    unknown = trained.vocabulary.tokenizer.unknown_id
+    # The gate is set to generate, and the output bias to favour the unknown word.
+    favoured = jax.tree.map(
+        lambda x: (
+            x + 20 * (np.arange(len(x)) == unknown)
+            if x.shape == (trained.vocabulary.spec.known,)
+            else x
+        ),
+        trained.params,
+    )
+    favoured["gate"]["bias"] = np.full(1, 20, np.float32)
+    summarizer = exported.make_summarizer(dataclasses.replace(trained, params=favoured))
+    assert "[UNK]" in summarizer.summarize(ARTICLES[0], beam=1, beta=0)
+    assert "[UNK]" not in summarizer.summarize(
+        ARTICLES[0], beam=1, beta=0, constraints={"known_words": 1}
+    )

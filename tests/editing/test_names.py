@@ -1,8 +1,8 @@
 import pytest
 
-from catjax.editing import prose
 from catjax.editing.names import Keyword, Names
 from catjax.editing.shortening import shortens
+from catjax.text import prose
 
 HILDA = "Spokeswoman Hilda Marsh spoke. Marsh left."
 COUPLE = "Hilda Marsh spoke to Tom Marsh."

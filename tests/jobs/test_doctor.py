@@ -55,6 +55,7 @@ def test_each_fault_is_found_and_comes_with_its_remedy(cli, monkeypatch, tmp_pat
     assert 'pip install ".[tpu]"' in cli("doctor", "--device", "tpu", fails=True)
 
 
+@pytest.mark.slow
 def test_the_largest_batch_is_near_the_compilers_own_limit():
     config, free = load_config("quickstart", SMALL), 80e6
     largest = speed.measure(config, free).largest_batch

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from catjax.decoding.lead import Lead
+from catjax.decoding.extractive import Lead
 
 
 def test_records_without_ids_are_numbered_across_files(cli, jsonl):

@@ -1,5 +1,6 @@
 """The other systems through every command, on a task that only pointing can solve."""
 
+import functools
 import json
 import random
 
@@ -8,7 +9,11 @@ import numpy as np
 import pytest
 
 import catjax
+from catjax.data.records import Record
 from catjax.decoding.exported import open_model
+from catjax.decoding.request import Request
+from catjax.models.build import build
+from catjax.text.tokenizers.interface import pad
 
 SMALL = [
     *("data.vocab_size=300", "data.max_article_tokens=24", "data.max_summary_tokens=8"),
@@ -22,16 +27,17 @@ ARTICLE = "rain fell . zyzzyva won today . wind blew ."
 
 @pytest.fixture
 def trained(cli, jsonl, tmp_path, monkeypatch):
-    """Trains on two devices. The winner's name is new in every article."""
-    two, chance = jax.devices()[:2], random.Random(0)
-    monkeypatch.setattr(jax, "devices", lambda *args: two)
+    """The winner's name is new in every article. Each further device costs compiling."""
+    every, chance = jax.devices(), random.Random(0)
 
     def row(n, ending):
         article = " ".join(["rain fell .", *chance.sample([f"n{n} won today .", "wind blew ."], 2)])
-        summary = f"n{n} won .{ending.format(n=n)}"
+        summary = f"n{n} won .{ending.format(n=n) * (n % 4 > 0)}"
         return {"article": article, "summary": summary, "required_keywords": "won"}
 
-    def train(config, *overrides, ending=""):
+    def train(config, *overrides, ending="", devices=2):
+        monkeypatch.setattr(jax, "devices", lambda *args: every[:devices])
+        monkeypatch.setattr(jax, "local_devices", lambda *args, **options: every[:1])
         rows = [row(n, ending) for n in range(3000)]
         settings, data, run = (
             ["--config", config, *SMALL, *overrides],
@@ -59,18 +65,30 @@ def test_a_pointer_generator_copies_a_word_that_it_never_saw(trained):
         model.summarize(ARTICLE, mask_threshold=0.2)
 
 
+@pytest.mark.slow
 def test_reinforcement_teaches_the_extractor_to_stop(trained, cli, tmp_path):
-    """It first learns to pick a second line, from which nothing of the summary can be made."""
+    """It first learns to pick a second line, as most summaries have, though it earns nothing."""
     sizes = "model.extracted_sentences=3", "model.sentence_tokens=6"
     stages = "train.steps=160", "train.early_stage=0.5", "train.weight_decay=0.01"
-    model, objectives = trained("sentence-rewriting", *sizes, *stages, ending="\nx{n} y{n}")
-    assert objectives[0] > -0.65 and objectives[1] == pytest.approx(-2 * 3 / (3 + 5), abs=0.03)
+    model, objectives = trained(
+        "sentence-rewriting", *sizes, *stages, ending="\nx{n} y{n}", devices=1
+    )
+    assert objectives[0] > -0.7 and objectives[1] < -2 * 3 / (3 + 5)
     (found,) = model.decode(ARTICLE, n_best=2)
     assert found.summary == "zyzzyva won ." != found.alternatives[0].summary
-    assert model.decode(ARTICLE, required=["Today"], beta=0)[0].keywords_used == ("Today",)
+    (found,) = model.decode(ARTICLE, required=["Today"], beta=0, n_best=2)
+    assert found.keywords_used == ("Today",)
 
     # Neither weight decay nor Adam's momentum has moved the abstractor since the stage ended.
     cli("export", tmp_path / "r", "--step", 80, "--out", tmp_path / "early")
     before, after = (open_model(str(tmp_path / name)) for name in ("early", "model"))
     assert after.step == 160
+    # Imitation alone has taught it to stop where most references do, after two lines of three.
+    ids = Request(
+        Record(ARTICLE), "bullets", before.config.decode, before.vocabulary, before.config.data
+    ).ids
+    extract = functools.partial(
+        build(before.config.model, before.vocabulary.spec).apply, method="extract"
+    )
+    assert (jax.jit(extract)({"params": before.params}, *pad([ids], 24)) >= 0).sum() == 2
     np.testing.assert_equal(after.params["abstractor"], before.params["abstractor"])

@@ -90,6 +90,17 @@ def test_weight_decay_spares_vectors():
     np.testing.assert_allclose(updates["bias"], 0)
 
 
+def test_muon_evens_out_a_kernels_gradient_and_leaves_the_rest_to_adam():
+    u, _, vt = np.linalg.svd(RANDOM.normal(size=(4, 4)))
+    gradient = (u * [8, 4, 2, 1] @ vt).astype(np.float32)
+    grads = {"kernel": gradient, "embedding": gradient}
+    optimizer = make_optimizer(TrainConfig(optimizer="muon"))
+    updates, _ = jax.jit(optimizer.update)(grads, optimizer.init(grads), grads)
+    np.testing.assert_allclose(updates["embedding"], -np.sign(gradient), atol=1e-4)
+    # Newton-Schulz's five steps bring each singular value only near to 1.
+    np.testing.assert_allclose(u.T @ updates["kernel"] @ vt.T, -0.4 * np.eye(4), atol=0.13)
+
+
 @pytest.mark.parametrize(
     ("decay", "expected"), [("constant", 1), ("linear", 0.75), ("cosine", 0.85355), ("rsqrt", 0.5)]
 )

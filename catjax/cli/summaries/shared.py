@@ -26,8 +26,10 @@ SEARCH_OPTIONS = {
     "summary_words": (int, "the length to ask a controllable model for"),
     "source": (str, "the publisher whose manner to ask it for"),
     "entity": (str, "the name to ask it for"),
-    "num_keywords": (int, "how many keywords to pick by TF-IDF"),
-    "keyword_source": (str, "pick them from the part 'seen' or the 'whole' article"),
+    "num_keywords": (int, "how many keywords to pick"),
+    "keyword_source": (str, "by TF-IDF from the part 'seen' or the 'whole', or by the 'chooser'"),
+    "chosen_words": (int, "read only about this many words, in sentences that the chooser picks"),
+    "splice_cost": (float, "the cost of a jump from one of the article's sentences to another"),
     "min_length": (int, "in tokens"),
     "max_length": (int, "in tokens"),
     "no_repeat_ngram": (int, "never repeat this many words in a row"),
@@ -44,7 +46,8 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model",
         required=True,
-        help="a folder that `export` wrote, a pretrained model's folder or hub name, or lead-N",
+        help="a folder that `export` wrote, a pretrained model's folder or hub name, lead-N, "
+        "or extractive:FOLDER for the chooser of a data folder, run or model",
     )
     parser.add_argument(
         "--precision",

@@ -1,11 +1,12 @@
 """Turns records into a data folder, with splits, a tokenizer, keyword statistics and shards."""
 
+import heapq
 import logging
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from catjax.config import DataConfig, Style, to_dict
+from catjax.config import STYLES, DataConfig, Style, to_dict
 from catjax.data.corpus.cluster import Cluster
 from catjax.data.corpus.overlap import Index
 from catjax.data.corpus.splits import HELD_OUT, Splits
@@ -13,6 +14,8 @@ from catjax.data.corpus.tokenizing import ShardWriter
 from catjax.data.records import Record
 from catjax.errors import CatjaxError
 from catjax.io import atomic, manifests, paths, progress
+from catjax.text.choosing.chooser import Chooser
+from catjax.text.choosing.stored import Choosers
 from catjax.text.tfidf import KeywordPicker
 from catjax.text.tokenizers import controls
 from catjax.text.tokenizers.bpe import BpeTokenizer
@@ -73,7 +76,7 @@ def write_data_folder(
                         splits.counts[split].update(["pairs", f"style {record.style}"])
 
         report = {split: dict(counts) for split, counts in splits.counts.items() if counts}
-        vocabulary = Vocabulary(tokenizer, keywords)
+        vocabulary = Vocabulary(tokenizer, keywords, _fit_choosers(splits, config))
         vocabulary.save(folder)
         manifest: dict[str, Any] = {
             "config": to_dict(config),
@@ -111,3 +114,16 @@ def _train_tokenizer(splits: Splits, config: DataConfig) -> Tokenizer:
             "the corpus is too small for %d pieces: the vocabulary has %d", config.vocab_size, size
         )
     return tokenizer
+
+
+def _fit_choosers(splits: Splits, config: DataConfig) -> Choosers | None:
+    """Fits a chooser for each style, on up to `data.chooser_articles` of its training pairs."""
+    found = {}
+    for style in STYLES:
+        if count := min(config.chooser_articles, splits.counts["train"][f"style {style}"]):
+            own = (record for record in splits.records("train") if record.style == style)
+            sample = heapq.nsmallest(count, own, splits.rank)
+            shown = progress.bar(sample, f"fitting the chooser ({style})", count, unit=" pairs")
+            if chooser := Chooser.fit((record.article, record.summary) for record in shown):
+                found[style] = chooser
+    return Choosers.of(found) if found else None

@@ -12,6 +12,7 @@ A summary's length and log p include its end token. A summary that reaches the l
 pay for that token, since any very short summary would otherwise beat one that was cut.
 
 An order of lengths changes which beams are kept and how a summary ends, as `lengths.py` describes.
+A cost of splicing is taken off log p, as `splices.py` describes.
 
 Shapes: K beams, T summary tokens, V vocabulary, N positions in the keyword table.
 """
@@ -26,6 +27,7 @@ from catjax.decoding.search.constraints import Context, WordConstraint
 from catjax.decoding.search.lengths import Count
 from catjax.decoding.search.plan import Finished, Plan
 from catjax.decoding.search.reward import KeywordReward, KeywordState
+from catjax.decoding.search.splices import Alignment
 from catjax.decoding.search.tokens import TokenProperties
 
 _BLOCK = 128  # How many tokens are in each of the blocks that `_top_k` ranks.
@@ -41,6 +43,7 @@ class Live(NamedTuple):
     keywords: KeywordState
     constraints: tuple[Any, ...]  # The state of each constraint.
     counts: Count | None  # Of words and sentences, if lengths are ordered.
+    alignment: Alignment | None  # With the article, if splicing has a cost.
 
 
 class Beams(NamedTuple):
@@ -60,7 +63,7 @@ class BeamStep:
         self.keyword_reward = KeywordReward(query.keywords, properties)
         self.context = Context(query.article_S, query.article_length, properties, plan.max_length)
         self.constraints = (*plan.constraints, *([] if query.bans is None else [query.bans]))
-        self.lengths = query.lengths
+        self.lengths, self.splices = query.lengths, query.splices
 
     def start(self) -> Beams:
         """Returns beams with no tokens, and no finished summaries.
@@ -72,7 +75,10 @@ class BeamStep:
         minus_inf, zero = jnp.float32(-jnp.inf), jnp.int32(0)
         states = tuple(each.start(self.context) for each in self.constraints)
         counts = self.lengths and self.lengths.start()
-        beam = Live(minus_inf, jnp.int32(plan.bos_id), tokens, no, keywords, states, counts)
+        alignment = self.splices and self.splices.start()
+        beam = Live(
+            minus_inf, jnp.int32(plan.bos_id), tokens, no, keywords, states, counts, alignment
+        )
         live = _repeat(beam, plan.beam)
         kept = max(plan.n_awaited, plan.n_returned)
         finished = _repeat(Finished(minus_inf, tokens, zero, keywords.used_N, no), kept)
@@ -96,13 +102,17 @@ class BeamStep:
         # 1. Score all K x V continuations. A continuation's total is the sum of three arrays:
         # scores_KxV has the token's logit and the reward, offset_K has the beam's log p less the
         # softmax's normalizer, and -cost_K has the model's penalty.
-        own_KxV, offset_K = logits_KxV, live.log_p
+        offset_K = live.log_p
         if self.lengths:  # The order weighs log p itself, so the normalizer comes off at once.
-            own_KxV = jax.nn.log_softmax(logits_KxV)
+            logits_KxV = jax.nn.log_softmax(logits_KxV)
+        else:
+            offset_K -= jax.nn.logsumexp(logits_KxV, axis=-1)
+        if self.splices:  # From here on, the cost counts as a part of log p.
+            logits_KxV -= jax.vmap(self.splices.costs, (None, 0))(self.properties, live.alignment)
+        own_KxV = logits_KxV
+        if self.lengths:
             logits_KxV = jax.vmap(self.lengths.weigh)(live.counts, own_KxV)
         scores_KxV = jax.vmap(self._scores, (0, 0, None))(live, logits_KxV, position)
-        if not self.lengths:
-            offset_K -= jax.nn.logsumexp(logits_KxV, axis=-1)
         cost_K = jnp.zeros(plan.beam)
         if penalty_K is not None:  # Scaled up, since the total is divided by the length penalty.
             cost_K = penalty_K * self._length_penalty(position + 1)
@@ -146,6 +156,10 @@ class BeamStep:
                 for each, state in zip(self.constraints, live.constraints, strict=True)
             ),
             counts=self.lengths and jax.vmap(self.lengths.advance)(live.counts, tokens, logit_K),
+            alignment=self.splices
+            and jax.vmap(self.splices.advance, (None, 0, 0))(
+                self.properties, live.alignment, tokens
+            ),
         )
 
         # 5. Stop at the length limit, or when the stopping rule says so.

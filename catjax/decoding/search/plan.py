@@ -14,6 +14,7 @@ from catjax.decoding.search.constraints import Constraint
 from catjax.decoding.search.constraints.bans import BanTable
 from catjax.decoding.search.lengths import LengthOrder
 from catjax.decoding.search.reward import KeywordTable
+from catjax.decoding.search.splices import SpliceTable
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,6 +66,8 @@ class Query(NamedTuple):
     #: The article's order. Whether it has each of these is compiled into the search.
     bans: BanTable | None = None
     lengths: LengthOrder | None = None
+    #: Where the article may be cut, if splicing has a cost. That too is compiled in.
+    splices: SpliceTable | None = None
 
 
 class Finished(NamedTuple):

@@ -15,9 +15,11 @@ class TokenProperties(NamedTuple):
 
     eos: jax.Array  # The token ends a summary.
     control: jax.Array  # It is never part of a summary, like padding or a style token.
+    unknown: jax.Array  # It stands for a word that a vocabulary of whole words lacks.
     marker: jax.Array  # It writes nothing, and changes at most the case of what follows.
     visible: jax.Array  # It prints something other than white space.
     line_break: jax.Array
+    stop: jax.Array  # It is a full stop, a question mark or an exclamation mark.
     starts_word: jax.Array  # It starts with a space.
     opens_with_letter: jax.Array
     closes_with_letter: jax.Array
@@ -40,9 +42,11 @@ class TokenProperties(NamedTuple):
         properties = (
             among(tokenizer.eos_id),
             among(*tokenizer.control_ids),
+            among(tokenizer.unknown_id) & (tokenizer.kind == "words"),
             among(*tokenizer.marker_ids),
             where(lambda piece: bool(piece.strip()) and piece.isprintable()),
             where(lambda piece: piece == "\n"),
+            where(lambda piece: piece.strip() in (".", "?", "!")),
             where(lambda piece: piece.startswith(" ")),
             where(lambda piece: is_letter(piece[:1])),
             where(lambda piece: is_letter(piece[-1:])),

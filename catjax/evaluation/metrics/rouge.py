@@ -2,7 +2,6 @@
 
 import collections
 import dataclasses
-import functools
 import itertools
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -28,7 +27,6 @@ Score = tuple[float, float, float]
 # If at least this share of the texts has line breaks, the others are taken to be one sentence each.
 _MARKED_SHARE = 0.9
 _WORD = re.compile("[a-z0-9]+")
-_stem = functools.lru_cache(1 << 18)(porter)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,7 +48,7 @@ class Scorer:
     def words(self, text: str) -> list[str]:
         """Returns the lower-cased runs of a to z and 0 to 9 in a text, stemmed if `stem` is set."""
         words = _WORD.findall(text.lower())
-        return list(map(_stem, words)) if self.stem else words
+        return list(map(porter, words)) if self.stem else words
 
     def score_all(self, references: Sequence[Sequence[str]], texts: Sequence[str]) -> np.ndarray:
         """Scores each text against its references, from 0 to 100.

@@ -93,7 +93,7 @@ def finetune(
     if paths.absolute(folder) in (paths.absolute(work), *paths.absolute(work).parents):
         raise CatjaxError(f"--workdir {work} lies in --out {folder}; choose another")
     devices.use_persistent_cache()
-    opened, budget = open_checker(checker), recipe.Budget(minutes, epochs, steps).with_defaults()
+    opened, budget = open_checker(checker), recipe.Limits(minutes, epochs, steps).with_defaults()
 
     log.info("1/5 opening %s, and preparing the pairs", name)
     config = recipe.for_model(open_model(name), name, budget, adapter_rank, overrides)

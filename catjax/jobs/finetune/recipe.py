@@ -24,25 +24,25 @@ _SHORT_SUMMARY = 0.25  # The search's minimum length is this quantile of the sum
 
 
 @dataclasses.dataclass(frozen=True)
-class Budget:
+class Limits:
     """The limits that the user gave. Training ends at the first that is reached."""
 
     minutes: float | None
     epochs: float | None
     steps: int | None
 
-    def with_defaults(self) -> "Budget":
+    def with_defaults(self) -> "Limits":
         """Adds a limit on epochs if only the time is given, and on both if nothing is."""
         if self.epochs or self.steps:
             return self
-        return Budget(self.minutes or _MINUTES, _EPOCHS, None)
+        return Limits(self.minutes or _MINUTES, _EPOCHS, None)
 
     def __str__(self) -> str:
         return " or ".join(f"{n:g} {unit}" for unit, n in vars(self).items() if n)
 
 
 def for_model(
-    base: TrainedModel, name: str, budget: Budget, adapter_rank: int | None, overrides: Overrides
+    base: TrainedModel, name: str, budget: Limits, adapter_rank: int | None, overrides: Overrides
 ) -> Config:
     """Returns the config for fine-tuning `base`, which `name` opens, with the user's overrides.
 

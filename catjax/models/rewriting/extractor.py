@@ -66,41 +66,51 @@ class Extractor(nn.Module):
         article_BxS: jax.Array,
         sentence_BxS: jax.Array,
         real_BxN: jax.Array,
-        noise_BxMxN: jax.Array,
+        noise_BxMxN: jax.Array | None,
         forced_BxM: jax.Array | None = None,
     ) -> Picks:
         """Picks, M times, the sentence with the highest log-probability plus noise.
+
+        Without noise it stops only where that is likelier than going on. The chance of going on is
+        spread over many sentences, so "stop" would otherwise beat each of them too soon.
 
         Args:
             article_BxS: The token ids.
             sentence_BxS: The index of each token's sentence.
             real_BxN: Marks the sentences that are not padding.
-            noise_BxMxN: Gumbel noise to sample, or zeros to pick greedily. It includes "stop".
-            forced_BxM: Picks to make instead, for teacher forcing. "Stop" is then not a choice.
+            noise_BxMxN: Gumbel noise to sample, or None to pick greedily. It includes "stop".
+            forced_BxM: Picks to make instead, for teacher forcing.
         """
         rows, stop = real_BxN.shape
         states = self.encoder(self._sentences(article_BxS, sentence_BxS, stop), real_BxN)[1]
         states = jnp.concatenate([states, jnp.tile(self.stop, (rows, 1, 1))], axis=1)
-        real = jnp.pad(real_BxN, ((0, 0), (0, 1)), constant_values=forced_BxM is None)
+        real = jnp.pad(real_BxN, ((0, 0), (0, 1)), constant_values=True)
         frozen = jax.lax.stop_gradient  # The critic learns without disturbing the actor.
         actor_keys, choice_keys = self.actor.glimpse.key(states), self.choice.key(states)
         critic_keys, is_stop = self.critic.glimpse.key(frozen(states)), jnp.arange(stop + 1) == stop
 
         def step(model: Extractor, carry: Any, at: Any) -> tuple[Any, Picks]:
-            (actor, critic, last, allowed), (noise, forced) = carry, at
+            (actor, critic, last, allowed), (_, noise, forced) = carry, at
             actor, actor_context = model.actor(actor, last, actor_keys, real)
             critic, critic_context = model.critic(critic, frozen(last), critic_keys, real)
             log_p = model.choice(actor_context, choice_keys, allowed[:, None])[:, 0]
-            pick = jnp.argmax(log_p + noise, -1) if forced is None else forced
+            if forced is not None:
+                pick = forced
+            elif noise is not None:
+                pick = jnp.argmax(log_p + noise, -1)
+            else:
+                pick = jnp.where(log_p[:, stop] > jnp.log(0.5), stop, log_p[:, :stop].argmax(-1))
             chosen = jnp.arange(stop + 1) == pick[:, None]
             if forced is None:  # No sentence is picked twice.
-                allowed = allowed & ~chosen & (pick != stop)[:, None] | is_stop
+                allowed = allowed & ~chosen & (pick != stop)[:, None]
+            allowed |= is_stop  # But for the first pick.
             found = Picks(pick, log_p.sum(-1, where=chosen), model.value(critic_context)[:, 0, 0])
             return (actor, critic, states[jnp.arange(rows), pick], allowed), found
 
         empty = self.actor.lstm.zeros(rows)
         first = empty, empty, jnp.tile(self.start, (rows, 1)), real & ~is_stop
-        return scan(self, step, first, (noise_BxMxN, forced_BxM))[1]
+        turns_BxM = jnp.zeros((rows, self.config.extracted_sentences))  # They count the steps.
+        return scan(self, step, first, (turns_BxM, noise_BxMxN, forced_BxM))[1]
 
     def _sentences(self, article_BxS: jax.Array, sentence_BxS: jax.Array, count: int) -> jax.Array:
         """Returns a vector for each sentence: the maxima of convolutions that stay inside it."""

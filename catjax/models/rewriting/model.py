@@ -110,7 +110,7 @@ class Rewriting(PointerGenerator):
         """
         rows, count = lines.lengths.shape
         shape = rows, self.config.extracted_sentences, count + 1
-        noise = jax.random.gumbel(self.make_rng("dropout"), shape) if sample else jnp.zeros(shape)
+        noise = jax.random.gumbel(self.make_rng("dropout"), shape) if sample else None
         return self.extractor(
             self._known(article)[:, 1:], line_BxS, lines.lengths > 0, noise, forced
         )

@@ -37,6 +37,7 @@ from catjax.models.kernels.linear import Packed
 from catjax.models.transformer.config import TransformerConfig
 from catjax.models.transformer.layers import DecoderLayer, EncoderLayer, make_norm
 from catjax.models.transformer.positions import RelativeBias, sinusoids
+from catjax.models.transformer.salience import Salience
 
 
 class Article(NamedTuple):
@@ -44,6 +45,7 @@ class Article(NamedTuple):
 
     layers: tuple[Cache, ...]
     lengths_B: jax.Array
+    salience_BxV: jax.Array | None
 
 
 class InputEmbedding(nn.Module):
@@ -92,6 +94,8 @@ class Transformer(Model):
             self.output_embed = embedding()
         if config.output_bias:
             self.output_bias = self.param("output_bias", nn.initializers.zeros, self.vocab_size)
+        if config.salience:
+            self.salience = Salience(config.width, self.vocab_size)
 
         encoder_layer, decoder_layer = EncoderLayer, DecoderLayer
         if config.remat:
@@ -127,7 +131,9 @@ class Transformer(Model):
         bias = self._bias("decoder_bias", positions - positions[:, None])
         for layer in self.decoder:
             x, log_attention = layer(x, encoded, lengths_B, bias, train)
-        return self._decoded(x, log_attention)
+        return self._decoded(
+            x, log_attention, self._salience(batch["article_BxS"], lengths_B, encoded)
+        )
 
     def predict(self, batch: Batch, train: bool = False, early: bool = False) -> Prediction:
         logits: Any = self.read(batch, train).logits
@@ -141,7 +147,7 @@ class Transformer(Model):
             Cache.of(*layer.cross.keys_and_values(encoded), self.config.platform)
             for layer in self.decoder
         )
-        return Article(tuple(layers), lengths_B)
+        return Article(tuple(layers), lengths_B, self._salience(article_BxS, lengths_B, encoded))
 
     def init_state(self, memory: Article, beams: int, slots: int) -> State:
         states = [layer.init_state(len(memory.lengths_B), beams, slots) for layer in self.decoder]
@@ -163,7 +169,8 @@ class Transformer(Model):
         for layer, article, *own in zip(self.decoder, memory.layers, *state, strict=True):
             x, log_attention, new = layer.step(x, State(*own), article, lengths_B, history, bias)
             states.append(new)
-        return self._decoded(x, log_attention), State(*zip(*states, strict=True))
+        decoded = self._decoded(x, log_attention, memory.salience_BxV)
+        return decoded, State(*zip(*states, strict=True))
 
     @nn.nowrap
     def multiplications(self, article_B: jax.Array, summary_B: jax.Array) -> jax.Array:
@@ -221,9 +228,17 @@ class Transformer(Model):
             x = layer(x, lengths_B, bias, train)
         return self.encoder_norm(x) if self.config.pre_norm else x
 
-    def _decoded(self, x: jax.Array, log_attention: jax.Array) -> Decoded:
+    def _salience(self, *article: jax.Array) -> jax.Array | None:
+        return self.salience.of(*article) if self.config.salience else None
+
+    def _decoded(
+        self, x: jax.Array, log_attention: jax.Array, salience: jax.Array | None
+    ) -> Decoded:
         x = self.decoder_norm(x) if self.config.pre_norm else x
-        return Decoded(self._project(x) if self.generates else None, log_attention, x)
+        logits = self._project(x) if self.generates else None
+        if logits is not None and salience is not None:
+            logits += self.salience.bonus(salience, x)
+        return Decoded(logits, log_attention, x)
 
     def _project(self, x: jax.Array) -> jax.Array:
         """Returns the logits, ...xV in float32, for the decoder's output x, ...xD.

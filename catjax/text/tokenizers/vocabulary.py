@@ -1,9 +1,11 @@
-"""The tokenizer and keyword statistics, which travel together from data to run to model."""
+"""The tokenizer, keyword statistics and chooser, which travel from data to run to model."""
 
 import dataclasses
 
 from catjax.errors import CatjaxError
 from catjax.io import manifests, paths
+from catjax.text.choosing.stored import FILE as CHOOSER_FILE
+from catjax.text.choosing.stored import Choosers
 from catjax.text.tfidf import FILE as KEYWORDS_FILE
 from catjax.text.tfidf import KeywordPicker
 from catjax.text.tokenizers.bpe import BpeTokenizer
@@ -25,6 +27,8 @@ class Vocabulary:
 
     tokenizer: Tokenizer
     keywords: KeywordPicker
+    #: None unless the data was prepared with `data.chooser_articles`.
+    choosers: Choosers | None = None
 
     @classmethod
     def load(cls, folder: paths.Path, manifest: manifests.Manifest) -> "Vocabulary":
@@ -37,20 +41,24 @@ class Vocabulary:
         _verified(
             folder / KEYWORDS_FILE, manifest.get("keywords_sha256"), "keyword statistics file"
         )
-        return cls(tokenizer, KeywordPicker.load(folder, tokenizer))
+        return cls(
+            tokenizer, KeywordPicker.load(folder, tokenizer), load_choosers(folder, manifest)
+        )
 
     def save(self, folder: paths.Path) -> None:
-        """Writes the tokenizer's file and the keyword statistics into `folder`."""
+        """Writes the tokenizer's file, the keyword statistics and any chooser into `folder`."""
         self.tokenizer.save(folder)
         self.keywords.save(folder)
+        if self.choosers:
+            (folder / CHOOSER_FILE).write_bytes(self.choosers.content)
 
     def fields(self) -> dict[str, str]:
-        """Returns the manifest fields that `load` needs: the tokenizer's kind and both hashes."""
+        """Returns the manifest fields that `load` needs: the tokenizer's kind and the hashes."""
         return {
             "tokenizer": self.tokenizer.kind,
             "tokenizer_sha256": self.tokenizer.fingerprint,
             "keywords_sha256": self.keywords.fingerprint,
-        }
+        } | ({"chooser_sha256": self.choosers.fingerprint} if self.choosers else {})
 
     @property
     def spec(self) -> VocabSpec:
@@ -66,6 +74,12 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.tokenizer.pieces)
+
+
+def load_choosers(folder: paths.Path, manifest: manifests.Manifest) -> Choosers | None:
+    """Reads the choosers of a data folder, run or model, if its manifest lists any."""
+    wanted = manifest.get("chooser_sha256")
+    return Choosers(_verified(folder / CHOOSER_FILE, wanted, "chooser")) if wanted else None
 
 
 def _verified(file: paths.Path, wanted: str | None, what: str) -> bytes:

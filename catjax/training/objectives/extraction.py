@@ -22,14 +22,22 @@ class Imitation(Likelihood):
 
     Each reference sentence is paired with the article's sentence that is most like it. The
     extractor learns to pick that sentence, and the abstractor to rewrite it as the reference.
+
+    The extractor also learns to stop after the last one. Chen and Bansal leave that to the second
+    stage, but until that has run for long, an untrained "stop" ends most summaries at once.
     """
 
     def __call__(self, model: Any, batch: Batch, train: bool) -> tuple[jax.Array, jax.Array]:
         lines, line_BxS, reference, labels_BxM, pairs = model.align(batch)
         objective, nll = super().__call__(model.abstractor, pairs, train)
+        is_line_BxM, stop = reference.lengths > 0, lines.lengths.shape[1]
+        labels_BxM = jnp.where(is_line_BxM, labels_BxM, stop)
         forced = model.pick(batch["article_BxS"], line_BxS, lines, sample=False, forced=labels_BxM)
-        # Each pick counts once per token of its reference, since the trainer divides by tokens.
-        return objective - jnp.sum(forced.log_p_BxM * reference.lengths), nll
+        # Each pick counts once per token of its reference, since the trainer divides by tokens. The
+        # first "stop" counts as the reference before it does.
+        before_BxM = jnp.pad(reference.lengths[:, :-1], ((0, 0), (1, 0)))
+        weights_BxM = jnp.where(is_line_BxM, reference.lengths, before_BxM)
+        return objective - jnp.sum(forced.log_p_BxM * weights_BxM), nll
 
 
 class Reinforcement(Likelihood):

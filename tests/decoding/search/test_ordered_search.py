@@ -29,6 +29,7 @@ class Pieces:
     """As much of a tokenizer as the search needs."""
 
     eos_id, control_ids, marker_ids, extended, has_styles = EOS, (BOS,), (), 0, False
+    kind, unknown_id = "bpe", 0
 
     def __init__(self, *pieces):
         self.pieces = ["", "", *pieces]

@@ -28,7 +28,9 @@ from catjax.training.objectives.likelihood import Likelihood
 PIECES = ["", "", "", " a", " b", "c", "-"]
 BOS, EOS, MARKER, A, B, C, DASH = range(7)
 PROPERTIES = TokenProperties.of(
-    types.SimpleNamespace(pieces=PIECES, eos_id=EOS, control_ids=[BOS], marker_ids=[MARKER])
+    types.SimpleNamespace(
+        pieces=PIECES, eos_id=EOS, control_ids=[BOS], marker_ids=[MARKER], kind="bpe", unknown_id=0
+    )
 )
 MAX_LENGTH = 4
 WIDE = Plan(BOS, beam=5**MAX_LENGTH, max_length=MAX_LENGTH, n_best=5)

@@ -20,7 +20,13 @@ from catjax.training.objectives.likelihood import Likelihood
 V = 30
 PAPER = TransformerConfig(width=16, heads=2, encoder_layers=2, decoder_layers=2, mlp_width=24)
 MODERN = dataclasses.replace(
-    PAPER, pre_norm=True, rotary=True, output_bias=True, copy_taps=3, encoder_window=4
+    PAPER,
+    pre_norm=True,
+    rotary=True,
+    output_bias=True,
+    copy_taps=3,
+    encoder_window=4,
+    salience=True,
 )
 ABLATED = dataclasses.replace(
     PAPER, tied_embeddings=False, unit_norm_embeddings=True, copy_attention=True
@@ -92,6 +98,16 @@ def test_the_loss_is_smoothed_cross_entropy_over_real_tokens():
         lambda v: Likelihood(TrainConfig(label_smoothing=0.1), False)(module.bind(v), BATCH, True)
     )(variables)
     np.testing.assert_allclose(found, expected, rtol=1e-5)
+
+
+def test_salience_adds_to_the_logits_of_the_articles_tokens_alone():
+    module, variables = make(dataclasses.replace(PAPER, decoder_layers=1, salience=True))
+    params = variables["params"] | {"salience": {"weight": np.zeros(16), "gate": np.zeros(16)}}
+    plain = build(dataclasses.replace(module.config, salience=False), VocabSpec(V))
+    bonus = logits(module, {"params": params}) - logits(plain, variables)
+    for row, ids, length in zip(bonus, BATCH["article_BxS"], [11, 6], strict=True):
+        expected = np.log1p(np.e**2 * np.bincount(ids[:length], minlength=V))
+        np.testing.assert_allclose(row, np.tile(expected, (5, 1)), atol=1e-5)
 
 
 def test_one_embedding_serves_the_encoder_the_decoder_and_the_output():

@@ -65,6 +65,7 @@ class WordConstraint(Protocol):
 CONSTRAINTS = Registry[Constraint](
     "constraint",
     {
+        "known_words": "catjax.decoding.search.constraints.unknown:KnownWords",
         "max_copy_words": "catjax.decoding.search.constraints.runs:CopyLimit",
         "no_repeat_ngram": "catjax.decoding.search.constraints.runs:NoRepeat",
     },

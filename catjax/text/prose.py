@@ -7,7 +7,10 @@ from catjax.text.orders import count_words, is_whole
 
 _DATELINE = re.compile(
     r"^(?:[^.!?()]{0,40}\([A-Z][\w. ]{1,20}\)(?:\s*(?:--|[—–-])\s*|(?=[A-Z\"“]))"
-    r"|[A-Z ,]{4,30} (?:--|[—–]) )(?=\S)"
+    r"|[A-Z ,]{4,30} (?:--|[—–]) "
+    # In lower-cased, tokenized text, a dash or the place tells it from "jo reed ( left ) said".
+    r"|[^.!?()]{0,40}(?:-lrb-|\() [a-z. ]{1,20} (?:-rrb-|\)) -- "
+    r"|(?:-lrb-|\() \w+ (?:-rrb-|\)) )(?=\S)"
 )
 _LINK = re.compile(
     r"^(?:(?:but|and|yet)\b,?|(?:however|meanwhile|still|also|instead|moreover|nevertheless|"

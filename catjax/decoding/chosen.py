@@ -1,0 +1,38 @@
+"""Decides what a model with a chooser reads of an article."""
+
+from typing import NamedTuple
+
+from catjax.config import DecodeConfig, Style
+from catjax.data.records import Record
+from catjax.text.choosing.chooser import Choice
+from catjax.text.choosing.stored import Choosers
+from catjax.text.orders import Ban, has_stop
+
+
+class Chosen(NamedTuple):
+    """The chooser's part in one summary."""
+
+    #: None if the chooser has no part, or the article has no word.
+    choice: Choice | None = None
+    #: The sentences that the model reads in place of the article, if any.
+    text: str = ""
+    #: Whether they were chosen from only the start of the article.
+    is_cut: bool = False
+
+
+def choose(
+    record: Record, style: Style, settings: DecodeConfig, choosers: Choosers | None
+) -> Chosen:
+    """Runs the style's chooser on the record's article, if the settings ask for it."""
+    # A user's keyword may stand in any sentence, so with one the model reads the article.
+    if not (choosers and settings.uses_chooser) or record.keywords or record.required:
+        return Chosen()
+    choice = choosers.for_style(style).choose(record.article)
+    if not (choice and settings.chosen_words):
+        return Chosen(choice)
+    ban = Ban(record.banned, record.article)
+    # An ordered number of bullets is the number of sentences to choose.
+    words = 0 if record.sentences and style == "bullets" else settings.chosen_words
+    sentences = choice.sentences(words, lambda s: not ban.found_in(s), record.sentences or 1)
+    text = "".join(sentence + (" " if has_stop(sentence) else "\n") for sentence in sentences)
+    return Chosen(choice, text, bool(text) and choice.outline.is_cut)

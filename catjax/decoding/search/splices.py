@@ -1,0 +1,102 @@
+"""The cost of splicing: of leaving one sentence of the article in the middle of one's own.
+
+A small model that copies often jumps between two sentences at a word that they share, and the
+result can say the opposite of both. So a summary is aligned with its article, token by token, and
+pays for each step of the cheapest alignment, as a share of `decode.splice_cost`:
+
+| Step | Share |
+|---|---|
+| Copying the next token | 0 |
+| Starting or ending a sentence | What `SpliceTable` says of that place in the article |
+| Skipping ahead within a sentence | What it says of the two places, added up |
+| Any other jump, or a token that is not copied | 1 |
+
+Where the article is only the sentences that a chooser picked, they can be taken in turn. Then it is
+a jump, too, to leave one out or to go back.
+
+The alignment is found by the Viterbi algorithm. The code here sees one beam of one article, and the
+search maps it over both. Shapes: S article tokens, N = S + 1 turns, V vocabulary.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from catjax.decoding.search.tokens import TokenProperties
+
+#: Shares are counted in whole numbers, of which this one stands for the full cost.
+FULL = 32
+NO_TOKEN = -1
+
+
+class Alignment(NamedTuple):
+    """What each way of aligning a beam costs beyond the cheapest, which is already paid for."""
+
+    inside_S: jax.Array  # The beam's last token is a copy of the token at this position.
+    between_N: jax.Array  # The beam is between sentences, and this turn is next.
+
+
+class SpliceTable(NamedTuple):
+    """The article's visible tokens, and the share of the cost for cutting its text at each."""
+
+    token_S: jax.Array  # It is padded with `NO_TOKEN`.
+    sentence_S: jax.Array  # The number of the token's sentence, from 0.
+    start_S: jax.Array  # For starting a sentence with the token.
+    end_S: jax.Array  # For ending a sentence with it.
+    leave_S: jax.Array  # For skipping from just after it.
+    resume_S: jax.Array  # For skipping to it.
+    #: Whether each sentence has a turn of its own. Otherwise it is always turn 0, and any may come.
+    in_turn: jax.Array
+    cost: jax.Array  # What `FULL` takes off a log-probability.
+
+    def start(self) -> Alignment:
+        """Returns the state of a beam with no tokens."""
+        between_N = jnp.full(len(self.token_S) + 1, FULL).at[0].set(0)
+        return Alignment(jnp.full_like(self.start_S, FULL), between_N)
+
+    def costs(self, tokens: TokenProperties, state: Alignment) -> jax.Array:
+        """Returns what each next token would add to the cost of the cheapest alignment."""
+        size, ended_N = len(tokens.folded), self._endings(state)
+        folded_S = jnp.where(self.token_S == NO_TOKEN, size, tokens.folded[self.token_S])
+        copy_V = jnp.full(size, FULL).at[folded_S].min(self._arrivals(state), mode="drop")
+        shares_V = jnp.where(_is_blank(tokens), 0, copy_V[tokens.folded])
+        shares_V = jnp.where(tokens.stop, jnp.minimum(shares_V, ended_N.min()), shares_V)
+        between_N = jnp.minimum(ended_N, state.between_N)
+        last = (self.sentence_S.max() + 1) * self.in_turn
+        shares_V = jnp.where(tokens.line_break, between_N.min(), shares_V)
+        return jnp.where(tokens.eos, between_N[last], shares_V) * self.cost / FULL
+
+    def advance(self, tokens: TokenProperties, state: Alignment, token: jax.Array) -> Alignment:
+        """Returns the state after `token`."""
+        is_break, is_token_S = tokens.line_break[token], self.token_S != NO_TOKEN
+        copies_S = is_token_S & (tokens.folded[self.token_S] == tokens.folded[token])
+        # A token that is not copied leaves the alignment where it was.
+        inside_S = jnp.where(copies_S, self._arrivals(state), state.inside_S + FULL)
+        inside_S = jnp.where(is_break, 2 * FULL, inside_S)
+        between_N = state.between_N + jnp.where(is_break, 0, FULL)
+        closes = is_break | tokens.stop[token]
+        between_N = jnp.where(closes, jnp.minimum(self._endings(state), between_N), between_N)
+        paid = jnp.minimum(inside_S.min(), between_N.min())
+        new = Alignment(*(jnp.minimum(x - paid, FULL) for x in (inside_S, between_N)))
+        return jax.tree.map(lambda a, b: jnp.where(_is_blank(tokens)[token], a, b), state, new)
+
+    def _endings(self, state: Alignment) -> jax.Array:
+        """Returns, for each turn, the cost of reaching it by ending the beam's sentence here."""
+        turns_S = (self.sentence_S + 1) * self.in_turn
+        return jnp.full_like(state.between_N, FULL).at[turns_S].min(state.inside_S + self.end_S)
+
+    def _arrivals(self, state: Alignment) -> jax.Array:
+        """Returns, for each position, the cost of copying its token next."""
+        # With this offset, a running minimum does not reach from one sentence into the next.
+        offset_S = 4 * FULL * self.sentence_S
+        left_S = jax.lax.associative_scan(jnp.minimum, state.inside_S + self.leave_S - offset_S)
+        skips_S = jnp.append(FULL, left_S[:-1] + offset_S[1:]) + self.resume_S
+        starts_S = state.between_N[self.sentence_S * self.in_turn] + self.start_S
+        nexts_S = jnp.append(FULL, state.inside_S[:-1])
+        return jnp.minimum(jnp.minimum(nexts_S, starts_S), jnp.minimum(skips_S, FULL))
+
+
+def _is_blank(tokens: TokenProperties) -> jax.Array:
+    """Marks the case markers and the bare space, which an alignment passes over."""
+    return tokens.marker | (tokens.starts_word & ~tokens.visible)

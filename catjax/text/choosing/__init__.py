@@ -1,0 +1,1 @@
+"""Learns from reference summaries which of an article's words and sentences matter."""
