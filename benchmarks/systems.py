@@ -20,7 +20,8 @@ _DATA: dict[str, dict[str, Any]] = {
 }
 _LSTM = {"width": 64, "embedding_width": 64}
 # What cat-cpu's search has, for a model of whole words. Its 85 tokens are about 50 words.
-_AS_CAT = ("--min-length=50 --no-repeat-ngram=3 --constraint=known_words=1",)
+_AS_CAT = {"min_length": 50, "no_repeat_ngram": 3, "constraints": {"known_words": 1}}
+_MAY_REPEAT = ("--no-repeat-ngram=0",)
 _OWN_MODEL = ("pointer", "coverage", "extracted_sentences")
 
 
@@ -38,15 +39,13 @@ class System(NamedTuple):
 
 _SYSTEMS = {
     "cat-cpu": System("pieces", {}, variants=("--beta=2",)),
-    "seq2seq": System("words", _LSTM, variants=_AS_CAT),
-    "pointer-network": System("words", _LSTM, variants=_AS_CAT),
-    "pointer-generator": System("words", _LSTM, variants=_AS_CAT),
-    "pointer-generator-coverage": System("words", _LSTM, early_stage=0.8, variants=_AS_CAT),
+    "seq2seq": System("words", _LSTM),
+    "pointer-network": System("words", _LSTM),
+    "pointer-generator": System("words", _LSTM, variants=_MAY_REPEAT),
+    "pointer-generator-coverage": System("words", _LSTM, early_stage=0.8, variants=_MAY_REPEAT),
     "transformer-pointer": System("pieces", {}),
-    "bottom-up": System(
-        "words", _LSTM | {"selector_width": 32}, variants=("--mask-threshold=0", *_AS_CAT)
-    ),
-    "bottom-up-transformer": System("words", {"selector_width": 32}, variants=_AS_CAT),
+    "bottom-up": System("words", _LSTM | {"selector_width": 32}, variants=("--mask-threshold=0",)),
+    "bottom-up-transformer": System("words", {"selector_width": 32}),
     "sentence-rewriting": System("sentences", _LSTM | {"extracted_sentences": 4}, early_stage=0.7),
     "controllable": System("controlled", {}, variants=("--summary-words=25", "--summary-words=55")),
 }
@@ -58,14 +57,13 @@ def config(name: str, minutes: float) -> dict[str, Any]:
     found["data"] |= _DATA[system.data]
     found["model"] |= {key: own["model"][key] for key in ("family", *_OWN_MODEL)} | system.model
     found["train"] |= {"minutes": minutes, "early_stage": system.early_stage}
-    # A model of whole words keeps its shipped search, whose lengths are in words, as in its paper.
-    if system.data in ("words", "sentences"):
-        found["decode"] = own["decode"]
+    if system.data == "words":  # It keeps its paper's beam and penalties.
+        found["decode"] = own["decode"] | _AS_CAT
     if name == "sentence-rewriting":
         # Its extractor does not read the style token, and long summaries would teach it to stop.
         found["train"]["style_weights"] = {"bullets": 1}
         # The minimum is for each sentence. Three or four of them make about as much as CaT's.
-        found["decode"] |= {"min_length": 16, "constraints": {"known_words": 1}}
+        found["decode"] = own["decode"] | {"min_length": 16, "constraints": {"known_words": 1}}
         found["train"]["weight_decay"] = 0.0
         # Its validation is slow, so it runs only at the end of each stage.
         found["train"]["validate_every"] = 10_000

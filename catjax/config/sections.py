@@ -59,6 +59,11 @@ class DataConfig(_Section):
     shard_size: PositiveInt = 10_000
     seed: Seed = 0
     chooser_articles: Annotated[int, Field(ge=0, le=100_000)] = field(default=0, repr=False)
+    chosen_ratio: Annotated[float, Field(ge=0, le=100)] = field(default=0.0, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.chosen_ratio and not self.chooser_articles:
+            raise ValueError("chosen_ratio needs chooser_articles")
 
 
 @dataclass(frozen=True)

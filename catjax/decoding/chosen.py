@@ -6,7 +6,7 @@ from catjax.config import DecodeConfig, Style
 from catjax.data.records import Record
 from catjax.text.choosing.chooser import Choice
 from catjax.text.choosing.stored import Choosers
-from catjax.text.orders import Ban, has_stop
+from catjax.text.orders import Ban
 
 
 class Chosen(NamedTuple):
@@ -33,6 +33,5 @@ def choose(
     ban = Ban(record.banned, record.article)
     # An ordered number of bullets is the number of sentences to choose.
     words = 0 if record.sentences and style == "bullets" else settings.chosen_words
-    sentences = choice.sentences(words, lambda s: not ban.found_in(s), record.sentences or 1)
-    text = "".join(sentence + (" " if has_stop(sentence) else "\n") for sentence in sentences)
+    text = choice.excerpt(words, lambda sentence: not ban.found_in(sentence), record.sentences or 1)
     return Chosen(choice, text, bool(text) and choice.outline.is_cut)

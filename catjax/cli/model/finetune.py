@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--out", required=True, metavar="DIR", help="the folder to write")
     budget = parser.add_argument_group(
-        "budget (it ends at the first limit; default: 60 minutes or 5 epochs)"
+        "budget (it ends at the first limit; default: 60 minutes or 3 epochs)"
     )
     budget.add_argument("--minutes", type=float, metavar="X", help="of training")
     budget.add_argument("--epochs", type=float, metavar="X", help="passes over the pairs")

@@ -53,9 +53,11 @@ def write_data_folder(
         splits = Splits(paths.path(scratch), config, default_style, excluded)
         splits.fill(progress.bar(train, "reading", unit=" records"), held_out)
         tokenizer = tokenizer or _train_tokenizer(splits, config)
+        choosers = _fit_choosers(splits, config)
 
+        keyword_bound = splits.sample_bound(config.keyword_articles)
         writer = ShardWriter(
-            folder, config, tokenizer, splits.sample_bound(config.keyword_articles)
+            folder, config, tokenizer, keyword_bound, choosers if config.chosen_ratio else None
         )
         jobs = [
             (split, chunk) for split in ("train", "validation") for chunk in splits.chunks[split]
@@ -76,7 +78,7 @@ def write_data_folder(
                         splits.counts[split].update(["pairs", f"style {record.style}"])
 
         report = {split: dict(counts) for split, counts in splits.counts.items() if counts}
-        vocabulary = Vocabulary(tokenizer, keywords, _fit_choosers(splits, config))
+        vocabulary = Vocabulary(tokenizer, keywords, choosers)
         vocabulary.save(folder)
         manifest: dict[str, Any] = {
             "config": to_dict(config),

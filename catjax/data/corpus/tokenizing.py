@@ -15,6 +15,7 @@ from catjax.data.records import Record
 from catjax.data.shards import Pair, shard_files, write_shard
 from catjax.io import paths
 from catjax.io import workers as processes
+from catjax.text.choosing.stored import Choosers
 from catjax.text.tokenizers import controls
 from catjax.text.tokenizers.encoded import EncodedArticle
 from catjax.text.tokenizers.interface import Tokenizer
@@ -45,6 +46,8 @@ class ShardWriter:
     tokenizer: Tokenizer
     #: Training articles whose `splits.rank` is at most this form the sample for TF-IDF.
     keyword_bound: float
+    #: With these, a pair holds the chosen sentences in place of the article.
+    choosers: Choosers | None = None
 
     def write_here(self, jobs: Sequence[Job], workers: int | None) -> Iterator[Shard]:
         """Writes the shards in local processes, and yields their reports in the order of `jobs`."""
@@ -75,6 +78,9 @@ class ShardWriter:
         for record in read_chunk(chunk):
             assert record.id is not None and record.style is not None
             control_values = self._control_values(record)
+            if excerpt := self._excerpt(record.article, record.style):
+                record = dataclasses.replace(record, article=excerpt)
+                shard.counts["articles reduced to their chosen sentences"] += 1
             encoded, pair = self._pair(record.article, record.summary, record.style, control_values)
             pairs.append(pair)
             shard.counts.update(["pairs", f"style {record.style}"])
@@ -92,6 +98,14 @@ class ShardWriter:
                 shard.counts["lower-cased copies"] += 1
         shard.sha256 = write_shard(self.folder, chunk.name, pairs, size)
         return shard
+
+    def _excerpt(self, article: str, style: Style) -> str:
+        """Returns the sentences that `data.chosen_ratio` asks for, or "" to keep the article."""
+        if not self.choosers:
+            return ""
+        chooser = self.choosers.for_style(style)
+        words = chooser.excerpt_words(self.config.chosen_ratio)
+        return choice.excerpt(words) if words and (choice := chooser.choose(article)) else ""
 
     def _control_values(self, record: Record) -> controls.ControlValues:
         """Returns the control values of a pair. Each is left out for a fixed share of the pairs."""

@@ -73,8 +73,8 @@ def finetune(
         pairs: Articles with their summaries, as for `prepare`, and so are `validation` and `style`.
         model: The base: a pretrained model by its folder or hub name, or what `export` wrote.
         out: The folder to write.
-        minutes: How long to train, at most. Without any limit, it trains for 60 minutes or 5
-            epochs, whichever ends first. With this one alone, it also ends after 5 epochs.
+        minutes: How long to train, at most. Without any limit, it trains for 60 minutes or 3
+            epochs, whichever ends first. With this one alone, it also ends after 3 epochs.
         epochs: The most passes over the pairs.
         steps: The most updates.
         adapter_rank: Trains only low-rank adapters of this rank, or with 0 all the weights. The
@@ -102,7 +102,7 @@ def finetune(
     for split, counts in prepared.counts.items():
         log.info("%s: %s", split, ", ".join(f"{n:,} {what}" for what, n in counts.items()))
     data = DataFolder(prepared.path)
-    config = recipe.with_lengths(config, data, overrides)
+    config = recipe.for_data(config, data, overrides)
     sample = spread(list(data.validation_records()), articles)
 
     log.info("2/5 summarizing %d validation articles with the base model", len(sample))

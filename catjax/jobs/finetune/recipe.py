@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from typing import Any
 
 import jax
 import numpy as np
@@ -12,15 +13,22 @@ from catjax.data.folder import DataFolder
 from catjax.models.build import count_params
 from catjax.models.families import load_config, parse_config
 from catjax.models.trained import TrainedModel
+from catjax.text.choosing.chooser import ENOUGH_PAIRS
 
-_MINUTES, _EPOCHS = 60, 5  # Without a budget, a run ends at whichever of these comes first.
+_MINUTES, _EPOCHS = 60, 3  # Without a budget, a run ends at whichever of these comes first.
 _LARGE, _RANK = 200_000_000, 16  # A model with more parameters gets adapters of this rank.
 # The learning rates without adapters, and with them. T5's weights are far larger than BART's.
-_RATES = {"t5": (5e-4, 1e-3), "bart": (3e-5, 2e-4), "own": (5e-4, 1e-3)}
+_RATES = {"t5": (1e-3, 1e-3), "bart": (3e-5, 2e-4), "own": (5e-4, 1e-3)}
 _LIMITS = ("max_article_tokens", "max_summary_tokens")
 _VALIDATION_PAIRS = 64
-_SHORT_MINUTES = 15  # On a CPU, a shorter run spends none of its budget on validating.
+_SHORT_MINUTES = 15  # On a CPU, a shorter run of a large model spends none of it on validating.
+_CHOOSER_ARTICLES = 12_000
+# On a CPU a pretrained model reads chosen sentences, of this many times a summary's words.
+_CHOSEN_RATIO = 5
+_KEYWORDS = {"keyword_source": "chooser", "num_keywords": 20, "beta": 8.0}
+_MANY_PAIRS = 10_000  # A CPU sees so many only about once, and then dropout just slows learning.
 _SHORT_SUMMARY = 0.25  # The search's minimum length is this quantile of the summaries' lengths.
+_BUCKETS, _BUCKET_STEP = (0.6, 0.998), 8  # Batches are padded to these quantiles of the lengths.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,25 +57,27 @@ def for_model(
     A pretrained model gets the `fine-tune` config's limits and search. One from catjax keeps its
     own.
     """
-    shipped = load_config("fine-tune").to_dict()
-    values = base.config.to_dict()
+    shipped, values = load_config("fine-tune").to_dict(), base.config.to_dict()
+    on_cpu, devices = jax.devices()[0].platform == "cpu", jax.device_count()
+    is_large = count_params(base.params) > _LARGE
     if not base.step:  # It has had no training in catjax.
         limit = base.config.data.max_article_tokens
         values["data"] = {key: min(shipped["data"][key], limit) for key in _LIMITS}
+        values["data"]["chooser_articles"] = _CHOOSER_ARTICLES
+        values["data"]["chosen_ratio"] = _CHOSEN_RATIO if on_cpu else 0
         values["decode"] = shipped["decode"] | {"max_length": min(128, limit - 2)}
     values["data"] |= {"test_size": 0, "validation_size": _VALIDATION_PAIRS}
     if adapter_rank is None:
-        adapter_rank = _RANK if count_params(base.params) > _LARGE else 0
+        adapter_rank = _RANK if is_large else 0
     is_t5 = bool(values["model"]["relative_buckets"])
     kind = "t5" if is_t5 else "bart" if base.vocabulary.tokenizer.kind == "pretrained" else "own"
-    on_cpu, devices = jax.devices()[0].platform == "cpu", jax.device_count()
-    is_short = on_cpu and (budget.minutes or math.inf) < _SHORT_MINUTES
+    is_short = on_cpu and is_large and (budget.minutes or math.inf) < _SHORT_MINUTES
     values["train"] = shipped["train"] | {
         **vars(budget),
         "init_from": name,
         "adapter_rank": adapter_rank,
         "learning_rate": _RATES[kind][bool(adapter_rank)],
-        "batch_size": math.lcm(8, devices) if on_cpu else 16 * devices,
+        "batch_size": math.lcm(16, devices) if on_cpu else 16 * devices,
         "warmup_steps": 0,
         "warmup_share": 0.05,
         "validations": 1 if is_short else 4,
@@ -80,24 +90,43 @@ def for_model(
     }
     config = load_config(parse_config(values, name), overrides)
     if on_cpu and not _sets(overrides, "train", "accumulation"):
-        # A CPU is no faster on a large batch, and a pair at a time needs far less memory.
-        return load_config(config, {"train.accumulation": config.train.batch_size // devices or 1})
+        # A CPU is no faster on a large batch, and a few pairs at a time need far less memory.
+        rows = config.train.batch_size // devices or 1
+        at_once = 1 if is_large else math.gcd(rows, 4)
+        return load_config(config, {"train.accumulation": rows // at_once})
     return config
 
 
-def with_lengths(config: Config, data: DataFolder, overrides: Overrides) -> Config:
-    """Fits each style's minimum length to the training summaries, unless the overrides set one."""
-    if _sets(overrides, "decode", "min_length"):
-        return config
-    shards = data.train.open(data.train.names[:1])
-    fitted = {
-        f"decode.styles.{style}.min_length": min(
-            int(np.quantile(own, _SHORT_SUMMARY)) - 1, config.decode.resolve(style).max_length
-        )
-        for number, style in enumerate(STYLES)
-        if len(own := shards.summary_lengths[shards.styles == number])
-    }
+def for_data(config: Config, data: DataFolder, overrides: Overrides) -> Config:
+    """Fits the search, the padding and the dropout to the pairs, but for what the overrides set."""
+    shards, choosers = data.train.open(data.train.names[:1]), data.vocabulary.choosers
+    fitted: dict[str, Any] = {}
+    for number, style in enumerate(STYLES):
+        if not len(lengths := shards.summary_lengths[shards.styles == number]):
+            continue
+        shortest = int(np.quantile(lengths, _SHORT_SUMMARY)) - 1
+        search: dict[str, Any] = {
+            "min_length": min(shortest, config.decode.resolve(style).max_length)
+        }
+        if choosers and data.vocabulary.tokenizer.kind == "pretrained":
+            chooser = choosers.for_style(style)
+            search["chosen_words"] = chooser.excerpt_words(config.data.chosen_ratio)
+            search |= _KEYWORDS if chooser.articles >= ENOUGH_PAIRS else {}
+        fitted |= {
+            f"decode.styles.{style}.{key}": value
+            for key, value in search.items()
+            if not _sets(overrides, "decode", key)
+        }
+    if len(data.train) >= ENOUGH_PAIRS:
+        fitted["train.article_buckets"] = _buckets(shards.article_lengths)
+        fitted["train.summary_buckets"] = _buckets(shards.summary_lengths)
+    if len(data.train) >= _MANY_PAIRS and jax.devices()[0].platform == "cpu":
+        fitted["model.dropout"] = 0.0
     return load_config(load_config(config, fitted), overrides)
+
+
+def _buckets(lengths: np.ndarray) -> list[int]:
+    return [_BUCKET_STEP * math.ceil(n / _BUCKET_STEP) for n in np.quantile(lengths, _BUCKETS)]
 
 
 def _sets(overrides: Overrides, section: str, key: str) -> bool:

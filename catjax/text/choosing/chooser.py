@@ -19,6 +19,8 @@ from catjax.text.prose import has_half_quotation
 
 #: The most words of an article that a chooser reads.
 MOST_WORDS = 2_000
+#: A chooser that was fit on fewer pairs is not trusted to decide what a model learns from.
+ENOUGH_PAIRS = 200
 _MIN_ARTICLES = 4  # A stem in fewer articles is left out of the lexicon.
 # A stem's share of uses that summaries kept starts as if it had been seen this often, at this rate.
 _PRIOR_USES, _PRIOR_RATE = 20, 0.08
@@ -65,6 +67,11 @@ class Choice:
             chosen.append(number)
             words -= size
         return [self.outline.sentences[number] for number in sorted(chosen)]
+
+    def excerpt(self, words: int, allowed: Callable[[str], bool] = bool, at_least: int = 1) -> str:
+        """Returns `sentences` as one text, which a model reads in place of the article."""
+        chosen = self.sentences(words, allowed, at_least)
+        return "".join(sentence + (" " if has_stop(sentence) else "\n") for sentence in chosen)
 
     def keywords(self, text: str, count: int) -> list[tuple[str, float]]:
         """Returns the `count` likeliest words that `text` has, each with its chance."""
@@ -131,6 +138,11 @@ class Chooser:
             word_network=words,
             sentence_network=Network.fit(np.concatenate(features), np.concatenate(shares)),
         )
+
+    def excerpt_words(self, ratio: float) -> int:
+        """Returns `ratio` times a summary's mean words, or 0 if it has seen too few summaries."""
+        words = round(ratio * self.summary_words)
+        return min(words, MOST_WORDS) if self.articles >= ENOUGH_PAIRS else 0
 
     def choose(self, article: str) -> Choice | None:
         """Weighs an article's words and sentences. It returns None if the article has no word."""
