@@ -5,6 +5,7 @@ kind of device.
 """
 
 import dataclasses
+import hashlib
 
 import jax
 import numpy as np
@@ -15,7 +16,7 @@ from catjax.config import Config
 from catjax.decoding.neural import NeuralSummarizer
 from catjax.decoding.rewriter import Rewriter
 from catjax.errors import CatjaxError
-from catjax.io import manifests, paths
+from catjax.io import manifests, paths, weights
 from catjax.models.build import build, pack
 from catjax.models.families import parse_config
 from catjax.models.rewriting.config import RewritingConfig
@@ -31,17 +32,17 @@ PRECISIONS = ("auto", "float32", "bfloat16", "int8")
 def save(trained: TrainedModel, out: paths.Path) -> None:
     """Writes the model to the new folder `out`."""
     flat = traverse_util.flatten_dict(trained.params, sep="/")
-    weights = safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in flat.items()})
+    content = safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in flat.items()})
     # The device that opens the model chooses how to compute.
     model = dataclasses.replace(trained.config.model, dtype="auto", attention="auto")
     with manifests.new_folder(out, "model") as folder:
-        (folder / WEIGHTS).write_bytes(weights)
+        (folder / WEIGHTS).write_bytes(content)
         trained.vocabulary.save(folder)
         fields = {
             "config": dataclasses.replace(trained.config, model=model).to_dict(),
             "styles": trained.styles,
             "step": trained.step,
-            "weights_sha256": paths.sha256(weights),
+            "weights_sha256": paths.sha256(content),
             **trained.vocabulary.fields(),
         }
         manifests.write_manifest(folder, "model", fields)
@@ -52,13 +53,14 @@ def load(folder: paths.Path) -> TrainedModel:
     manifest = manifests.read_manifest(folder, "model")
     config = parse_config(manifest["config"], str(manifest.file))
     vocabulary = Vocabulary.load(folder, manifest)
-    try:
-        weights = (folder / WEIGHTS).read_bytes()
-    except FileNotFoundError:
-        raise CatjaxError(f"{folder / WEIGHTS} is missing. Restore the original file") from None
-    if paths.sha256(weights) != manifest["weights_sha256"]:
-        raise CatjaxError(f"{folder / WEIGHTS} is damaged or belongs to another model")
-    params = traverse_util.unflatten_dict(safetensors.numpy.load(weights), sep="/")
+    if not (file := folder / WEIGHTS).exists():
+        raise CatjaxError(f"{file} is missing. Restore the original file")
+    with paths.local_copy(file) as local, local.open("rb") as opened:
+        if hashlib.file_digest(opened, "sha256").hexdigest() != manifest["weights_sha256"]:
+            raise CatjaxError(f"{file} is damaged or belongs to another model")
+        # The search multiplies by each kernel's transpose.
+        flat = weights.read(local, column_major="/kernel")
+    params = traverse_util.unflatten_dict(flat, sep="/")
     trained = TrainedModel(config, vocabulary, manifest["styles"], manifest["step"], params)
     trained.check_fits(config, str(manifest.file))
     return trained

@@ -1,5 +1,6 @@
 """Builds the model that a config describes, and initializes or packs its parameters."""
 
+import copy
 import dataclasses
 import functools
 from typing import Any
@@ -12,7 +13,7 @@ from catjax.config import ModelConfig
 from catjax.errors import CatjaxError
 from catjax.models.families import FAMILIES, family_name
 from catjax.models.interface import Model, Params
-from catjax.models.kernels.linear import Packed
+from catjax.models.kernels.linear import Packed, on_device
 from catjax.models.pointer.config import PointerTransformerConfig
 from catjax.models.transformer.config import TransformerConfig
 from catjax.text.tokenizers.spec import VocabSpec
@@ -73,7 +74,7 @@ def pack(model: Model, params: Params, int8: bool) -> Params:
     def pack_leaf(path: tuple[Any, ...], leaf: np.ndarray) -> Any:
         if path[-1].key == "kernel":
             return Packed.of(leaf.T, precision, config.platform)
-        return jnp.asarray(leaf, config.dtype if path[-1].key == "embedding" else None)
+        return on_device(leaf, config.dtype if path[-1].key == "embedding" else leaf.dtype)
 
     packed = jax.tree.map_with_path(pack_leaf, params)
     if name := model.output_embedding:
@@ -84,6 +85,16 @@ def pack(model: Model, params: Params, int8: bool) -> Params:
 
 def param_shapes(config: ModelConfig, vocab: VocabSpec) -> Params:
     """Returns the shape and dtype of each parameter, without allocating any."""
+    if type(config) is TransformerConfig and not (config.copy_taps or vocab.extended):
+        # All its layers are alike, and tracing each of them would take seconds.
+        shapes = _shapes(dataclasses.replace(config, encoder_layers=1, decoder_layers=1), vocab)
+        for stack, count in ("encoder", config.encoder_layers), ("decoder", config.decoder_layers):
+            shapes |= {f"{stack}_{i}": copy.deepcopy(shapes[f"{stack}_0"]) for i in range(1, count)}
+        return dict(sorted(shapes.items()))
+    return _shapes(config, vocab)
+
+
+def _shapes(config: ModelConfig, vocab: VocabSpec) -> Params:
     model = _module(dataclasses.replace(config, dtype="float32"), vocab)
     return jax.eval_shape(functools.partial(_init, model), jax.random.key(0))
 

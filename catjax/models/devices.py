@@ -33,3 +33,5 @@ def use_persistent_cache() -> None:
     if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
         root = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
         jax.config.update("jax_compilation_cache_dir", os.path.join(root, "catjax"))
+        # A search has several small programs, which JAX's own threshold of a second leaves out.
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)

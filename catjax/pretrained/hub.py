@@ -12,7 +12,7 @@ import numpy as np
 import safetensors
 
 from catjax.errors import CatjaxError
-from catjax.io import manifests, paths
+from catjax.io import manifests, paths, weights
 
 CONFIG = "config.json"
 TOKENIZER = "tokenizer.json"
@@ -86,13 +86,9 @@ class Files:
 
     def tensors(self, wanted: Callable[[str], bool] = bool) -> dict[str, np.ndarray]:
         """Reads the tensors whose names are `wanted`, from one safetensors file or its shards."""
-        found: dict[str, np.ndarray] = {}
-        for file in self._weights():
-            with paths.local_copy(file) as local, safetensors.safe_open(local, "numpy") as opened:
-                found |= {
-                    name: opened.get_tensor(name) for name in opened.offset_keys() if wanted(name)
-                }
-        return found
+        return {
+            name: x for file in self._weights() for name, x in weights.read(file, wanted).items()
+        }
 
     @contextlib.contextmanager
     def format_errors(self) -> Iterator[None]:

@@ -1,6 +1,7 @@
 """Writes a fine-tuned pretrained model as a folder that Transformers loads."""
 
 import json
+import logging
 from typing import Any
 
 import safetensors.numpy
@@ -13,6 +14,8 @@ from catjax.pretrained import hub, tensors
 from catjax.pretrained.architectures import family_of
 from catjax.pretrained.loading import STOPPING
 from catjax.text.tokenizers.pretrained import STYLE_TOKENS, PretrainedTokenizer
+
+log = logging.getLogger(__name__)
 
 
 def save(model: TrainedModel, out: paths.Path) -> None:
@@ -33,6 +36,11 @@ def save(model: TrainedModel, out: paths.Path) -> None:
         )
     layout, style = tokenizer.layout, "bullets" if "bullets" in model.styles else model.styles[0]
     decode, forced = config.decode.resolve(style), layout.first_id is not None
+    if decode.uses_chooser:
+        log.warning(
+            "Transformers has no chooser, so there the model reads the start of each article and "
+            "gets no keywords. To train for that, set data.chosen_ratio=0"
+        )
     ids = {
         "decoder_start_token_id": layout.bos_id,
         "eos_token_id": layout.eos_id,

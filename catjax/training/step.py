@@ -165,7 +165,8 @@ class Trainer:
             "summary_tokens": tokens,
             "article_tokens": batch["article_lengths_B"].sum(),
             "gradient_norm": optax.tree.norm(grads),
-            "flops": training_flops(self._model, batch),
+            # With adapters, the product that gives a kernel's gradient is left out.
+            "flops": training_flops(self._model, batch) * (2 / 3 if config.adapter_rank else 1),
         }
         return TrainState(state.step + 1, params, optimizer), metrics
 

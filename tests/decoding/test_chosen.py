@@ -16,6 +16,7 @@ from catjax.decoding import chosen, exported
 from catjax.decoding.request import Request
 from catjax.decoding.search.plan import Finished
 from catjax.io import paths
+from catjax.jobs.finetune import recipe
 from catjax.models.families import load_config
 from catjax.text.choosing.stored import Choosers
 from catjax.text.sentences import split_sentences
@@ -64,6 +65,26 @@ def test_a_model_that_may_not_splice_writes_each_chosen_sentence(data, articles,
     for summary, taken in zip(found, system.summarize(articles, chosen_words=18), strict=True):
         ours, theirs = (re.sub(r"[\s.!?]", "", text.lower()) for text in (summary.summary, taken))
         assert ours == theirs and summary.keywords
+
+
+@pytest.mark.parametrize("pairs", [199, 200])
+def test_training_reads_what_the_search_will_if_there_are_pairs_enough(corpus, tmp_path, pairs):
+    rows = [{"article": r.article, "summary": r.summary} for r in corpus["train"][: pairs + 1]]
+    overrides = {"data.chooser_articles": 500, "data.chosen_ratio": 1, "data.test_size": 0}
+    config = load_config("quickstart", overrides)
+    catjax.prepare(rows[1:], validation=rows[:1], config=config, out=tmp_path / "d", workers=1)
+    folder = DataFolder(paths.path(tmp_path / "d"))
+    settings = recipe.for_data(config, folder, {}).decode.resolve("bullets")
+    words = np.mean([len(re.findall(r"\w+", row["summary"])) for row in rows[1:]])
+    assert settings.chosen_words == pytest.approx(words * (pairs == 200), abs=1)
+
+    def searched(own):
+        return Request(
+            Record(rows[0]["article"]), "bullets", own, folder.vocabulary, config.data
+        ).ids
+
+    assert folder.validation.open()[0].article.tolist() == searched(settings)
+    assert (searched(settings) == searched(DecodeConfig())) == (pairs == 199)
 
 
 def test_a_missing_or_damaged_chooser_is_named(data, tmp_path):

@@ -121,11 +121,10 @@ def _train_tokenizer(splits: Splits, config: DataConfig) -> Tokenizer:
 def _fit_choosers(splits: Splits, config: DataConfig) -> Choosers | None:
     """Fits a chooser for each style, on up to `data.chooser_articles` of its training pairs."""
     found = {}
-    for style in STYLES:
-        if count := min(config.chooser_articles, splits.counts["train"][f"style {style}"]):
-            own = (record for record in splits.records("train") if record.style == style)
-            sample = heapq.nsmallest(count, own, splits.rank)
-            shown = progress.bar(sample, f"fitting the chooser ({style})", count, unit=" pairs")
+    for style in STYLES if config.chooser_articles else ():
+        own = (record for record in splits.records("train") if record.style == style)
+        if sample := heapq.nsmallest(config.chooser_articles, own, splits.rank):
+            shown = progress.bar(sample, f"fitting the chooser ({style})", unit=" pairs")
             if chooser := Chooser.fit((record.article, record.summary) for record in shown):
                 found[style] = chooser
     return Choosers.of(found) if found else None

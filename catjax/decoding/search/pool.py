@@ -211,10 +211,12 @@ def _insert(tree: Any, new: Any, rows: Any) -> Any:
     and then overwrites only their start.
     """
 
+    starts = [0] if rows is None else list(rows)
+
     def insert(leaf: jax.Array, part: jax.Array) -> jax.Array:
-        for row, values in [(0, part)] if rows is None else zip(rows, part[:, None], strict=True):
-            corner = jnp.zeros(leaf.ndim, jnp.int32).at[0].set(row)
-            leaf = jax.lax.dynamic_update_slice(leaf, values, tuple(corner))
+        for start, values in zip(starts, jnp.split(part, len(starts)), strict=True):
+            corner = start, *[0] * (leaf.ndim - 1)
+            leaf = jax.lax.dynamic_update_slice(leaf, values, corner, allow_negative_indices=False)
         return leaf
 
     return jax.tree.map(insert, tree, new)

@@ -108,10 +108,11 @@ def for_data(config: Config, data: DataFolder, overrides: Overrides) -> Config:
         search: dict[str, Any] = {
             "min_length": min(shortest, config.decode.resolve(style).max_length)
         }
-        if choosers and data.vocabulary.tokenizer.kind == "pretrained":
-            chooser = choosers.for_style(style)
-            search["chosen_words"] = chooser.excerpt_words(config.data.chosen_ratio)
-            search |= _KEYWORDS if chooser.articles >= ENOUGH_PAIRS else {}
+        if chooser := choosers and choosers.for_style(style):
+            if ratio := config.data.chosen_ratio:
+                search["chosen_words"] = chooser.excerpt_words(ratio)
+            if chooser.articles >= ENOUGH_PAIRS and data.vocabulary.tokenizer.kind == "pretrained":
+                search |= _KEYWORDS
         fitted |= {
             f"decode.styles.{style}.{key}": value
             for key, value in search.items()

@@ -32,7 +32,7 @@ class Packed:
         if precision == "int8":
             rounded_OxI, scale_O = _quantize_weights(rows_OxI)
             return cls(rounded_OxI, scale_O, platform)
-        return cls(jnp.asarray(rows_OxI, precision), None, platform)
+        return cls(on_device(rows_OxI, precision), None, platform)
 
     def apply(self, x: jax.Array) -> jax.Array:
         """Returns x @ rows.T in float32. With int8 weights, each vector of x is quantized too."""
@@ -53,6 +53,11 @@ class Packed:
         x_IxN = jax.lax.optimization_barrier(x_NxI.T.ravel()).reshape(x_NxI.shape[::-1])
         y_OxN = jnp.dot(self.rows_OxI, x_IxN, preferred_element_type=dtype)
         return jax.lax.optimization_barrier(y_OxN).T
+
+
+def on_device(x: np.ndarray, dtype: Any) -> jax.Array:
+    """Returns `x` as a JAX array of `dtype`. On a CPU the two share their memory if they can."""
+    return jax.device_put(x, may_alias=True).astype(dtype)
 
 
 def _quantize(x_NxI: jax.Array) -> tuple[jax.Array, jax.Array]:

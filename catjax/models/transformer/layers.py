@@ -225,6 +225,10 @@ class EncoderLayer(nn.Module):
         x = self.around_attention.leave(x, y, train)
         return self.around_mlp.leave(x, self.mlp(self.around_mlp.enter(x)), train)
 
+    def infer(self, x: jax.Array, lengths_B: jax.Array, bias: jax.Array | None) -> jax.Array:
+        """Runs the layer without dropout."""
+        return self(x, lengths_B, bias, False)
+
 
 class DecoderLayer(nn.Module):
     """Causal self-attention, cross-attention to the article, and a feed-forward block."""
@@ -252,6 +256,10 @@ class DecoderLayer(nn.Module):
         y, log_attention = self.cross(self.around_cross.enter(x), encoded_BxSxD, lengths_B)
         x = self.around_cross.leave(x, y, train)
         return self.around_mlp.leave(x, self.mlp(self.around_mlp.enter(x)), train), log_attention
+
+    def read_article(self, encoded_BxSxD: jax.Array) -> Cache:
+        """Returns the keys and values of the article, which every step of a search attends to."""
+        return Cache.of(*self.cross.keys_and_values(encoded_BxSxD), self.config.platform)
 
     def init_state(self, rows: int, beams: int, slots: int) -> State:
         """Returns zeros for each beam's recent inputs to the copy path, and an empty cache."""

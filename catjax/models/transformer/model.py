@@ -34,6 +34,7 @@ from catjax.models.interface import (
 )
 from catjax.models.kernels.cache import Cache
 from catjax.models.kernels.linear import Packed
+from catjax.models.kernels.tracing import traced_once
 from catjax.models.transformer.config import TransformerConfig
 from catjax.models.transformer.layers import DecoderLayer, EncoderLayer, make_norm
 from catjax.models.transformer.positions import RelativeBias, sinusoids
@@ -101,7 +102,10 @@ class Transformer(Model):
         if config.remat:
             encoder_layer = nn.remat(EncoderLayer, static_argnums=4)
             decoder_layer = nn.remat(DecoderLayer, static_argnums=5)
-        self.encoder = [encoder_layer(config, i % 2 == 1) for i in range(config.encoder_layers)]
+        self.encoder = [
+            encoder_layer(config, bool(config.encoder_window and i % 2))
+            for i in range(config.encoder_layers)
+        ]
         self.decoder = [
             decoder_layer(config, config.copy_taps if i < config.copy_layers else 0)
             for i in range(config.decoder_layers)
@@ -143,10 +147,7 @@ class Transformer(Model):
 
     def encode(self, article_BxS: jax.Array, lengths_B: jax.Array) -> Article:
         encoded = self.run_encoder(article_BxS, lengths_B, train=False)
-        layers = (
-            Cache.of(*layer.cross.keys_and_values(encoded), self.config.platform)
-            for layer in self.decoder
-        )
+        layers = (traced_once(layer, "read_article")(encoded) for layer in self.decoder)
         return Article(tuple(layers), lengths_B, self._salience(article_BxS, lengths_B, encoded))
 
     def init_state(self, memory: Article, beams: int, slots: int) -> State:
@@ -167,7 +168,8 @@ class Transformer(Model):
         bias = self._bias("decoder_bias", (history.positions_BxC - position_Bx1)[:, None])
         states = []
         for layer, article, *own in zip(self.decoder, memory.layers, *state, strict=True):
-            x, log_attention, new = layer.step(x, State(*own), article, lengths_B, history, bias)
+            step = traced_once(layer, "step")
+            x, log_attention, new = step(x, State(*own), article, lengths_B, history, bias)
             states.append(new)
         decoded = self._decoded(x, log_attention, memory.salience_BxV)
         return decoded, State(*zip(*states, strict=True))
@@ -225,7 +227,10 @@ class Transformer(Model):
         x = self.encoder_entrance(self._embed(self.embed, article_BxS), positions, train)
         bias = self._bias("encoder_bias", positions - positions[:, None])
         for layer in self.encoder:
-            x = layer(x, lengths_B, bias, train)
+            if train:
+                x = layer(x, lengths_B, bias, train)
+            else:
+                x = traced_once(layer, "infer")(x, lengths_B, bias)
         return self.encoder_norm(x) if self.config.pre_norm else x
 
     def _salience(self, *article: jax.Array) -> jax.Array | None:
