@@ -31,7 +31,8 @@ def choose(
     if not (choice and settings.chosen_words):
         return Chosen(choice)
     ban = Ban(record.banned, record.article)
-    # An ordered number of bullets is the number of sentences to choose.
-    words = 0 if record.sentences and style == "bullets" else settings.chosen_words
+    # With a cost of splicing each chosen sentence becomes a bullet, so an order sets their number.
+    is_counted = record.sentences and style == "bullets" and settings.splice_cost
+    words = 0 if is_counted else settings.chosen_words
     text = choice.excerpt(words, lambda sentence: not ban.found_in(sentence), record.sentences or 1)
     return Chosen(choice, text, bool(text) and choice.outline.is_cut)

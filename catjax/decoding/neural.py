@@ -289,8 +289,13 @@ class NeuralSummarizer(Summarizer):
 
     def _score(self, record: Record) -> float:
         style, control_values = self.style_of(record), controls.ControlValues()
+        data, text = self._config.data, ""
+        if data.chosen_ratio:  # The model has learned from chosen sentences alone.
+            text = chosen.choose(
+                record, style, self.settings(style, {}), self._vocabulary.choosers
+            ).text
         encoded = EncodedArticle(
-            record.article, style, control_values, self._tokenizer, self._config.data
+            text or record.article, style, control_values, self._tokenizer, data
         )
         article, summary = encoded.ids, encoded.target(record.summary, None)
         limit = self._check_length(len(summary), f"the summary of {record.where}")

@@ -36,10 +36,10 @@ def save(model: TrainedModel, out: paths.Path) -> None:
         )
     layout, style = tokenizer.layout, "bullets" if "bullets" in model.styles else model.styles[0]
     decode, forced = config.decode.resolve(style), layout.first_id is not None
-    if decode.uses_chooser:
+    if decode.chosen_words:
         log.warning(
-            "Transformers has no chooser, so there the model reads the start of each article and "
-            "gets no keywords. To train for that, set data.chosen_ratio=0"
+            "Transformers has no chooser, so there the model reads the start of each article in "
+            "place of its chosen sentences. To train for that, set data.chosen_ratio=0"
         )
     ids = {
         "decoder_start_token_id": layout.bos_id,

@@ -117,8 +117,11 @@ def test_each_bullet_gets_a_line_and_a_stray_full_stop_none(data):
 def test_ordered_bullets_are_as_many_chosen_sentences_however_long(data):
     choosers = Choosers((data.path / "chooser.json").read_bytes())
     record = Record(" ".join(f"Rain fell on {n} hills." for n in range(6)), sentences=4)
-    found = chosen.choose(record, "bullets", DecodeConfig(chosen_words=1), choosers)
-    assert len(split_sentences(found.text)) == 4
+    for words, cost, count in (1, 9, 4), (99, 9, 4), (99, 0, 6):
+        settings = DecodeConfig(chosen_words=words, splice_cost=cost)
+        assert (
+            len(split_sentences(chosen.choose(record, "bullets", settings, choosers).text)) == count
+        )
 
 
 def test_a_run_is_not_resumed_without_its_salience_or_with_a_new_chooser(data, tmp_path):

@@ -37,6 +37,12 @@ def test_either_layout_holds_what_the_library_reads():
     np.testing.assert_equal(found, safetensors.numpy.load_file(file))
 
 
+@pytest.mark.parametrize("dtype", [np.float16, jax.numpy.bfloat16])
+def test_half_precision_is_read(tmp_path, dtype):
+    safetensors.numpy.save_file({"x": np.arange(3).astype(dtype)}, tmp_path / "half")
+    assert weights.read(paths.path(tmp_path / "half"))["x"].astype(int).tolist() == [0, 1, 2]
+
+
 def test_the_shapes_of_one_layer_stand_for_all():
     real = jax.eval_shape(functools.partial(init_params, build(DEEP, VocabSpec(9)), 0))
     assert param_shapes(DEEP, VocabSpec(9)) == real

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import logging
 import pathlib
@@ -11,7 +12,10 @@ from rouge_score import rouge_scorer
 import catjax
 from catjax.decoding.exported import open_model
 from catjax.io import progress
+from catjax.jobs.finetune import recipe
+from catjax.models.families import load_config
 from catjax.pretrained.loading import for_training
+from catjax.text.choosing.stored import Choosers
 
 pytestmark = pytest.mark.usefixtures("one_device")
 
@@ -88,6 +92,21 @@ def test_adapters_change_only_kernels_by_their_rank_and_are_merged(tmp_path):
     )
     with pytest.raises(catjax.CatjaxError, match="adapter_rank=2, not 3"):
         catjax.finetune(PAIRS, model=base, out=out, **options | {"adapter_rank": 3})
+
+
+def test_overrides_win_over_what_an_earlier_fine_tune_fitted():
+    fitted = {"data.chooser_articles": 9, "data.chosen_ratio": 5, "model.dropout": 0}
+    fitted |= {"decode.keyword_source": "chooser", "decode.beta": 8}
+    fitted |= {"decode.styles.long.chosen_words": 90, "decode.styles.long.min_length": 9}
+    base = open_model(str(T5))
+    vocabulary = dataclasses.replace(base.vocabulary, choosers=Choosers(b"{}"))
+    config = load_config(base.config, fitted)
+    base = dataclasses.replace(base, config=config, vocabulary=vocabulary, step=1)
+    asked = {"data.chooser_articles": 0, "decode.min_length": 3}
+    config = recipe.for_model(base, "base", recipe.Limits(None, None, 1), None, asked)
+    search = config.decode.resolve("long")
+    assert (search.min_length, search.beta, search.uses_chooser) == (3, 1, False)
+    assert (config.data.chosen_ratio, config.model.dropout) == (0, 0.1)
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,10 @@ def test_case_and_tokenizing_change_no_choice(chooser):
     assert " ".join(cased.outline.sentences) == article
 
 
+def test_short_training_articles_do_not_cut_one_that_a_model_reads_whole(chooser):
+    assert not chooser.choose("Rain fell on the hills. " * 70).outline.is_cut
+
+
 def test_text_without_words_or_past_the_limit():
     assert Chooser.fit([("...", "?")]) is None
     outline = Outline("One two. Three four. Five.", 3)

@@ -75,12 +75,10 @@ class ShardWriter:
 
     def _write(self, split: str, chunk: paths.Path) -> Shard:
         shard, pairs, size = Shard(split), [], len(self.tokenizer.pieces)
-        for record in read_chunk(chunk):
+        for whole in read_chunk(chunk):
+            control_values = self._control_values(whole)
+            record = self._reduced(whole, shard.counts)
             assert record.id is not None and record.style is not None
-            control_values = self._control_values(record)
-            if excerpt := self._excerpt(record.article, record.style):
-                record = dataclasses.replace(record, article=excerpt)
-                shard.counts["articles reduced to their chosen sentences"] += 1
             encoded, pair = self._pair(record.article, record.summary, record.style, control_values)
             pairs.append(pair)
             shard.counts.update(["pairs", f"style {record.style}"])
@@ -99,13 +97,17 @@ class ShardWriter:
         shard.sha256 = write_shard(self.folder, chunk.name, pairs, size)
         return shard
 
-    def _excerpt(self, article: str, style: Style) -> str:
-        """Returns the sentences that `data.chosen_ratio` asks for, or "" to keep the article."""
-        if not self.choosers:
-            return ""
-        chooser = self.choosers.for_style(style)
-        words = chooser.excerpt_words(self.config.chosen_ratio)
-        return choice.excerpt(words) if words and (choice := chooser.choose(article)) else ""
+    def _reduced(self, record: Record, counts: collections.Counter[str]) -> Record:
+        """Puts the sentences that `data.chosen_ratio` asks for in place of the article."""
+        if not (self.choosers and record.style):
+            return record
+        chooser = self.choosers.for_style(record.style)
+        words = chooser.excerpt_words(self.config)
+        if not (words and (choice := chooser.choose(record.article))):
+            return record
+        counts["articles reduced to their chosen sentences"] += 1
+        counts["articles longer than the chooser reads"] += choice.outline.is_cut
+        return dataclasses.replace(record, article=choice.excerpt(words))
 
     def _control_values(self, record: Record) -> controls.ControlValues:
         """Returns the control values of a pair. Each is left out for a fixed share of the pairs."""

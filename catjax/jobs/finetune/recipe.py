@@ -52,21 +52,11 @@ class Limits:
 def for_model(
     base: TrainedModel, name: str, budget: Limits, adapter_rank: int | None, overrides: Overrides
 ) -> Config:
-    """Returns the config for fine-tuning `base`, which `name` opens, with the user's overrides.
-
-    A pretrained model gets the `fine-tune` config's limits and search. One from catjax keeps its
-    own.
-    """
-    shipped, values = load_config("fine-tune").to_dict(), base.config.to_dict()
+    """Returns the config for fine-tuning `base`, which `name` opens, with the user's overrides."""
     on_cpu, devices = jax.devices()[0].platform == "cpu", jax.device_count()
     is_large = count_params(base.params) > _LARGE
-    if not base.step:  # It has had no training in catjax.
-        limit = base.config.data.max_article_tokens
-        values["data"] = {key: min(shipped["data"][key], limit) for key in _LIMITS}
-        values["data"]["chooser_articles"] = _CHOOSER_ARTICLES
-        values["data"]["chosen_ratio"] = _CHOSEN_RATIO if on_cpu else 0
-        values["decode"] = shipped["decode"] | {"max_length": min(128, limit - 2)}
-    values["data"] |= {"test_size": 0, "validation_size": _VALIDATION_PAIRS}
+    shipped = load_config("fine-tune").to_dict()
+    values = _inherited(base, shipped, overrides, on_cpu)
     if adapter_rank is None:
         adapter_rank = _RANK if is_large else 0
     is_t5 = bool(values["model"]["relative_buckets"])
@@ -89,7 +79,7 @@ def for_model(
         "summary_buckets": [48],
     }
     config = load_config(parse_config(values, name), overrides)
-    if on_cpu and not _sets(overrides, "train", "accumulation"):
+    if on_cpu and "accumulation" not in _asked(overrides, "train"):
         # A CPU is no faster on a large batch, and a few pairs at a time need far less memory.
         rows = config.train.batch_size // devices or 1
         at_once = 1 if is_large else math.gcd(rows, 4)
@@ -97,27 +87,57 @@ def for_model(
     return config
 
 
+def _inherited(
+    base: TrainedModel, shipped: dict[str, Any], overrides: Overrides, on_cpu: bool
+) -> dict[str, Any]:
+    """Returns the base's sections, without what was fit to earlier pairs or would hide an override.
+
+    A pretrained model gets the limits and search of `shipped`. One from catjax keeps its own.
+    """
+    values, decode = base.config.to_dict(), _asked(overrides, "decode")
+    if not base.step:  # It has had no training in catjax.
+        limit = base.config.data.max_article_tokens
+        values["data"] = {key: min(shipped["data"][key], limit) for key in _LIMITS}
+        values["decode"] = shipped["decode"] | {"max_length": min(128, limit - 2)}
+    values["data"] |= {"test_size": 0, "validation_size": _VALIDATION_PAIRS}
+    dropped = set(decode)  # A style's own setting would win over the user's.
+    if base.vocabulary.tokenizer.kind == "pretrained":
+        switches = _asked(overrides, "data").get("chooser_articles"), decode.get("chosen_words")
+        values["data"]["chooser_articles"] = _CHOOSER_ARTICLES
+        values["data"]["chosen_ratio"] = _CHOSEN_RATIO if on_cpu and 0 not in switches else 0
+        values["model"]["dropout"] = shipped["model"]["dropout"]
+        dropped.add("chosen_words")
+        if base.vocabulary.choosers:
+            values["decode"] |= {key: shipped["decode"][key] for key in _KEYWORDS}
+    values["decode"]["styles"] = {
+        style: {key: value for key, value in own.items() if key not in dropped}
+        for style, own in values["decode"]["styles"].items()
+    }
+    return values
+
+
 def for_data(config: Config, data: DataFolder, overrides: Overrides) -> Config:
     """Fits the search, the padding and the dropout to the pairs, but for what the overrides set."""
-    shards, choosers = data.train.open(data.train.names[:1]), data.vocabulary.choosers
-    fitted: dict[str, Any] = {}
-    for number, style in enumerate(STYLES):
-        if not len(lengths := shards.summary_lengths[shards.styles == number]):
-            continue
+    shards, choosers = data.train.open(), data.vocabulary.choosers
+    asked, fitted = _asked(overrides, "decode"), dict[str, Any]()
+    for style in data.train.pairs:
+        lengths = shards.summary_lengths[shards.styles == STYLES.index(style)]
         shortest = int(np.quantile(lengths, _SHORT_SUMMARY)) - 1
-        search: dict[str, Any] = {
-            "min_length": min(shortest, config.decode.resolve(style).max_length)
-        }
-        if chooser := choosers and choosers.for_style(style):
-            if ratio := config.data.chosen_ratio:
-                search["chosen_words"] = chooser.excerpt_words(ratio)
-            if chooser.articles >= ENOUGH_PAIRS and data.vocabulary.tokenizer.kind == "pretrained":
-                search |= _KEYWORDS
+        search = {"min_length": min(shortest, config.decode.resolve(style).max_length)}
+        if choosers and config.data.chosen_ratio:
+            search["chosen_words"] = choosers.for_style(style).excerpt_words(config.data)
         fitted |= {
             f"decode.styles.{style}.{key}": value
             for key, value in search.items()
-            if not _sets(overrides, "decode", key)
+            if key not in asked
         }
+    if (
+        choosers
+        and data.vocabulary.tokenizer.kind == "pretrained"
+        and all(chooser.articles >= ENOUGH_PAIRS for chooser in choosers.by_style.values())
+        and "keyword_source" not in asked  # This β suits only the chooser's.
+    ):
+        fitted |= {f"decode.{key}": value for key, value in _KEYWORDS.items()}
     if len(data.train) >= ENOUGH_PAIRS:
         fitted["train.article_buckets"] = _buckets(shards.article_lengths)
         fitted["train.summary_buckets"] = _buckets(shards.summary_lengths)
@@ -130,5 +150,7 @@ def _buckets(lengths: np.ndarray) -> list[int]:
     return [_BUCKET_STEP * math.ceil(n / _BUCKET_STEP) for n in np.quantile(lengths, _BUCKETS)]
 
 
-def _sets(overrides: Overrides, section: str, key: str) -> bool:
-    return key in with_overrides({}, overrides).get(section, ())
+def _asked(overrides: Overrides, section: str) -> dict[str, Any]:
+    """Returns the keys that the overrides set in a section."""
+    own = with_overrides({}, overrides).get(section)
+    return own if isinstance(own, dict) else {}

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from catjax.config import DataConfig
 from catjax.text.choosing.features import Outline, stems
 from catjax.text.choosing.network import Network
 from catjax.text.orders import has_stop, is_whole
@@ -19,6 +20,8 @@ from catjax.text.prose import has_half_quotation
 
 #: The most words of an article that a chooser reads.
 MOST_WORDS = 2_000
+_FEWEST_WORDS = 400  # It reads this far, about as far as a model, however short its articles were.
+_WORD_TOKENS = 1.6  # Chosen sentences fit in a model's input if it has this many tokens a word.
 #: A chooser that was fit on fewer pairs is not trusted to decide what a model learns from.
 ENOUGH_PAIRS = 200
 _MIN_ARTICLES = 4  # A stem in fewer articles is left out of the lexicon.
@@ -131,7 +134,7 @@ class Chooser:
         ]
         shares = list(map(_shares, outlines, summaries))
         return cls(
-            limit=int(np.quantile([len(outline.stem_L) for outline in outlines], 0.9)),
+            limit=max(_FEWEST_WORDS, int(np.quantile([len(o.stem_L) for o in outlines], 0.9))),
             articles=len(read),
             summary_words=float(np.mean(list(map(len, summaries)))),
             lexicon=lexicon,
@@ -139,10 +142,10 @@ class Chooser:
             sentence_network=Network.fit(np.concatenate(features), np.concatenate(shares)),
         )
 
-    def excerpt_words(self, ratio: float) -> int:
-        """Returns `ratio` times a summary's mean words, or 0 if it has seen too few summaries."""
-        words = round(ratio * self.summary_words)
-        return min(words, MOST_WORDS) if self.articles >= ENOUGH_PAIRS else 0
+    def excerpt_words(self, data: DataConfig) -> int:
+        """Returns the words that `data.chosen_ratio` asks for, or 0 if it saw too few pairs."""
+        words = min(data.chosen_ratio * self.summary_words, data.max_article_tokens / _WORD_TOKENS)
+        return round(words) if self.articles >= ENOUGH_PAIRS else 0
 
     def choose(self, article: str) -> Choice | None:
         """Weighs an article's words and sentences. It returns None if the article has no word."""
