@@ -25,9 +25,11 @@ _SHORT_MINUTES = 15  # On a CPU, a shorter run of a large model spends none of i
 _CHOOSER_ARTICLES = 12_000
 # On a CPU a pretrained model reads chosen sentences, of this many times a summary's words.
 _CHOSEN_RATIO = 5
-_KEYWORDS = {"keyword_source": "chooser", "num_keywords": 20, "beta": 8.0}
+_KEYWORDS = {"keyword_source": "chooser", "num_keywords": 20, "beta": 10.0}
 _MANY_PAIRS = 10_000  # A CPU sees so many only about once, and then dropout just slows learning.
-_SHORT_SUMMARY = 0.25  # The search's minimum length is this quantile of the summaries' lengths.
+# ROUGE-1 peaks past the references' length, so the search's minimum is this many times their mean.
+_SHORTEST = 1.35
+_LONGEST_MINIMUM = 0.75  # Of the maximum length, so that the last sentence has room to end.
 _BUCKETS, _BUCKET_STEP = (0.6, 0.998), 8  # Batches are padded to these quantiles of the lengths.
 
 
@@ -120,10 +122,13 @@ def for_data(config: Config, data: DataFolder, overrides: Overrides) -> Config:
     """Fits the search, the padding and the dropout to the pairs, but for what the overrides set."""
     shards, choosers = data.train.open(), data.vocabulary.choosers
     asked, fitted = _asked(overrides, "decode"), dict[str, Any]()
+    is_pretrained = data.vocabulary.tokenizer.kind == "pretrained"
     for style in data.train.pairs:
         lengths = shards.summary_lengths[shards.styles == STYLES.index(style)]
-        shortest = int(np.quantile(lengths, _SHORT_SUMMARY)) - 1
-        search = {"min_length": min(shortest, config.decode.resolve(style).max_length)}
+        shortest, own = round(_SHORTEST * (lengths.mean() - 1)), config.decode.resolve(style)
+        search = {"min_length": min(shortest, int(_LONGEST_MINIMUM * own.max_length))}
+        if style == "long" and is_pretrained:  # One sentence seldom repeats a pair of tokens.
+            search["no_repeat_ngram"] = 2
         if choosers and config.data.chosen_ratio:
             search["chosen_words"] = choosers.for_style(style).excerpt_words(config.data)
         fitted |= {
@@ -133,7 +138,7 @@ def for_data(config: Config, data: DataFolder, overrides: Overrides) -> Config:
         }
     if (
         choosers
-        and data.vocabulary.tokenizer.kind == "pretrained"
+        and is_pretrained
         and all(chooser.articles >= ENOUGH_PAIRS for chooser in choosers.by_style.values())
         and "keyword_source" not in asked  # This β suits only the chooser's.
     ):
