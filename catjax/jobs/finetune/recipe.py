@@ -25,10 +25,10 @@ _SHORT_MINUTES = 15  # On a CPU, a shorter run of a large model spends none of i
 _CHOOSER_ARTICLES = 12_000
 # On a CPU a pretrained model reads chosen sentences, of this many times a summary's words.
 _CHOSEN_RATIO = 5
-_KEYWORDS = {"keyword_source": "chooser", "num_keywords": 20, "beta": 10.0}
+_KEYWORDS = {"keyword_source": "chooser", "num_keywords": 20, "beta": 2.0}
+# Without a cost of splicing, a small model scores higher, but half its sentences are wrong.
+_LONG_SEARCH = {"beta": 10.0, "splice_cost": 2.0}
 _MANY_PAIRS = 10_000  # A CPU sees so many only about once, and then dropout just slows learning.
-# ROUGE-1 peaks past the references' length, so the search's minimum is this many times their mean.
-_SHORTEST = 1.35
 _LONGEST_MINIMUM = 0.75  # Of the maximum length, so that the last sentence has room to end.
 _BUCKETS, _BUCKET_STEP = (0.6, 0.998), 8  # Batches are padded to these quantiles of the lengths.
 
@@ -111,6 +111,7 @@ def _inherited(
         dropped.add("chosen_words")
         if base.vocabulary.choosers:
             values["decode"] |= {key: shipped["decode"][key] for key in _KEYWORDS}
+            dropped.update(_LONG_SEARCH)
     values["decode"]["styles"] = {
         style: {key: value for key, value in own.items() if key not in dropped}
         for style, own in values["decode"]["styles"].items()
@@ -122,27 +123,23 @@ def for_data(config: Config, data: DataFolder, overrides: Overrides) -> Config:
     """Fits the search, the padding and the dropout to the pairs, but for what the overrides set."""
     shards, choosers = data.train.open(), data.vocabulary.choosers
     asked, fitted = _asked(overrides, "decode"), dict[str, Any]()
-    is_pretrained = data.vocabulary.tokenizer.kind == "pretrained"
+    takes_keywords = (
+        choosers
+        and data.vocabulary.tokenizer.kind == "pretrained"
+        and all(chooser.articles >= ENOUGH_PAIRS for chooser in choosers.by_style.values())
+        and "keyword_source" not in asked  # These values of β suit only the chooser's.
+    )
+    if takes_keywords:
+        fitted |= {f"decode.{key}": value for key, value in _KEYWORDS.items()}
     for style in data.train.pairs:
-        lengths = shards.summary_lengths[shards.styles == STYLES.index(style)]
-        shortest, own = round(_SHORTEST * (lengths.mean() - 1)), config.decode.resolve(style)
-        search = {"min_length": min(shortest, int(_LONGEST_MINIMUM * own.max_length))}
-        if style == "long" and is_pretrained:  # One sentence seldom repeats a pair of tokens.
-            search["no_repeat_ngram"] = 2
+        mean = shards.summary_lengths[shards.styles == STYLES.index(style)].mean() - 1
+        most = _LONGEST_MINIMUM * config.decode.resolve(style).max_length
+        search: dict[str, Any] = {"min_length": round(min(mean, most))}
         if choosers and config.data.chosen_ratio:
             search["chosen_words"] = choosers.for_style(style).excerpt_words(config.data)
-        fitted |= {
-            f"decode.styles.{style}.{key}": value
-            for key, value in search.items()
-            if key not in asked
-        }
-    if (
-        choosers
-        and is_pretrained
-        and all(chooser.articles >= ENOUGH_PAIRS for chooser in choosers.by_style.values())
-        and "keyword_source" not in asked  # This β suits only the chooser's.
-    ):
-        fitted |= {f"decode.{key}": value for key, value in _KEYWORDS.items()}
+        if takes_keywords and style == "long":
+            search |= _LONG_SEARCH
+        fitted |= {f"decode.styles.{style}.{k}": v for k, v in search.items() if k not in asked}
     if len(data.train) >= ENOUGH_PAIRS:
         fitted["train.article_buckets"] = _buckets(shards.article_lengths)
         fitted["train.summary_buckets"] = _buckets(shards.summary_lengths)
