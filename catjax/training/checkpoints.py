@@ -98,7 +98,7 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
                 self._manager = _Manager(self._folder, options=options)
                 return
             except Exception as error:
-                if pause is None or not isinstance(error, FileNotFoundError):
+                if pause is None or not isinstance(error, FileNotFoundError | NotADirectoryError):
                     raise _unreachable_error(self._folder, damage.explain(error)) from None
             time.sleep(pause)
 

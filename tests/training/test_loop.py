@@ -22,7 +22,7 @@ from catjax.errors import CatjaxError
 from catjax.io import atomic, paths
 from catjax.io.mirror import Mirror
 from catjax.models.interface import Model, Prediction
-from catjax.training import lock, loop
+from catjax.training import checkpoints, lock, loop
 from catjax.training.checkpoints import Checkpoints
 from catjax.training.logs import last_step
 from catjax.training.step import Trainer
@@ -337,3 +337,19 @@ def test_without_locks_the_older_job_stops_before_it_writes(tmp_path, monkeypatc
     with lock.claim(paths.path(tmp_path)) as check, pytest.raises(CatjaxError, match="taken"):
         train(tmp_path, interrupted, task={"check_claim": check})
     assert (kept(tmp_path), rows(tmp_path)[-1]["step"]) == ([2], 3)
+
+
+@pytest.mark.parametrize("vanished", [FileNotFoundError, NotADirectoryError])
+def test_a_reader_lists_again_if_a_checkpoint_vanishes(tmp_path, monkeypatch, vanished):
+    """Orbax raises the second if a folder goes between its checks that it exists and is one."""
+    train(tmp_path, steps=2)
+    errors, manager = [vanished()], checkpoints._Manager
+
+    def racing(*args, **options):
+        if errors:
+            raise errors.pop()
+        return manager(*args, **options)
+
+    monkeypatch.setattr(checkpoints, "_Manager", racing)
+    with checkpoints.Checkpoints(paths.path(tmp_path)) as found:
+        assert found.steps() == [2] and not errors
