@@ -33,7 +33,7 @@ class System(NamedTuple):
     #: Its changes to the model section.
     model: dict[str, Any]
     early_stage: float = 0.0
-    #: Each entry holds search flags, and adds a row for this system to the table.
+    #: Search flags, each of which adds a row for this system to the table.
     variants: tuple[str, ...] = ()
 
 
@@ -84,7 +84,7 @@ def main() -> None:
 
     def run(name: str) -> list[str]:
         cells.train(name, configs[name], _SYSTEMS[name].data)
-        variants = [[], *map(str.split, _SYSTEMS[name].variants)]
+        variants = [[], *([flag] for flag in _SYSTEMS[name].variants)]
         return [cells.decode(name, "bullets", flags) for flags in variants]
 
     rows = [row for rows in cells.map(run, args.systems) for row in rows]
