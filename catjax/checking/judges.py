@@ -47,7 +47,7 @@ class Judge(abc.ABC):
     def __init__(self, trained: TrainedModel) -> None:
         config = dataclasses.replace(trained.config.model, dtype="auto")
         self._module = build(config, trained.vocabulary.spec)
-        self._params = pack(self._module, trained.params, int8=False)
+        self._params = pack(self._module, trained.params)
         self._tokenizer, self._data = trained.vocabulary.tokenizer, trained.config.data
         self._limit = min(_LENGTHS[-1], config.max_positions)
         self.fingerprint = exported.fingerprint(trained, "auto")

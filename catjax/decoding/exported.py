@@ -82,10 +82,11 @@ def make_summarizer(trained: TrainedModel, precision: str = "auto") -> NeuralSum
     """Returns a summarizer whose weights are on a device, in one of the `PRECISIONS`."""
     if precision not in PRECISIONS:
         raise CatjaxError(f"unknown precision {precision!r}; use {', '.join(PRECISIONS)}")
-    dtype = precision.replace("int8", "auto")
+    # A CPU has only matrix products in bfloat16, so everything else stays in float32 there.
+    dtype = "auto" if precision == "int8" or jax.default_backend() == "cpu" else precision
     model = dataclasses.replace(trained.config.model, dtype=dtype)  # type: ignore[arg-type]
     module = build(model, trained.vocabulary.spec)
-    params = pack(module, trained.params, int8=precision == "int8")
+    params = pack(module, trained.params, None if precision == "auto" else precision)
     kind = summarizer_class(trained.config)
     summarizer = kind(module, params, trained.vocabulary, trained.config, trained.styles)
     summarizer.fingerprint = fingerprint(trained, precision)

@@ -13,7 +13,7 @@ from catjax.config import ModelConfig
 from catjax.errors import CatjaxError
 from catjax.models.families import FAMILIES, family_name
 from catjax.models.interface import Model, Params
-from catjax.models.kernels.linear import Packed, on_device
+from catjax.models.kernels.packed import Packed, on_device
 from catjax.models.pointer.config import PointerTransformerConfig
 from catjax.models.transformer.config import TransformerConfig
 from catjax.text.tokenizers.spec import VocabSpec
@@ -62,14 +62,15 @@ def init_params(model: Model, seed: int, token_counts_V: np.ndarray | None = Non
     return params
 
 
-def pack(model: Model, params: Params, int8: bool) -> Params:
+def pack(model: Model, params: Params, precision: str | None = None) -> Params:
     """Returns the parameters on a device, in the layout and precision that decoding uses.
 
-    Kernels become `Packed`. If an embedding table projects the output, a packed copy of it is added
-    as "packed_output". Norms and biases stay in float32.
+    Kernels become `Packed`, in `precision` or else in the model's dtype. If an embedding table
+    projects the output, a packed copy of it is added as "packed_output". Norms and biases stay in
+    float32.
     """
     config = model.config
-    precision = "int8" if int8 else config.dtype
+    precision = precision or config.dtype
 
     def pack_leaf(path: tuple[Any, ...], leaf: np.ndarray) -> Any:
         if path[-1].key == "kernel":

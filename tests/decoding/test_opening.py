@@ -23,7 +23,7 @@ DEEP = TransformerConfig(width=12, heads=2, mlp_width=8, encoder_layers=3, decod
 @pytest.mark.parametrize("name", ["cat", "bart", "t5-transformers"])
 def test_the_search_computes_on_the_arrays_that_were_read(name):
     model = exported.open_model(str(MODELS / name))
-    packed = pack(build(model.config.model, model.vocabulary.spec), model.params, int8=False)
+    packed = pack(build(model.config.model, model.vocabulary.spec), model.params)
     packed = traverse_util.flatten_dict(packed)
     for path, x in traverse_util.flatten_dict(model.params).items():
         if path[-1] in ("kernel", "embedding"):

@@ -71,7 +71,7 @@ def beam_search(tokenizer, platform, dtype="auto"):
         job = module, params, properties, plan, search.Articles(queries, memory)
         return search.beam_search(*job, search.start(*job, 808), 16).beams.finished
 
-    packed = jax.eval_shape(functools.partial(pack, module, int8=False), shapes)
+    packed = jax.eval_shape(functools.partial(pack, module), shapes)
     traced = jax.jit(decode).trace(
         packed, properties, jax.tree.map(lambda x: np.stack([x] * 16), one)
     )

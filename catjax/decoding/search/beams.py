@@ -226,14 +226,13 @@ class BeamStep:
             ahead_K = others_KxK.sum(-1) + jnp.sum(continued_K > total_K[:, None], axis=-1)
             in_top_K = ahead_K < plan.beam
             length -= at_limit & (not plan.forces_end)
-        best_other_K = jnp.where(self.properties.eos, -jnp.inf, logits_KxV).max(-1)
         return Finished(
             score=jnp.where(in_top_K | at_limit, total_K, -jnp.inf) / self._length_penalty(length),
             tokens_T=live.tokens_T,
             length=jnp.full(plan.beam, position),
             used_N=used_KxN,
             # A summary counts as cut only if the model preferred another token to the end token.
-            truncated=at_limit & (eos_K < best_other_K),
+            truncated=at_limit & (eos_K < logits_KxV.max(-1)),
         )
 
     def _ordered_endings(
@@ -279,7 +278,9 @@ def _top_k(scores_KxV: jax.Array, offsets_K: jax.Array) -> tuple[jax.Array, ...]
     maxima, so only those blocks are ranked. A maximum is much cheaper than a sort.
     """
     beams, vocab_size = scores_KxV.shape
-    size = min(_BLOCK, vocab_size)
+    # A size that divides the vocabulary saves copying the scores to pad them.
+    sizes = range(min(_BLOCK, vocab_size), 0, -1)
+    size = next((n for n in sizes[: _BLOCK // 2] if vocab_size % n == 0), sizes[0])
     padded = jnp.pad(scores_KxV, ((0, 0), (0, -vocab_size % size)), constant_values=-jnp.inf)
     blocks = padded.reshape(beams, -1, size)
     maxima = blocks.max(-1)

@@ -1,7 +1,8 @@
 """Runs a queue of articles through the search, with a batch going on every device.
 
 A row of a batch holds one article. When it finishes, the row is refilled from the queue, so short
-summaries do not wait for long ones.
+summaries do not wait for long ones. Once the queue is empty, a CPU moves the last articles to a
+smaller batch.
 """
 
 import collections
@@ -16,9 +17,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from catjax.decoding.search import loop as search
+from catjax.decoding.search.beams import take
 from catjax.decoding.search.loop import Articles, SearchState
 from catjax.decoding.search.plan import Finished, Plan, Query
 from catjax.decoding.search.tokens import TokenProperties
+from catjax.models.build import count_params
 from catjax.models.interface import Memory, Model, Params
 from catjax.text.tokenizers.interface import pad
 
@@ -35,6 +38,9 @@ _ARTICLE_SHAPES = 8  # The most padded lengths that the encoder is compiled for.
 _ROWS_PER_REFILL, _ROWS_PER_REFILL_ON_ACCELERATORS = 16, 4
 # The cache starts with this many slots a beam. Beams share most tokens, so it is usually enough.
 _FIRST_SLOTS = 64
+# A batch shrinks to this fraction of its rows, if the model has this many parameters. Each size is
+# compiled, which a smaller model's cheap steps would not repay.
+_SHRINK, _SHRINKS_FROM = 4, 30_000_000
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -90,7 +96,11 @@ def run(
     with futures.ThreadPoolExecutor(len(batches)) as threads:
         while True:
             for batch in batches:
-                if batch not in running.values() and (work := batch.next_work(queue)):
+                if batch in running.values():
+                    continue
+                if not queue:
+                    batch.shrink()
+                if work := batch.next_work(queue):
                     running[threads.submit(work)] = batch
             if not running:
                 return
@@ -113,8 +123,11 @@ class Batch:
         queries = _stack([example] * rows)
         memory = search.encode.eval_shape(*model, queries.article_S, queries.article_length)
         self._articles = self._zeros(Articles(queries, memory))
-        self._slots, self._refill_size = 0, refill_size(rows, replica.module)
-        state = self._larger_state()
+        #: The sizes that the cache has grown through. The last is its number of slots.
+        self._sizes = [min(_FIRST_SLOTS * plan.beam, plan.max_slots)]
+        #: How many of the first slots hold all that any beam sees.
+        self._reach = 0
+        state = self._zeros(self._state_shapes())
         done = jax.device_put(np.ones(rows, bool), self._device)
         self._state = state._replace(beams=state.beams._replace(done=done))
 
@@ -124,6 +137,22 @@ class Batch:
         del self._numbers[row]
         beams = self._state.beams
         self._state = self._state._replace(beams=beams._replace(done=beams.done.at[row].set(True)))
+
+    def shrink(self) -> None:
+        """Gives up most idle rows, where they cost as much as busy ones and few are still busy."""
+        module, params, *_ = self._search_args
+        rows = self._rows // _SHRINK
+        if not 0 < len(self._numbers) <= rows or module.config.platform != "cpu":
+            return
+        if count_params(params) >= _SHRINKS_FROM:
+            kept = sorted(range(self._rows), key=lambda row: row not in self._numbers)[:rows]
+            self._articles, self._state = _take((self._articles, self._state), np.array(kept))
+            self._numbers = {kept.index(row): number for row, number in self._numbers.items()}
+            self._rows = rows
+
+    @property
+    def _refill_size(self) -> int:
+        return refill_size(self._rows, self._search_args[0])
 
     def next_work(
         self, queue: Queue, max_steps: int = search.NO_LIMIT
@@ -144,6 +173,9 @@ class Batch:
         return functools.partial(self._work, groups, min_done, max_steps) if self._numbers else None
 
     def _work(self, groups: list[dict[int, Query]], *limits: int) -> list[tuple[int, Finished]]:
+        # The article that needed a larger cache may have left.
+        if groups and len(self._sizes) > 1 and self._reach + self._plan.beam <= self._sizes[-2]:
+            self._resize(self._sizes[:-1])
         for number, group in enumerate(groups):
             if number:  # Else the encoded articles of all the groups would be in memory at once.
                 jax.block_until_ready(self._state)
@@ -151,17 +183,19 @@ class Batch:
         state = search.beam_search(*self._search_args, self._articles, self._state, *limits)
         self._state = state
         # This is the one time that the host waits for the device.
-        done_B, finished, slots_used = jax.device_get(
-            (state.beams.done, state.beams.finished, _most_slots_used(state.visible_BxKxC))
+        done_B, finished, visible_BxKxC = jax.device_get(
+            (state.beams.done, state.beams.finished, state.visible_BxKxC)
         )
+        used_BxC = visible_BxKxC.any(1)
+        self._reach = 1 + np.nonzero(used_BxC)[1].max(initial=0)
         found = [
             (self._numbers.pop(row), _best(finished, row, self._plan.n_returned))
             for row in list(self._numbers)
             if done_B[row]
         ]
-        # If some row lacks the slots for another step, move to a larger cache.
-        if slots_used + self._plan.beam > self._slots:
-            self._state = _insert(self._larger_state(), state, None)
+        # If some row lacks the slots for another step, move to a cache half as large again.
+        if used_BxC.sum(-1).max() + self._plan.beam > (slots := self._sizes[-1]):
+            self._resize([*self._sizes, min(3 * slots // 2, self._plan.max_slots)])
         return found
 
     def _admit(self, group: dict[int, Query]) -> None:
@@ -175,12 +209,14 @@ class Batch:
         state = search.start(*self._search_args, new, slots=1)
         self._articles, self._state = _insert((self._articles, self._state), (new, state), rows)
 
-    def _larger_state(self) -> SearchState:
-        """Returns a state of zeros with the next size of cache, which is half as large again."""
-        plan = self._plan
-        slots = 3 * self._slots // 2 or _FIRST_SLOTS * plan.beam
-        self._slots = min(slots, plan.max_slots)
-        return self._zeros(search.start.eval_shape(*self._search_args, self._articles, self._slots))
+    def _resize(self, sizes: list[int]) -> None:
+        """Gives the cache the last of these sizes."""
+        self._sizes = sizes
+        shapes = tuple(leaf.shape for leaf in jax.tree.leaves(self._state_shapes()))
+        self._state = _cut_or_pad(self._state, shapes)
+
+    def _state_shapes(self) -> SearchState:
+        return search.start.eval_shape(*self._search_args, self._articles, self._sizes[-1])
 
     def _zeros(self, shapes: Any) -> Any:
         if self._search_args[0].config.platform != "cpu":
@@ -190,9 +226,19 @@ class Batch:
         return jax.device_put(zeros, self._device, may_alias=False)
 
 
-@jax.jit
-def _most_slots_used(visible_BxKxC: jax.Array) -> jax.Array:
-    return visible_BxKxC.any(1).sum(-1).max()
+_take = jax.jit(take)
+
+
+@functools.partial(jax.jit, static_argnums=1)
+def _cut_or_pad(tree: Any, shapes: tuple[tuple[int, ...], ...]) -> Any:
+    """Gives each array its new shape, by cutting the end of each axis or adding zeros to it."""
+
+    def resize(x: jax.Array, shape: tuple[int, ...]) -> jax.Array:
+        added = [(0, new - old, 0) for new, old in zip(shape, x.shape, strict=True)]
+        return jax.lax.pad(x, np.zeros((), x.dtype), added)
+
+    leaves, structure = jax.tree.flatten(tree)
+    return structure.unflatten(map(resize, leaves, shapes))
 
 
 def _best(finished: Finished, row: int, count: int) -> Any:
@@ -207,11 +253,9 @@ def _stack(queries: Sequence[Query]) -> Any:
 def _insert(tree: Any, new: Any, rows: Any) -> Any:
     """Writes row i of each array in `new` into row `rows[i]` of the same array in `tree`.
 
-    If `rows` is None, each row keeps its index. An array of `new` may be shorter on its other axes,
-    and then overwrites only their start.
+    An array of `new` may be shorter on its other axes, and then overwrites only their start.
     """
-
-    starts = [0] if rows is None else list(rows)
+    starts = list(rows)
 
     def insert(leaf: jax.Array, part: jax.Array) -> jax.Array:
         for start, values in zip(starts, jnp.split(part, len(starts)), strict=True):

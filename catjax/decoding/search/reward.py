@@ -97,17 +97,17 @@ class KeywordReward:
         used = jnp.where(continues_V[self._token], state.used_N, at_end)
         earns = matchable & ~used & ~_linked(matchable, self._ahead_of_NxN)
 
-        # 2. Scatter, [N] -> [V]: add each such position's fraction of β to its token's score.
-        scores_V = scores_V.at[self._token].add(jnp.where(earns, self._fraction * self._beta, 0))
-        scores_V = jnp.where(allowed_V, scores_V, -jnp.inf)
-
-        # 3. Add the β of the used keywords. That sum has only two values, [2] -> [V]: one for the
-        # tokens that continue the current word, and one for those that end it. The stack, and doing
-        # this after the scatter, keep XLA on a CPU from repeating work for every token.
-        inside, after = jax.vmap(self._total)(jnp.stack([state.used_N, at_end]))
-        reward_V = jnp.where(continues_V, inside, after)
+        # 2. Add the β of the used keywords. That sum has only two values, [2] -> [V]: one for the
+        # tokens that continue the current word, and one for those that end it. The barrier keeps
+        # XLA on a CPU from computing them again for every token.
+        totals = jax.vmap(self._total)(jnp.stack([state.used_N, at_end]))
+        inside, after, same = jax.lax.optimization_barrier((*totals, state.reward))
         # A case marker writes nothing, so it leaves the reward as it is.
-        return scores_V + jnp.where(self._properties.marker, state.reward, reward_V)
+        reward_V = jnp.where(self._properties.marker, same, jnp.where(continues_V, inside, after))
+        scores_V = jnp.where(allowed_V, scores_V + reward_V, -jnp.inf)
+
+        # 3. Scatter, [N] -> [V]: add each earning position's fraction of β to its token's score.
+        return scores_V.at[self._token].add(jnp.where(earns, self._fraction * self._beta, 0))
 
     def advance(self, state: KeywordState, token: jax.Array, reward: jax.Array) -> KeywordState:
         """Returns the state after `token`. `reward` is what `add` added to that token's score."""

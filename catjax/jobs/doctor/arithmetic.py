@@ -142,9 +142,7 @@ def _on_cpu(rows: int) -> tuple[float, float]:
 def _search(device: jax.Device) -> tuple[list[int], float]:
     """Returns the tokens and the score of a summary that runs to the length limit."""
     module, article = build(_MODEL, _VOCAB, device), random_batch(1, _ARTICLE, 1, _VOCAB.size)
-    model = pool.Replica(
-        module, pack(module, _params(), int8=False), TokenProperties.of(_TOKENIZER)
-    )
+    model = pool.Replica(module, pack(module, _params()), TokenProperties.of(_TOKENIZER))
     no_keywords, length = keywords.tabulate([], [], 8), np.int32(_ARTICLE)
     query = Query(article["article_BxS"][0], length, no_keywords, np.int32(_SUMMARY), np.float32(0))
     plan = Plan(_VOCAB.bos_id, beam=2, max_length=_SUMMARY, constraints=(NoRepeat(2),))

@@ -3,71 +3,17 @@
 Shapes: N vectors, I input features, O output features.
 """
 
-import dataclasses
 from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from flax import linen as nn
+
+from catjax.models.kernels.packed import Packed
 
 #: The names of a low-rank adapter's two matrices, which `models/adapters.py` puts beside a kernel.
 ADAPTER_IN, ADAPTER_OUT = "adapter_in", "adapter_out"
-
-
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True)
-class Packed:
-    """A kernel transposed to one row for each output, with each row's scale if it is int8."""
-
-    rows_OxI: jax.Array
-    scale_O: jax.Array | None
-    #: The kind of device whose way of multiplying it takes.
-    platform: str = dataclasses.field(metadata={"static": True})
-
-    @classmethod
-    def of(cls, rows_OxI: np.ndarray, precision: str, platform: str) -> "Packed":
-        """Stores the rows in `precision`, which is "float32", "bfloat16" or "int8"."""
-        if precision == "int8":
-            rounded_OxI, scale_O = _quantize_weights(rows_OxI)
-            return cls(rounded_OxI, scale_O, platform)
-        return cls(on_device(rows_OxI, precision), None, platform)
-
-    def apply(self, x: jax.Array) -> jax.Array:
-        """Returns x @ rows.T in float32. With int8 weights, each vector of x is quantized too."""
-        x_NxI = x.reshape(-1, x.shape[-1])
-        if self.scale_O is None:
-            y_NxO = self._product(x_NxI.astype(self.rows_OxI.dtype), jnp.float32)
-        else:
-            x_NxI, scale_N = _quantize(x_NxI)
-            y_NxO = self._product(x_NxI, jnp.int32) * scale_N[:, None] * self.scale_O
-        return y_NxO.reshape(*x.shape[:-1], -1)
-
-    def _product(self, x_NxI: jax.Array, dtype: type) -> jax.Array:
-        if self.platform != "cpu":
-            return jnp.dot(x_NxI, self.rows_OxI.T, preferred_element_type=dtype)
-        # XLA's CPU kernels copy their right operand into their own layout on every call, so the
-        # weights go on the left. The barriers keep XLA from swapping the two back. The flattening
-        # hides the transpose, behind which XLA would widen int8 to int32.
-        x_IxN = jax.lax.optimization_barrier(x_NxI.T.ravel()).reshape(x_NxI.shape[::-1])
-        y_OxN = jnp.dot(self.rows_OxI, x_IxN, preferred_element_type=dtype)
-        return jax.lax.optimization_barrier(y_OxN).T
-
-
-def on_device(x: np.ndarray, dtype: Any) -> jax.Array:
-    """Returns `x` as a JAX array of `dtype`. On a CPU the two share their memory if they can."""
-    return jax.device_put(x, may_alias=True).astype(dtype)
-
-
-def _quantize(x_NxI: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """Returns each row rounded to int8, and the scale that restores it."""
-    x_NxI = x_NxI.astype(jnp.float32)
-    scale_N = jnp.maximum(jnp.abs(x_NxI).max(-1), 1e-30) / 127
-    return jnp.rint(x_NxI / scale_N[:, None]).astype(jnp.int8), scale_N
-
-
-_quantize_weights = jax.jit(_quantize)
 
 
 @jax.custom_vjp

@@ -21,10 +21,16 @@ from catjax.models.transformer import copy_path
 from catjax.models.transformer.config import TransformerConfig
 from catjax.models.transformer.positions import rotate
 
+
+def _exact_gelu(x: jax.Array) -> jax.Array:
+    """Returns x Φ(x). `nn.gelu` computes it with erfc, which takes a CPU several times as long."""
+    return (x * (0.5 + 0.5 * jax.lax.erf(x.astype(jnp.float32) * 0.5**0.5))).astype(x.dtype)
+
+
 _ACTIVATIONS: dict[str, Callable[[jax.Array], jax.Array]] = {
     "relu": nn.relu,
     "gelu": functools.partial(nn.gelu, approximate=True),
-    "exact_gelu": functools.partial(nn.gelu, approximate=False),
+    "exact_gelu": _exact_gelu,
 }
 
 

@@ -33,7 +33,7 @@ from catjax.models.interface import (
     within,
 )
 from catjax.models.kernels.cache import Cache
-from catjax.models.kernels.linear import Packed
+from catjax.models.kernels.packed import Packed
 from catjax.models.kernels.tracing import traced_once
 from catjax.models.transformer.config import TransformerConfig
 from catjax.models.transformer.layers import DecoderLayer, EncoderLayer, make_norm

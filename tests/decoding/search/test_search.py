@@ -1,5 +1,6 @@
 """The search against exhaustive search, which reads text and knows nothing of its bookkeeping."""
 
+import collections
 import dataclasses
 import functools
 import itertools
@@ -209,13 +210,22 @@ def test_a_summary_depends_on_neither_its_batch_nor_its_padding_nor_its_device(m
     alone = [search(plan, **options) for options in asked]
     assert len({found.length[0] for found in alone}) > 2
 
-    # Rows are refilled two at a time, and the cache has to grow.
+    # Rows are refilled two at a time, the cache grows and shrinks, and so does the batch at last.
     monkeypatch.setattr(pool, "_ROWS_PER_REFILL", 2)
     monkeypatch.setattr(pool, "_FIRST_SLOTS", 5)
-    sizes, larger = [], pool.Batch._larger_state
-    monkeypatch.setattr(pool.Batch, "_larger_state", lambda b: sizes.append(b._slots) or larger(b))
+    monkeypatch.setattr(pool, "_SHRINKS_FROM", 0)
+    monkeypatch.setattr(pool, "_SHRINK", 2)
+    shapes, work = collections.defaultdict(list), pool.Batch._work
+
+    def watched(batch, *args):
+        shapes[batch].append(batch._state.positions_BxC.shape)
+        return work(batch, *args)
+
+    monkeypatch.setattr(pool.Batch, "_work", watched)
     together = search_all(plan, [query(**options, padded=16) for options in asked], 4, devices=2)
-    assert any(sizes)
+    changes = np.concatenate([np.diff(own, axis=0) for own in shapes.values()])
+    assert changes[:, 0].min() < 0
+    assert changes[:, 1].min() < 0 < changes[:, 1].max()
     for one, other in zip(alone, together, strict=True):
         assert summaries(one) == summaries(other)
         np.testing.assert_allclose(one.score, other.score, atol=1e-4)

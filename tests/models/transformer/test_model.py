@@ -11,7 +11,6 @@ from catjax.models.build import build, count_params, init_params, pack, param_sh
 from catjax.models.interface import History
 from catjax.models.kernels import attention
 from catjax.models.kernels.cache import Cache
-from catjax.models.kernels.linear import Packed
 from catjax.models.pointer.config import LstmConfig
 from catjax.models.transformer.config import TransformerConfig
 from catjax.text.tokenizers.spec import VocabSpec
@@ -138,23 +137,21 @@ def test_remat_and_bfloat16_leave_the_gradient_alone():
 
 
 @pytest.mark.parametrize(
-    ("dtype", "int8", "least", "most"),
-    [("float32", False, 0, 1e-5), ("bfloat16", False, 1e-4, 0.05), ("float32", True, 1e-4, 0.05)],
+    ("dtype", "precision", "least", "most"),
+    [
+        ("float32", "float32", 0, 1e-5),
+        ("bfloat16", "bfloat16", 1e-4, 0.05),
+        ("float32", "int8", 1e-4, 0.05),
+    ],
 )
-def test_packed_weights_give_the_logits_to_their_precision(dtype, int8, least, most):
+def test_packed_weights_give_the_logits_to_their_precision(dtype, precision, least, most):
     module, variables = make(LIKE_T5)
     low = build(dataclasses.replace(LIKE_T5, dtype=dtype), VocabSpec(V))
-    packed = pack(low, variables["params"], int8)
-    assert packed["encoder_0"]["mlp"]["up"]["kernel"].rows_OxI.dtype == ("int8" if int8 else dtype)
+    packed = pack(low, variables["params"], precision)
+    assert precision in packed["encoder_0"]["mlp"]["up"]["kernel"].rows_OxI.dtype.name
     exact = logits(module, variables)
     error = np.linalg.norm(logits(low, {"params": packed}) - exact) / np.linalg.norm(exact)
     assert least <= error < most
-
-
-def test_int8_weights_are_multiplied_as_int8():
-    packed = Packed.of(RANDOM.normal(size=(96, 64)), "int8", "cpu")
-    compiled = jax.jit(Packed.apply).lower(packed, jnp.ones((4, 4, 64))).compile()
-    assert "s32[96,64]" not in compiled.as_text()
 
 
 def plain_attention(q, k, v, visible, bias):
