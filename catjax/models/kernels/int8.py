@@ -21,11 +21,11 @@ HAS_VNNI: bool = __cpu_features__.get("AVX512VNNI", False)
 OFFSET = 128
 
 
-def quantize(x_NxI: jax.Array) -> tuple[jax.Array, jax.Array]:
+def quantize(x: jax.Array) -> tuple[jax.Array, jax.Array]:
     """Returns each row scaled to ±127 and rounded, in float32, and the scale that restores it."""
-    x_NxI = x_NxI.astype(jnp.float32)
-    scale_N = jnp.maximum(jnp.abs(x_NxI).max(-1), 1e-30) / 127
-    return jnp.rint(x_NxI * (1 / scale_N)[:, None]), scale_N
+    x = x.astype(jnp.float32)
+    scale = jnp.maximum(jnp.abs(x).max(-1), 1e-30) / 127
+    return jnp.rint(x * (1 / scale)[..., None]), scale
 
 
 def unsigned(x: jax.Array) -> jax.Array:

@@ -49,6 +49,12 @@ class Linear(nn.Module):
     dtype: str
     kernel_init: nn.initializers.Initializer
 
+    @property
+    def is_int8(self) -> bool:
+        """Whether its kernel is packed in 8 bits."""
+        kernel = self.get_variable("params", "kernel")
+        return isinstance(kernel, Packed) and kernel.scale_O is not None
+
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
         if self.is_initializing():

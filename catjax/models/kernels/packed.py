@@ -2,7 +2,8 @@
 
 XLA's CPU kernels copy their right operand into their own layout on every call. So for the few
 vectors of a decoding step the weights go on the left. For the many vectors of an article the copy
-is cheap, and they go on the right, which saves transposing the result.
+is cheap, and they go on the right, which saves transposing the result. So do the weights of an
+output layer, whose result is too large to transpose within the CPU's cache.
 
 Shapes: N vectors, I input features, O output features.
 """
@@ -19,6 +20,8 @@ from jax.lax import optimization_barrier
 from catjax.models.kernels import int8
 
 _MANY = 256  # From this many vectors on, a CPU has the weights on the right.
+# With this many outputs, it has them on the right from this many vectors on.
+_WIDE, _MANY_IF_WIDE = 16384, 16
 
 
 @jax.tree_util.register_dataclass
@@ -29,7 +32,7 @@ class Packed:
     rows_OxI: jax.Array
     #: What restores each row, if the rows have 8 bits.
     scale_O: jax.Array | None
-    #: The sum of each row's signed numbers, if the rows are stored as `int8.unsigned`.
+    #: The sum of each row's signed numbers, if they are multiplied with VNNI.
     sum_O: jax.Array | None
     #: The kind of device whose way of multiplying it takes.
     platform: str = dataclasses.field(metadata={"static": True})
@@ -52,9 +55,12 @@ class Packed:
             y_NxO = y_NxO * scale_N[:, None] * self.scale_O
         return y_NxO.reshape(*x.shape[:-1], -1)
 
+    def _on_the_right(self, vectors: int) -> bool:
+        return vectors >= (_MANY_IF_WIDE if len(self.rows_OxI) >= _WIDE else _MANY)
+
     def _product(self, x_NxI: jax.Array, dtype: type) -> jax.Array:
         x_NxI = x_NxI.astype(self.rows_OxI.dtype)
-        if self.platform != "cpu" or len(x_NxI) >= _MANY:
+        if self.platform != "cpu" or self._on_the_right(len(x_NxI)):
             return jnp.einsum("ni,oi->no", x_NxI, self.rows_OxI, preferred_element_type=dtype)
         # The barriers keep XLA from swapping the operands back. The flattening hides the transpose,
         # behind which XLA would widen int8 to int32.
@@ -62,9 +68,11 @@ class Packed:
         return optimization_barrier(jnp.dot(self.rows_OxI, x_IxN, preferred_element_type=dtype)).T
 
     def _vnni(self, rounded_NxI: jax.Array) -> jax.Array:
-        x_NxI = rounded_NxI.astype(jnp.int8)
-        if len(x_NxI) >= _MANY:
-            operands = optimization_barrier((int8.unsigned(x_NxI), int8.signed(self.rows_OxI)))
+        """The left operand must be the unsigned one, so signed rows always go on the right."""
+        x_NxI, rows_OxI = rounded_NxI.astype(jnp.int8), self.rows_OxI
+        if rows_OxI.dtype == jnp.int8 or self._on_the_right(len(x_NxI)):
+            rows_OxI = rows_OxI if rows_OxI.dtype == jnp.int8 else int8.signed(rows_OxI)
+            operands = optimization_barrier((int8.unsigned(x_NxI), rows_OxI))
             return int8.mixed_product(*operands) - int8.OFFSET * self.sum_O
         y_OxN = int8.mixed_product(self.rows_OxI, optimization_barrier(x_NxI))
         sum_Nx1 = rounded_NxI.sum(-1, keepdims=True).astype(jnp.int32)
@@ -79,7 +87,8 @@ def on_device(x: np.ndarray, dtype: Any) -> jax.Array:
 @functools.partial(jax.jit, static_argnums=1)
 def _quantize_rows(rows_OxI: Any, vnni: bool) -> tuple[jax.Array, jax.Array, jax.Array | None]:
     rounded_OxI, scale_O = int8.quantize(rows_OxI)
-    if vnni:
-        sum_O = rounded_OxI.sum(-1).astype(jnp.int32)
-        return int8.unsigned(rounded_OxI.astype(jnp.int8)), scale_O, sum_O
-    return rounded_OxI.astype(jnp.int8), scale_O, None
+    rows_OxI = rounded_OxI.astype(jnp.int8)
+    if not vnni:
+        return rows_OxI, scale_O, None
+    sum_O = rounded_OxI.sum(-1).astype(jnp.int32)
+    return rows_OxI if len(rows_OxI) >= _WIDE else int8.unsigned(rows_OxI), scale_O, sum_O

@@ -16,10 +16,13 @@ from catjax.models.interface import History, State
 from catjax.models.kernels import attention
 from catjax.models.kernels.attention import merge_heads, split_heads
 from catjax.models.kernels.cache import Cache
+from catjax.models.kernels.int8_cache import Int8Cache
 from catjax.models.kernels.linear import Linear
 from catjax.models.transformer import copy_path
 from catjax.models.transformer.config import TransformerConfig
 from catjax.models.transformer.positions import rotate
+
+AnyCache = Cache | Int8Cache
 
 
 def _exact_gelu(x: jax.Array) -> jax.Array:
@@ -98,8 +101,8 @@ class SelfAttention(nn.Module):
         return y.reshape(rows, -1, width)[:, :length]
 
     def step(
-        self, x_BxKxD: jax.Array, past: Cache, history: History, bias: jax.Array | None
-    ) -> tuple[jax.Array, Cache]:
+        self, x_BxKxD: jax.Array, past: AnyCache, history: History, bias: jax.Array | None
+    ) -> tuple[jax.Array, AnyCache]:
         """Writes each beam's latest token to the cache, and returns the output and the new cache.
 
         An article's K beams are K queries to one cache, and each sees only its own slots.
@@ -160,7 +163,7 @@ class CrossAttention(nn.Module):
         return y, attention.log_weights(q[:, 0], k[:, 0].mT, lengths_B)
 
     def step(
-        self, x_BxKxD: jax.Array, recent: jax.Array, article: Cache, lengths_B: jax.Array
+        self, x_BxKxD: jax.Array, recent: jax.Array, article: AnyCache, lengths_B: jax.Array
     ) -> tuple[jax.Array, jax.Array, jax.Array]:
         """Returns each beam's output, its first head's log attention, and the new `recent`.
 
@@ -263,22 +266,27 @@ class DecoderLayer(nn.Module):
         x = self.around_cross.leave(x, y, train)
         return self.around_mlp.leave(x, self.mlp(self.around_mlp.enter(x)), train), log_attention
 
-    def read_article(self, encoded_BxSxD: jax.Array) -> Cache:
+    def read_article(self, encoded_BxSxD: jax.Array) -> AnyCache:
         """Returns the keys and values of the article, which every step of a search attends to."""
-        return Cache.of(*self.cross.keys_and_values(encoded_BxSxD), self.config.platform)
+        return self._cache(*self.cross.keys_and_values(encoded_BxSxD))
 
     def init_state(self, rows: int, beams: int, slots: int) -> State:
         """Returns zeros for each beam's recent inputs to the copy path, and an empty cache."""
         config = self.config
         past = jnp.zeros((rows, config.heads, slots, config.width_per_head), config.dtype)
         recent = jnp.zeros((rows, beams, self.taps, config.width), config.dtype)
-        return State(recent, Cache.of(past, past, config.platform))
+        return State(recent, self._cache(past, past))
+
+    def _cache(self, keys: jax.Array, values: jax.Array) -> AnyCache:
+        if self.config.platform == "cpu" and self.cross.key.is_int8:
+            return Int8Cache.of(keys, values)
+        return Cache.of(keys, values, self.config.platform)
 
     def step(
         self,
         x: jax.Array,
         state: State,
-        article: Cache,
+        article: AnyCache,
         lengths_B: jax.Array,
         history: History,
         bias: jax.Array | None,

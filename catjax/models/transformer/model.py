@@ -32,11 +32,10 @@ from catjax.models.interface import (
     decoder_inputs,
     within,
 )
-from catjax.models.kernels.cache import Cache
 from catjax.models.kernels.packed import Packed
 from catjax.models.kernels.tracing import traced_once
 from catjax.models.transformer.config import TransformerConfig
-from catjax.models.transformer.layers import DecoderLayer, EncoderLayer, make_norm
+from catjax.models.transformer.layers import AnyCache, DecoderLayer, EncoderLayer, make_norm
 from catjax.models.transformer.positions import RelativeBias, sinusoids
 from catjax.models.transformer.salience import Salience
 
@@ -44,7 +43,7 @@ from catjax.models.transformer.salience import Salience
 class Article(NamedTuple):
     """Encoded articles: each decoder layer's cross-attention keys and values, and the lengths."""
 
-    layers: tuple[Cache, ...]
+    layers: tuple[AnyCache, ...]
     lengths_B: jax.Array
     salience_BxV: jax.Array | None
 
