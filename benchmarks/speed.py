@@ -28,10 +28,12 @@ _SYSTEMS: dict[str, Callable[[str, str], peers.System]] = {
     "ctranslate2-workers": functools.partial(peers.CTranslate2, cores=_CORES, workers=_CORES),
 }
 _LATENCY_ARTICLES = 3
+# A timing is taken again, up to this many times in all, if over this share of it was compiling.
+_TRIES, _MOST_COMPILING = 3, 0.05
 
 
 def measure(args: argparse.Namespace, run: str) -> None:
-    """Prints one RUN's throughput, latency, cold start and memory, in a row for each batch size."""
+    """Prints one RUN's throughput, latency, start and memory, in a row for each batch size."""
     with gzip.open(f"{args.data}/cnndm-test/test.jsonl.gz", "rt") as file:
         lines = file.readlines()
     articles = [json.loads(line)["article"] for line in spread(lines, args.articles)]
@@ -41,7 +43,19 @@ def measure(args: argparse.Namespace, run: str) -> None:
     start = time.monotonic()
     system = _SYSTEMS[name](args.model, precision)
     system(articles[:1], 1)
-    cold = time.monotonic() - start
+    first = time.monotonic() - start
+    if args.start_only:
+        return
+
+    compiling: list[float] = []
+    if name.startswith("catjax"):
+        import jax
+
+        def record(event: str, duration_secs: float, **_: str | int) -> None:
+            if event.endswith("backend_compile_duration"):
+                compiling.append(duration_secs)
+
+        jax.monitoring.register_event_duration_secs_listener(record)
 
     def timed(texts: list[str], batch_size: int) -> tuple[float, list[str]]:
         # Compile every shape before the timing, since a long job does that only once.
@@ -51,16 +65,20 @@ def measure(args: argparse.Namespace, run: str) -> None:
                 {(n - 1) // 128: text for n, text in zip(lengths, texts, strict=True)}.values()
             )
             system(shapes + texts[len(shapes) : batch_size], batch_size)
-        start = time.monotonic()
-        summaries = system(texts, batch_size)
-        return time.monotonic() - start, summaries
+        for _ in range(_TRIES):  # The sizes of the cache and of the last batch show only now.
+            compiling.clear()
+            start = time.monotonic()
+            summaries = system(texts, batch_size)
+            if sum(compiling) <= _MOST_COMPILING * (seconds := time.monotonic() - start):
+                break
+        return seconds, summaries
 
     latency = statistics.mean(timed([article], 1)[0] for article in articles[:_LATENCY_ARTICLES])
     for size in map(int, sizes.split(",")):
         seconds, summaries = timed(articles, size)
         memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
         words = statistics.mean(len(summary.split()) for summary in summaries)
-        cells = f"{len(articles) / seconds:.3f} | {latency:.2f} | {cold:.1f} | {memory:.1f}"
+        cells = f"{len(articles) / seconds:.3f} | {latency:.2f} | {first:.1f} | {memory:.1f}"
         print(f"| {name} | {precision} | {size} | {cells} | {words:.0f} |", flush=True)
 
 
@@ -72,20 +90,18 @@ def main() -> None:
     parser.add_argument("--model", required=True)
     parser.add_argument("--articles", type=int, default=64, help="spread over the test set")
     parser.add_argument("--only", help=argparse.SUPPRESS)
+    parser.add_argument("--start-only", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.only:
         measure(args, args.only)
         return
-    print("| System | Precision | Batch | Summaries/s | Latency, s | Cold start, s | GiB | Words |")
+    print("| System | Precision | Batch | Summaries/s | Latency, s | Start, s | GiB | Words |")
     print("|---|---|" + "---:|" * 6, flush=True)
     for run in args.runs:
-        if run.startswith("ctranslate2"):  # Converts in a process whose memory is not measured.
-            convert = "import sys, peers; peers.CTranslate2.folder(*sys.argv[1:])"
-            env = os.environ | {"PYTHONPATH": os.path.dirname(__file__)}
-            subprocess.run(
-                [sys.executable, "-c", convert, args.model, run.split(":")[1]], env=env, check=True
-            )
-        subprocess.run([sys.executable, *sys.argv, "--only", run], check=True)
+        command = [sys.executable, *sys.argv, "--only", run]
+        # A first start converts the model or compiles its programs, and is not measured.
+        subprocess.run([*command, "--start-only"], check=True)
+        subprocess.run(command, check=True)
 
 
 if __name__ == "__main__":
