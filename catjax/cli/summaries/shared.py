@@ -54,7 +54,7 @@ def add_model(parser: argparse.ArgumentParser) -> None:
         type=str.lower,
         choices=("auto", "float32", "bfloat16", "int8"),
         default="auto",
-        help="of the weights (default: bfloat16 on an accelerator that has it, else float32)",
+        help="of the products (default: bfloat16 on an accelerator that has it, else float32)",
     )
     options.add_device(parser)
     parser.add_argument(

@@ -1,5 +1,6 @@
 """Finds how many more bytes this process may use on a device."""
 
+import ctypes
 import math
 import pathlib
 from collections.abc import Iterator
@@ -16,9 +17,20 @@ _VERSIONS = {"": ("memory.max", "anon"), "memory": ("memory.limit_in_bytes", "to
 def on(device: jax.Device) -> float:
     """Returns the free bytes on `device`, or infinity for an accelerator that reports no limit."""
     if device.platform == "cpu":
+        release()
         return min(psutil.virtual_memory().available, _in_address_space(), *_in_control_groups())
     stats = device.memory_stats() or {}
     return stats.get("bytes_limit", math.inf) - stats.get("bytes_in_use", 0)
+
+
+def release() -> None:
+    """Gives freed memory back to the system, if the C library is glibc.
+
+    glibc keeps it for the thread that had it. So the search's threads could not reuse what the
+    compiler and the reading of weights have freed, which for BART is over a GiB.
+    """
+    if psutil.LINUX and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _in_address_space() -> float:

@@ -16,6 +16,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from catjax.decoding.search import free_memory
 from catjax.decoding.search import loop as search
 from catjax.decoding.search.beams import take
 from catjax.decoding.search.loop import Articles, SearchState
@@ -214,6 +215,7 @@ class Batch:
         self._sizes = sizes
         shapes = tuple(leaf.shape for leaf in jax.tree.leaves(self._state_shapes()))
         self._state = _cut_or_pad(self._state, shapes)
+        free_memory.release()
 
     def _state_shapes(self) -> SearchState:
         return search.start.eval_shape(*self._search_args, self._articles, self._sizes[-1])

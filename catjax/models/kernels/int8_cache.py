@@ -1,13 +1,17 @@
-"""A key/value cache in 8 bits, which a CPU reads from memory four times as fast as float32.
+"""A key/value cache in 8 bits, a quarter of what a CPU would read from memory in float32.
 
-Each key and each value has its own scale, so a slot never depends on another, or on padding.
-Shapes: B articles, H heads, Q queries, L slots, E width of a head.
+Each key and each value has its own scale, so a slot never depends on another, or on padding. The
+cache is the left operand of both its products, which XLA reads without a copy.
+
+Shapes: B articles, H heads, Q queries, L slots, E width of a head, and I and O for the inputs and
+outputs of a product.
 """
 
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax.lax import optimization_barrier
 
 from catjax.models.kernels import int8
 from catjax.models.kernels.attention import mask
@@ -16,63 +20,59 @@ _FINE = 254  # A rounding error of at most a half, times this, fits in 8 bits ag
 
 
 class Int8Cache(NamedTuple):
-    """One attention layer's keys and values, with the methods of `Cache`."""
+    """One attention layer's keys and values. Its methods do what those of `Cache` do."""
 
-    keys_BxHxExL: jax.Array
-    values_BxHxLxE: jax.Array
-    key_scale_BxHxL: jax.Array
+    values_BxHxExL: jax.Array
+    keys_BxHxLxE: jax.Array
     value_scale_BxHxL: jax.Array
+    key_scale_BxHxL: jax.Array
 
     @classmethod
     def of(cls, keys_BxHxLxE: jax.Array, values_BxHxLxE: jax.Array) -> "Int8Cache":
-        """Rounds the keys and the values."""
-        (keys, key_scale), (values, value_scale) = map(
-            int8.quantize, (keys_BxHxLxE, values_BxHxLxE)
-        )
-        return cls(keys.astype(jnp.int8).mT, values.astype(jnp.int8), key_scale, value_scale)
+        keys, key_scale = int8.quantize(keys_BxHxLxE)
+        values, value_scale = int8.quantize(values_BxHxLxE)
+        return cls(values.astype(jnp.int8).mT, keys.astype(jnp.int8), value_scale, key_scale)
 
     @property
     def length(self) -> int:
-        return self.keys_BxHxExL.shape[-1]
+        return self.keys_BxHxLxE.shape[2]
 
     def write(
         self, slots_BxQ: jax.Array, k_BxHxQxE: jax.Array, v_BxHxQxE: jax.Array
     ) -> "Int8Cache":
         rows, heads = k_BxHxQxE.shape[:2]
-        row, head, slot = (
-            jnp.arange(rows)[:, None, None],
-            jnp.arange(heads)[:, None],
-            slots_BxQ[:, None],
-        )
+        row, head = jnp.arange(rows)[:, None, None], jnp.arange(heads)[:, None]
+        slot = slots_BxQ[:, None]
         promises: dict[str, Any] = {"unique_indices": True, "mode": "promise_in_bounds"}
-        keys, *others = self.of(k_BxHxQxE, v_BxHxQxE)
+        values_BxHxExQ, *others = self.of(k_BxHxQxE, v_BxHxQxE)
         pairs = zip(self[1:], others, strict=True)
         return Int8Cache(
-            self.keys_BxHxExL.at[row, head, :, slot].set(keys.mT, **promises),
+            self.values_BxHxExL.at[row, head, :, slot].set(values_BxHxExQ.mT, **promises),
             *(old.at[row, head, slot].set(new, **promises) for old, new in pairs),
         )
 
     def attend(
         self, q_BxHxQxE: jax.Array, visible: jax.Array, bias: jax.Array | None = None
     ) -> jax.Array:
-        scores = _product(q_BxHxQxE, self.keys_BxHxExL) * self.key_scale_BxHxL[:, :, None]
-        scores += mask(visible, bias)
+        q, q_scale = int8.quantize(q_BxHxQxE)
+        scores = _product(self.keys_BxHxLxE, q) * q_scale[..., None]
+        scores = scores * self.key_scale_BxHxL[:, :, None] + mask(visible, bias)
         weights = jnp.exp(scores - scores.max(-1, keepdims=True))
-        mixed = _product(weights * self.value_scale_BxHxL[:, :, None], self.values_BxHxLxE)
-        return mixed / weights.sum(-1, keepdims=True)
+        # Most weights would round to zero in 8 bits. So the error of rounding them is multiplied
+        # too, as further queries, which cost little beside reading the cache.
+        scaled = weights * self.value_scale_BxHxL[:, :, None]
+        coarse, scale = int8.quantize(scaled)
+        fine = jnp.rint((scaled * (1 / scale)[..., None] - coarse) * _FINE)
+        both = _product(self.values_BxHxExL, jnp.concatenate([coarse, fine], -2))
+        coarse, fine = jnp.split(both, 2, -2)
+        return (coarse + fine / _FINE) * (scale / weights.sum(-1))[..., None]
 
     def first_head(self) -> jax.Array:
-        return self.keys_BxHxExL[:, 0] * self.key_scale_BxHxL[:, :1]
+        return self.keys_BxHxLxE[:, 0].mT * self.key_scale_BxHxL[:, :1]
 
 
-def _product(x: jax.Array, rounded: jax.Array) -> jax.Array:
-    """Returns x @ rounded, where the second operand is int8.
-
-    Most attention weights would round to zero in 8 bits. So the error of rounding x is multiplied
-    too, as further rows, which cost little beside reading the cache.
-    """
-    coarse, scale = int8.quantize(x)
-    fine = jnp.rint((x * (1 / scale)[..., None] - coarse) * _FINE)
-    both = jax.lax.optimization_barrier(jnp.concatenate([coarse, fine], -2).astype(jnp.int8))
-    coarse, fine = jnp.split(jnp.matmul(both, rounded, preferred_element_type=jnp.int32), 2, -2)
-    return (coarse + fine / _FINE) * scale[..., None]
+def _product(cache_BxHxOxI: jax.Array, rounded_BxHxQxI: jax.Array) -> jax.Array:
+    """Returns BxHxQxO in int32. The barriers keep XLA from swapping or widening the operands."""
+    x = optimization_barrier(rounded_BxHxQxI.astype(jnp.int8))
+    y = jnp.einsum("bhoi,bhqi->bhoq", cache_BxHxOxI, x, preferred_element_type=jnp.int32)
+    return optimization_barrier(y).mT

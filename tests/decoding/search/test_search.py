@@ -1,6 +1,5 @@
 """The search against exhaustive search, which reads text and knows nothing of its bookkeeping."""
 
-import collections
 import dataclasses
 import functools
 import itertools
@@ -200,7 +199,7 @@ def test_a_phrase_survives_a_beam_of_one():
 
 
 def test_a_summary_depends_on_neither_its_batch_nor_its_padding_nor_its_device(monkeypatch):
-    plan = Plan(BOS, 3, 12, n_best=2, constraints=(CopyLimit(2), NoRepeat(2)))
+    plan = Plan(BOS, 3, 12, n_best=2, constraints=(CopyLimit(2), NoRepeat(2)), stopping="early")
     rng, lists = np.random.default_rng(0), list(KEYWORDS.values())
     asked = [
         {"article": rng.integers(MARKER, 7, rng.integers(1, 9)), "keywords": lists[i % 8]}
@@ -210,23 +209,27 @@ def test_a_summary_depends_on_neither_its_batch_nor_its_padding_nor_its_device(m
     alone = [search(plan, **options) for options in asked]
     assert len({found.length[0] for found in alone}) > 2
 
-    # Rows are refilled two at a time, the cache grows and shrinks, and so does the batch at last.
+    # Rows are refilled two at a time.
     monkeypatch.setattr(pool, "_ROWS_PER_REFILL", 2)
+    queries = [query(**options, padded=16) for options in asked]
+    on_two_devices = search_all(plan, queries, 4, devices=2)
+
+    # The cache grows and shrinks, and at last the batch shrinks.
     monkeypatch.setattr(pool, "_FIRST_SLOTS", 5)
     monkeypatch.setattr(pool, "_SHRINKS_FROM", 0)
-    monkeypatch.setattr(pool, "_SHRINK", 2)
-    shapes, work = collections.defaultdict(list), pool.Batch._work
+    shapes, work = [], pool.Batch._work
 
     def watched(batch, *args):
-        shapes[batch].append(batch._state.positions_BxC.shape)
+        shapes.append(batch._state.positions_BxC.shape)
         return work(batch, *args)
 
     monkeypatch.setattr(pool.Batch, "_work", watched)
-    together = search_all(plan, [query(**options, padded=16) for options in asked], 4, devices=2)
-    changes = np.concatenate([np.diff(own, axis=0) for own in shapes.values()])
-    assert changes[:, 0].min() < 0
-    assert changes[:, 1].min() < 0 < changes[:, 1].max()
-    for one, other in zip(alone, together, strict=True):
+    monkeypatch.setattr(pool, "_SHRINK", 2)
+    resized = search_all(plan, queries, 4)
+    rows, slots = np.diff(shapes, axis=0).T
+    assert rows.min() < 0
+    assert slots.min() < 0 < slots.max()
+    for one, other in zip(alone * 2, on_two_devices + resized, strict=True):
         assert summaries(one) == summaries(other)
         np.testing.assert_allclose(one.score, other.score, atol=1e-4)
 

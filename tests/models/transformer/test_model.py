@@ -11,6 +11,7 @@ from catjax.models.build import build, count_params, init_params, pack, param_sh
 from catjax.models.interface import History
 from catjax.models.kernels import attention
 from catjax.models.kernels.cache import Cache
+from catjax.models.kernels.int8_cache import Int8Cache
 from catjax.models.pointer.config import LstmConfig
 from catjax.models.transformer.config import TransformerConfig
 from catjax.text.tokenizers.spec import VocabSpec
@@ -60,11 +61,8 @@ def logits(module, variables, batch=BATCH):
     )(variables, batch)
 
 
-@pytest.mark.parametrize(
-    "config", [PAPER, MODERN, ABLATED, LIKE_T5], ids=["paper", "modern", "ablated", "t5"]
-)
-def test_cached_logits_equal_uncached_ones_without_padding(config):
-    module, variables = make(config)
+def cached_logits(module, variables):
+    """Of the second of two beams, which reads the batch's summaries a token at a time."""
     model = module.bind(variables)
     memory = jax.jit(lambda *args: module.apply(*args, method="encode"))(
         variables, BATCH["article_BxS"], BATCH["article_lengths_B"]
@@ -81,10 +79,19 @@ def test_cached_logits_equal_uncached_ones_without_padding(config):
         out, state, _ = step(variables, memory, state, tokens, history)
         steps.append(out[:, 1])
         tokens = np.stack([RANDOM.integers(V, size=2), BATCH["summary_BxT"][:, t]], axis=1)
-    np.testing.assert_allclose(np.stack(steps, 1), logits(module, variables), atol=2e-5)
+    return np.stack(steps, 1)
+
+
+@pytest.mark.parametrize(
+    "config", [PAPER, MODERN, ABLATED, LIKE_T5], ids=["paper", "modern", "ablated", "t5"]
+)
+def test_cached_logits_equal_uncached_ones_without_padding(config):
+    module, variables = make(config)
+    found = cached_logits(module, variables)
+    np.testing.assert_allclose(found, logits(module, variables), atol=2e-5)
 
     alone = {key: x[1:] for key, x in BATCH.items()} | {"article_BxS": BATCH["article_BxS"][1:, :6]}
-    np.testing.assert_allclose(np.stack(steps, 1)[1:], logits(module, variables, alone), atol=2e-5)
+    np.testing.assert_allclose(found[1:], logits(module, variables, alone), atol=2e-5)
 
 
 def test_the_loss_is_smoothed_cross_entropy_over_real_tokens():
@@ -150,7 +157,7 @@ def test_packed_weights_give_the_logits_to_their_precision(dtype, precision, lea
     packed = pack(low, variables["params"], precision)
     assert precision in packed["encoder_0"]["mlp"]["up"]["kernel"].rows_OxI.dtype.name
     exact = logits(module, variables)
-    error = np.linalg.norm(logits(low, {"params": packed}) - exact) / np.linalg.norm(exact)
+    error = np.linalg.norm(cached_logits(low, {"params": packed}) - exact) / np.linalg.norm(exact)
     assert least <= error < most
 
 
@@ -159,16 +166,27 @@ def plain_attention(q, k, v, visible, bias):
     return weights / weights.sum(-1, keepdims=True) @ v
 
 
-def test_a_cache_of_several_tiles_attends_as_the_formula_does():
+def rounded_rows(x):
+    scale = np.abs(x).max(-1, keepdims=True) / 127
+    return np.rint(x / scale) * scale
+
+
+@pytest.mark.parametrize(
+    ("cache_of", "stored", "error"),
+    [(lambda k, v: Cache.of(k, v, "cpu"), np.asarray, 1e-5), (Int8Cache.of, rounded_rows, 2e-4)],
+    ids=["tiles", "int8"],
+)
+def test_a_cache_attends_as_the_formula_does(cache_of, stored, error):
     q, new_k, new_v = RANDOM.normal(0, 0.5, (3, 2, 3, 2, 40))
     k, v = RANDOM.normal(0, 0.5, (2, 2, 3, 70, 40))
     slots, visible = np.array([[69, 31], [0, 32]]), RANDOM.random((2, 1, 2, 70)) < 0.8
-    cache = Cache.of(*map(jnp.asarray, (k, v)), "cpu").write(slots, new_k, new_v)
+    cache = cache_of(*map(jnp.asarray, (k, v))).write(slots, *map(jnp.asarray, (new_k, new_v)))
     for row in range(2):
         k[row][:, slots[row]], v[row][:, slots[row]] = new_k[row], new_v[row]
     bias = RANDOM.normal(size=(2, 3, 1, 70))
-    expected = plain_attention(q, k, v, visible, bias)
-    np.testing.assert_allclose(cache.attend(q, visible, bias), expected, atol=1e-5)
+    expected = plain_attention(stored(q), stored(k), stored(v), visible, bias)
+    np.testing.assert_allclose(cache.attend(q, visible, bias), expected, atol=error)
+    np.testing.assert_allclose(cache.first_head()[..., :70], stored(k)[:, 0].mT, atol=1e-6)
 
 
 def test_long_sequences_attend_as_the_formula_does():
