@@ -1,4 +1,4 @@
-"""Finds how many more bytes this process may use on a device."""
+"""Finds how many more bytes this process may use on a device, and gives back freed ones."""
 
 import ctypes
 import math
@@ -17,7 +17,6 @@ _VERSIONS = {"": ("memory.max", "anon"), "memory": ("memory.limit_in_bytes", "to
 def on(device: jax.Device) -> float:
     """Returns the free bytes on `device`, or infinity for an accelerator that reports no limit."""
     if device.platform == "cpu":
-        release()
         return min(psutil.virtual_memory().available, _in_address_space(), *_in_control_groups())
     stats = device.memory_stats() or {}
     return stats.get("bytes_limit", math.inf) - stats.get("bytes_in_use", 0)

@@ -39,9 +39,10 @@ _ARTICLE_SHAPES = 8  # The most padded lengths that the encoder is compiled for.
 _ROWS_PER_REFILL, _ROWS_PER_REFILL_ON_ACCELERATORS = 16, 4
 # The cache starts with this many slots a beam. Beams share most tokens, so it is usually enough.
 _FIRST_SLOTS = 64
-# A batch shrinks to this fraction of its rows, if the model has this many parameters. Each size is
-# compiled, which a smaller model's cheap steps would not repay.
-_SHRINK, _SHRINKS_FROM = 4, 30_000_000
+# On a CPU, a model with this many parameters has its last batch shrunk, and freed memory given
+# back. Both take time, which a smaller model would not repay.
+_LARGE = 30_000_000
+_SHRINK = 4  # How many times fewer rows a batch has after it shrinks.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -121,6 +122,9 @@ class Batch:
         model = replica.module, replica.params
         self._search_args, self._encode = (*model, replica.properties, plan), encode
         self._plan, self._rows, self._device = plan, rows, replica.properties.eos.device
+        on_cpu = replica.module.config.platform == "cpu"
+        self._is_large_on_cpu = on_cpu and count_params(replica.params) >= _LARGE
+        self._release_memory()
         queries = _stack([example] * rows)
         memory = search.encode.eval_shape(*model, queries.article_S, queries.article_length)
         self._articles = self._zeros(Articles(queries, memory))
@@ -141,11 +145,8 @@ class Batch:
 
     def shrink(self) -> None:
         """Gives up most idle rows, where they cost as much as busy ones and few are still busy."""
-        module, params, *_ = self._search_args
         rows = self._rows // _SHRINK
-        if not 0 < len(self._numbers) <= rows or module.config.platform != "cpu":
-            return
-        if count_params(params) >= _SHRINKS_FROM:
+        if self._is_large_on_cpu and 0 < len(self._numbers) <= rows:
             kept = sorted(range(self._rows), key=lambda row: row not in self._numbers)[:rows]
             self._articles, self._state = _take((self._articles, self._state), np.array(kept))
             self._numbers = {kept.index(row): number for row, number in self._numbers.items()}
@@ -215,7 +216,11 @@ class Batch:
         self._sizes = sizes
         shapes = tuple(leaf.shape for leaf in jax.tree.leaves(self._state_shapes()))
         self._state = _cut_or_pad(self._state, shapes)
-        free_memory.release()
+        self._release_memory()
+
+    def _release_memory(self) -> None:
+        if self._is_large_on_cpu:
+            free_memory.release()
 
     def _state_shapes(self) -> SearchState:
         return search.start.eval_shape(*self._search_args, self._articles, self._sizes[-1])
@@ -240,7 +245,7 @@ def _cut_or_pad(tree: Any, shapes: tuple[tuple[int, ...], ...]) -> Any:
         return jax.lax.pad(x, np.zeros((), x.dtype), added)
 
     leaves, structure = jax.tree.flatten(tree)
-    return structure.unflatten(map(resize, leaves, shapes))
+    return jax.tree.unflatten(structure, map(resize, leaves, shapes))
 
 
 def _best(finished: Finished, row: int, count: int) -> Any:

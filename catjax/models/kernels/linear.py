@@ -52,7 +52,7 @@ class Linear(nn.Module):
     @property
     def is_int8(self) -> bool:
         """Whether its kernel is packed in 8 bits."""
-        kernel = self.get_variable("params", "kernel")
+        kernel: Packed | jax.Array = self.get_variable("params", "kernel")
         return isinstance(kernel, Packed) and kernel.scale_O is not None
 
     @nn.compact

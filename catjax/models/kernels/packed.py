@@ -41,7 +41,8 @@ class Packed:
     def of(cls, rows_OxI: np.ndarray, precision: str, platform: str) -> "Packed":
         """Stores the rows in `precision`, which is "float32", "bfloat16" or "int8"."""
         if precision == "int8":
-            return cls(*_quantize_rows(rows_OxI, platform == "cpu" and int8.HAS_VNNI), platform)
+            rounded, scale_O, sum_O = _quantize_rows(rows_OxI, platform == "cpu" and int8.HAS_VNNI)
+            return cls(rounded, scale_O, sum_O, platform)
         return cls(on_device(rows_OxI, precision), None, None, platform)
 
     def apply(self, x: jax.Array) -> jax.Array:
@@ -68,7 +69,8 @@ class Packed:
         return optimization_barrier(jnp.dot(self.rows_OxI, x_IxN, preferred_element_type=dtype)).T
 
     def _vnni(self, rounded_NxI: jax.Array) -> jax.Array:
-        """The left operand must be the unsigned one, so signed rows always go on the right."""
+        """Multiplies with VNNI, whose left operand is unsigned and whose right one is signed."""
+        assert self.sum_O is not None
         x_NxI, rows_OxI = rounded_NxI.astype(jnp.int8), self.rows_OxI
         if rows_OxI.dtype == jnp.int8 or self._on_the_right(len(x_NxI)):
             rows_OxI = rows_OxI if rows_OxI.dtype == jnp.int8 else int8.signed(rows_OxI)
@@ -91,4 +93,5 @@ def _quantize_rows(rows_OxI: Any, vnni: bool) -> tuple[jax.Array, jax.Array, jax
     if not vnni:
         return rows_OxI, scale_O, None
     sum_O = rounded_OxI.sum(-1).astype(jnp.int32)
+    # An output layer always goes on the right, so it stays signed.
     return rows_OxI if len(rows_OxI) >= _WIDE else int8.unsigned(rows_OxI), scale_O, sum_O
