@@ -15,6 +15,7 @@ os.environ.update(
     JAX_NUM_CPU_DEVICES="8",
     JAX_ENABLE_COMPILATION_CACHE="false",
     JAX_DISABLE_MOST_OPTIMIZATIONS="true",  # Tiny models take longer to compile than to run.
+    XLA_FLAGS="--xla_cpu_use_fusion_emitters=false",  # XLA's older emitters compile faster.
     HF_HUB_OFFLINE="1",
     NO_GCE_CHECK="true",
     TFDS_DISABLE_GCS="1",

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.usefixtures("one_device")
 def python(*argv, **options):
     """A new process with the one device that a user has."""
     env = {**os.environ, "JAX_NUM_CPU_DEVICES": "1", **options.pop("env", {})}
-    del env["JAX_DISABLE_MOST_OPTIMIZATIONS"]
+    del env["JAX_DISABLE_MOST_OPTIMIZATIONS"], env["XLA_FLAGS"]
     argv = [sys.executable, *map(str, argv)]
     done = subprocess.run(argv, env=env, capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr

@@ -47,6 +47,7 @@ class Cluster:
             "PYTHONPATH": str(ROOT),
             "JAX_PLATFORMS": "cpu",
             "JAX_DISABLE_MOST_OPTIMIZATIONS": "true",
+            "XLA_FLAGS": os.environ["XLA_FLAGS"],
             "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
             "NO_GCE_CHECK": "true",
         }
