@@ -39,10 +39,11 @@ _ARTICLE_SHAPES = 8  # The most padded lengths that the encoder is compiled for.
 _ROWS_PER_REFILL, _ROWS_PER_REFILL_ON_ACCELERATORS = 16, 4
 # The cache starts with this many slots a beam. Beams share most tokens, so it is usually enough.
 _FIRST_SLOTS = 64
-# On a CPU, a model with this many parameters has its last batch shrunk, and freed memory given
-# back. Both take time, which a smaller model would not repay.
-_LARGE = 30_000_000
-_SHRINK = 4  # How many times fewer rows a batch has after it shrinks.
+# On a CPU the last batch shrinks by this factor, if the model has this many parameters. Each size is
+# compiled, which a smaller model's cheap steps would not repay.
+_SHRINK, _SHRINKS_FROM = 4, 30_000_000
+# From this many parameters on, a CPU gives freed memory back to the system with each refill.
+_RELEASES_FROM = 100_000_000
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -123,7 +124,7 @@ class Batch:
         self._search_args, self._encode = (*model, replica.properties, plan), encode
         self._plan, self._rows, self._device = plan, rows, replica.properties.eos.device
         on_cpu = replica.module.config.platform == "cpu"
-        self._is_large_on_cpu = on_cpu and count_params(replica.params) >= _LARGE
+        self._parameters_on_cpu = count_params(replica.params) if on_cpu else 0
         self._release_memory()
         queries = _stack([example] * rows)
         memory = search.encode.eval_shape(*model, queries.article_S, queries.article_length)
@@ -146,7 +147,7 @@ class Batch:
     def shrink(self) -> None:
         """Gives up most idle rows, where they cost as much as busy ones and few are still busy."""
         rows = self._rows // _SHRINK
-        if self._is_large_on_cpu and 0 < len(self._numbers) <= rows:
+        if self._parameters_on_cpu >= _SHRINKS_FROM and 0 < len(self._numbers) <= rows:
             kept = sorted(range(self._rows), key=lambda row: row not in self._numbers)[:rows]
             self._articles, self._state = _take((self._articles, self._state), np.array(kept))
             self._numbers = {kept.index(row): number for row, number in self._numbers.items()}
@@ -181,6 +182,7 @@ class Batch:
         for number, group in enumerate(groups):
             if number:  # Else the encoded articles of all the groups would be in memory at once.
                 jax.block_until_ready(self._state)
+            self._release_memory()
             self._admit(group)
         state = search.beam_search(*self._search_args, self._articles, self._state, *limits)
         self._state = state
@@ -216,10 +218,9 @@ class Batch:
         self._sizes = sizes
         shapes = tuple(leaf.shape for leaf in jax.tree.leaves(self._state_shapes()))
         self._state = _cut_or_pad(self._state, shapes)
-        self._release_memory()
 
     def _release_memory(self) -> None:
-        if self._is_large_on_cpu:
+        if self._parameters_on_cpu >= _RELEASES_FROM:
             free_memory.release()
 
     def _state_shapes(self) -> SearchState:

@@ -216,7 +216,8 @@ def test_a_summary_depends_on_neither_its_batch_nor_its_padding_nor_its_device(m
 
     # The cache grows and shrinks, and at last the batch shrinks.
     monkeypatch.setattr(pool, "_FIRST_SLOTS", 5)
-    monkeypatch.setattr(pool, "_LARGE", 0)
+    monkeypatch.setattr(pool, "_SHRINKS_FROM", 0)
+    monkeypatch.setattr(pool, "_RELEASES_FROM", 0)
     shapes, work = [], pool.Batch._work
 
     def watched(batch, *args):
