@@ -39,8 +39,8 @@ _ARTICLE_SHAPES = 8  # The most padded lengths that the encoder is compiled for.
 _ROWS_PER_REFILL, _ROWS_PER_REFILL_ON_ACCELERATORS = 16, 4
 # The cache starts with this many slots a beam. Beams share most tokens, so it is usually enough.
 _FIRST_SLOTS = 64
-# On a CPU the last batch shrinks by this factor, if the model has this many parameters. Each size is
-# compiled, which a smaller model's cheap steps would not repay.
+# On a CPU the last batch shrinks by this factor, if the model has this many parameters. Each size
+# is compiled, which a smaller model's cheap steps would not repay.
 _SHRINK, _SHRINKS_FROM = 4, 30_000_000
 # From this many parameters on, a CPU gives freed memory back to the system with each refill.
 _RELEASES_FROM = 100_000_000
