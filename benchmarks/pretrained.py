@@ -164,6 +164,11 @@ class Bench:
             self.cased, "CTranslate2 int8", ["\n".join(split_sentences(t)) for t in texts], plain
         )
 
+    def bfloat16(self) -> None:
+        """Prints how bfloat16 changes catjax's ROUGE from float32's."""
+        plain, own = (self.decode("cased", self.cased, p, beta=0) for p in ("float32", "bfloat16"))
+        _compare(self.cased, "catjax bfloat16", own, plain)
+
     def _ask_for_names(
         self, name: str, records: list[Record], plain: list[str], count: int, **search: Any
     ) -> None:
@@ -222,7 +227,8 @@ def _compare(
 def main() -> None:
     """Runs the jobs that the command line names."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="+", choices=("parity", "tune", "quality", "int8", "cost"))
+    jobs = "parity", "tune", "quality", "int8", "bfloat16", "cost"
+    parser.add_argument("jobs", nargs="+", choices=jobs)
     parser.add_argument("--data", required=True)
     parser.add_argument("--model", default="facebook/bart-large-cnn")
     parser.add_argument("--out", type=pathlib.Path, default="runs/pretrained")
