@@ -226,13 +226,14 @@ class BeamStep:
             ahead_K = others_KxK.sum(-1) + jnp.sum(continued_K > total_K[:, None], axis=-1)
             in_top_K = ahead_K < plan.beam
             length -= at_limit & (not plan.forces_end)
+        best_other_K = jnp.where(self.properties.eos, -jnp.inf, logits_KxV).max(-1)
         return Finished(
             score=jnp.where(in_top_K | at_limit, total_K, -jnp.inf) / self._length_penalty(length),
             tokens_T=live.tokens_T,
             length=jnp.full(plan.beam, position),
             used_N=used_KxN,
             # A summary counts as cut only if the model preferred another token to the end token.
-            truncated=at_limit & (eos_K < logits_KxV.max(-1)),
+            truncated=at_limit & (eos_K < best_other_K),
         )
 
     def _ordered_endings(
