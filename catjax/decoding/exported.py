@@ -86,7 +86,7 @@ def make_summarizer(trained: TrainedModel, precision: str = "auto") -> NeuralSum
     dtype = "auto" if precision == "int8" or jax.default_backend() == "cpu" else precision
     model = dataclasses.replace(trained.config.model, dtype=dtype)  # type: ignore[arg-type]
     module = build(model, trained.vocabulary.spec)
-    params = pack(module, trained.params, None if precision == "auto" else precision)
+    params = pack(module, trained.params, precision)
     kind = summarizer_class(trained.config)
     summarizer = kind(module, params, trained.vocabulary, trained.config, trained.styles)
     summarizer.fingerprint = fingerprint(trained, precision)

@@ -62,15 +62,15 @@ def init_params(model: Model, seed: int, token_counts_V: np.ndarray | None = Non
     return params
 
 
-def pack(model: Model, params: Params, precision: str | None = None) -> Params:
+def pack(model: Model, params: Params, precision: str = "auto") -> Params:
     """Returns the parameters on a device, in the layout and precision that decoding uses.
 
-    Kernels become `Packed`, in `precision` or else in the model's dtype. If an embedding table
-    projects the output, a packed copy of it is added as "packed_output". Norms and biases stay in
-    float32.
+    Kernels become `Packed`, in `precision`, where "auto" is the model's dtype. If an embedding
+    table projects the output, a packed copy of it is added as "packed_output". Norms and biases
+    stay in float32.
     """
     config = model.config
-    precision = precision or config.dtype
+    precision = config.dtype if precision == "auto" else precision
 
     def pack_leaf(path: tuple[Any, ...], leaf: np.ndarray) -> Any:
         if path[-1].key == "kernel":

@@ -9,7 +9,7 @@ from catjax.config import TrainConfig
 from catjax.errors import CatjaxError
 from catjax.models.build import build, count_params, init_params, pack, param_shapes
 from catjax.models.interface import History
-from catjax.models.kernels import attention
+from catjax.models.kernels import attention, int8
 from catjax.models.kernels.cache import Cache
 from catjax.models.kernels.int8_cache import Int8Cache
 from catjax.models.pointer.config import LstmConfig
@@ -155,10 +155,12 @@ def test_packed_weights_give_the_logits_to_their_precision(dtype, precision, lea
     module, variables = make(LIKE_T5)
     low = build(dataclasses.replace(LIKE_T5, dtype=dtype), VocabSpec(V))
     packed = pack(low, variables["params"], precision)
-    assert precision in packed["encoder_0"]["mlp"]["up"]["kernel"].rows_OxI.dtype.name
+    stored = "uint8" if precision == "int8" and int8.HAS_VNNI else precision
+    assert packed["encoder_0"]["mlp"]["up"]["kernel"].rows_OxI.dtype == stored
     exact = logits(module, variables)
-    error = np.linalg.norm(cached_logits(low, {"params": packed}) - exact) / np.linalg.norm(exact)
-    assert least <= error < most
+    for compute in (logits, cached_logits):
+        error = np.linalg.norm(compute(low, {"params": packed}) - exact) / np.linalg.norm(exact)
+        assert least <= error < most
 
 
 def plain_attention(q, k, v, visible, bias):
