@@ -107,6 +107,13 @@ def beam_search(
         return jax.lax.while_loop(goes_on, lambda x: (x[0] + 1, step(x[1])), (0, state))[1]
 
 
+@functools.partial(jax.jit, donate_argnames="state")
+def stop(state: SearchState, row: int) -> SearchState:
+    """Marks a row as done and frees its cache slots, as a step does for a row that finishes."""
+    beams = state.beams._replace(done=state.beams.done.at[row].set(True))
+    return state._replace(beams=beams, visible_BxKxC=state.visible_BxKxC.at[row].set(False))
+
+
 def _assign_slots(position: jax.Array, visible_KxC: jax.Array, positions_C: jax.Array) -> History:
     """Gives each beam of one article a free slot for its latest token, lowest slots first."""
     free_C = ~visible_KxC.any(0)

@@ -141,8 +141,7 @@ class Batch:
         """Gives up the query with this number, and makes its row idle."""
         (row,) = (row for row, own in self._numbers.items() if own == number)
         del self._numbers[row]
-        beams = self._state.beams
-        self._state = self._state._replace(beams=beams._replace(done=beams.done.at[row].set(True)))
+        self._state = search.stop(self._state, row)
 
     def shrink(self) -> None:
         """Gives up most idle rows, where they cost as much as busy ones and few are still busy."""
@@ -209,7 +208,7 @@ class Batch:
         length = padded_length(int(queries.article_length.max()), queries.article_S.shape[1])
         articles = zip(queries.article_S.tolist(), queries.article_length, strict=True)
         new = Articles(queries, self._encode(tuple(tuple(ids[:n]) for ids, n in articles), length))
-        # The new masks hide what the last article left in the cache, so it is not cleared.
+        # An idle row's masks are empty, which hides what the last article left in the cache.
         state = search.start(*self._search_args, new, slots=1)
         self._articles, self._state = _insert((self._articles, self._state), (new, state), rows)
 

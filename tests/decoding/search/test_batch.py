@@ -1,0 +1,86 @@
+"""A query's result does not depend on what else its batch holds or has held."""
+
+import functools
+import types
+
+import jax
+import numpy as np
+import pytest
+
+from catjax.decoding.keywords import tabulate
+from catjax.decoding.search import pool
+from catjax.decoding.search.constraints.runs import NoRepeat
+from catjax.decoding.search.plan import Plan, Query
+from catjax.decoding.search.tokens import TokenProperties
+from catjax.models.build import build, init_params
+from catjax.models.transformer.config import TransformerConfig
+from catjax.text.tokenizers.spec import VocabSpec
+
+PIECES = ["", "", *(f" {letter}" for letter in "abcdefg"), "s"]
+BOS, EOS, ROWS, MAX_LENGTH = 0, 1, 3, 12
+
+
+@functools.cache
+def replica():
+    config = TransformerConfig(width=8, heads=2, encoder_layers=1, decoder_layers=1, mlp_width=8)
+    module = build(config, VocabSpec(len(PIECES), BOS))
+    tokenizer = types.SimpleNamespace(
+        pieces=PIECES, eos_id=EOS, control_ids=[BOS], marker_ids=[], kind="bpe", unknown_id=0
+    )
+    model = pool.Replica(module, init_params(module, 1), TokenProperties.of(tokenizer))
+    return model.on(jax.devices()[0])
+
+
+def random_query(rng):
+    article = rng.integers(2, len(PIECES), 8, np.int32)
+    length, min_length = rng.integers(1, [9, MAX_LENGTH + 1], dtype=np.int32)
+    return Query(
+        article, length, tabulate([], [], 4), min_length, np.float32(rng.choice([0, 1, 2]))
+    )
+
+
+def new_batch(plan, query):
+    return pool.Batch(replica(), replica().encode, plan, ROWS, query)
+
+
+def alone(plan, query):
+    batch, queue = new_batch(plan, query), pool.Queue([(0, query)])
+    while not (found := batch.next_work(queue)()):
+        pass
+    return found[0][1]
+
+
+def assert_same(found, expected):
+    length = expected.length[0]
+    assert found.tokens_T[0, : found.length[0]].tolist() == expected.tokens_T[0, :length].tolist()
+    assert found.truncated[0] == expected.truncated[0]
+    np.testing.assert_allclose(found.score, expected.score, atol=1e-5)
+
+
+@pytest.mark.parametrize(("beam", "first_slots"), [(1, 6), (3, 4)])
+def test_any_order_of_arrivals_and_cancellations_gives_each_query_its_own_result(
+    monkeypatch, beam, first_slots
+):
+    monkeypatch.setattr(pool, "_FIRST_SLOTS", first_slots)
+    plan, rng = Plan(BOS, beam, MAX_LENGTH, constraints=(NoRepeat(2),)), np.random.default_rng(0)
+    queries = [random_query(rng) for _ in range(20)]
+    expected = [alone(plan, query) for query in queries]
+    batch, queue, asked, slots = new_batch(plan, queries[0]), pool.Queue(), [], []
+    finished, cancelled = set(), set()
+    for turn in range(500):
+        # Bursts alternate with quiet spells, in which the cache can shrink.
+        if turn < 400 and rng.random() < (0.7 if turn % 40 < 15 else 0.05):
+            asked.append(rng.integers(len(queries)))
+            queue.append((len(asked) - 1, queries[asked[-1]]))
+        if work := batch.next_work(queue, int(rng.integers(4))):
+            for number, found in work():
+                assert_same(found, expected[asked[number]])
+                finished.add(number)
+        for number in list(batch._numbers.values()):
+            if rng.random() < 0.1:
+                batch.drop(number)
+                cancelled.add(number)
+        slots.append(batch._state.positions_BxC.shape[1])
+    assert finished | cancelled == set(range(len(asked)))
+    assert min(len(finished), len(cancelled)) > 20
+    assert np.diff(slots).min() < 0 < np.diff(slots).max()
