@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import jax
+import numpy as np
 
 from catjax.config import STYLES, Config, DecodeConfig, Style
 from catjax.data.records import Record
@@ -16,7 +17,7 @@ from catjax.decoding import chosen, keywords, parts
 from catjax.decoding.request import Request
 from catjax.decoding.search import constraints, footprint, pool
 from catjax.decoding.search.lengths import RESERVED
-from catjax.decoding.search.plan import Plan, Query
+from catjax.decoding.search.plan import Plan, Query, compiled_length
 from catjax.decoding.search.sharing import SharedPool
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.decoding.summarizer import Summarizer, Summary
@@ -195,8 +196,15 @@ class NeuralSummarizer(Summarizer):
             keywords.table_width(r.keywords for r in requests.values()),
             max(r.order.ban_width for r in requests.values()),
         )
-        example = next(iter(requests.values())).query(*widths)
-        queue = pool.Queue((number, each.query(*widths)) for number, each in requests.items())
+        first, limit = next(iter(requests.values())), np.int32(plan.max_length)
+        default = self._own_max_length(first.style) + (plan.first_id is not None)
+        plan = dataclasses.replace(plan, max_length=compiled_length(plan.max_length, default))
+
+        def query(request: Request) -> Query:
+            return request.query(*widths)._replace(max_length=limit)
+
+        example = query(first)
+        queue = pool.Queue((number, query(each)) for number, each in requests.items())
         if self._shared:
             results = self._shared.run(module, plan, queue)
         else:
@@ -210,7 +218,7 @@ class NeuralSummarizer(Summarizer):
             if summary := requests[number].answer(found):
                 yield number, summary
             elif asked.counts == (example.lengths is not None) and asked.ban_width <= widths[2]:
-                queue.appendleft((number, requests[number].query(*widths)))
+                queue.appendleft((number, query(requests[number])))
 
     def _batches(
         self, module: Model, plan: Plan, batch_size: int, articles: int, example: Query

@@ -64,6 +64,7 @@ class BeamStep:
         self.context = Context(query.article_S, query.article_length, properties, plan.max_length)
         self.constraints = (*plan.constraints, *([] if query.bans is None else [query.bans]))
         self.lengths, self.splices = query.lengths, query.splices
+        self.max_length = jnp.minimum(query.max_length, plan.max_length)
 
     def start(self) -> Beams:
         """Returns beams with no tokens, and no finished summaries.
@@ -163,7 +164,7 @@ class BeamStep:
         )
 
         # 5. Stop at the length limit, or when the stopping rule says so.
-        done = beams.done | (position == plan.max_length) | self._may_stop(live, finished, position)
+        done = beams.done | (position == self.max_length) | self._may_stop(live, finished, position)
         return parents, Beams(position + ~done, live, finished, done)
 
     def _length_penalty(self, length: Any) -> jax.Array:
@@ -178,7 +179,7 @@ class BeamStep:
         """
         properties = self.properties
         # A summary is never empty, so a beam with no text yet must print its last token.
-        is_last = position == self.plan.max_length - 1
+        is_last = position == self.max_length - 1
         last_chance = ~beam.has_text & is_last
         allowed_V = ~(properties.control | properties.eos) & (properties.visible | ~last_chance)
         scores_V = self.keyword_reward.add(beam.keywords, logits_V, allowed_V)
@@ -211,7 +212,7 @@ class BeamStep:
         candidates. `continued_K` has the totals of the K best continuations, best first.
         """
         plan, live, position = self.plan, beams.live, beams.position
-        at_limit, length = position == plan.max_length, position + 1
+        at_limit, length = position == self.max_length, position + 1
         eos_K = logits_KxV[:, jnp.argmax(self.properties.eos)]
         reward_K, used_KxN = jax.vmap(self.keyword_reward.end)(live.keywords)
         # A beam whose every continuation is banned may end before the minimum length.
@@ -245,7 +246,7 @@ class BeamStep:
             live.counts,
             log_p_KxV,
             position < self.query.min_length,
-            stuck_K | (position == self.plan.max_length),
+            stuck_K | (position == self.max_length),
         )
         reward_K, used_KxN = jax.vmap(self.keyword_reward.end)(live.keywords)
         total_K = jnp.where(self._may_end(beams), live.log_p + end_K + reward_K - cost_K, -jnp.inf)
@@ -260,13 +261,13 @@ class BeamStep:
             # keyword, and it may end at whichever length favours it most.
             total = live.log_p.max() + self.keyword_reward.maximum
             return worst >= total / self._length_penalty(
-                jnp.where(total > 0, position + 2, plan.max_length + 1)
+                jnp.where(total > 0, position + 2, self.max_length + 1)
             )
         best = jnp.max(live.log_p + live.keywords.reward) / self._length_penalty(position + 1)
         enough = worst > -jnp.inf if plan.stopping == "early" else worst >= best
         # Without a forced end token, Transformers finishes the summaries that reach the limit on
         # this same step. Here that takes one more step, so the search must not stop before it.
-        return enough & (plan.forces_end | (position + 1 < plan.max_length))
+        return enough & (plan.forces_end | (position + 1 < self.max_length))
 
 
 def _top_k(scores_KxV: jax.Array, offsets_K: jax.Array) -> tuple[jax.Array, ...]:

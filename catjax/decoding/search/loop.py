@@ -15,12 +15,9 @@ import jax
 import jax.numpy as jnp
 
 from catjax.decoding.search.beams import Beams, BeamStep, take
-from catjax.decoding.search.plan import Plan, Query
+from catjax.decoding.search.plan import NO_LIMIT, Plan, Query
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.models.interface import History, Memory, Model, Params, State
-
-#: A `max_steps` that no search reaches.
-NO_LIMIT = 2**30
 
 
 class Articles(NamedTuple):

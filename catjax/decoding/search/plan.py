@@ -7,6 +7,7 @@ import dataclasses
 from typing import NamedTuple
 
 import jax
+import numpy as np
 from jax.typing import ArrayLike
 
 from catjax.config import Stopping
@@ -16,12 +17,17 @@ from catjax.decoding.search.lengths import LengthOrder
 from catjax.decoding.search.reward import KeywordTable
 from catjax.decoding.search.splices import SpliceTable
 
+#: A number of tokens or steps that no search reaches.
+NO_LIMIT = 2**30
+_MIN_COMPILED_LENGTH = 16
+
 
 @dataclasses.dataclass(frozen=True)
 class Plan:
     """The settings of a search that are compiled into it, so that changing one compiles again.
 
-    Most are keys of the config's decode section. `max_length` counts a forced first token.
+    Most are keys of the config's decode section. `max_length` is the size of the token buffers,
+    including a forced first token. A query can set a lower limit.
     """
 
     bos_id: int
@@ -68,6 +74,8 @@ class Query(NamedTuple):
     lengths: LengthOrder | None = None
     #: Where the article may be cut, if splicing has a cost. That too is compiled in.
     splices: SpliceTable | None = None
+    #: The length limit in tokens. The plan's `max_length` applies if it is lower.
+    max_length: ArrayLike = np.int32(NO_LIMIT)
 
 
 class Finished(NamedTuple):
@@ -81,3 +89,16 @@ class Finished(NamedTuple):
     length: jax.Array  # How many of `tokens_T` are the summary's, which has no end token.
     used_N: jax.Array  # Entry k says whether the article's keyword number k was rewarded.
     truncated: jax.Array  # The length limit ended it, and the model would have gone on.
+
+
+def compiled_length(length: int, default: int) -> int:
+    """Rounds a length limit up to `default` times a power of two, so that few are compiled.
+
+    The default length is left as it is, and pays nothing for the rounding.
+    """
+    size = default
+    while size < length:
+        size *= 2
+    while size // 2 >= max(length, _MIN_COMPILED_LENGTH):
+        size //= 2
+    return size

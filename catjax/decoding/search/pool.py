@@ -20,7 +20,7 @@ from catjax.decoding.search import free_memory
 from catjax.decoding.search import loop as search
 from catjax.decoding.search.beams import take
 from catjax.decoding.search.loop import Articles, SearchState
-from catjax.decoding.search.plan import Finished, Plan, Query
+from catjax.decoding.search.plan import NO_LIMIT, Finished, Plan, Query
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.models.build import count_params
 from catjax.models.interface import Memory, Model, Params
@@ -157,7 +157,7 @@ class Batch:
         return refill_size(self._rows, self._search_args[0])
 
     def next_work(
-        self, queue: Queue, max_steps: int = search.NO_LIMIT
+        self, queue: Queue, max_steps: int = NO_LIMIT
     ) -> Callable[[], list[tuple[int, Finished]]] | None:
         """Takes queries for the idle rows, and returns a call that runs the search.
 

@@ -1,5 +1,6 @@
 """A query's result does not depend on what else its batch holds or has held."""
 
+import dataclasses
 import functools
 import types
 
@@ -10,7 +11,7 @@ import pytest
 from catjax.decoding.keywords import tabulate
 from catjax.decoding.search import pool
 from catjax.decoding.search.constraints.runs import NoRepeat
-from catjax.decoding.search.plan import Plan, Query
+from catjax.decoding.search.plan import Plan, Query, compiled_length
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.models.build import build, init_params
 from catjax.models.transformer.config import TransformerConfig
@@ -84,3 +85,30 @@ def test_any_order_of_arrivals_and_cancellations_gives_each_query_its_own_result
     assert finished | cancelled == set(range(len(asked)))
     assert min(len(finished), len(cancelled)) > 20
     assert np.diff(slots).min() < 0 < np.diff(slots).max()
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {"stopping": "exact"},
+        {"stopping": "heuristic"},
+        {"stopping": "early", "first_id": 2, "forces_end": True},
+    ],
+    ids=lambda rules: rules["stopping"],
+)
+def test_a_limit_in_the_query_equals_the_same_limit_compiled_in(rules):
+    plan, rng = Plan(BOS, 3, 5, constraints=(NoRepeat(2),), **rules), np.random.default_rng(0)
+    rounded, truncated = dataclasses.replace(plan, max_length=MAX_LENGTH), set()
+    for _ in range(30):
+        query = random_query(rng)._replace(min_length=rng.integers(7, dtype=np.int32))
+        expected = alone(plan, query)
+        assert_same(alone(rounded, query._replace(max_length=np.int32(5))), expected)
+        truncated.add(bool(expected.truncated[0]))
+    assert truncated == {False, True}
+
+
+def test_few_lengths_are_compiled_and_the_default_is_not_rounded():
+    rounded = {length: compiled_length(length, 142) for length in range(1, 569)}
+    assert sorted(set(rounded.values())) == [17, 35, 71, 142, 284, 568]
+    assert all(size >= length for length, size in rounded.items())
+    assert (rounded[72], rounded[142], rounded[143]) == (142, 142, 284)

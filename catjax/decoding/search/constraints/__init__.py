@@ -26,7 +26,7 @@ class Context(NamedTuple):
     article_S: jax.Array
     article_length: jax.Array
     tokens: TokenProperties
-    max_length: int
+    max_length: int  # The size of the token buffers. No summary is longer.
 
 
 class Constraint(Protocol):
