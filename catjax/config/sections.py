@@ -186,6 +186,9 @@ class DecodeConfig(_Section):
     constraints: dict[str, int | float | str] = field(default_factory=dict, repr=False)
     chosen_words: Annotated[int, Field(ge=0, le=10_000)] = field(default=0, repr=False)
     splice_cost: Annotated[float, Field(ge=0, le=1000)] = field(default=0.0, repr=False)
+    prefix: Annotated[str, Field(max_length=10_000)] | None = field(default=None, repr=False)
+    #: Whether the caller set `min_length`. `resolve` sets this, and no file stores it.
+    explicit_min_length: Annotated[bool, Field(exclude=True)] = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.n_best > self.beam:
@@ -210,7 +213,7 @@ class DecodeConfig(_Section):
         """
         options = {key: value for key, value in options.items() if value is not None}
         values: dict[str, Any] = dataclasses.asdict(self) | self.styles.get(style, {}) | options
-        values["styles"] = {}
+        values |= {"styles": {}, "explicit_min_length": "min_length" in options}
         if "beta" in options and "given_beta" not in options:  # It covers given keywords too.
             values["given_beta"] = None
         if "summary_words" in options and "min_length" not in options:  # It sets its own minimum.
@@ -222,7 +225,11 @@ class DecodeConfig(_Section):
                 values["min_length"] = max(0, min(lengths))
             elif "min_length" in options and "max_length" not in options:
                 values["max_length"] = max(lengths)
-        return parse(DecodeConfig, values, f"decoding options ({style})")
+        own = parse(DecodeConfig, values, f"decoding options ({style})")
+        if own.explicit_min_length and own.chosen_words and "chosen_words" not in options:
+            # The model has to read at least as much as it must write.
+            return dataclasses.replace(own, chosen_words=max(own.chosen_words, own.min_length))
+        return own
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ def load(folder: paths.Path) -> TrainedModel:
 def open_model(model: str) -> TrainedModel:
     """Opens an exported model's folder, or a pretrained model by its folder or hub name."""
     if hub.is_pretrained(model):
-        return Pretrained(model).load()
+        return Pretrained(model).load_summarizer()
     return load(paths.path(model))
 
 

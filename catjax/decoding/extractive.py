@@ -33,6 +33,11 @@ class SentenceTaker(Summarizer):
     #: The options of `decode` that it does follow.
     _follows: tuple[str, ...] = ()
 
+    def check(self, **options: Any) -> None:
+        super().check(**options)
+        if options.get("prefix"):
+            raise CatjaxError(f"prefix needs a pretrained model; {self._about}")
+
     def _summarize(self, records: Iterator[Record], options: dict[str, Any]) -> Iterator[Summary]:
         has_keywords = False
         for record in records:

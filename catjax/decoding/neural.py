@@ -71,9 +71,7 @@ class NeuralSummarizer(Summarizer):
         super().check(**options)
         own = self._config.decode.resolve(self._default_style, **options)
         self._plan(own)
-        controls.check(
-            self._tokenizer, controls.ControlValues(own.summary_words, own.source, own.entity)
-        )
+        controls.check(self._tokenizer, controls.ControlValues.of(own), self._limit)
         self._model.module.for_search(own)
         if not self._vocabulary.choosers and any(
             self.settings(s, options).uses_chooser for s in STYLES
@@ -106,7 +104,7 @@ class NeuralSummarizer(Summarizer):
         found = chosen.choose(record, style, own, self._vocabulary.choosers)
         if found.text and not found.is_cut:  # The chooser has read all of it.
             return 0
-        values = controls.ControlValues(own.summary_words, own.source or record.source, own.entity)
+        values = controls.ControlValues.of(own, record.source)
         encoded = EncodedArticle(record.article, style, values, self._tokenizer, self._config.data)
         return len(encoded.whole) - len(encoded.seen)
 
@@ -296,7 +294,8 @@ class NeuralSummarizer(Summarizer):
         return int(decode.styles.get(style, {}).get("max_length", decode.max_length))
 
     def _score(self, record: Record) -> float:
-        style, control_values = self.style_of(record), controls.ControlValues()
+        style = self.style_of(record)
+        control_values = controls.ControlValues(prefix=self.settings(style, {}).prefix)
         data, text = self._config.data, ""
         if data.chosen_ratio:  # The model has learned from chosen sentences alone.
             text = chosen.choose(

@@ -79,10 +79,9 @@ def join(request: Request, written: list[Summary]) -> Summary:
     The best combination meets the order, then lacks the fewest required keywords, then repeats the
     fewest bigrams, and then has the highest sum of scores. If none does, the last parts go.
     """
-    if failed := [each for each in written if each.error]:
-        return failed[0]
-    if not (written := [each for each in written if each.summary]):  # All held a banned word.
-        return request.nothing()
+    failed = [each for each in written if each.error]
+    if not (written := [each for each in written if each.summary]):
+        return failed[0] if failed else request.nothing()  # Or all held a banned word.
     most = int(_MOST_COMBINATIONS ** (1 / len(written)))
     choices = [(best, *best.alternatives)[:most] for best in written]
     bigrams = functools.cache(lambda text: list(itertools.pairwise(text.lower().split())))
@@ -105,7 +104,7 @@ def join(request: Request, written: list[Summary]) -> Summary:
             score=-cost(parts)[2],
             truncated=truncated,
             article_truncated=request.truncated,
-            unmet=request.order.lengths.unmet(text, truncated),
+            unmet=request.unmet(text, truncated),
         )
 
     found = []

@@ -11,13 +11,14 @@ from catjax.decoding import chosen, joints, keywords
 from catjax.decoding.order import Order
 from catjax.decoding.search.plan import Finished, Query
 from catjax.decoding.summarizer import Summary
+from catjax.errors import CatjaxError
 from catjax.text.orders import count_words
 from catjax.text.sentences import split_sentences
 from catjax.text.spacing import attach_punctuation
 from catjax.text.spelling import Speller
 from catjax.text.tokenizers.controls import ControlValues
 from catjax.text.tokenizers.encoded import EncodedArticle
-from catjax.text.tokenizers.interface import pad, tidy
+from catjax.text.tokenizers.interface import UNKNOWN, pad, tidy
 from catjax.text.tokenizers.vocabulary import Vocabulary
 
 # If a summary lacks a required keyword, the search runs again with that keyword's β doubled, within
@@ -25,6 +26,8 @@ from catjax.text.tokenizers.vocabulary import Vocabulary
 _MIN_RETRY_BETA, _MAX_RETRY_BETA = 4.0, 256.0
 # The minimum is this share of a requested length, since a summary runs on to its sentence's end.
 _SHORTFALL = 0.9
+# An article is refused if the model's vocabulary cannot read more than this share of it.
+_MAX_UNREADABLE = 0.5
 
 
 class Request:
@@ -44,13 +47,16 @@ class Request:
         capped: bool = True,
     ) -> None:
         self._where, self.style, self.settings = record.where, style, settings
-        control_values = ControlValues(
-            settings.summary_words, settings.source or record.source, settings.entity
-        )
+        control_values = ControlValues.of(settings, record.source)
         choice, text, is_cut = chosen.choose(record, style, settings, vocabulary.choosers)
         self.encoded = encoded = EncodedArticle(
             text or record.article, style, control_values, vocabulary.tokenizer, data
         )
+        if (share := encoded.unreadable_share) > _MAX_UNREADABLE:
+            raise CatjaxError(
+                f"the model's vocabulary cannot read {share:.0%} of the article's text; "
+                "use a model that was trained on its language"
+            )
         self._tokenizer, self.ids = encoded.tokenizer, encoded.ids
         #: Whether the model or its chooser read only the start of what it was given.
         self.truncated = encoded.truncated or is_cut
@@ -86,6 +92,8 @@ class Request:
         required = {" ".join(phrase.split()).casefold() for phrase in record.required}
         self.required = [k.text for k in self.keywords if k.text.casefold() in required]
         self._best: Summary | None = None
+        #: Whether any search has returned a hypothesis with a finite score.
+        self._has_hypotheses = False
 
     def query(self, article_width: int, keyword_width: int, ban_width: int = 0) -> Query:
         """Returns the search's input, with the article and the tables padded to these widths."""
@@ -109,13 +117,27 @@ class Request:
         """Returns the fewest tokens that the summary may have.
 
         A length token alone does not keep a beam search from ending early, so a requested number of
-        words sets a minimum too. It is at most half the article, which is then not padded out.
+        words sets a minimum too. The minimum is lowered to half the article, so that a short one is
+        not padded out, unless the caller set it and the article is at least that long.
         """
         settings, asked = self.settings, 0
         if settings.summary_words:
             per_word = len(self.encoded.whole) / max(1, count_words(self.encoded.text))
             asked = min(int(_SHORTFALL * settings.summary_words * per_word), settings.max_length)
-        return min(max(settings.min_length, asked), len(self.ids) // 2)
+        lowered = min(max(settings.min_length, asked), len(self.ids) // 2)
+        if settings.explicit_min_length and settings.min_length <= len(self.encoded.whole):
+            return max(settings.min_length, lowered)
+        return lowered
+
+    def unmet(self, text: str, truncated: bool, tokens: int | None = None) -> tuple[str, ...]:
+        """Returns the length requirements that a summary does not meet.
+
+        `tokens` is its length in the search. Without that, the text is tokenized.
+        """
+        unmet = self.order.lengths.unmet(text, truncated)
+        tokens = len(self._tokenizer.encode(text)) if tokens is None else tokens
+        is_short = self.settings.explicit_min_length and tokens < self.settings.min_length
+        return (*unmet, "min_length") if is_short else unmet
 
     def answer(self, found: Finished) -> Summary | None:
         """Returns the summary for the search's result, or None to ask for another search.
@@ -126,7 +148,9 @@ class Request:
         """
         rows = (Finished(*row) for row in zip(*found, strict=True) if np.isfinite(row[0]))
         first, summaries = itertools.tee(map(self._summary, rows))
-        best, counted = self.order.choose(summaries, self.settings.n_best), self.order.counts
+        self._has_hypotheses |= bool(np.isfinite(found.score).any())
+        with_words = (each for each in summaries if _has_word(each.summary))
+        best, counted = self.order.choose(with_words, self.settings.n_best), self.order.counts
         summary = dataclasses.replace(best[0], alternatives=tuple(best[1:])) if best else None
         again = self.order.asks_again(next(first, None), summary)
         if counted != self.order.counts:  # The search passed the article's length.
@@ -151,8 +175,10 @@ class Request:
     def nothing(self) -> Summary:
         """Returns the empty summary of a record for which no search found one."""
         if self.order.ban:
-            unmet = ("banned", *self.order.lengths.unmet(""))
+            unmet = ("banned", *self.unmet("", False))
             return Summary("", keywords_missing=tuple(self.required), unmet=unmet)
+        if self._has_hypotheses:
+            return Summary("", error=f"{self._where}: the model wrote a summary without a word")
         return Summary("", error=f"{self._where}: no summary has a finite score; check the weights")
 
     def _text(self, found: Finished) -> str:
@@ -170,7 +196,7 @@ class Request:
         return attach_punctuation(text, self._source) if tokenizer.kind == "pretrained" else text
 
     def _summary(self, found: Finished) -> Summary:
-        text = self._text(found)
+        text, tokens = self._text(found), int(found.length) - (self._tokenizer.first_id is not None)
         used = tuple(
             keyword.text
             for i, keyword in enumerate(self.keywords)
@@ -184,5 +210,10 @@ class Request:
             score=float(found.score),
             truncated=bool(found.truncated),
             article_truncated=self.truncated,
-            unmet=self.order.lengths.unmet(text, bool(found.truncated)),
+            unmet=self.unmet(text, bool(found.truncated), tokens),
         )
+
+
+def _has_word(text: str) -> bool:
+    """Returns whether the text has a letter or digit outside the placeholders for unknown words."""
+    return any(map(str.isalnum, text.replace(UNKNOWN, "")))

@@ -7,7 +7,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from typing import Any, overload
 
-from catjax.config import DecodeConfig
+from catjax.config import DecodeConfig, to_dict
 from catjax.data.records import Record
 from catjax.data.sources.columns import Columns
 from catjax.data.sources.memory import as_records, with_options, with_order
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 Keywords = str | Iterable[str] | Iterable[Iterable[str] | None] | None
 #: One number for every article, or one for each. None leaves a record its own.
 Count = int | Iterable[int | None] | None
-OPTIONS = tuple(field.name for field in dataclasses.fields(DecodeConfig) if field.name != "styles")
+OPTIONS = tuple(name for name in to_dict(DecodeConfig()) if name != "styles")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -38,6 +38,7 @@ class Commission:
         optional = _keywords((*record.required, *(record.keywords or ())), source)
         self._keywords = self._required + optional[len(self._required) :]
         limit = writer.settings(style, options).max_length
+        self._is_short = lambda text: writer.count_tokens(text) < (options.get("min_length") or 0)
         self._layout = Layout(
             source,
             style,
@@ -129,7 +130,7 @@ class Commission:
                     plain,
                     summary=text,
                     truncated=False,
-                    unmet=self.record.lengths.unmet(text),
+                    unmet=self.record.lengths.unmet(text) + ("min_length",) * self._is_short(text),
                     quoted=tuple(n for n, each in enumerate(own) if each in quoted),
                 )
         used = [k.text for k in self._keywords if k.is_in(edited.summary)]

@@ -93,7 +93,7 @@ def prepare(
 def _tokenizer_of(name: str) -> Tokenizer:
     """Loads the tokenizer of a pretrained model, a data folder, a run or an exported model."""
     if hub.is_pretrained(name):
-        return Pretrained(name).tokenizer().for_training()
+        return Pretrained(name).tokenizer.for_training()
     folder = paths.path(name)
     return Vocabulary.load(
         folder, manifests.read_manifest(folder, "data", "run", "model")

@@ -25,6 +25,8 @@ class Family(abc.ABC):
     embeddings: tuple[str, ...]
     #: What the name of each layer's tensors starts with. A model saved without a head lacks it.
     prefix = ""
+    #: The instruction for a checkpoint that has no summarization settings, if it needs one.
+    instruction: str | None = None
 
     @property
     def bare_architecture(self) -> str:
@@ -140,6 +142,7 @@ class T5(Family):
     """T5, which has pre-norm layers with RMSNorm, relative position biases and no dense biases."""
 
     model_type, architecture = "t5", "T5ForConditionalGeneration"
+    instruction: str | None = "summarize: "
     embeddings = tuple(
         f"{name}.weight" for name in ("shared", *(f"{side}.embed_tokens" for side in _SIDES))
     )
@@ -207,6 +210,7 @@ class MT5(T5):
     """mT5, which is a T5 with gated layers. Whatever its config says, its output is unscaled."""
 
     model_type, architecture = "mt5", "MT5ForConditionalGeneration"
+    instruction = None  # Its pretraining had no supervised tasks.
 
     def from_config_json(self, theirs: Mapping[str, Any]) -> dict[str, Any]:
         own = {"feed_forward_proj": "gated-gelu", **theirs, "scale_decoder_outputs": False}

@@ -1,6 +1,7 @@
 """Opens a model that Transformers saved."""
 
 import dataclasses
+import functools
 import logging
 from collections.abc import Mapping
 from typing import Any
@@ -10,7 +11,7 @@ import tokenizers
 
 from catjax.config import STYLES
 from catjax.errors import CatjaxError
-from catjax.models.families import parse_config
+from catjax.models.families import load_config, parse_config
 from catjax.models.trained import TrainedModel
 from catjax.models.transformer.config import TransformerConfig
 from catjax.pretrained import classifier, hub, tensors, vocabularies
@@ -26,6 +27,15 @@ STOPPING = {True: "early", False: "heuristic", "never": "exact"}
 # The default β for automatic keywords is the paper's. A user's keywords need far more before a
 # pretrained model writes them; that value was chosen on validation articles.
 _KEYWORD_REWARDS = {"beta": 1.0, "given_beta": 24.0}
+# For a checkpoint that has no settings of its own. These are the ones published with T5.
+_DEFAULT_SEARCH = {
+    "num_beams": 4,
+    "length_penalty": 2.0,
+    "min_length": 30,
+    "max_length": 200,
+    "no_repeat_ngram_size": 3,
+    "early_stopping": True,
+}
 _OLD_T5 = "T5WithLMHeadModel"  # What early versions of Transformers called T5.
 # Generation settings that catjax's search lacks, with the values that switch them off.
 _NOT_APPLIED = {
@@ -71,8 +81,9 @@ class Pretrained:
             if value is not None
         }
 
+    @functools.cached_property
     def tokenizer(self) -> PretrainedTokenizer:
-        """Returns the model's tokenizer, with its special ids and its prefix for summarization."""
+        """The model's tokenizer, with its special ids and its prefix for summarization."""
         settings, prefix = self._settings, self._task.get("prefix") or ""
         for token in STYLE_TOKENS.values():
             prefix = prefix.removesuffix(token)
@@ -98,7 +109,7 @@ class Pretrained:
 
     def load(self) -> TrainedModel:
         """Reads the weights, and returns the model with its generation settings as the defaults."""
-        tokenizer, family = self.tokenizer(), self._family
+        tokenizer, family = self.tokenizer, self._family
         with self._files.format_errors():
             model = family.from_config_json(self._config)
             sections = {
@@ -127,6 +138,19 @@ class Pretrained:
         return TrainedModel(
             config, vocabulary, STYLES if tokenizer.has_styles else ["bullets"], 0, params
         )
+
+    def load_summarizer(self) -> TrainedModel:
+        """Works like `load`, but adds defaults if the checkpoint has no summarization settings.
+
+        Without them, it would be decoded greedily, with no instruction and no n-gram blocking.
+        """
+        model = self.load()
+        if self._task or self._settings.keys() & {*_DEFAULT_SEARCH, "max_new_tokens"}:
+            return model
+        longest = min(_DEFAULT_SEARCH["max_length"], model.config.model.max_positions)
+        search = _DEFAULT_SEARCH | {"max_length": longest}
+        decode = _decode_section(search, self.tokenizer) | {"prefix": self._family.instruction}
+        return dataclasses.replace(model, config=load_config(model.config, {"decode": decode}))
 
     def head(self) -> tuple[classifier.Head, list[str]]:
         """Reads a classifier's head, and returns it with the names of its classes in lower case."""

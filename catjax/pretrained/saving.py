@@ -41,6 +41,7 @@ def save(model: TrainedModel, out: paths.Path) -> None:
             "Transformers has no chooser, so there the model reads the start of each article in "
             "place of its chosen sentences. To train for that, set data.chosen_ratio=0"
         )
+    prefix = layout.task_prefix if decode.prefix is None else decode.prefix
     ids = {
         "decoder_start_token_id": layout.bos_id,
         "eos_token_id": layout.eos_id,
@@ -62,9 +63,7 @@ def save(model: TrainedModel, out: paths.Path) -> None:
             "architectures": [family.architecture],
             "vocab_size": layout.size,
             "n_positions": config.data.max_article_tokens,
-            "task_specific_params": {
-                "summarization": {"prefix": layout.task_prefix + STYLE_TOKENS[style]}
-            },
+            "task_specific_params": {"summarization": {"prefix": prefix + STYLE_TOKENS[style]}},
             **family.to_config_json(network),
             **ids,
         },

@@ -108,7 +108,8 @@ def test_a_summary_is_no_longer_than_its_article():
     articles = ["Rain fell.", "Bo sold mills.", "Rain"]
     found = model("cat").decode(articles, "bullets", batch_size=1, min_length=9)
     for each, article in zip(found, articles, strict=True):
-        assert 0 < len(each.summary.split()) <= len(article.split()) and not each.unmet
+        assert 0 < len(each.summary.split()) <= len(article.split())
+        assert set(each.unmet) <= {"min_length"}
 
 
 def test_sentence_rewriting_keeps_whole_sentences():

@@ -102,6 +102,7 @@ def test_rewrites_that_join_to_one_text_count_once(tokenizer):
     request = types.SimpleNamespace(style="long", keywords=[], required=[])
     request.order = Order(Record("a b c d"), tokenizer, tokenizer, capped=True)
     request.settings, request.truncated = DecodeConfig(n_best=4), False
+    request.unmet = request.order.lengths.unmet
     found = parts.join(request, [sentence("a", "a b"), sentence("b c", "c")])
     assert [each.summary for each in (found, *found.alternatives)] == ["a b c", "a c", "a b b c"]
 

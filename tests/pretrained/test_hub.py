@@ -175,7 +175,7 @@ def test_a_new_revision_is_taken(mirror):
 
 
 def test_a_tokenizer_costs_no_weights_which_are_then_named_as_missing(mirror):
-    Pretrained(NAME).tokenizer()
+    assert Pretrained(NAME).tokenizer.eos_id == 1
     mirror.stop()
     with pytest.raises(CatjaxError, match=r"safetensors is not downloaded yet; cannot reach http"):
         open_model(NAME)

@@ -316,7 +316,7 @@ def test_older_tokenizer_files_give_the_ids_of_their_own_library(folder, tmp_pat
         def theirs(text):  # PEGASUS shifts its pieces past 103 reserved ids.
             return [i + 103 * folder.name.startswith("pegasus") for i in pieces.encode(text)] + [1]
 
-    ours = Pretrained(str(old)).tokenizer()
+    ours = Pretrained(str(old)).tokenizer
     assert [*ours.marker_ids, *ours.encode(text), ours.eos_id] == theirs(text)
     assert ours.decode(ours.encode("The mayor led.")) == "The mayor led."
     if folder.name.startswith("pegasus"):

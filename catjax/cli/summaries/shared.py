@@ -26,6 +26,7 @@ SEARCH_OPTIONS = {
     "summary_words": (int, "the length to ask a controllable model for"),
     "source": (str, "the publisher whose manner to ask it for"),
     "entity": (str, "the name to ask it for"),
+    "prefix": (str, "the instruction before each article, in place of a pretrained model's own"),
     "num_keywords": (int, "how many keywords to pick"),
     "keyword_source": (str, "by TF-IDF from the part 'seen' or the 'whole', or by the 'chooser'"),
     "chosen_words": (int, "read only about this many words, in sentences that the chooser picks"),

@@ -56,7 +56,8 @@ export function sentenceNodes(sentences, quoted) {
 // Returns a line for each thing that the summary's output line warns of.
 export function notesOn(line) {
   const lengths = { sentences: "the number of sentences", sentence_words: "the words in each sentence",
-    max_words: "the words in all", whole_sentences: "whole sentences", banned: "the bans" };
+    max_words: "the words in all", whole_sentences: "whole sentences", banned: "the bans",
+    min_length: "the minimum length" };
   return [
     ...line.keywords_missing.map((word) => `It could not mention ${word}.`),
     ...line.unmet.map((part) => `It could not meet this: ${lengths[part] ?? part}.`),

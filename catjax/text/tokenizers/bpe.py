@@ -55,6 +55,7 @@ class BpeTokenizer:
         for i in (*self.marker_ids, *self.control_ids, self.eos_id):
             self._bytes[i] = b""
         self.pieces: Sequence[str] = [piece.decode(errors="replace") for piece in self._bytes]
+        self._alphabet = frozenset("".join(self.pieces).lower())
         self._cached_word = functools.lru_cache(_CACHED_WORDS)(self._encode_word)
 
     def __reduce__(self) -> tuple[type, tuple[bytes]]:
@@ -101,7 +102,10 @@ class BpeTokenizer:
         """Returns the id of the token that asks for a summary in `style`."""
         return self._model.piece_to_id(f"<{style}>")
 
-    def frame(self, style: Style) -> tuple[list[int], list[int]]:
+    def can_read(self, character: str) -> bool:
+        return character.lower() in self._alphabet  # Any other character is encoded as bytes.
+
+    def frame(self, style: Style, prefix: str | None = None) -> tuple[list[int], list[int]]:
         return [self.style_id(style)], []
 
     def spellings(self, text: str) -> list[tuple[int, ...]]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from catjax.config import Control
+from catjax.config import Control, DecodeConfig
 from catjax.errors import CatjaxError
 from catjax.text.tokenizers.interface import Tokenizer
 
@@ -24,11 +24,20 @@ _NAME = re.compile(r"\b[A-Z][\w-]+(?: [A-Z][\w-]+)*")
 
 
 class ControlValues(NamedTuple):
-    """What is asked of one summary: its length in words, its publisher, and a name to mention."""
+    """What conditions one summary: a length in words, a publisher, a name and an instruction."""
 
     length: int | None = None
     source: str | None = None
     entity: str | None = None
+    #: Replaces a pretrained model's instruction. It is plain text, and has no control token.
+    prefix: str | None = None
+
+    @classmethod
+    def of(cls, settings: DecodeConfig, source: str | None = None) -> "ControlValues":
+        """Returns the values that `settings` request. `source` is the record's publisher."""
+        return cls(
+            settings.summary_words, settings.source or source, settings.entity, settings.prefix
+        )
 
     @classmethod
     def fulfilled_by(cls, summary: str, article: str, source: str | None) -> "ControlValues":
@@ -88,9 +97,18 @@ def control_ids(tokenizer: Tokenizer, control_values: ControlValues) -> list[int
     return ids
 
 
-def check(tokenizer: Tokenizer, control_values: ControlValues) -> None:
-    """Raises an error if a value is set for which the tokenizer has no control token."""
-    for kind, value in control_values._asdict().items():
+def check(tokenizer: Tokenizer, control_values: ControlValues, limit: int) -> None:
+    """Raises `CatjaxError` for a value that a model with a context window of `limit` cannot use."""
+    values = control_values._asdict()
+    if prefix := values.pop("prefix"):
+        if tokenizer.kind != "pretrained":
+            raise CatjaxError("prefix needs a pretrained model; this one takes no instruction")
+        if (count := sum(map(len, tokenizer.frame("bullets", prefix)))) >= limit:
+            raise CatjaxError(
+                f"prefix is too long: with the special tokens it has {count} tokens, and the "
+                f"model's context window has {limit}"
+            )
+    for kind, value in values.items():
         if value and not control_ids(tokenizer, ControlValues(**{kind: value})):
             if kind == "source" and (known := _values(tokenizer, kind)):
                 raise CatjaxError(f"unknown source '{value}'; the model has {', '.join(known)}")

@@ -2,13 +2,16 @@
 
 import itertools
 import re
+import unicodedata
 
 from catjax.config import DataConfig, Style
 from catjax.text.sentences import split_sentences, unwrap
 from catjax.text.tokenizers.controls import ControlValues, control_ids
-from catjax.text.tokenizers.interface import Tokenizer, article_ids, article_room, summary_ids, tidy
+from catjax.text.tokenizers.interface import Tokenizer, summary_ids, tidy
 
 _LONGEST_TOKEN = 64  # In characters. It bounds `seen_text` for a text that has no spaces.
+# Long words are split, so that in a script without spaces a rare character does not spoil a clause.
+_WORD = re.compile(r"[^\W\d_]{1,8}")
 
 
 class EncodedArticle:
@@ -29,10 +32,12 @@ class EncodedArticle:
         self.tokenizer = tokenizer = tokenizer.for_article(self.text)
         #: The ids of all of `text`.
         self.whole, controls = tokenizer.encode(self.text), control_ids(tokenizer, control_values)
+        before, after = tokenizer.frame(style, control_values.prefix)
+        room = max(0, limit - len(before) - len(after))
         #: The start of `whole` that fits in the encoder's input.
-        self.seen = self.whole[: max(0, article_room(tokenizer, style, limit) - len(controls))]
-        #: The encoder's input: the control tokens and `seen`, inside the tokenizer's frame.
-        self.ids = article_ids(tokenizer, controls + self.seen, style, limit)
+        self.seen = self.whole[: max(0, room - len(controls))]
+        #: The encoder's input: the control tokens and `seen`, between the special tokens.
+        self.ids = [*before, *controls[:room], *self.seen, *after][:limit]
         self.truncated = len(self.seen) < len(self.whole)
 
     @property
@@ -45,6 +50,22 @@ class EncodedArticle:
         words = itertools.islice(re.finditer(r"\S+", start), count)
         return start[: max((word.end() for word in words), default=0)]
 
+    @property
+    def unreadable_share(self) -> float:
+        """The share of the letters in `seen_text` that are in words the vocabulary cannot read.
+
+        A word is unreadable if one of its letters is unknown, both with and without its accent.
+        """
+        words = _WORD.findall(self.seen_text)
+        unknown = {
+            letter
+            for letter in set("".join(words))
+            if not (base := unicodedata.normalize("NFKD", letter)[0]).isascii()
+            and not any(map(self.tokenizer.can_read, (letter, base)))
+        }
+        unreadable = sum(len(word) for word in words if not unknown.isdisjoint(word))
+        return unreadable / max(1, sum(map(len, words)))
+
     def target(self, summary: str, limit: int | None) -> list[int]:
         """Returns the decoder's target ids for a summary of this article, cut to `limit` tokens."""
         return summary_ids(self.tokenizer, self.tokenizer.encode(self._lay_out(summary)), limit)
@@ -55,9 +76,7 @@ class EncodedArticle:
         It is always False unless the tokenizer is a pretrained one.
         """
         tokenizer, own = self.tokenizer, set(summary).difference(self.text)
-        return tokenizer.kind == "pretrained" and any(
-            tokenizer.unknown_id in tokenizer.encode(character) for character in own
-        )
+        return tokenizer.kind == "pretrained" and not all(map(tokenizer.can_read, own))
 
     def _lay_out(self, text: str) -> str:
         """Normalizes white space, and with `data.sentence_lines` gives each sentence a line."""

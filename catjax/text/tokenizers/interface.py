@@ -61,10 +61,14 @@ class Tokenizer(Hashable, Protocol):
     def decode(self, ids: Sequence[int]) -> str:
         """Returns the text of `ids`, leaving out start, end, style and control tokens."""
 
-    def frame(self, style: Style) -> tuple[list[int], list[int]]:
+    def can_read(self, character: str) -> bool:
+        """Returns whether the vocabulary was learned from text that has this character."""
+
+    def frame(self, style: Style, prefix: str | None = None) -> tuple[list[int], list[int]]:
         """Returns the frame: the ids that go before an article, and those that go after it.
 
         A style token before the article selects the summary's style (CaT paper, Section 4).
+        `prefix` replaces the instruction of a pretrained model.
         """
 
     def spellings(self, text: str) -> list[tuple[int, ...]]:
@@ -80,17 +84,6 @@ class Tokenizer(Hashable, Protocol):
 def tidy(text: str) -> str:
     """Returns `text` with one space between words, one line break between lines, and no others."""
     return "\n".join(" ".join(words) for line in text.splitlines() if (words := line.split()))
-
-
-def article_room(tokenizer: Tokenizer, style: Style, limit: int) -> int:
-    """Returns how many of an article's tokens fit in `limit` tokens beside the frame."""
-    return max(0, limit - sum(map(len, tokenizer.frame(style))))
-
-
-def article_ids(tokenizer: Tokenizer, ids: Sequence[int], style: Style, limit: int) -> list[int]:
-    """Returns the encoder's input: the article's `ids` in their frame, cut to `limit` tokens."""
-    before, after = tokenizer.frame(style)
-    return [*before, *ids[: article_room(tokenizer, style, limit)], *after][:limit]
 
 
 def summary_ids(tokenizer: Tokenizer, ids: Sequence[int], limit: int | None) -> list[int]:

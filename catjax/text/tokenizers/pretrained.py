@@ -60,8 +60,8 @@ class PretrainedTokenizer:
         around = model.encode("").ids
         end = around.index(layout.eos_id) if layout.eos_id in around else max(0, len(around) - 1)
         self.marker_ids: Sequence[int] = around[:end]
-        prefix = model.encode(layout.task_prefix.strip(), add_special_tokens=False).ids
-        self._before, self._after = around[:end] + prefix, around[end:]
+        self._prefix = model.encode(layout.task_prefix.strip(), add_special_tokens=False).ids
+        self._after = around[end:]
         spare = range(model.get_vocab_size(), layout.size)
         control = {layout.bos_id, layout.pad_id, *spare, *(i for (i,) in self._style_ids.values())}
         self.control_ids: Sequence[int] = sorted(control - {layout.eos_id})
@@ -111,8 +111,12 @@ class PretrainedTokenizer:
     def save(self, folder: paths.Path) -> None:
         (folder / self.FILE).write_bytes(self._stored)
 
-    def frame(self, style: Style) -> tuple[list[int], list[int]]:
-        return self._before + self._style_ids.get(style, []), self._after
+    def can_read(self, character: str) -> bool:
+        return self.unknown_id not in self.encode(character)
+
+    def frame(self, style: Style, prefix: str | None = None) -> tuple[list[int], list[int]]:
+        instruction = self._prefix if prefix is None else self.encode(prefix.strip())
+        return [*self.marker_ids, *instruction, *self._style_ids.get(style, [])], self._after
 
     def encode(self, text: str) -> list[int]:
         if not self.has_styles:  # These models learned to summarize from articles on one line.

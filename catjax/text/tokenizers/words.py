@@ -54,6 +54,7 @@ class WordTokenizer:
         self.control_ids: Sequence[int] = [0, self.bos_id, *styles, *self.controls.values()]
         silent = {self.eos_id, *self.control_ids}
         self._known = ["" if i in silent else _piece(word) for word, i in self._ids.items()]
+        self._alphabet = frozenset("".join(fields["words"]))
         self._extended_ids: dict[str, int] = {}
         self._article = ""
         self._extended_pieces = [f" UNK{i}" for i in range(self.extended)]
@@ -94,7 +95,10 @@ class WordTokenizer:
         text = "".join(pieces[i] for i in ids).removeprefix(" ").replace("\n ", "\n")
         return _rejoin(text, self._article)
 
-    def frame(self, style: Style) -> tuple[list[int], list[int]]:
+    def can_read(self, character: str) -> bool:
+        return character.lower() in self._alphabet
+
+    def frame(self, style: Style, prefix: str | None = None) -> tuple[list[int], list[int]]:
         return [self._ids[f"<{style}>"]], []
 
     def spellings(self, text: str) -> list[tuple[int, ...]]:

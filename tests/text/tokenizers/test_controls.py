@@ -19,11 +19,8 @@ def test_lengths_hold_equal_shares():
 
 
 def test_the_entity_is_a_name_of_both_texts():
-    assert ControlValues.fulfilled_by("Police : Bob , Ann Lee", ARTICLE, "CNN") == (
-        4,
-        "CNN",
-        "Ann Lee",
-    )
+    found = ControlValues.fulfilled_by("Police : Bob , Ann Lee", ARTICLE, "CNN")
+    assert found == ControlValues(4, "CNN", "Ann Lee")
 
 
 @pytest.mark.parametrize(
@@ -44,9 +41,9 @@ def test_control_tokens_stand_between_the_style_and_the_article(own):
     assert ids(None, "bbc") == [style, *own.encode(ARTICLE)]
     assert set(named) < set(own.control_ids) and not own.decode(named)
     with pytest.raises(CatjaxError, match="unknown source 'bbc'; the model has cnn, dailymail"):
-        controls.check(own, ControlValues(source="bbc"))
+        controls.check(own, ControlValues(source="bbc"), 400)
 
 
 def test_a_model_without_controls_says_so(tokenizer):
     with pytest.raises(CatjaxError, match="not trained with 'length'"):
-        controls.check(tokenizer, ControlValues(length=20))
+        controls.check(tokenizer, ControlValues(length=20), 400)

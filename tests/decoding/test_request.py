@@ -1,0 +1,148 @@
+"""A requested minimum length, text that a vocabulary cannot read, and the instruction prefix."""
+
+import dataclasses
+import functools
+import json
+import pathlib
+import shutil
+
+import numpy as np
+import pytest
+
+import catjax
+from catjax.config import DecodeConfig
+from catjax.data.records import Record
+from catjax.decoding import exported
+from catjax.decoding.request import Request
+from catjax.decoding.search.plan import Finished
+from catjax.pretrained.loading import Pretrained
+
+pytestmark = pytest.mark.usefixtures("one_device")
+MODELS = pathlib.Path(__file__).parents[1] / "release/4df2e10/models"
+CASES = pathlib.Path(__file__).parents[1] / "cases"
+ARTICLE = "On Monday, Cy opened the hall. Rain fell. It cost 6 million."
+FOREIGN = [
+    (CASES / "japanese.txt").read_text(),
+    (CASES / "korean.txt").read_text(),
+    "Городской совет решил построить новый мост. Apple не ответила.",
+    "قرر مجلس المدينة إعادة بناء الجسر في عام 2025.",
+    "नगर परिषद ने पुल को फिर से बनाने का फैसला किया।",
+    "สภาเมืองลงมติให้สร้างสะพานใหม่",
+]
+
+
+@functools.cache
+def trained(name):
+    return exported.open_model(str(MODELS / name))
+
+
+@functools.cache
+def model(name):
+    return catjax.load(MODELS / name)
+
+
+def request(name, article=ARTICLE, defaults=None, **options):
+    own = trained(name)
+    settings = (defaults or DecodeConfig()).resolve("bullets", **options)
+    return Request(Record(article), "bullets", settings, own.vocabulary, own.config.data)
+
+
+def answer(asked, *texts):
+    """Returns the summary for a search that found the tokens of `texts`."""
+    tokenizer = asked.encoded.tokenizer
+    first = [] if tokenizer.first_id is None else [tokenizer.first_id]
+    rows = [np.array(first + tokenizer.encode(text), int) for text in texts]
+    no, unused = [False] * len(rows), np.zeros((len(rows), 128), bool)
+    return asked.answer(Finished(-np.arange(len(rows)), rows, list(map(len, rows)), unused, no))
+
+
+def test_only_a_default_minimum_or_one_beyond_the_article_is_lowered():
+    def minimum(**options):
+        return request("cat", **options).query(64, 128).min_length
+
+    tokens, half = len(request("cat").encoded.whole), len(request("cat").ids) // 2
+    assert minimum(min_length=tokens) == tokens
+    assert minimum(min_length=tokens + 1) == half
+    assert minimum(defaults=DecodeConfig(min_length=tokens)) == half
+
+
+@pytest.mark.parametrize("name", ["t5", "bart"])
+def test_a_requested_minimum_is_unmet_exactly_if_the_summary_is_shorter(name):
+    count = len(trained(name).vocabulary.tokenizer.encode("Rain fell."))
+    assert answer(request(name, min_length=count), "Rain fell.").unmet == ()
+    assert answer(request(name, min_length=count + 1), "Rain fell.").unmet == ("min_length",)
+    assert answer(request(name, defaults=DecodeConfig(min_length=99)), "Rain fell.").unmet == ()
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"sentences": 5}, {"required": ["million"]}], ids=["plain", "parts", "keyword"]
+)
+def test_a_minimum_beyond_the_article_is_reported_on_every_path(options):
+    (found,) = model("cat").decode(ARTICLE, min_length=60, beam=1, **options)
+    assert "min_length" in found.unmet
+
+
+def test_a_model_with_chosen_sentences_reads_enough_for_a_requested_minimum():
+    config = DecodeConfig(chosen_words=40)
+    assert config.resolve("long", min_length=90).chosen_words == 90
+    assert config.resolve("long", min_length=90, chosen_words=20).chosen_words == 20
+    assert DecodeConfig().resolve("long", min_length=90).chosen_words == 0
+
+
+@pytest.mark.parametrize("name", ["t5", "cat", "pointer-generator", "rewriting"])
+def test_an_article_that_the_vocabulary_cannot_read_fails(name):
+    for found in model(name).decode(FOREIGN, keep_going=True):
+        assert found.summary == ""
+        assert "vocabulary cannot read" in found.error
+
+
+@pytest.mark.parametrize("name", ["t5", "cat", "pointer-generator"])
+def test_a_few_foreign_words_leave_an_article_readable(name):
+    shares = {"Lucía Ibáñez won.": 0, "Cy (김민수) sold a hall in 東京.": 5 / 18, "1, 2.": 0}
+    assert {text: request(name, text).encoded.unreadable_share for text in shares} == shares
+
+
+@pytest.mark.parametrize(("name", "text"), [("t5", ". ,"), ("cat", ""), ("bottom-up", "zq zq .")])
+def test_a_summary_without_a_word_fails_unless_another_hypothesis_has_one(name, text):
+    assert "without a word" in answer(request(name), text).error
+    assert answer(request(name), text, "Rain fell").summary.lower() == "rain fell"
+
+
+def test_a_prefix_replaces_the_instruction_and_takes_room_from_the_article():
+    encode, article = trained("t5").vocabulary.tokenizer.encode, ARTICLE * 9
+    own, empty, other = (request("t5", article, prefix=p) for p in (None, "", "sell the mill:"))
+    assert own.ids[: len(encode("summarize:"))] == encode("summarize:")
+    added = encode("sell the mill:")
+    assert other.ids == [*added, *empty.ids[: -len(added) - 1], empty.ids[-1]]
+    assert len(other.encoded.seen) == len(empty.encoded.seen) - len(added)
+
+
+@pytest.mark.parametrize(
+    ("name", "prefix", "message"),
+    [
+        (MODELS / "cat", "tl;dr", "prefix needs a pretrained model"),
+        ("lead-3", "tl;dr", "prefix needs a pretrained model"),
+        (MODELS / "t5", "the " * 64, "prefix is too long.* context window has 64"),
+    ],
+)
+def test_a_prefix_that_the_model_cannot_use_is_refused(name, prefix, message):
+    with pytest.raises(catjax.CatjaxError, match=message):
+        catjax.load(name).summarize(ARTICLE, prefix=prefix)
+
+
+def test_only_a_checkpoint_without_settings_gets_the_default_ones(tmp_path):
+    assert trained("t5-transformers").config.decode.beam == 2
+    folder = shutil.copytree(MODELS / "t5-transformers", tmp_path / "model")
+    config = json.loads((folder / "config.json").read_text())
+    del config["task_specific_params"]
+    (folder / "config.json").write_text(json.dumps(config))
+    assert exported.open_model(str(folder)).config == trained("t5-transformers").config
+
+    (folder / "generation_config.json").write_text('{"eos_token_id": 1}')
+    as_checker, as_summarizer = Pretrained(str(folder)).load(), exported.open_model(str(folder))
+    expected = {"beam": 4, "alpha": 2, "min_length": 29, "max_length": 199, "no_repeat_ngram": 3}
+    expected |= {"stopping": "early", "prefix": "summarize: "}
+    assert as_summarizer.config.decode == dataclasses.replace(as_checker.config.decode, **expected)
+    assert (as_checker.config.decode.beam, as_checker.config.decode.prefix) == (1, None)
+    # Data that was prepared with this tokenizer still matches it.
+    assert as_summarizer.vocabulary.tokenizer.layout == as_checker.vocabulary.tokenizer.layout
