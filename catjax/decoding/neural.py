@@ -18,6 +18,7 @@ from catjax.decoding.request import Request
 from catjax.decoding.search import constraints, footprint, pool
 from catjax.decoding.search.lengths import RESERVED
 from catjax.decoding.search.plan import Plan, Query, compiled_length
+from catjax.decoding.search.program import Program
 from catjax.decoding.search.sharing import SharedPool
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.decoding.summarizer import Summarizer, Summary
@@ -206,7 +207,8 @@ class NeuralSummarizer(Summarizer):
         if self._shared:
             results = self._shared.run(module, plan, queue)
         else:
-            rows, replicas = self._batches(module, plan, batch_size, len(requests), example)
+            program = Program.of(module, plan, example)
+            rows, replicas = self._batches(program, batch_size, len(requests), example)
             # Articles that are encoded together are padded alike, so they are sorted by length.
             if pool.refill_size(rows, module) > 1:
                 queue = pool.Queue(sorted(queue, key=lambda item: lengths[item[0]]))
@@ -219,12 +221,13 @@ class NeuralSummarizer(Summarizer):
                 queue.appendleft((number, query(requests[number])))
 
     def _batches(
-        self, module: Model, plan: Plan, batch_size: int, articles: int, example: Query
+        self, program: Program, batch_size: int, articles: int, example: Query
     ) -> tuple[int, list[pool.Replica]]:
         """Returns the rows of a batch, and a replica for each batch that runs at the same time.
 
         Both are lowered, with a notice, if the search would not fit in memory.
         """
+        module, plan = program.module, program.plan
         wanted = min(batch_size, 1 << (articles - 1).bit_length())
         devices = pool.batch_devices()[: -(-articles // wanted)]
         # The weights go to the devices first, so that only the memory they leave counts as free.
@@ -232,7 +235,7 @@ class NeuralSummarizer(Summarizer):
             dataclasses.replace(self._replica(d), module=module) for d in dict.fromkeys(devices)
         ]
         replicas *= len(devices) // len(replicas)
-        size = footprint.Footprint(replicas[0], plan, example)
+        size = footprint.Footprint(replicas[0], program, example)
         rows, batches = footprint.fit(size, wanted, devices)
         if (rows, batches) != (wanted, len(devices)) and (plan, rows) not in self._lowered:
             self._lowered.add((plan, rows))

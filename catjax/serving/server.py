@@ -50,7 +50,7 @@ def serve(
         keyword_corpus: As for `summarize`.
         batch_size: The rows of a batch. Each device runs one, and a CPU two.
         queue: The most requests that are accepted at a time. Others get the status 503.
-        programs: The most searches that it compiles. A request for another gets the status 422.
+        programs: How many compiled searches to keep. The least recently used one is evicted.
     """
     try:
         import uvicorn

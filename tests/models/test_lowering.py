@@ -68,7 +68,7 @@ def beam_search(tokenizer, platform, dtype="auto"):
 
     def decode(params, properties, queries):
         memory = search.encode(module, params, queries.article_S, queries.article_length)
-        job = module, params, properties, plan, search.Articles(queries, memory)
+        job = module, plan, params, properties, search.Articles(queries, memory)
         return search.beam_search(*job, search.start(*job, 808), 16).beams.finished
 
     packed = jax.eval_shape(functools.partial(pack, module), shapes)

@@ -1,6 +1,7 @@
 """The HTTP API, with the release's tiny CaT, on loopback."""
 
 import dataclasses
+import gc
 import http.client
 import json
 import os
@@ -178,12 +179,36 @@ def test_a_client_that_leaves_frees_its_row_and_its_place_in_a_full_queue(servin
         assert answer(staying) == call(port, "/summarize", {"article": ARTICLES[1]})
 
 
-def test_no_more_searches_are_compiled_than_the_limit(serving):
-    with serving(catjax.load(MODEL), programs=1) as port:
-        asked = {}, {"beam": 3}, {"alpha": 0.5, "beta": 0}
-        found = [call(port, "/summarize", {"article": ARTICLES[0], **own}) for own in asked]
-    assert [status for status, _ in found] == [200, 422, 200]
-    assert "limit of 1" in found[1][1]["error"]
+def test_old_programs_are_freed_and_no_request_is_refused(serving, gate):
+    def executables():
+        gc.collect()
+        return len(jax.devices()[0].client.live_executables())
+
+    def summarize(**options):
+        return send(port, "/summarize", {"article": ARTICLES[0], **options})
+
+    model = catjax.load(MODEL)
+    with serving(model, programs=1) as port:
+        # The second request evicts the program of the first while that is running.
+        first = summarize(no_repeat_ngram=7)
+        wait_for(port, rows=1)
+        second = summarize(no_repeat_ngram=8)
+        wait_for(port, rows=2)
+        gate.set()
+        assert answer(first)[0] == answer(second)[0] == 200
+        before = executables()
+        assert answer(summarize(no_repeat_ngram=9))[0] == 200
+        assert executables() == before
+
+
+def test_requests_with_other_length_limits_share_a_program(port):
+    body = {"article": ARTICLES[0], "min_length": 0}
+    call(port, "/summarize", body | {"max_length": 3})
+    compiled = set(jax.devices()[0].client.live_executables())
+    found = [call(port, "/summarize", body | {"max_length": n})[1] for n in range(1, 9)]
+    assert set(jax.devices()[0].client.live_executables()) <= compiled
+    assert len({line["summary"] for line in found}) > 4
+    assert all(len(line["summary"].split()) <= n for n, line in enumerate(found, 1))
 
 
 def test_batches_keep_within_the_free_memory(monkeypatch):

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for flag, about in (
         ("--batch-size", "articles in a batch; each device runs one, and a CPU two (default: 8)"),
         ("--queue", "the most requests that are accepted at a time (default: 64)"),
-        ("--programs", "the most searches that are compiled (default: 32)"),
+        ("--programs", "how many compiled searches to keep (default: 32)"),
     ):
         parser.add_argument(flag, type=options.positive, metavar="N", help=about)
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from catjax.decoding.search import free_memory, pool
 from catjax.decoding.search import loop as search
-from catjax.decoding.search.plan import Plan, Query
+from catjax.decoding.search.plan import Query
+from catjax.decoding.search.program import Program
 from catjax.errors import CatjaxError
 
 _FLOAT = 4  # Bytes. Logits and attention scores are float32 in any precision.
@@ -24,15 +25,15 @@ _USABLE = 0.9  # The search's part of the free memory. The rest is for the compi
 class Footprint:
     """The peak memory of one batch whose queries have the shapes of `example`."""
 
-    def __init__(self, model: pool.Replica, plan: Plan, example: Query) -> None:
-        self.plan, network = plan, (model.module, model.params)
-        self._module = model.module
+    def __init__(self, model: pool.Replica, program: Program, example: Query) -> None:
+        self.plan = plan = program.plan
+        self._module = program.module
         query = jax.tree.map(lambda leaf: np.asarray(leaf)[None], example)
-        memory = search.encode.eval_shape(*network, query.article_S, query.article_length)
+        memory = program.encode.eval_shape(model.params, query.article_S, query.article_length)
         article = search.Articles(query, memory)
-        state = search.start.eval_shape(*network, model.properties, plan, article, plan.max_slots)
+        state = program.start.eval_shape(model.params, model.properties, article, plan.max_slots)
         length, keyword_positions = query.article_S.size, query.keywords.token.size
-        encoder_scores, decoder_scores = model.module.attention_sizes(length, plan.max_slots)
+        encoder_scores, decoder_scores = program.module.attention_sizes(length, plan.max_slots)
         each_beam = _LOGITS * len(model.properties.eos) + _SCORES * decoder_scores
         step = _FLOAT * (plan.beam * each_beam + _KEYWORD_TABLES * keyword_positions**2)
         # While the cache grows, the old one is held too.

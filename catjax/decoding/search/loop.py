@@ -1,4 +1,4 @@
-"""The compiled loop that runs the beam search on a batch of articles.
+"""The loop that runs the beam search on a batch of articles. `program.py` compiles it.
 
 A row of the batch holds one article and its K beams. Each row is at its own position in its
 summary, so a new article can take over a finished row while the others go on.
@@ -8,7 +8,6 @@ mask says which slots each beam sees. Each step writes to slots that no beam see
 reordering the beams moves only their masks. Shapes: B rows, K beams, C slots, S article tokens.
 """
 
-import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -36,19 +35,17 @@ class SearchState(NamedTuple):
     positions_BxC: jax.Array  # The position in the summary of the token in each slot.
 
 
-@functools.partial(jax.jit, static_argnames="module")
 def encode(module: Model, params: Params, ids_BxS: Any, lengths_B: Any) -> Memory:
     """Runs the model's encoder on padded articles."""
     with module.matmul_precision():
         return module.bind({"params": params}).encode(ids_BxS, lengths_B)
 
 
-@functools.partial(jax.jit, static_argnames=("module", "plan", "slots"))
 def start(
     module: Model,
+    plan: Plan,
     params: Params,
     properties: TokenProperties,
-    plan: Plan,
     articles: Articles,
     slots: int,
 ) -> SearchState:
@@ -63,12 +60,11 @@ def start(
     )
 
 
-@functools.partial(jax.jit, static_argnames=("module", "plan"), donate_argnames="state")
 def beam_search(
     module: Model,
+    plan: Plan,
     params: Params,
     properties: TokenProperties,
-    plan: Plan,
     articles: Articles,
     state: SearchState,
     min_done: int,
@@ -76,8 +72,7 @@ def beam_search(
 ) -> SearchState:
     """Advances all rows until `min_done` of them are done, or one has too few free slots.
 
-    Rows that were done at the start count too. It takes at most `max_steps` steps. The arrays of
-    `state` are donated, so the caller must go on with the state that is returned.
+    Rows that were done at the start count too. It takes at most `max_steps` steps.
     """
     model = module.bind({"params": params})
 
@@ -104,7 +99,6 @@ def beam_search(
         return jax.lax.while_loop(goes_on, lambda x: (x[0] + 1, step(x[1])), (0, state))[1]
 
 
-@functools.partial(jax.jit, donate_argnames="state")
 def stop(state: SearchState, row: int) -> SearchState:
     """Marks a row as done and frees its cache slots, as a step does for a row that finishes."""
     beams = state.beams._replace(done=state.beams.done.at[row].set(True))

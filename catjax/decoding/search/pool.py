@@ -17,10 +17,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from catjax.decoding.search import free_memory
-from catjax.decoding.search import loop as search
-from catjax.decoding.search.beams import take
 from catjax.decoding.search.loop import Articles, SearchState
 from catjax.decoding.search.plan import NO_LIMIT, Finished, Plan, Query
+from catjax.decoding.search.program import Program, lru_cache
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.models.build import count_params
 from catjax.models.interface import Memory, Model, Params
@@ -29,7 +28,7 @@ from catjax.text.tokenizers.interface import pad
 #: Pairs of a number and a query. All queries have the same shapes, and more may be added while the
 #: search runs.
 Queue = collections.deque[tuple[int, Query]]
-_Encoder = Callable[[tuple[tuple[int, ...], ...], int], Memory]
+_Encoder = Callable[[Program, tuple[tuple[int, ...], ...], int], Memory]
 
 _ARTICLE_STEP = 128  # Articles are padded to a multiple of this, or of a larger step.
 _ARTICLE_SHAPES = 8  # The most padded lengths that the encoder is compiled for.
@@ -44,6 +43,7 @@ _FIRST_SLOTS = 64
 _SHRINK, _SHRINKS_FROM = 4, 30_000_000
 # From this many parameters on, a CPU gives freed memory back to the system with each refill.
 _RELEASES_FROM = 100_000_000
+_keep = lru_cache(128)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -58,9 +58,9 @@ class Replica:
         """Returns a replica whose arrays are on `device`."""
         return Replica(self.module, *jax.device_put((self.params, self.properties), device))
 
-    def encode(self, articles: Sequence[Sequence[int]], width: int) -> Memory:
+    def encode(self, program: Program, articles: Sequence[Sequence[int]], width: int) -> Memory:
         """Pads the articles' token ids to `width`, and runs the encoder on them."""
-        return search.encode(self.module, self.params, *pad(articles, width))
+        return program.encode(self.params, *pad(articles, width))
 
 
 def padded_length(length: int, limit: int) -> int:
@@ -94,7 +94,10 @@ def run(
     """
     # An article that comes twice in succession, say with other keywords, is encoded only once.
     encoders = {replica: functools.lru_cache(1)(replica.encode) for replica in replicas}
-    batches = [Batch(replica, encoders[replica], plan, rows, queue[0][1]) for replica in replicas]
+    _keep(program := Program.of(replicas[0].module, plan, queue[0][1]))
+    batches = [
+        Batch(replica, encoders[replica], program, rows, queue[0][1]) for replica in replicas
+    ]
     running: dict[futures.Future[list[tuple[int, Finished]]], Batch] = {}
     with futures.ThreadPoolExecutor(len(batches)) as threads:
         while True:
@@ -116,18 +119,20 @@ class Batch:
     """The rows that one replica searches together. An idle row is marked as done."""
 
     def __init__(
-        self, replica: Replica, encode: _Encoder, plan: Plan, rows: int, example: Any
+        self, replica: Replica, encode: _Encoder, program: Program, rows: int, example: Any
     ) -> None:
         #: The number of the query in each busy row.
         self._numbers: dict[int, int] = {}
-        model = replica.module, replica.params
-        self._search_args, self._encode = (*model, replica.properties, plan), encode
+        self._program, plan = program, program.plan
+        self._search_args, self._encode = (replica.params, replica.properties), encode
         self._plan, self._rows, self._device = plan, rows, replica.properties.eos.device
         on_cpu = replica.module.config.platform == "cpu"
         self._parameters_on_cpu = count_params(replica.params) if on_cpu else 0
         self._release_memory()
         queries = _stack([example] * rows)
-        memory = search.encode.eval_shape(*model, queries.article_S, queries.article_length)
+        memory = program.encode.eval_shape(
+            replica.params, queries.article_S, queries.article_length
+        )
         self._articles = self._zeros(Articles(queries, memory))
         #: The sizes that the cache has grown through. The last is its number of slots.
         self._sizes = [min(_FIRST_SLOTS * plan.beam, plan.max_slots)]
@@ -141,20 +146,22 @@ class Batch:
         """Gives up the query with this number, and makes its row idle."""
         (row,) = (row for row, own in self._numbers.items() if own == number)
         del self._numbers[row]
-        self._state = search.stop(self._state, row)
+        self._state = self._program.stop(self._state, row)
 
     def shrink(self) -> None:
         """Gives up most idle rows, where they cost as much as busy ones and few are still busy."""
         rows = self._rows // _SHRINK
         if self._parameters_on_cpu >= _SHRINKS_FROM and 0 < len(self._numbers) <= rows:
             kept = sorted(range(self._rows), key=lambda row: row not in self._numbers)[:rows]
-            self._articles, self._state = _take((self._articles, self._state), np.array(kept))
+            self._articles, self._state = self._program.take(
+                (self._articles, self._state), np.array(kept)
+            )
             self._numbers = {kept.index(row): number for row, number in self._numbers.items()}
             self._rows = rows
 
     @property
     def _refill_size(self) -> int:
-        return refill_size(self._rows, self._search_args[0])
+        return refill_size(self._rows, self._program.module)
 
     def next_work(
         self, queue: Queue, max_steps: int = NO_LIMIT
@@ -183,7 +190,7 @@ class Batch:
                 jax.block_until_ready(self._state)
             self._release_memory()
             self._admit(group)
-        state = search.beam_search(*self._search_args, self._articles, self._state, *limits)
+        state = self._program.search(*self._search_args, self._articles, self._state, *limits)
         self._state = state
         # This is the one time that the host waits for the device.
         done_B, finished, visible_BxKxC = jax.device_get(
@@ -207,45 +214,35 @@ class Batch:
         queries = _stack([group[row] for row in rows])
         length = padded_length(int(queries.article_length.max()), queries.article_S.shape[1])
         articles = zip(queries.article_S.tolist(), queries.article_length, strict=True)
-        new = Articles(queries, self._encode(tuple(tuple(ids[:n]) for ids, n in articles), length))
+        new = Articles(
+            queries,
+            self._encode(self._program, tuple(tuple(ids[:n]) for ids, n in articles), length),
+        )
         # An idle row's masks are empty, which hides what the last article left in the cache.
-        state = search.start(*self._search_args, new, slots=1)
-        self._articles, self._state = _insert((self._articles, self._state), (new, state), rows)
+        state = self._program.start(*self._search_args, new, slots=1)
+        self._articles, self._state = self._program.insert(
+            (self._articles, self._state), (new, state), rows
+        )
 
     def _resize(self, sizes: list[int]) -> None:
         """Gives the cache the last of these sizes."""
         self._sizes = sizes
         shapes = tuple(leaf.shape for leaf in jax.tree.leaves(self._state_shapes()))
-        self._state = _cut_or_pad(self._state, shapes)
+        self._state = self._program.resize(self._state, shapes)
 
     def _release_memory(self) -> None:
         if self._parameters_on_cpu >= _RELEASES_FROM:
             free_memory.release()
 
     def _state_shapes(self) -> SearchState:
-        return search.start.eval_shape(*self._search_args, self._articles, self._sizes[-1])
+        return self._program.start.eval_shape(*self._search_args, self._articles, self._sizes[-1])
 
     def _zeros(self, shapes: Any) -> Any:
-        if self._search_args[0].config.platform != "cpu":
+        if self._program.module.config.platform != "cpu":
             # They are made on the device, since a cache is too large to send.
             return jax.tree.map(lambda x: jnp.zeros(x.shape, x.dtype, device=self._device), shapes)
         zeros = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
         return jax.device_put(zeros, self._device, may_alias=False)
-
-
-_take = jax.jit(take)
-
-
-@functools.partial(jax.jit, static_argnums=1)
-def _cut_or_pad(tree: Any, shapes: tuple[tuple[int, ...], ...]) -> Any:
-    """Gives each array its new shape, by cutting the end of each axis or adding zeros to it."""
-
-    def resize(x: jax.Array, shape: tuple[int, ...]) -> jax.Array:
-        added = [(0, new - old, 0) for new, old in zip(shape, x.shape, strict=True)]
-        return jax.lax.pad(x, np.zeros((), x.dtype), added)
-
-    leaves, structure = jax.tree.flatten(tree)
-    return jax.tree.unflatten(structure, map(resize, leaves, shapes))
 
 
 def _best(finished: Finished, row: int, count: int) -> Any:
@@ -254,20 +251,3 @@ def _best(finished: Finished, row: int, count: int) -> Any:
 
 def _stack(queries: Sequence[Query]) -> Any:
     return jax.tree.map(lambda *leaves: np.stack(leaves), *queries)
-
-
-@functools.partial(jax.jit, donate_argnums=0)
-def _insert(tree: Any, new: Any, rows: Any) -> Any:
-    """Writes row i of each array in `new` into row `rows[i]` of the same array in `tree`.
-
-    An array of `new` may be shorter on its other axes, and then overwrites only their start.
-    """
-    starts = list(rows)
-
-    def insert(leaf: jax.Array, part: jax.Array) -> jax.Array:
-        for start, values in zip(starts, jnp.split(part, len(starts)), strict=True):
-            corner = start, *[0] * (leaf.ndim - 1)
-            leaf = jax.lax.dynamic_update_slice(leaf, values, corner, allow_negative_indices=False)
-        return leaf
-
-    return jax.tree.map(insert, tree, new)

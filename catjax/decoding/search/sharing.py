@@ -10,14 +10,15 @@ import contextlib
 import dataclasses
 import itertools
 import threading
-from collections.abc import Callable, Hashable, Iterator
+import weakref
+from collections.abc import Callable, Iterator
 from concurrent import futures
 
 import jax
-import numpy as np
 
 from catjax.decoding.search import footprint, pool
 from catjax.decoding.search.plan import Finished, Plan, Query
+from catjax.decoding.search.program import Program, lru_cache
 from catjax.errors import CatjaxError
 from catjax.models.interface import Model
 
@@ -27,17 +28,8 @@ _BATCHES = 3  # The most batches that one worker holds at a time.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class _Program:
-    """One compiled search, and the memory that a batch of it takes."""
-
-    module: Model
-    plan: Plan
-    size: footprint.Footprint
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
 class _Job:
-    program: _Program
+    program: Program
     query: Query
     #: Is set once nobody waits for the result any more.
     abandoned: threading.Event
@@ -47,7 +39,7 @@ class _Job:
 class _Running:
     """A batch, and the job in each of its busy rows."""
 
-    def __init__(self, program: _Program, replica: pool.Replica, rows: int) -> None:
+    def __init__(self, program: Program, replica: pool.Replica, rows: int) -> None:
         self.rows, self.jobs = rows, dict[int, _Job]()
         self._program, self._replica = program, dataclasses.replace(replica, module=program.module)
         self._batch: pool.Batch | None = None
@@ -61,7 +53,7 @@ class _Running:
         """Starts the new jobs, takes a few steps, and ends the jobs that are done or abandoned."""
         replica, on_cpu = self._replica, self._replica.module.config.platform == "cpu"
         self._batch = batch = self._batch or pool.Batch(
-            replica, replica.encode, self._program.plan, self.rows, self._new[0][1]
+            replica, replica.encode, self._program, self.rows, self._new[0][1]
         )
         work = batch.next_work(self._new, _STEPS if on_cpu else _STEPS_ON_ACCELERATORS)
         for number, found in work() if work else ():
@@ -72,21 +64,20 @@ class _Running:
 
 
 class SharedPool(contextlib.AbstractContextManager["SharedPool"]):
-    """Searches for any thread, in batches of `rows` rows and with at most `programs` programs.
+    """Searches for any thread, in batches of `rows` rows and keeps the last `programs` programs.
 
     `replica` gives the model on a device.
     """
 
     def __init__(self, replica: Callable[[jax.Device], pool.Replica], rows: int, programs: int):
-        self._devices, self._rows, self._most_programs = pool.batch_devices(), rows, programs
+        self._devices, self._rows, self._keep = pool.batch_devices(), rows, lru_cache(programs)
         self._replicas = list(map(replica, self._devices))
         # The bytes that each worker's batches may take together. All CPU devices share one memory.
         sharing = len(self._devices) if self._devices[0].platform == "cpu" else 1
         self._memory = min(map(footprint.usable, self._devices)) / sharing
-        self._tracing = threading.Lock()
-        self._programs: dict[Hashable, _Program] = {}
+        self._sizes = weakref.WeakKeyDictionary[Program, footprint.Footprint]()
         self._waiting: list[_Job] = []
-        self._running: list[dict[_Program, _Running]] = [{} for _ in self._replicas]
+        self._running: list[dict[Program, _Running]] = [{} for _ in self._replicas]
         self._changed, self._is_closed = threading.Condition(), False
         self._caller = threading.local()
         self._workers = [
@@ -128,39 +119,26 @@ class SharedPool(contextlib.AbstractContextManager["SharedPool"]):
             for done in futures.wait(numbers, return_when=futures.FIRST_COMPLETED).done:
                 yield numbers.pop(done), done.result()
 
-    def _program(self, module: Model, plan: Plan, query: Query) -> _Program:
-        leaves, structure = jax.tree.flatten(query)
-        key = module, plan, structure, *map(np.shape, leaves)
-        program = self._programs.get(key) or self._add(key, module, plan, query)
-        if (size := program.size.of(1)) > self._memory:
+    def _program(self, module: Model, plan: Plan, query: Query) -> Program:
+        program = Program.of(module, plan, query)
+        if program not in self._sizes:
+            self._sizes[program] = footprint.Footprint(self._replicas[0], program, query)
+        if (size := self._sizes[program].of(1)) > self._memory:
             raise CatjaxError(
                 f"that search may need {footprint.format_bytes(size)} of memory, and a batch has "
                 f"{footprint.format_bytes(self._memory)}. Lower beam or max_length"
             )
+        self._keep(program)
         return program
 
-    def _add(self, key: Hashable, module: Model, plan: Plan, query: Query) -> _Program:
-        """Records a program. One that does not fit counts too, since its estimate is traced."""
-        with self._tracing:
-            if key not in self._programs:
-                if len(self._programs) == self._most_programs:
-                    raise CatjaxError(
-                        "these options need another compiled search, and the server has its limit "
-                        f"of {self._most_programs}. Use options that it has seen, or restart it "
-                        "with more --programs"
-                    )
-                replica = dataclasses.replace(self._replicas[0], module=module)
-                size = footprint.Footprint(replica, plan, query)
-                self._programs[key] = _Program(module, plan, size)
-            return self._programs[key]
-
-    def _work(self, replica: pool.Replica, running: dict[_Program, _Running]) -> None:
+    def _work(self, replica: pool.Replica, running: dict[Program, _Running]) -> None:
         while True:
             with self._changed:
                 self._take(replica, running)
                 if not running:
                     if self._is_closed:
                         return
+                    each = None  # An idle worker must not keep its last program alive.
                     self._changed.wait()
             for each in running.values():
                 try:
@@ -169,7 +147,7 @@ class SharedPool(contextlib.AbstractContextManager["SharedPool"]):
                     while each.jobs:
                         each.jobs.popitem()[1].result.set_exception(error)
 
-    def _take(self, replica: pool.Replica, running: dict[_Program, _Running]) -> None:
+    def _take(self, replica: pool.Replica, running: dict[Program, _Running]) -> None:
         """Gives the worker's free rows to waiting jobs, the oldest first."""
         for program in [program for program, each in running.items() if not each.jobs]:
             del running[program]
@@ -184,10 +162,10 @@ class SharedPool(contextlib.AbstractContextManager["SharedPool"]):
                 # On a CPU an idle row costs as much as a busy one, so a lone job gets one row.
                 is_alone = counts[program] == 1 and replica.module.config.platform == "cpu"
                 rows = 1 if is_alone else self._rows
-                while program.size.of(rows) > self._memory:
+                while self._sizes[program].of(rows) > self._memory:
                     rows //= 2
-                taken = sum(other.size.of(each.rows) for other, each in running.items())
-                if len(running) == _BATCHES or taken + program.size.of(rows) > self._memory:
+                taken = sum(self._sizes[other].of(each.rows) for other, each in running.items())
+                if len(running) == _BATCHES or taken + self._sizes[program].of(rows) > self._memory:
                     return  # Later jobs wait too, so that a batch empties and makes room.
                 running[program] = _Running(program, replica, rows)
             if len(running[program].jobs) < running[program].rows:

@@ -12,6 +12,7 @@ from catjax.decoding.keywords import tabulate
 from catjax.decoding.search import pool
 from catjax.decoding.search.constraints.runs import NoRepeat
 from catjax.decoding.search.plan import Plan, Query, compiled_length
+from catjax.decoding.search.program import Program, lru_cache
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.models.build import build, init_params
 from catjax.models.transformer.config import TransformerConfig
@@ -40,8 +41,12 @@ def random_query(rng):
     )
 
 
+keep = lru_cache(8)
+
+
 def new_batch(plan, query):
-    return pool.Batch(replica(), replica().encode, plan, ROWS, query)
+    keep(program := Program.of(replica().module, plan, query))
+    return pool.Batch(replica(), replica().encode, program, ROWS, query)
 
 
 def alone(plan, query):

@@ -14,6 +14,7 @@ from catjax.decoding import keywords
 from catjax.decoding.search import footprint, free_memory, pool
 from catjax.decoding.search import loop as search
 from catjax.decoding.search.plan import Plan, Query
+from catjax.decoding.search.program import Program
 
 RELEASE = pathlib.Path(__file__).parents[2] / "release/4df2e10"
 CAT, ARTICLES = RELEASE / "models/cat", RELEASE / "articles.jsonl"
@@ -24,12 +25,13 @@ def test_the_estimate_covers_what_xla_plans(name):
     model, plan, rows = catjax.load(RELEASE / "models" / name), Plan(1, 64, 100), 32
     query = Query(np.zeros(64, np.int32), np.int32(9), keywords.tabulate([], [], 128), 0, 0.0)
     replica, queries = model._model, jax.tree.map(lambda x: np.stack([x] * rows), query)
-    memory = search.encode.eval_shape(replica.module, replica.params, *queries[:2])
-    job = replica.module, replica.params, replica.properties, plan, search.Articles(queries, memory)
-    loop = search.start.eval_shape(*job, 64 * 101)
-    planned = search.beam_search.lower(*job, loop, 1).compile().memory_analysis()
+    program = Program.of(replica.module, plan, query)
+    memory = program.encode.eval_shape(replica.params, *queries[:2])
+    job = replica.params, replica.properties, search.Articles(queries, memory)
+    loop = program.start.eval_shape(*job, 64 * 101)
+    planned = program.search.lower(*job, loop, 1).compile().memory_analysis()
     planned = planned.argument_size_in_bytes + planned.temp_size_in_bytes
-    assert 1 <= footprint.Footprint(replica, plan, query).of(rows) / planned < 3
+    assert 1 <= footprint.Footprint(replica, program, query).of(rows) / planned < 3
 
 
 def test_a_batch_that_cannot_fit_is_lowered_with_a_notice(cli, monkeypatch, one_device):

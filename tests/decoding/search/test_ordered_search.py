@@ -13,7 +13,6 @@ from catjax.decoding.search import pool
 from catjax.decoding.search.constraints.bans import Automaton
 from catjax.decoding.search.constraints.runs import CopyLimit, NoRepeat
 from catjax.decoding.search.lengths import LengthOrder
-from catjax.decoding.search.loop import beam_search
 from catjax.decoding.search.plan import Plan, Query
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.models.build import build, init_params
@@ -122,7 +121,7 @@ def test_a_wide_beam_finds_every_summary_of_the_ordered_lengths_without_compilin
         expected = [texts[ids] for ids in clear if meets(texts[ids], lengths)]
         assert [texts[ids] for ids in clear if ids in found] == expected
         assert bool(expected) == (lengths.sentences != 3)
-        compiled.add(beam_search._cache_size())
+        compiled.add(len(jax.devices()[0].client.live_executables()))
     assert len(compiled) == 1
 
 

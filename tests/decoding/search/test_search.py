@@ -15,8 +15,8 @@ from catjax.decoding.keywords import Keyword, tabulate
 from catjax.decoding.search import pool
 from catjax.decoding.search.constraints import switched_on
 from catjax.decoding.search.constraints.runs import CopyLimit, NoRepeat
-from catjax.decoding.search.loop import beam_search
 from catjax.decoding.search.plan import Plan, Query
+from catjax.decoding.search.program import Program
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.models.build import build, init_params
 from catjax.models.pointer.config import LstmConfig
@@ -258,9 +258,10 @@ def test_two_batches_share_a_device_and_a_repeated_article_is_encoded_once(monke
 
 def test_beta_and_keywords_do_not_recompile():
     search(WIDE)
+    beam_search = Program.of(MODULE, WIDE, query()).search
     compiled = beam_search._cache_size()
     search(WIDE, keywords=KEYWORDS["overlapping"], beta=0.3, alpha=0.2, min_length=1)
-    assert beam_search._cache_size() == compiled
+    assert beam_search._cache_size() == compiled > 0
 
 
 def biased(favourite):

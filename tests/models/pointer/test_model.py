@@ -45,7 +45,8 @@ def loss(module, params, early=False):
 
 def distributions(module, params, threshold=0.0):
     """What the search sees before each token of the summary."""
-    memory = search.encode(module, params, BATCH["article_BxS"], BATCH["article_lengths_B"])
+    encode = jax.jit(search.encode, static_argnums=0)
+    memory = encode(module, params, BATCH["article_BxS"], BATCH["article_lengths_B"])
     state = jax.jit(lambda: module.bind({"params": params}).init_state(memory, 1, 8))()
     module = module.clone(mask_threshold=threshold)
     step = jax.jit(lambda *args: module.bind({"params": params}).step(memory, *args))
