@@ -4,6 +4,7 @@ import dataclasses
 import json
 import pathlib
 import re
+import shutil
 
 import pytest
 import yaml
@@ -15,6 +16,13 @@ pytestmark = pytest.mark.usefixtures("one_device")
 ARTICLES = ["On Monday, Bo sold the mill. Rain fell.", "On Monday, Cy opened the pier. Rain fell."]
 
 
+@pytest.fixture(params=["4df2e10", "2af3c40"])
+def surface(release, request):
+    """Gives each release's surface, in a working copy that also has that release's files."""
+    shutil.copytree(pathlib.Path(__file__).with_name(request.param), ".", dirs_exist_ok=True)
+    return json.loads(pathlib.Path("surface.json").read_text())
+
+
 def paths(value, path=()):
     """The way to every field of some JSON."""
     if isinstance(value, list):
@@ -24,8 +32,8 @@ def paths(value, path=()):
     return {path}
 
 
-def test_commands_flags_and_their_choices(release, cli, capsys):
-    for command, flags in release["flags"].items():
+def test_commands_flags_and_their_choices(surface, cli, capsys):
+    for command, flags in surface["flags"].items():
         with pytest.raises(SystemExit, match="0"):
             cli(command, "--help")
         usage = capsys.readouterr().out.partition("\n\n")[0]
@@ -35,22 +43,22 @@ def test_commands_flags_and_their_choices(release, cli, capsys):
             assert set(choices) <= set(offered[flag].split(",")), (command, flag)
 
 
-def test_config_keys_and_their_defaults(release, cli):
-    pathlib.Path("all.yaml").write_text(yaml.safe_dump(release["defaults"]))
+def test_config_keys_and_their_defaults(surface, cli):
+    pathlib.Path("all.yaml").write_text(yaml.safe_dump(surface["defaults"]))
     pathlib.Path("none.yaml").touch()
     for file in ("all.yaml", "none.yaml"):
         resolved = yaml.safe_load(cli("train", "--config", file, "--dry-run").out)
-        for section, keys in release["defaults"].items():
+        for section, keys in surface["defaults"].items():
             assert {key: resolved[section][key] for key in keys} == keys
 
 
-def test_shipped_configs(release, cli):
+def test_shipped_configs(surface, cli):
     shipped = cli("train", "--config", "none", "--dry-run", fails=True).partition("configs: ")[2]
-    assert set(release["configs"]) <= set(re.findall(r"[\w-]+", shipped))
+    assert set(surface["configs"]) <= set(re.findall(r"[\w-]+", shipped))
 
 
-def test_fields_of_output(release, cli):
-    for argv, then in release["outputs"]:
+def test_fields_of_output(surface, cli):
+    for argv, then in surface["outputs"]:
         assert paths(then) <= paths(json.loads(cli(*argv).out.splitlines()[0])), argv[0]
 
 
@@ -58,7 +66,9 @@ def test_fields_of_the_training_log(release, cli):
     short = ["train.steps=2", "train.rouge_articles=2", "--data", "data", "--workdir", "new"]
     cli("train", *release["run"]["argv"], *short)
     lines = pathlib.Path("new/metrics.jsonl").read_text().splitlines()
-    assert set(release["metrics"]) <= {key for line in lines for key in json.loads(line)}
+    logged = {key for line in lines for key in json.loads(line)}
+    for file in pathlib.Path(__file__).parent.glob("*/surface.json"):
+        assert set(json.loads(file.read_text())["metrics"]) <= logged
 
 
 def test_python_calls(release):
