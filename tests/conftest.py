@@ -106,10 +106,27 @@ def small_data(tmp_path_factory, corpus):
 
 
 @pytest.fixture(scope="session")
-def serving():
-    """Serves a model from a thread, on loopback, for the length of a `with` block."""
-    import uvicorn
+def serve_app():
+    """Serves an app from a thread, on loopback, for the length of a `with` block."""
+    from catjax.io import web
 
+    @contextlib.contextmanager
+    def serve(app):
+        with socket.create_server(("127.0.0.1", 0), backlog=512) as listener:
+            server, port = web.make_server(app), listener.getsockname()[1]
+            (thread := threading.Thread(target=server.run, args=([listener],))).start()
+            try:
+                yield port
+            finally:
+                server.should_exit = True
+                thread.join()
+
+    return serve
+
+
+@pytest.fixture(scope="session")
+def serving(serve_app):
+    """Serves a model in the same way."""
     from catjax.serving.routes import make_app
     from catjax.serving.service import Service
 
@@ -117,15 +134,8 @@ def serving():
     def serve(model, token=None, rows=2, queue=16, programs=8):
         with (
             Service(model, "overlap", rows, queue, programs) as service,
-            socket.create_server(("127.0.0.1", 0)) as listener,
+            serve_app(make_app(service, "tiny", token, "127.0.0.1")) as port,
         ):
-            app = make_app(service, "tiny", token, "127.0.0.1")
-            server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
-            (thread := threading.Thread(target=server.run, args=([listener],))).start()
-            try:
-                yield listener.getsockname()[1]
-            finally:
-                server.should_exit = True
-                thread.join()
+            yield port
 
     return serve

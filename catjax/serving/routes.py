@@ -12,17 +12,15 @@ import fastapi
 from fastapi import exceptions, responses, security, staticfiles
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
-from starlette.middleware.trustedhost import TrustedHostMiddleware
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from catjax import __version__
 from catjax.data.outputs import Row
 from catjax.errors import CatjaxError
+from catjax.io import web
 from catjax.serving import bodies
 from catjax.serving.service import Full, Service
 
 MAX_BODY = 1_000_000  # In bytes.
-_BODY_SECONDS = 60
 _PAGE = pathlib.Path(__file__).with_name("page")
 _POLICY = {"Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'"}
 _REFUSALS: dict[int | str, dict[str, Any]] = {
@@ -40,10 +38,9 @@ _CLIENT_LEFT = 499
 def make_app(service: Service, model: str, token: str | None, host: str) -> fastapi.FastAPI:
     """Returns the app. Without a `token`, it answers only to `host` and the names of loopback."""
     app = FastAPIOffline(redoc_url=None, title="catjax", version=__version__)
-    app.add_middleware(_limit_body)
-    if not token:  # Or else a site could point its own name at this machine, and read the answers.
-        hosts = [host, "localhost", "127.0.0.1", "[::1]"]
-        app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts)
+    web.limit_body(app, MAX_BODY)
+    if not token:
+        web.allow_only_loopback(app, host)
     app.mount("/page", staticfiles.StaticFiles(directory=_PAGE))
     _explain_errors(app)
     bearer = fastapi.Depends(security.HTTPBearer(auto_error=False))
@@ -101,31 +98,6 @@ def make_app(service: Service, model: str, token: str | None, host: str) -> fast
         return responses.FileResponse(_PAGE / "index.html", headers=_POLICY)
 
     return app
-
-
-def _limit_body(app: ASGIApp) -> ASGIApp:
-    """Refuses a body that is too large, or that stalls and so would keep the server from ending."""
-
-    async def limited(scope: Scope, receive: Receive, send: Send) -> None:
-        size = 0
-        deadline: float | None = asyncio.get_running_loop().time() + _BODY_SECONDS
-
-        async def counted() -> Message:
-            nonlocal size, deadline
-            try:
-                async with asyncio.timeout_at(deadline):
-                    message = await receive()
-            except TimeoutError:
-                raise HTTPException(408, f"the body must come within {_BODY_SECONDS} s") from None
-            if not message.get("more_body"):
-                deadline = None
-            if (size := size + len(message.get("body", b""))) > MAX_BODY:
-                raise HTTPException(413, f"the body may have at most {MAX_BODY:,} bytes")
-            return message
-
-        await app(scope, counted, send)
-
-    return limited
 
 
 def _explain_errors(app: fastapi.FastAPI) -> None:

@@ -4,7 +4,6 @@ import contextlib
 import ipaddress
 import logging
 import os
-import socket
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -21,7 +20,6 @@ log = logging.getLogger(__name__)
 
 TOKEN_VARIABLE = "CATJAX_TOKEN"
 _SHORTEST_TOKEN = 16
-_SPARE_CONNECTIONS = 256  # Beside the accepted requests, this many may be idle or still sending.
 _WARM_UP = "The ferry sailed on Monday, and its captain said that the sea was calm."
 
 
@@ -53,15 +51,16 @@ def serve(
         programs: How many compiled searches to keep. The least recently used one is evicted.
     """
     try:
-        import uvicorn
-
+        from catjax.io import web
         from catjax.serving import bodies, routes
         from catjax.serving.service import Service
     except ModuleNotFoundError as error:
         raise CatjaxError(f'the server needs {error.name}: run pip install ".[serve]"') from None
 
     token = token or os.environ.get(TOKEN_VARIABLE, "").strip() or None
-    with _bound(host, port, token) as listener:
+    _check_access(host, token)
+    # Bind before loading the model, so that a bad address fails at once.
+    with web.bind(host, port) as listener:
         opened = load_with_corpus(model, precision, keyword_corpus, Reading())
         name = os.fspath(checker) if checker else None
         assert isinstance(opened, Editor)
@@ -69,18 +68,11 @@ def serve(
             log.info("compiling the search")
             for check in (False, True):
                 service.summarize(bodies.Summarize(article=_WARM_UP, check=check))
-            app = routes.make_app(service, os.fspath(model), token, host)
-            limit = queue + _SPARE_CONNECTIONS
-            config = uvicorn.Config(app, log_level="warning", ws="none", limit_concurrency=limit)
-            listener.listen()
-            shown = f"[{host}]" if ":" in host else host
-            print(f"http://{shown}:{listener.getsockname()[1]}/", flush=True)
-            uvicorn.Server(config).run([listener])
+            web.run(routes.make_app(service, os.fspath(model), token, host), listener)
 
 
-@contextlib.contextmanager
-def _bound(host: str, port: int, token: str | None) -> Iterator[socket.socket]:
-    """Takes the address before the model is opened, so that a wrong one costs no wait."""
+def _check_access(host: str, token: str | None) -> None:
+    """Raises `CatjaxError` unless the host is loopback or there is a token that is long enough."""
     try:
         is_loopback = host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -94,14 +86,6 @@ def _bound(host: str, port: int, token: str | None) -> Iterator[socket.socket]:
         raise CatjaxError(
             f"{TOKEN_VARIABLE} needs at least {_SHORTEST_TOKEN} ASCII characters, and no space"
         )
-    with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as listener:
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        try:
-            listener.bind((host, port))
-        except OSError as error:
-            raise CatjaxError(f"--host {host} --port {port}: {error.strerror}") from None
-        yield listener
 
 
 @contextlib.contextmanager

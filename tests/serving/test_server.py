@@ -225,7 +225,7 @@ def test_batches_keep_within_the_free_memory(monkeypatch):
 
 
 def test_a_body_that_stalls_is_refused(port, monkeypatch):
-    monkeypatch.setattr("catjax.serving.routes._BODY_SECONDS", 0.05)
+    monkeypatch.setattr("catjax.io.web._BODY_SECONDS", 0.05)
     assert call(port, "/check", b"{", **{"Content-Length": 9})[0] == 408
 
 
