@@ -11,7 +11,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from catjax.checking.article import Article, Passage
-from catjax.checking.words import BREAK, FUNCTION_WORDS, NEGATIONS, PRONOUNS, TITLES, is_number
+from catjax.checking.words import BREAK, FUNCTION_WORDS, NEGATIONS, PRONOUNS, is_number
+from catjax.text.names import is_title
 
 NAME, NUMBER = "<name>", "<number>"
 # These come and go with a negation, as in "did not go" and "doesn't go".
@@ -33,6 +34,10 @@ class Term:
     @property
     def text(self) -> str:
         return " ".join(self.words)
+
+    @property
+    def keys_without_titles(self) -> set[str]:
+        return {key for key, word in zip(self.keys, self.words, strict=True) if not is_title(word)}
 
     @property
     def is_content(self) -> bool:
@@ -64,7 +69,11 @@ def terms_of(passage: Passage, names: Collection[str]) -> list[Term]:
     words, keys = [*passage.words, "."], [*passage.keys, BREAK]
     for word, key, following in zip(words, keys, [*keys[1:], ""], strict=True):
         symbol = _CONTRACTED.get(key, key)
-        if key in names or key in PRONOUNS or (key in TITLES and following in names):
+        if (
+            key in names
+            or key in PRONOUNS
+            or (word.istitle() and is_title(word) and following in names)
+        ):
             symbol = NAME
         elif is_number(key):
             symbol = NUMBER
@@ -93,7 +102,7 @@ class Alignment:
         self.article, self.claim = article, claim
         self.closest = article.closest(claim)
         self.evidence = article.evidence(claim, self.closest)
-        self._names = article.names | article.names_in(claim)
+        self._names = article.names | article.names_in(claim.text)
         self._sentences: dict[int, list[Term]] = {}
         self.terms = terms_of(claim, self._names)
         matcher = difflib.SequenceMatcher(b=[term.symbol for term in self.terms], autojunk=False)
@@ -137,7 +146,7 @@ class Alignment:
 
     def same(self, ours: Term, theirs: Term) -> bool:
         """Returns whether two names may be one person's or thing's, or two numbers one amount."""
-        a, b = (set(term.keys) - TITLES or set(term.keys) for term in (ours, theirs))
+        a, b = (term.keys_without_titles or set(term.keys) for term in (ours, theirs))
         if a <= b or (b <= a and ours.symbol == NAME):
             return True
         initials = {"".join(key[0] for key in term.keys) for term in (ours, theirs)}

@@ -12,9 +12,8 @@ import math
 import re
 from collections.abc import Iterator
 
-from catjax.checking.words import BREAK, FUNCTION_WORDS, TITLES, content, key_of, words_of
-from catjax.text import facts
-from catjax.text.sentences import sentence_spans, unwrap
+from catjax.checking.words import BREAK, FUNCTION_WORDS, content, key_of, keys_of, words_of
+from catjax.text.document import analyze
 
 Span = tuple[int, int]
 
@@ -26,9 +25,10 @@ _MAX_EVIDENCE = 3
 
 @dataclasses.dataclass(frozen=True)
 class Passage:
-    """A sentence's offsets in its text, its words as written, and their keys."""
+    """A sentence's offsets in its source, its text, its words as written, and their keys."""
 
     span: Span
+    text: str
     words: list[str]
     keys: list[str]
 
@@ -51,15 +51,14 @@ def passages(text: str, span: Span) -> Iterator[Passage]:
     """Yields the sentence at `span` as one passage, or as several if it is very long."""
     for part in _PART.finditer(text, *span):
         words = words_of(part[0])
-        yield Passage(part.span(), words, list(map(key_of, words)))
+        yield Passage(part.span(), part[0], words, list(map(key_of, words)))
 
 
 class Article:
     """An article, ready for claims to be looked up in it. Sentences go by their number."""
 
     def __init__(self, text: str) -> None:
-        self.text = text
-        spans = sentence_spans(unwrap(text))
+        self.text, self._names, spans = text, analyze(text).names, analyze(text).spans
         self.sentences = [passage for span in spans for passage in passages(text, span)]
         #: For each key, the sentences that hold it.
         self.index: dict[str, list[int]] = collections.defaultdict(list)
@@ -67,9 +66,8 @@ class Article:
             for key in set(sentence.keys):
                 self.index[key].append(number)
         self._joined = "|".join(each.joined for each in self.sentences)
-        self._lower = {w for each in self.sentences for w in each.words if w.islower()}
         #: The keys of the words that the article writes as names.
-        self.names = set[str]().union(*map(self.names_in, self.sentences))
+        self.names = self.names_in(None)
         #: Whether names have capitals, which in some data sets only first words have, or none.
         inner = [word for each in self.sentences for word in each.words[1:]]
         self.has_case = 50 * sum(map(str.istitle, inner)) > len(inner)
@@ -78,31 +76,24 @@ class Article:
         """Returns whether one sentence has these keys in a row."""
         return f" {' '.join(keys)} " in self._joined
 
-    def names_in(self, passage: Passage) -> set[str]:
-        """Returns the keys of the words that a sentence, of this text or another, uses as names.
+    def names_in(self, text: str | None) -> set[str]:
+        """Returns the keys of the names in a text, or in the article.
 
-        They have a capital, and the article never writes them without.
+        A key has no case, so one that an ordinary word of the article has too is left out.
         """
         return {
             key
-            for i, (word, key) in enumerate(zip(passage.words, passage.keys, strict=True))
-            if word[0].isupper()
-            and (key not in FUNCTION_WORDS or word in ("US", "U.S."))
-            and word.lower() not in self._lower
+            for word in self._names.words_in(text)
+            if ((key := key_of(word)) not in FUNCTION_WORDS or word in ("US", "U.S."))
+            and word.lower() not in self._names.lower_case
             and not key[0].isdigit()
-            and (not facts.is_opener(word) or (i and passage.words[i - 1] not in '"“:('))
         }
 
     @functools.cached_property
     def full_names(self) -> set[frozenset[str]]:
         """The keys of each name of several words, such as a first name and a surname."""
-        runs = (
-            frozenset(run) - TITLES
-            for sentence in self.sentences
-            for is_name, run in itertools.groupby(sentence.keys, self.names.__contains__)
-            if is_name
-        )
-        return {run for run in runs if len(run) > 1}
+        names = {" ".join(name.words) for name in self._names.mentions}
+        return {keys for name in names if len(keys := keys_of(words_of(name))) > 1}
 
     def closest(self, claim: Passage, count: int = _CLOSEST) -> list[int]:
         """Returns the sentences most like the claim, best first, by rare words and word pairs."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from catjax.checking.alignment import NAME, NUMBER, Alignment, Run, Term
 from catjax.checking.article import Article, Passage
-from catjax.checking.words import BREAK, SPEECH, TITLES, content
+from catjax.checking.words import BREAK, SPEECH, content
 
 KINDS = (
     "new name",
@@ -46,11 +46,10 @@ def faults(alignment: Alignment) -> list[Fault]:
 def _new_terms(alignment: Alignment) -> Iterator[Fault]:
     """Finds names and numbers that are nowhere in the article."""
     for term in alignment.terms:
-        if term.symbol in (NAME, NUMBER) and not term.sex and term.text.lower() != "one":
-            new = [k for k in term.keys if k not in alignment.article.index and k not in TITLES]
-            if new:
-                kind = "new name" if term.symbol == NAME else "new number"
-                yield Fault(kind, 1.0, f'"{term.text}" is not in the article')
+        is_fact = term.symbol in (NAME, NUMBER) and not term.sex and term.text.lower() != "one"
+        if is_fact and term.keys_without_titles.difference(alignment.article.index):
+            kind = "new name" if term.symbol == NAME else "new number"
+            yield Fault(kind, 1.0, f'"{term.text}" is not in the article')
 
 
 def _changed_terms(alignment: Alignment) -> Iterator[Fault]:

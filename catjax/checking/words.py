@@ -4,17 +4,19 @@ A word's key is the same for "Charged" and "charges", for "three" and "3", and f
 """
 
 import functools
-import re
 import unicodedata
+from collections.abc import Iterable
 
-from catjax.text import facts
+import regex
+
+from catjax.text import words
 from catjax.text.stems import porter
 
 #: The key of a punctuation mark that keeps two names, or two numbers, apart.
 BREAK = ","
 _SPACED_NUMBER = r"\d{1,3}(?:, \d{3})+(?!\d)"  # Detokenized text has "1, 200".
 _ENDING, _MARK = r"['’](?:t|s|re|ve|ll|d|m)\b", r"[,;:()\"“”–—%]|--"
-_WORD = re.compile("|".join([_ENDING, _SPACED_NUMBER, facts.TERM.pattern, _MARK]))
+_WORD = regex.compile("|".join([_ENDING, _SPACED_NUMBER, words.TERM.pattern, _MARK]))
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
 _SAME = {"'t": "not", "cannot": "not", "m": "million", "bn": "billion", "%": "percent", "one": "1"}
 _SAME |= {"said": "say", "says": "say", "told": "tell", "wrote": "write", "found": "find"}
@@ -34,13 +36,13 @@ def key_of(word: str) -> str:
         return _SAME[lower]
     if not lower[-1].isalnum() and len(lower) < 3:
         return BREAK
-    plain = facts.normalized(lower)
+    plain = words.normalized(lower)
     return porter(plain) if len(plain) < 30 else plain
 
 
-def keys_of(words: str) -> frozenset[str]:
-    """Returns the keys of a list of words, with spaces between them."""
-    return frozenset(map(key_of, words.split()))
+def keys_of(listed: str | Iterable[str]) -> frozenset[str]:
+    """Returns the keys of some words, which a string has with spaces between them."""
+    return frozenset(map(key_of, listed.split() if isinstance(listed, str) else listed))
 
 
 NEGATIONS = keys_of(
@@ -49,21 +51,8 @@ NEGATIONS = keys_of(
 PRONOUNS = {"he": "male", "him": "male", "his": "male", "she": "female", "her": "female"}
 PRONOUNS = {key_of(word): sex for word, sex in PRONOUNS.items()}
 SPEECH = keys_of("say saying tell add added explain write insist claim according argue warn admit")
-#: Words that stand before a name without being part of it.
-TITLES = keys_of(
-    "mr mrs ms miss dr sir dame lord lady st prof professor president prime minister judge justice "
-    "sen senator rep gov governor mayor sgt sergeant detective inspector chief officer lt col gen "
-    "capt captain rev pc mp jr king queen prince princess secretary"
-)
 #: Words that state no fact by themselves.
-FUNCTION_WORDS = keys_of(
-    "a an the this that these those it its they them their we us our you your i me my who whom "
-    "whose which what when where how there here and or but so as if than then also of in on at to "
-    "for from by with into about up out over is are was were be been being am has have had having "
-    "do does did will would can could 's 're 've 'll 'd 'm isn aren wasn weren hasn haven hadn don "
-    "doesn didn wouldn couldn n th nd rd now just very some any such both while however since , "
-    "say tell add according after before because although though lrb rrb"
-).union(NEGATIONS, PRONOUNS)
+FUNCTION_WORDS = keys_of(words.FUNCTION_WORDS) | NEGATIONS | {BREAK}
 
 
 def is_number(key: str) -> bool:

@@ -10,7 +10,8 @@ from typing import Any
 
 from catjax.config import STYLES, Style
 from catjax.errors import CatjaxError
-from catjax.text.orders import Lengths, fold
+from catjax.text.orders import Lengths
+from catjax.text.words import fold
 
 MAX_CHARACTERS = 10_000_000
 MAX_BAN_CHARACTERS = 8192

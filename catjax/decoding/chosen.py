@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from catjax.config import DecodeConfig, Style
 from catjax.data.records import Record
+from catjax.text.bans import Ban
 from catjax.text.choosing.chooser import Choice
 from catjax.text.choosing.stored import Choosers
-from catjax.text.orders import Ban
+from catjax.text.document import analyze
 
 
 class Chosen(NamedTuple):
@@ -30,7 +31,7 @@ def choose(
     choice = choosers.for_style(style).choose(record.article)
     if not (choice and settings.chosen_words):
         return Chosen(choice)
-    ban = Ban(record.banned, record.article)
+    ban = Ban(record.banned, analyze(record.article))
     # With a cost of splicing each chosen sentence becomes a bullet, so an order sets their number.
     is_counted = record.sentences and style == "bullets" and settings.splice_cost
     words = 0 if is_counted else settings.chosen_words

@@ -13,9 +13,11 @@ from catjax.data.records import Record
 from catjax.decoding.summarizer import Summarizer, Summary
 from catjax.errors import CatjaxError
 from catjax.io import manifests, paths
+from catjax.text.bans import Ban
 from catjax.text.choosing.stored import HOW_TO_FIT, Choosers
-from catjax.text.mentions import mentions
-from catjax.text.orders import Ban, Lengths, count_words, has_stop, is_whole
+from catjax.text.document import analyze
+from catjax.text.orders import Lengths, count_words, has_stop, is_whole
+from catjax.text.phrases import Phrase, distinct
 from catjax.text.sentences import split_sentences, unwrap
 from catjax.text.tokenizers.vocabulary import load_choosers
 
@@ -81,7 +83,7 @@ class Lead(SentenceTaker):
         return cls(int(match[1])) if match else None
 
     def _take(self, record: Record, options: dict[str, Any]) -> Summary:
-        ban = Ban(record.banned, record.article)
+        ban = Ban(record.banned, analyze(record.article))
         allowed = [x for x in split_sentences(unwrap(record.article)) if not ban.found_in(x)]
         return Summary(_joined(_ordered(allowed, self._sentences, record.lengths), "\n", ban))
 
@@ -124,7 +126,7 @@ class Extractive(SentenceTaker):
             log.warning(notice, cut, count)
 
     def _take(self, record: Record, options: dict[str, Any]) -> Summary:
-        style, ban = record.style or "bullets", Ban(record.banned, record.article)
+        style, ban = record.style or "bullets", Ban(record.banned, analyze(record.article))
         chooser = self._choosers.for_style(style)
         if not (choice := chooser.choose(record.article)):
             return Lead(1)._take(record, options)
@@ -176,18 +178,11 @@ def _fitting(sentences: list[str], count: int, lengths: Lengths) -> list[str]:
 
 def _with_keywords(summary: Summary, record: Record) -> Summary:
     """Lists, in the summary, which of the record's keywords it happens to hold."""
-    text, wanted = summary.summary, dict[str, str]()
-    for phrase in filter(None, map(_spaced, (*record.required, *(record.keywords or ())))):
-        wanted.setdefault(phrase.casefold(), phrase)
-    used = {key: phrase for key, phrase in wanted.items() if any(mentions(phrase, text))}
-    lacking = {_spaced(phrase).casefold() for phrase in record.required} - used.keys()
+    names, wanted = analyze(record.article).names, (*record.required, *(record.keywords or ()))
+    used = [each for each in distinct(wanted) if Phrase(each, names).is_in(summary.summary)]
     return dataclasses.replace(
         summary,
-        keywords=tuple(wanted.values()),
-        keywords_used=tuple(used.values()),
-        keywords_missing=tuple(phrase for key, phrase in wanted.items() if key in lacking),
+        keywords=tuple(distinct(wanted)),
+        keywords_used=tuple(used),
+        keywords_missing=tuple(each for each in distinct(record.required) if each not in used),
     )
-
-
-def _spaced(phrase: str) -> str:
-    return " ".join(phrase.split())

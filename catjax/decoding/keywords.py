@@ -1,8 +1,6 @@
 """Picks and spells an article's keywords, and lays them out in the table that the reward reads."""
 
 import dataclasses
-import itertools
-import unicodedata
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -10,10 +8,10 @@ import numpy as np
 from catjax.decoding.search.reward import KeywordTable
 from catjax.decoding.search.tokens import is_letter
 from catjax.errors import CatjaxError
-from catjax.text.mentions import mentions
+from catjax.text.document import analyze
+from catjax.text.phrases import Phrase, distinct
 from catjax.text.tfidf import KeywordPicker
 from catjax.text.tokenizers.interface import Tokenizer
-from catjax.text.tokenizers.words import split_words
 
 _MIN_POSITIONS, MAX_POSITIONS = 128, 2048  # The bounds on the keyword table's width.
 _ACRONYM = 6  # A keyword of up to this many characters is also spelled in capitals.
@@ -24,27 +22,24 @@ _MENTIONS = 50  # How many of a keyword's mentions in the article are searched f
 class Keyword:
     """A word, phrase or vocabulary piece that the search rewards a summary for using."""
 
-    text: str
+    phrase: Phrase
     #: Token sequences, without case markers, any of which counts as using the keyword.
     spellings: tuple[tuple[int, ...], ...]
     #: Whether it counts only between word boundaries, so that "art" is not found in "artist".
     whole: bool
 
-    def is_in(self, text: str, rewarded: bool = False) -> bool:
-        """Returns whether a summary's text holds the keyword, in any case and with any spacing.
+    @property
+    def text(self) -> str:
+        return self.phrase.text
 
-        If the search `rewarded` the keyword, it may be part of a longer word. The reward alone
+    def is_in(self, text: str, rewarded: bool = False) -> bool:
+        """Returns whether a summary's text holds the keyword.
+
+        A vocabulary piece that the search `rewarded` may be part of a longer word. The reward alone
         proves nothing, since an unknown token can stand for other characters than the keyword's.
         """
-        own, plain = _plain(self.text), _plain(text)
-        if rewarded and "".join(own.split()) in "".join(plain.split()):
-            return True
-        return any(mentions(self.text, text)) or any(mentions(own, plain))
-
-
-def _plain(text: str) -> str:
-    """Removes the differences that some tokenizer ignores: case, ligatures and kinds of quote."""
-    return " ".join(split_words(unicodedata.normalize("NFKC", text).casefold()))
+        is_part = rewarded and not self.whole and self.text.casefold() in text.casefold()
+        return is_part or self.phrase.is_in(text)
 
 
 def automatic(
@@ -57,19 +52,20 @@ def automatic(
     and T5's do, they are whole words instead.
     """
     if not tokenizer.keeps_case:
-        pieces = tokenizer.pieces
+        pieces, names = tokenizer.pieces, analyze(text).names
         # The picker cannot know which entries of this article's extended vocabulary are words.
         best = picker.pick([i for i in ids if pieces[i][1:].isalnum()], count)
-        return [Keyword(pieces[i].strip(), ((i,),), whole=False) for i in best]
-    return from_words(picker.pick_words(text, tokenizer, count), tokenizer)
+        return [Keyword(Phrase(pieces[i].strip(), names), ((i,),), whole=False) for i in best]
+    return from_words(picker.pick_words(text, tokenizer, count), text, tokenizer)
 
 
-def from_words(words: Iterable[str], tokenizer: Tokenizer) -> list[Keyword]:
+def from_words(words: Iterable[str], article: str, tokenizer: Tokenizer) -> list[Keyword]:
     """Makes keywords of an article's own words, which also count in lower case or capitalized."""
-    return [
-        Keyword(word, _spellings([word], [word.lower(), word.capitalize()], tokenizer), whole=True)
-        for word in words
-    ]
+    keywords = []
+    for word in words:
+        spellings = _spellings([word], [word.lower(), word.capitalize()], tokenizer)
+        keywords.append(Keyword(Phrase(word, analyze(article).names), spellings, whole=True))
+    return keywords
 
 
 def from_phrases(phrases: Iterable[str], article: str, tokenizer: Tokenizer) -> list[Keyword]:
@@ -77,16 +73,14 @@ def from_phrases(phrases: Iterable[str], article: str, tokenizer: Tokenizer) -> 
 
     Raises `CatjaxError` if all their spellings together would not fit in the keyword table.
     """
-    keywords: dict[str, Keyword] = {}
-    positions = 0
-    for phrase in filter(None, (" ".join(phrase.split()) for phrase in phrases)):
-        if phrase.casefold() in keywords:
-            continue
-        _check_size(positions + len(tokenizer.encode(phrase.lower())))
+    keywords, positions = [], 0
+    for text in distinct(phrases):
+        _check_size(positions + len(tokenizer.encode(text.lower())))
+        phrase = Phrase(text, analyze(article).names)
         spellings = _phrase_spellings(phrase, article, tokenizer)
         _check_size(positions := positions + sum(map(len, spellings)))
-        keywords[phrase.casefold()] = Keyword(phrase, spellings, whole=is_letter(phrase[-1]))
-    return list(keywords.values())
+        keywords.append(Keyword(phrase, spellings, whole=is_letter(text[-1])))
+    return keywords
 
 
 def _check_size(positions: int) -> None:
@@ -109,23 +103,24 @@ def _spellings(
 
 
 def _phrase_spellings(
-    phrase: str, article: str, tokenizer: Tokenizer
+    phrase: Phrase, article: str, tokenizer: Tokenizer
 ) -> tuple[tuple[int, ...], ...]:
     """Returns the phrase's tokens as it was typed, in the usual cases, and as the article has it.
 
     The article's form can have other tokens than the rest: "McDonald" is split at its "D".
     """
-    forms, cases = [phrase], [phrase.lower(), phrase.capitalize(), phrase.title()]
-    cases += [phrase.upper()] if len(phrase) <= _ACRONYM else []
+    typed = phrase.text
+    forms, cases = [typed], [typed.lower(), typed.capitalize(), typed.title()]
+    cases = list(filter(phrase.is_in, cases + [typed.upper()] * (len(typed) <= _ACRONYM)))
     attached = []
-    for mention in itertools.islice(mentions(phrase, article), _MENTIONS):
-        forms.append(text := " ".join(mention[0].split()))
+    for start, end in phrase.spans(article)[:_MENTIONS]:
+        forms.append(text := " ".join(article[start:end].split()))
         # After a quotation mark or a hyphen, the first piece has no leading space.
-        if before := article[mention.start() - 1 : mention.start()].strip():
+        if before := article[start - 1 : start].strip():
             pairs = zip(
                 tokenizer.spellings(before), tokenizer.spellings(before + text), strict=False
             )
-            attached += [ids[len(start) :] for start, ids in pairs if ids[: len(start)] == start]
+            attached += [ids[len(head) :] for head, ids in pairs if ids[: len(head)] == head]
     return tuple(dict.fromkeys([*_spellings(forms, cases, tokenizer), *filter(None, attached)]))
 
 

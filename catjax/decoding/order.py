@@ -15,7 +15,9 @@ from catjax.decoding.search.lengths import LengthOrder
 from catjax.decoding.summarizer import Summary
 from catjax.errors import CatjaxError
 from catjax.text.abbreviations import OPENERS
-from catjax.text.orders import Ban, Lengths, count_words
+from catjax.text.bans import Ban
+from catjax.text.document import analyze
+from catjax.text.orders import Lengths, count_words
 from catjax.text.sentences import split_sentences
 from catjax.text.tokenizers.interface import Tokenizer
 from catjax.text.tokenizers.words import split_words
@@ -44,7 +46,7 @@ class Order:
     """
 
     def __init__(self, record: Record, tokenizer: Tokenizer, own: Tokenizer, capped: bool) -> None:
-        self.ban, self.lengths = Ban(record.banned, record.article), record.lengths
+        self.ban, self.lengths = Ban(record.banned, analyze(record.article)), record.lengths
         if sum(map(len, self.ban.forbidden)) > MAX_BAN_CHARACTERS:  # With the parts of names.
             raise CatjaxError(f"an article's bans may hold at most {MAX_BAN_CHARACTERS} characters")
         self._article, self._tokenizer, self._wary = record.article, tokenizer, False
@@ -55,7 +57,9 @@ class Order:
         self._misspellings: dict[str, str] = {}
         # A vocabulary of words writes "don't" as two, so it is held to the article as it reads it.
         read = (
-            " ".join(split_words(record.article)) if tokenizer.kind == "words" else record.article
+            " ".join(split_words(record.article))
+            if tokenizer.kind == "words"
+            else "\n".join(analyze(record.article).sentences)
         )
         self._most_words = max(1, count_words(read)) if capped else None
         self._attempt = self._ban_retries = 0

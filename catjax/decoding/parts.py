@@ -14,7 +14,6 @@ import numpy as np
 from catjax.data.records import Record
 from catjax.decoding.request import Request
 from catjax.decoding.summarizer import Summary
-from catjax.text.mentions import mentions
 from catjax.text.sentences import split_sentences
 
 # An order of more than _AT_ONCE sentences is written in parts of up to _IN_A_PART.
@@ -51,7 +50,7 @@ def as_records(
     is_automatic = record.keywords is None and not record.required
     place = {
         keyword.text: next(
-            (i for i, text in enumerate(texts) if any(mentions(keyword.text, text))),
+            (i for i, text in enumerate(texts) if keyword.phrase.is_in(text)),
             None if is_automatic else 0,
         )
         for keyword in request.keywords

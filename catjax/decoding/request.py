@@ -72,7 +72,7 @@ class Request:
                 self._source, ids = encoded.text, encoded.whole
             if choice and settings.keyword_source == "chooser":
                 weights = dict(choice.keywords(self._source, count))
-                self.keywords = keywords.from_words(weights, self._tokenizer)
+                self.keywords = keywords.from_words(weights, self._source, self._tokenizer)
             else:
                 picker = vocabulary.keywords
                 self.keywords = keywords.automatic(

@@ -13,7 +13,8 @@ from catjax.data.sources.columns import Columns
 from catjax.data.sources.memory import as_records, with_options, with_order
 from catjax.errors import CatjaxError
 from catjax.io import progress
-from catjax.text.facts import unsupported
+from catjax.text.bans import Ban
+from catjax.text.document import analyze
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +52,8 @@ class Summary:
     unmet: tuple[str, ...] = ()
     #: The indexes of the sentences that are quoted from the article.
     quoted: tuple[int, ...] = ()
+    #: The words and phrases that were kept out: those that were banned, and their other forms.
+    banned_forms: tuple[str, ...] = ()
 
 
 class Summarizer(abc.ABC):
@@ -180,9 +183,7 @@ class Summarizer(abc.ABC):
         found = self._summarize((record for record in inputs if not record.error), options)
         for record in records:
             yield (
-                Summary("", error=record.error)
-                if record.error
-                else _with_unsupported(next(found), record)
+                Summary("", error=record.error) if record.error else _annotated(next(found), record)
             )
         yield from found  # No summary is left, but the system logs its notices as it finishes.
 
@@ -207,13 +208,20 @@ class Summarizer(abc.ABC):
         raise CatjaxError("this system gives summaries no probability")
 
 
-def _with_unsupported(summary: Summary, record: Record) -> Summary:
-    """Lists, in the summary and its runners-up, the names and numbers that the article lacks."""
-    return dataclasses.replace(
-        summary,
-        unsupported=unsupported(summary.summary, record.article),
-        alternatives=tuple(_with_unsupported(other, record) for other in summary.alternatives),
-    )
+def _annotated(summary: Summary, record: Record) -> Summary:
+    """Adds the banned forms, and the names and numbers that the article lacks."""
+    document = analyze(record.article)
+    forms = Ban(record.banned, document).forms
+
+    def annotated(each: Summary) -> Summary:
+        return dataclasses.replace(
+            each,
+            unsupported=document.unsupported(each.summary),
+            alternatives=tuple(map(annotated, each.alternatives)),
+            banned_forms=forms,
+        )
+
+    return annotated(summary)
 
 
 def not_empty(record: Record) -> Record:

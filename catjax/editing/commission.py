@@ -9,14 +9,17 @@ from catjax.data.records import Record
 from catjax.decoding.summarizer import Summary
 from catjax.editing import passages
 from catjax.editing.layout import Layout
-from catjax.editing.names import Keyword
 from catjax.editing.shortening import shortens
 from catjax.editing.source import Source
 from catjax.editing.verdicts import Verdicts
 from catjax.editing.writer import Writer
 from catjax.text import prose
-from catjax.text.orders import Ban, fold, has_stop
+from catjax.text.bans import Ban
+from catjax.text.document import analyze
+from catjax.text.orders import has_stop
+from catjax.text.phrases import Phrase, distinct
 from catjax.text.sentences import split_sentences
+from catjax.text.words import fold
 
 # A draft is one sentence. The reward for its opening is so large that the opening is all but given.
 _DRAFT_TOKENS, _MIN_DRAFT_TOKENS, _DRAFT_BETA = 64, 8, 100.0
@@ -33,7 +36,7 @@ class Commission:
     ) -> None:
         self.record, self._plain = record, plain
         self._source = source = Source(record.article)
-        self._ban, style = Ban(record.banned, record.article), writer.style_of(record)
+        self._ban, style = Ban(record.banned, analyze(record.article)), writer.style_of(record)
         self._required = _keywords(record.required, source)
         optional = _keywords((*record.required, *(record.keywords or ())), source)
         self._keywords = self._required + optional[len(self._required) :]
@@ -70,12 +73,12 @@ class Commission:
 
         Keywords that have the same best sentence share a passage.
         """
-        groups: dict[int, list[Keyword]] = {}
+        groups: dict[int, list[Phrase]] = {}
         for keyword in self._wanted:
             groups.setdefault(self._ranked[keyword][0], []).append(keyword)
         return [self._request(number, group) for number, group in groups.items()]
 
-    def _request(self, number: int, keywords: list[Keyword]) -> Record:
+    def _request(self, number: int, keywords: list[Phrase]) -> Record:
         texts = passages.passage(self._source, number, keywords)
         own = next(filter(keywords[0].is_in, texts), "")
         return Record(
@@ -105,10 +108,9 @@ class Commission:
                 ):
                     yield draft, (summary.score or 0) - (written.score or 0)
 
-    def _keeps_role(self, keyword: Keyword, draft: str) -> bool:
-        names = self._source.names
-        originals = (names.introduce(self._source.sentences[n]) for n in self._ranked[keyword])
-        return any(shortens(draft, original, keyword) for original in originals)
+    def _keeps_role(self, keyword: Phrase, draft: str) -> bool:
+        originals = (self._source.sentences[n] for n in self._ranked[keyword])
+        return any(shortens(draft, original, keyword, self._source.names) for original in originals)
 
     def finish(self) -> Summary:
         """Returns the summary and its runners-up, each with as many keywords as could be added."""
@@ -142,7 +144,7 @@ class Commission:
             alternatives=(),
         )
 
-    def _add(self, keyword: Keyword, summary: list[str]) -> tuple[list[str], Sequence[str]] | None:
+    def _add(self, keyword: Phrase, summary: list[str]) -> tuple[list[str], Sequence[str]] | None:
         """Returns the summary with a sentence on the keyword, and what of that is quoted.
 
         The opener gives way only if no draft and no quotation has room beside it. After
@@ -164,18 +166,15 @@ class Commission:
             layouts.append(dataclasses.replace(self._layout, keywords=self._required))
         openers = (False,) if self._layout.is_single(summary) else (True, False)
         for layout, keep_opener, (new, is_quoted) in itertools.product(layouts, openers, choices):
-            result = layout.add(summary, new, is_quoted, keep_opener)
+            result = layout.add(summary, new, keep_opener)
             if result and not self._ban.found_in(" ".join(result)):
                 return result, new if is_quoted else ()
         return None
 
 
-def _keywords(phrases: Sequence[str], source: Source) -> list[Keyword]:
+def _keywords(phrases: Sequence[str], source: Source) -> list[Phrase]:
     """Makes keywords of a user's phrases, without blanks and repeats in any case."""
-    found: dict[str, str] = {}
-    for phrase in filter(None, (" ".join(phrase.split()) for phrase in phrases)):
-        found.setdefault(phrase.casefold(), phrase)
-    return [Keyword(phrase, source.names) for phrase in found.values()]
+    return [Phrase(phrase, source.names) for phrase in distinct(phrases)]
 
 
 def _whole_sentences(summary: Summary) -> list[str]:

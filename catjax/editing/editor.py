@@ -26,7 +26,8 @@ from catjax.data.records import Record
 from catjax.decoding.summarizer import Summarizer, Summary
 from catjax.editing.writer import Writer
 from catjax.errors import CatjaxError
-from catjax.text.orders import Ban
+from catjax.text.bans import Ban
+from catjax.text.document import analyze
 
 if TYPE_CHECKING:
     from catjax.checking.checker import Checker
@@ -74,10 +75,11 @@ class Editor(Summarizer):
             self.checker(options)
 
     def _method(self, record: Record, options: dict[str, Any]) -> str:
-        steps = ["drafts"] * self._drafts(record, options)
+        steps = ["insertion"] * self._drafts(record, options)
         if options.get("check"):  # The offsets of evidence depend on the white space as given.
             steps += ["check", record.original or ""]
-        return " ".join([*steps, self.checker(options).fingerprint]) if steps else ""
+        steps += [self.checker(options).fingerprint] if steps else []
+        return " ".join([*steps, *Ban(record.banned, analyze(record.article)).forms])
 
     def stream(self, records: Iterable[Record], **options: Any) -> Iterator[Summary]:
         for summary in super().stream(records, **options):
@@ -143,7 +145,7 @@ class Editor(Summarizer):
             if text := whole.condensed(record, self._writer, _search(options)):
                 tally["chosen"] += 1
                 # Only the whole article shows which banned words are the parts of a name.
-                banned = tuple(Ban(record.banned, record.article).forbidden.values())
+                banned = Ban(record.banned, analyze(record.article)).forms
                 record = dataclasses.replace(record, article=text, original=None, banned=banned)
         return record
 

@@ -6,11 +6,10 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 from catjax.config import Style
-from catjax.editing.names import Keyword
 from catjax.editing.source import Source
 from catjax.text import prose
-from catjax.text.mentions import mentions
 from catjax.text.orders import Lengths, count_words, has_stop
+from catjax.text.phrases import Phrase
 from catjax.text.sentences import split_sentences
 
 _REMOVABLE = 6  # Only this many of the least useful sentences are tried in every combination.
@@ -25,7 +24,7 @@ class Layout:
     style: Style
     lengths: Lengths
     #: The keywords of the order. A sentence that alone holds one of them stays.
-    keywords: Sequence[Keyword]
+    keywords: Sequence[Phrase]
     #: Says whether a text is within the search's length limit.
     fits: Callable[[str], bool]
     #: Whether the user set that limit. The model's own gives way if a keyword needs it to.
@@ -55,9 +54,7 @@ class Layout:
             left = left if left >= _MIN_ROOM else most
         return min(filter(None, (left, self.lengths.sentence_words)), default=None)
 
-    def add(
-        self, summary: list[str], new: Sequence[str], is_quoted: bool, keep_opener: bool
-    ) -> list[str] | None:
+    def add(self, summary: list[str], new: Sequence[str], keep_opener: bool) -> list[str] | None:
         """Returns the summary with `new` at its end, or None if there is no room for it.
 
         A sentence that `new` repeats gives way. Of the others, as few as possible do, and the least
@@ -66,15 +63,12 @@ class Layout:
         best: tuple[tuple[bool, int, float], list[str]] | None = None
         repeats = {text for text in summary if self.source.repeats(text, new)}
         for kept in self._choices(summary, new, keep_opener):
-            own = list(new) if is_quoted else [self.source.names.introduce(new[0], " ".join(kept))]
-            for result in kept + own, kept + list(new):
-                if self._is_allowed(result, summary):
-                    gone = set(summary).difference(kept)
-                    lost = math.fsum(self.source.worth(text, result) for text in gone)
-                    is_longer = self.style == "long" and len(result) > len(summary)
-                    cost = is_longer or not self.fits(self.join(result)), len(repeats ^ gone), lost
-                    best = min(best or (cost, result), (cost, result))
-                    break
+            if self._is_allowed(result := kept + list(new), summary):
+                gone = set(summary).difference(kept)
+                lost = math.fsum(self.source.worth(text, result) for text in gone)
+                is_longer = self.style == "long" and len(result) > len(summary)
+                cost = is_longer or not self.fits(self.join(result)), len(repeats ^ gone), lost
+                best = min(best or (cost, result), (cost, result))
         return best[1] if best else None
 
     def _choices(
@@ -103,8 +97,9 @@ class Layout:
             return True
         kept = "\n".join(text for n, text in enumerate(summary) if n not in gone)
         names = self.source.names
-        full = (names.full_name(surname) for _, surname in names.lone_surnames(kept))
-        return any(any(mentions(name or "", summary[n])) for name in full for n in gone)
+        first_uses = {name.words[-1]: name for name in reversed(list(names.find(kept)))}
+        full = (names.full_name(last) for last, name in first_uses.items() if name.words == (last,))
+        return any(Phrase(name, names).is_in(summary[n]) for name in full if name for n in gone)
 
     def _is_allowed(self, result: list[str], before: list[str]) -> bool:
         """Returns whether a summary meets all that the one `before` met, and is short enough."""
@@ -114,7 +109,7 @@ class Layout:
             failed.discard("sentences")  # It is no further from the order than it was.
         if before:
             failed -= set(self.lengths.unmet(self.join(before))) & {"whole_sentences"}
-        is_short = count_words(text) <= count_words(self.source.article.text)
+        is_short = count_words(text) <= count_words("\n".join(self.source.sentences))
         return not failed and is_short and (not self.is_strict or self.fits(text))
 
 

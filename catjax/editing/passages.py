@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from catjax.editing.names import Keyword
 from catjax.editing.source import Source
 from catjax.text import prose
-from catjax.text.orders import Ban, count_words, has_stop
+from catjax.text.bans import Ban
+from catjax.text.orders import count_words, has_stop
+from catjax.text.phrases import Phrase
 
 _NEXT_WORD = re.compile(r"(?:['’]s)? [\w-]+(?!['’\w-])")
 _OPENING_WORDS = 40
@@ -16,8 +17,8 @@ _QUOTED_SENTENCES = 3
 
 def ranked(
     source: Source,
-    keyword: Keyword,
-    others: Sequence[Keyword],
+    keyword: Phrase,
+    others: Sequence[Phrase],
     beside: Sequence[str],
     ban: Ban,
     room: int | None,
@@ -36,7 +37,6 @@ def ranked(
             + 4 * prose.stands_alone(text)
             + 2 * has_stop(text)  # A heading or a caption has none.
             + 2 * keyword.is_in(prose.outside_quotations(text))
-            + keyword.is_spelled_out(text)
             + 2 * sum(other.is_in(text) for other in others)
             - prose.points_away(text)
             - 2 * bool(room and count_words(text) > room)
@@ -46,23 +46,19 @@ def ranked(
     return sorted(holding, key=merit, reverse=True)
 
 
-def passage(source: Source, number: int, keywords: Sequence[Keyword]) -> list[str]:
+def passage(source: Source, number: int, keywords: Sequence[Phrase]) -> list[str]:
     """Returns the sentences from which the model writes: this one, with any that it leans on.
 
     Given more, a model writes about the rest, so of several statements only the keywords' is given.
-    Speakers go before their words, and each surname gets its full name at its first use.
     """
     first, *rest = (source.sentences[n] for n in _with_context(source, number))
     for part in prose.statements(source.sentences[number]):
         if all(keyword.is_in(part) for keyword in keywords) and prose.stands_alone(part):
             first, rest = part, []
-    texts: list[str] = []
-    for text in map(prose.speaker_first, [prose.without_link(first), *rest]):
-        texts.append(source.names.introduce(text, " ".join(texts)))
-    return texts
+    return [prose.without_link(first), *rest]
 
 
-def opening(sentence: str, keywords: Sequence[Keyword], room: int | None) -> str:
+def opening(sentence: str, keywords: Sequence[Phrase], room: int | None) -> str:
     """Returns the start of a sentence up to the word after its keywords, without a lead-in.
 
     A draft is rewarded for all of it. For the keyword alone, the model would open with the keyword

@@ -16,8 +16,9 @@ from catjax.checking.words import (
     keys_of,
     words_of,
 )
-from catjax.editing.names import Keyword
 from catjax.text import prose
+from catjax.text.names import Names
+from catjax.text.phrases import Phrase
 
 _KEYWORD, _SAY = "thekeyword", key_of("say")
 _SAME = dict.fromkeys(keys_of("tell add added explain write state"), _SAY)
@@ -25,7 +26,7 @@ _SAME = dict.fromkeys(keys_of("tell add added explain write state"), _SAY)
 _HEDGES = NEGATIONS | keys_of(
     "allegedly alleged reportedly apparently accused suspected may might could former almost nearly"
 )
-_CONDITIONS = keys_of("if unless whether")
+_CONDITIONS, _LINKS = keys_of("if unless whether"), keys_of("but yet")
 _PREPOSITIONS = keys_of(
     "of for with to by from against about at on in into over under between like than"
 )
@@ -41,27 +42,41 @@ _ADJUNCT = re.compile(
 )
 
 
-def shortens(draft: str, sentence: str, keyword: Keyword) -> bool:
-    """Returns whether the draft has only words of the sentence, in their order.
+def shortens(draft: str, sentence: str, keyword: Phrase, names: Names) -> bool:
+    """Returns whether the draft has only words of the article's sentence, in their order.
 
-    Tenses and small words may change, and the speaker may move to the other end.
+    Tenses and function words may change, but names may not.
     """
     is_fact, was_fact = (keyword.is_in(prose.outside_quotations(x)) for x in (draft, sentence))
     if is_fact and not was_fact:  # The article has the keyword only in someone's words.
         return False
-    if _breaks_off(draft, sentence):
+    if _breaks_off(draft, sentence) or _changes_name(draft, sentence, names):
         return False
-    ours, theirs = (_keys(prose.speaker_first(text), keyword) for text in (draft, sentence))
+    ours, theirs = (_keys(text, keyword) for text in (draft, prose.without_link(sentence)))
     if ours[-1] in SPEECH and "," not in draft:  # Nothing is left of what was said.
         return False
-    if _SAY in ours and _is_part(_keys(draft, keyword), _keys(sentence, keyword)):
-        return True
+    # An opening "But" that is no link, as in "But for the lifeboat", belongs to what follows.
+    if theirs[0] in _LINKS and ours[0] != theirs[0]:
+        return False
     return _is_part(ours, theirs)
+
+
+def _changes_name(draft: str, sentence: str, names: Names) -> bool:
+    """Returns whether the draft shortens a name, as "Mrs Marsh" or "Jo Marsh" to "Marsh"."""
+
+    def forms(text: str) -> set[tuple[str, ...]]:
+        found = names.find(text)
+        return {
+            name.words if name.words[1:] else (*name.titles[-1:], *name.words) for name in found
+        }
+
+    ours, theirs = forms(draft), forms(sentence)
+    return any(set(name) < set(other) for name in ours - theirs for other in theirs)
 
 
 def _breaks_off(draft: str, sentence: str) -> bool:
     """Returns whether the draft stops in the middle of a phrase, or before the sentence's verb."""
-    ours, theirs = (_WORD.findall(prose.speaker_first(text)) for text in (draft, sentence))
+    ours, theirs = _WORD.findall(draft), _WORD.findall(sentence)
     last = key_of(next((word for word in reversed(ours) if word[0].isalnum()), "."))
     tails = [theirs[at + 1 :] for at, word in enumerate(theirs) if key_of(word) == last]
     has_verb = ":" in ours or prose.has_verb(draft)
@@ -78,7 +93,7 @@ def _breaks_off(draft: str, sentence: str) -> bool:
     return bool(tails) and not any(map(is_fine, tails))
 
 
-def _keys(text: str, keyword: Keyword) -> list[str]:
+def _keys(text: str, keyword: Phrase) -> list[str]:
     for start, end in reversed(keyword.spans(text)):
         text = f"{text[:start]} {_KEYWORD} {text[end:]}"
     text = re.sub(rf"""({_KEYWORD}(?: +(?:of|on|at) [\w ]+)?) *: """, r"\1 said ", text)
@@ -101,7 +116,7 @@ def _is_part(ours: list[str], theirs: list[str]) -> bool:
 
 def _overstates(ours: list[str], theirs: list[str], places: list[int]) -> bool:
     """Returns whether the draft, which keeps the sentence's words at `places`, drops a doubt."""
-    dropped = [at for at in range(places[-1]) if at not in places]
+    dropped = [at for at in range(len(theirs)) if at not in places]
     keys = {theirs[at] for at in dropped}
     # "Ann said Bo lied" may not become "Bo lied", nor "Ann lied".
     if keys & _CONDITIONS or (keys & SPEECH and SPEECH.isdisjoint(ours)):

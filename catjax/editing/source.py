@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from catjax.checking.article import Article
 from catjax.checking.words import content, key_of, words_of
-from catjax.editing.names import Names
 from catjax.text import prose
+from catjax.text.document import analyze
 from catjax.text.orders import count_words
 
 # A word's chance of being in a person's summary grows by this much, times the inverse square root
@@ -20,7 +20,7 @@ class Source:
     """One article. Its sentences go by their number, as in `Article`."""
 
     def __init__(self, text: str) -> None:
-        self.article, self.names = Article(text), Names(text)
+        self.article, self.names = Article(text), analyze(text).names
         #: The text of each sentence, on one line.
         self.sentences = [" ".join(text[slice(*s.span)].split()) for s in self.article.sentences]
         self.sentences[:1] = map(prose.without_dateline, self.sentences[:1])

@@ -134,10 +134,11 @@ def _introductions(source: Source) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     They say whether it has a surname alone, whether it has a full name, and how many people a
     reader who started there would meet by their surname first. A story gives the full name first.
     """
+    things = {name.words[-1] for name in source.names.mentions if name.is_thing and name.words[1:]}
     uses: dict[str, dict[int, bool]] = collections.defaultdict(dict)
     for number, text in enumerate(source.sentences):
-        for _, (*given, last) in source.names.find(text):
-            if source.names.given.get(last) and last not in source.names.things:
+        for *given, last in (name.words for name in source.names.find(text)):
+            if last not in things:
                 uses[last].setdefault(number, bool(given))
     lone, full, change = np.zeros((3, len(source.sentences) + 1))
     for own in (own for own in uses.values() if len(set(own.values())) == 2):

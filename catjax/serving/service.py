@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import itertools
 import threading
 from collections.abc import Callable
 from concurrent import futures
@@ -12,9 +11,9 @@ from catjax.checking.checker import DEFAULT
 from catjax.data.outputs import Row
 from catjax.data.records import check_text, with_line_breaks
 from catjax.editing.editor import Editor
-from catjax.editing.names import Names
 from catjax.errors import CatjaxError
 from catjax.serving import bodies
+from catjax.text.document import Document, one_line
 
 _MOST_NAMES = 2000  # The page makes a button of each.
 
@@ -87,13 +86,14 @@ class Service(contextlib.AbstractContextManager["Service"]):
 
     def names(self, body: bodies.Article) -> Row:
         """Returns the offsets of the article's names, each with the full name behind it."""
-        names = Names(_article(body))
-        return {
-            "names": [
-                {"start": start, "end": start + len(name), "name": names.full_name(name) or name}
-                for start, name in itertools.islice(names.certain(), _MOST_NAMES)
-            ]
-        }
+        document = Document(_article(body))
+        names, found = document.names, []
+        for name in names.mentions:
+            text = one_line(document.text[name.start : name.end])
+            if name.words[1:] or text in names.capitalized:  # Any word can open a sentence.
+                full = names.full_name(text) or text
+                found.append({"start": name.start, "end": name.end, "name": full})
+        return {"names": found[:_MOST_NAMES]}
 
     def _checker_name(self, asked: str | None) -> str:
         """Refuses any checker but the server's own, since a name could be a file or an address."""

@@ -11,7 +11,7 @@ def word_set(text: str) -> frozenset[str]:
 # These introduce the next word, whatever it is.
 _CONNECTIVES = word_set("vs v e.g i.e cf viz a.k.a")
 # Titles also introduce the next word, unless they lack their capital, as in "a sales rep."
-_TITLES = word_set(
+TITLES = word_set(
     "mr mrs ms mx messrs mme mlle dr drs prof profs rev fr msgr hon rt pres gov govs sen sens rep "
     "reps amb atty gen gens brig col lt lieut maj capt cpt cmdr cdr adm sgt cpl pfc pvt spc det "
     "insp supt mt ft"
@@ -37,7 +37,7 @@ _BEFORE_LABELS = word_set(
     "exhibit appendix annex schedule block wing terminal gate malcolm"
 )
 #: The words whose full stop need not end a sentence, in lower case. Initials are such words too.
-ALL = _CONNECTIVES | _TITLES | _IN_NAMES | _AFTER_PHRASES | {"no"}
+ALL = _CONNECTIVES | TITLES | _IN_NAMES | _AFTER_PHRASES | {"no"}
 #: Common first words of a sentence that are seldom part of a name.
 OPENERS = word_set(
     "A About According After All Also Although Among An And Another Any Are As Asked At "
@@ -74,13 +74,11 @@ def continues(before: str, word: str, after: str, has_case: bool) -> bool:
     `has_case` says whether the text has any capitals. If not, no abbreviation ends a sentence.
     """
     key = word.lower()
-    if key in _CONNECTIVES or (key in _TITLES and key != word):
+    if key in _CONNECTIVES or (key in TITLES and key != word):
         return True
     if key in _BEFORE_NUMBERS and after[:1].isdigit():
         return True
-    if not (
-        key in _AFTER_PHRASES or key in _TITLES or key in _IN_NAMES or _INITIALS.fullmatch(key)
-    ):
+    if not (key in _AFTER_PHRASES or key in TITLES or key in _IN_NAMES or _INITIALS.fullmatch(key)):
         return False
     if not has_case or not after[:1].isupper():
         return True

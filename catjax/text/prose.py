@@ -12,9 +12,11 @@ _DATELINE = re.compile(
     r"|[^.!?()]{0,40}(?:-lrb-|\() [a-z. ]{1,20} (?:-rrb-|\)) -- "
     r"|(?:-lrb-|\() \w+ (?:-rrb-|\)) )(?=\S)"
 )
+# In "But for the lifeboat" and "Yet another storm", the first word is no link.
 _LINK = re.compile(
-    r"^(?:(?:but|and|yet)\b,?|(?:however|meanwhile|still|also|instead|moreover|nevertheless|"
-    r"nonetheless|so|now|indeed|in addition|in fact|for example|for instance|similarly),) +(?=\w)",
+    r"^(?:(?:but|and|yet)(?! (?:for|another|to|more|again|so|yet)\b)|(?:but|and|yet|however|"
+    r"meanwhile|still|also|instead|moreover|nevertheless|nonetheless|so|now|indeed|in addition|"
+    r"in fact|for example|for instance|similarly),) +(?=\w)",
     re.IGNORECASE,
 )
 _POINTS_BACK = re.compile(
@@ -38,15 +40,6 @@ _QUOTATION = re.compile(
 )
 _LONE_MARK = re.compile(r"""["“”]|``|''|(?<![\w.])[‘'](?=[A-Z])|[.,!?]['’](?!\w)""")
 _SAYS = "(?:said|says|say|wrote|writes|added|adds|explained|explains|warned|warns|argued|argues)"
-# What was said, a comma, and then "said Jo Reed, a nurse" or "Jo Reed, a nurse, said on Monday".
-_SPEAKER_LAST = re.compile(
-    rf"""(?P<said>.+?),(?P<mark>["”'’]?) (?:(?P<verb>{_SAYS}) (?P<after>[^"“”]+?)"""
-    r"""|(?P<before>(?!who|which|and|but)[^"“”,]+(?:,[^"“”,]+,)?) """
-    rf"""(?P<end>{_SAYS})\b[^"“”,]*?)\.?"""
-)
-_INTERRUPTED = re.compile(
-    rf"""^(["“][^"“”]+),(["”]) ([^"“”]*\b{_SAYS}\b[^"“”]*), ["“]([^"“”]+)\.(["”])$"""
-)
 _SMALL = word_set("The A An This That There It Some Many Most Several All No One In If When")
 AUXILIARIES = word_set("is are was were has have had will would can could may might did does")
 _VERB = re.compile(
@@ -66,26 +59,8 @@ def without_dateline(sentence: str) -> str:
 def without_link(sentence: str) -> str:
     """Removes an opening such as "But" or "Meanwhile,", which ties it to the sentence before."""
     rest = _LINK.sub("", sentence)
-    return rest[0].upper() + rest[1:] if sentence[0].isupper() else rest
-
-
-def speaker_first(sentence: str) -> str:
-    """Turns '"It is old," said Jo Reed.' into 'Jo Reed said "It is old."'.
-
-    A model that shortens the first form drops the speaker. Any other sentence stays as it is.
-    """
-    whole = _INTERRUPTED.sub(r"\1 \4,\5 \3.", sentence)
-    parts = _SPEAKER_LAST.fullmatch(whole)
-    # Without quotation marks, "Ann, who saw it, said Bo fell" would look the same.
-    if not parts or (not parts["mark"] and (parts["verb"] or "," in parts["before"])):
-        return sentence
-    speaker, said = parts["after"] or parts["before"], parts["said"] + "." + parts["mark"]
-    if has_half_quotation(said) or (parts["mark"] and not _QUOTATION.fullmatch(said)):
-        return sentence
-    if said.split()[0] in _SMALL:
-        said = said[0].lower() + said[1:]
-    speaker += "," * ("," in speaker and not speaker.endswith(","))
-    return f"{speaker[0].upper()}{speaker[1:]} {parts['verb'] or parts['end']} {said}"
+    is_lower_case = sentence[0].isupper() and rest.split()[0].islower()  # Unlike "iPhone".
+    return rest[0].upper() + rest[1:] if is_lower_case else rest
 
 
 def recased(draft: str, passage: str) -> str:

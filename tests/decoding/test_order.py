@@ -20,7 +20,8 @@ from catjax.decoding import exported
 from catjax.decoding.order import Order
 from catjax.decoding.search.constraints.bans import Automaton
 from catjax.decoding.summarizer import Summary
-from catjax.text.orders import Ban
+from catjax.text.bans import Ban
+from catjax.text.document import Document
 
 pytestmark = pytest.mark.usefixtures("one_device")
 MODELS = pathlib.Path(__file__).parents[1] / "release/4df2e10/models"
@@ -79,7 +80,9 @@ def is_stopped(table, ids, length):
 def test_the_search_stops_a_banned_name_in_any_surroundings(name, before, word, after):
     article, tokenizer = "Ana Hall met Ibáñez and Anas in the halls.", tokenizer_of(name)
     own = tokenizer.for_article(f"{article} {before}{word}{after}")
-    automaton = Automaton(Ban(["ibanez", "Ana Hall"], article).forbidden, article, tokenizer, own)
+    automaton = Automaton(
+        Ban(["ibanez", "Ana Hall"], Document(article)).forbidden, article, tokenizer, own
+    )
     assume(own.decode(own.encode(word)).lower() == word.lower() or "ñ" in word)  # T5 lacks "H".
     for text, stopped in (before + word + after, True), ("the halls sold", False):
         ids = own.encode(text)

@@ -70,9 +70,35 @@ def test_a_keyword_that_the_article_lacks_is_reported(editor, scripted_cli, case
     assert "do not mention a keyword" in done.err and model.batches == []
 
 
-def test_a_surname_gets_its_full_name_and_a_link_goes(editor, pier):
-    (found,) = editor(PLAIN, [f"But {HEARD[6:]}"]).decode(pier, required=["Marsh"])
+def test_an_opening_link_is_deleted(editor, pier):
+    (found,) = editor(PLAIN, [f"But {HEARD}"]).decode(pier, required=["Marsh"])
     assert found.summary == f"{PLAIN}\n{HEARD}"
+
+
+@pytest.mark.parametrize(
+    ("number", "draft"),
+    [
+        (0, "The Red Cross opened a shelter near Paris Tilden."),
+        (1, "Washington urged them to pass it."),
+        (2, "John Marsh was arrested on suspicion of fraud."),
+        (2, "Marsh was arrested on suspicion of fraud."),
+        (3, "For the lifeboat, all the crew would have drowned."),
+    ],
+)
+def test_insertion_only_copies_or_deletes_spans_of_the_article(editor, cases, number, draft):
+    row = json.loads((cases / "names.jsonl").read_text().splitlines()[number])
+    first, *_, last = split_sentences(row["article"])
+    model = editor(first, [draft])
+    (found,) = model.decode([row])
+    assert (found.summary, found.keywords_missing) == (f"{first}\n{last}", ())
+    assert model.batches[0][0].article in row["article"]
+
+
+def test_a_required_word_is_found_in_text_without_spaces(editor, cases):
+    article = (cases / "japanese.txt").read_text()
+    first, *_, last = split_sentences(article)
+    (found,) = editor(first).decode(article, required=["渡し船", "市議会"])
+    assert (found.summary, found.keywords_missing) == (f"{first}\n{last}", ())
 
 
 def test_a_sentence_that_leans_is_quoted_with_the_one_before(editor):

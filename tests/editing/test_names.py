@@ -1,53 +1,9 @@
 import pytest
 
-from catjax.editing.names import Keyword, Names
 from catjax.editing.shortening import shortens
 from catjax.text import prose
-
-HILDA = "Spokeswoman Hilda Marsh spoke. Marsh left."
-COUPLE = "Hilda Marsh spoke to Tom Marsh."
-
-
-@pytest.mark.parametrize(
-    ("keyword", "article", "text", "holds"),
-    [
-        ("Hilda Marsh", HILDA, "Later Marsh left.", True),
-        ("hilda marsh", HILDA, "marsh's car left.", True),
-        ("Marsh", HILDA, "Hilda Marsh left.", True),
-        ("Hilda Marsh", "Ms Marsh spoke.", "Ms Marsh spoke.", True),
-        ("Hilda Marsh", "By Hilda J. Marsh and Tom Marsh.", "By Hilda J. Marsh.", True),
-        ("Hilda Marsh", COUPLE, "Marsh left.", False),
-        ("Hilda Marsh", COUPLE, "Tom Marsh left.", False),
-        ("Hilda Marsh", HILDA, "It is on Marsh Street.", False),
-        ("Hilda Marsh", f"{HILDA} The marsh is wet.", "The marsh is wet.", False),
-        ("Tom Marsh", HILDA, "Marsh left.", False),
-        ("South Africa", "Rain fell on South Africa.", "Rain fell on Africa.", False),
-        ("ferry ramp", "The ferry ramp broke.", "The ramp broke.", False),
-        ("Lucia Ibanez", "By Lucía Ibáñez.", "By Lucía Ibáñez.", True),
-        ("art", "The art sold.", "The artist left.", False),
-        ("5%", "It rose 5%.", "It took 5 days.", False),
-    ],
-)
-def test_what_counts_as_a_keyword(keyword, article, text, holds):
-    assert Keyword(keyword, Names(article)).is_in(text) == holds
-
-
-@pytest.mark.parametrize(
-    ("article", "sentence", "before", "expected"),
-    [
-        (HILDA, "Marsh left, and Marsh's dog too.", "", "Hilda Marsh left, and Marsh's dog too."),
-        (HILDA, "Then Ms Marsh left.", "", "Then Hilda Marsh left."),
-        (HILDA, "Marsh left.", "Hilda Marsh spoke.", None),
-        (HILDA, '"I saw Marsh," Jo said.', "", None),
-        (COUPLE, "Marsh left.", "", None),
-        ("Tom Marsh died. Mr Marsh was 80. Mrs Marsh wept.", "Mrs Marsh wept.", "", None),
-        ("President Reed spoke. So did Jo Reed.", "Reed spoke.", "", None),
-        ("They met in Buenos Aires.", "Aires is far.", "", None),
-        ("Yesterday Piet van Dam won.", "Van Dam won.", "", None),
-    ],
-)
-def test_a_surname_gets_its_full_name_only_where_that_is_sure(article, sentence, before, expected):
-    assert Names(article).introduce(sentence, before) == (expected or sentence)
+from catjax.text.names import Names
+from catjax.text.phrases import Phrase
 
 
 @pytest.mark.parametrize(
@@ -79,8 +35,8 @@ NURSE = '"The old pier is not safe for children," said Jo Reed, a nurse from the
 @pytest.mark.parametrize(
     ("sentence", "draft", "is_true"),
     [
-        (NURSE, 'Jo Reed says "the pier is not safe."', True),
-        (NURSE, '"The pier is not safe," Reed said.', True),
+        (NURSE, 'Jo Reed says "the pier is not safe."', False),
+        (NURSE, '"The pier is not safe," said Jo Reed.', True),
         (NURSE, 'Jo Reed says "the pier is safe."', False),
         (NURSE, "Jo Reed is not safe for children.", False),
         ("Jo Reed, 40, opened the pier on Monday.", "Jo Reed opens the pier.", True),
@@ -97,9 +53,16 @@ NURSE = '"The old pier is not safe for children," said Jo Reed, a nurse from the
         (NURSE, "Jo Reed says the old pier.", False),
         ("Jo Reed works at Royal Mail in Leeds.", "Jo Reed works at Royal.", False),
         ("Jo Reed works at Royal Mail in Leeds.", "Jo Reed works at Royal Mail.", True),
+        ("Jo Reed saw Mrs Marsh leave.", "Jo Reed saw Marsh leave.", False),
+        ("Jo Reed saw Ann Marsh leave.", "Jo Reed saw Marsh leave.", False),
+        ("Jo Reed saw Mrs Marsh leave.", "Jo Reed saw John Marsh leave.", False),
+        ("But for Jo Reed, all would have drowned.", "For Jo Reed, all would have drowned.", False),
+        ("But Jo Reed left at noon.", "Jo Reed left.", True),
+        ("Jo Reed will resign, if the vote is lost.", "Jo Reed will resign.", False),
         ("Al Bell thanked Jo Reed at the bank.", "Al Bell thanked Jo Reed.", True),
         ("Al Bell thanked Jo Reed at the bank.", "Jo Reed thanked Al Bell.", False),
     ],
 )
 def test_a_draft_may_only_shorten_a_sentence(sentence, draft, is_true):
-    assert shortens(draft, sentence, Keyword("Jo Reed", Names(sentence))) == is_true
+    names = Names(sentence)
+    assert shortens(draft, sentence, Phrase("Jo Reed", names), names) == is_true

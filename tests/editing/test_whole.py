@@ -45,7 +45,7 @@ def test_the_summary_is_compared_with_all_of_the_article(editor):
     article = "\n\n".join([*OPENING, *REST, "It pleased Jo Reed."])
     model = editor("It pleased Jo Reed.", window=40)
     (found,) = model.decode(article, whole=True, banned=["jo reed"])
-    assert "Reed" not in model.read[0].article and "reed" in model.read[0].banned
+    assert "Reed" not in model.read[0].article and "Reed" in model.read[0].banned
     assert found.unsupported == ()
 
 

@@ -1,8 +1,6 @@
 import pytest
 
-from catjax.text.orders import Ban, Lengths, count_words, is_whole
-
-ARTICLE = "Jo Reed met the city council. The Reeds left. Lucía Ibáñez sat on the City Council."
+from catjax.text.orders import Lengths, count_words, is_whole
 
 
 @pytest.mark.parametrize(
@@ -32,21 +30,3 @@ def test_the_parts_of_an_order_that_fail_are_named():
     assert Lengths(2, 9, 11).unmet(text) == Lengths().unmet("and the") == ()
     assert Lengths(3, 8, 10).unmet(text) == ("sentences", "sentence_words", "max_words")
     assert Lengths(2).unmet(text, cut=True) == ("whole_sentences",)
-
-
-@pytest.mark.parametrize(
-    ("banned", "broken", "kept"),
-    [
-        ("art", ["ART", "pop-art", "“Art’s”", "_art_"], ["artist", "cart"]),
-        ("Jo Reed", ["jo", "Reed's", "the Reeds"], ["Joe", "freed"]),
-        ("jo reed", ["Jo", "REED"], []),
-        ("Dr Ann Lee-Wu", ["Ann", "Wu"], ["Dr"]),
-        ("city council", ["City\ncouncil", "city-council"], ["city", "council"]),
-        ("Rain Check", ["rain"], []),
-        ("ibanez", ["Ibáñez"], ["Lucía"]),
-        ("東京", ["東京都"], ["京都"]),
-    ],
-)
-def test_what_a_ban_forbids(banned, broken, kept):
-    ban = Ban([banned], ARTICLE)
-    assert [text for text in broken + kept if ban.found_in(text)] == broken

@@ -14,7 +14,7 @@ import numpy as np
 from catjax.evaluation.analyses.spans import ArticleIndex, words_of
 from catjax.evaluation.cores import map_rows
 from catjax.evaluation.inputs import System
-from catjax.text.facts import unsupported
+from catjax.text.document import analyze
 from catjax.text.marks import MARK
 
 #: The bins of the paper's Figure 4, for the length of the copied span that a word lies in.
@@ -105,7 +105,7 @@ def _traits(article: str, summaries: Sequence[tuple[str, Sequence[str] | None]])
             bins[bisect.bisect_left(_BIN_ENDS, span.length)] += span.length or 1
         spaced = f" {' '.join(words)} "
         used = [index.pattern(word) in spaced for word in keywords or () if words_of(word)]
-        invented = unsupported(summary, article)
+        invented = analyze(article).unsupported(summary)
         found.append(Traits(repeated_trigrams(summary), bins, len(used), sum(used), invented))
     return found
 

@@ -17,7 +17,8 @@ from catjax.decoding.search.plan import Plan, Query
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.models.build import build, init_params
 from catjax.models.transformer.config import TransformerConfig
-from catjax.text.orders import Ban, Lengths
+from catjax.text.bans import Ban
+from catjax.text.orders import Lengths
 from catjax.text.tokenizers.interface import pad
 from catjax.text.tokenizers.spec import VocabSpec
 

@@ -1,6 +1,6 @@
 """Keeps an article's banned words and phrases out of its summary, however they are tokenized.
 
-The banned phrases, folded as `catjax.text.orders` folds them, make an automaton. A state says that
+The banned phrases, folded as `catjax.text.words` folds them, make an automaton. A state says that
 the summary ends with the start of a phrase, such as " jo re" of " jo reed ", and several can hold
 at once. An edge is a token that leads from one state to another. Only the few tokens that spell
 part of a phrase have edges, so the automaton is small enough to be an input of the search.
@@ -19,8 +19,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from catjax.decoding.search.constraints import DOUBT, WARINESS, Context
-from catjax.text.orders import fold
 from catjax.text.tokenizers.interface import GAP, Tokenizer
+from catjax.text.words import fold
 
 _ALWAYS, _AT_BOUNDARY = 0, 1  # The states that all phrases share.
 _MIN_EDGES, _EDGES_PER_STATE = 1024, 8

@@ -1,8 +1,12 @@
 import pytest
 
-from catjax.text.facts import unsupported
+from catjax.text.document import Document
 
 ARTICLE = "Zoë Ode's U.S. team of three won 1,200 euros on May 5th, the American said. One fell."
+
+
+def unsupported(summary, article):
+    return Document(article).unsupported(summary)
 
 
 @pytest.mark.parametrize(

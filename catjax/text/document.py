@@ -1,0 +1,79 @@
+"""The `Document`: an article with its sentences and names, analyzed once for every later stage."""
+
+import functools
+import unicodedata
+from collections.abc import Iterator
+
+import regex
+
+from catjax.text.names import Names
+from catjax.text.sentences import sentence_spans, unwrap
+from catjax.text.words import NUMBERS, TERM, normalized
+
+
+class Document:
+    """An article's text as it was given, and what is known about it.
+
+    All offsets refer to `text`. Each part of the analysis runs when it is first needed.
+    """
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    @functools.cached_property
+    def unwrapped(self) -> str:
+        """The text with spaces in place of the line breaks of hard wrapping."""
+        return unwrap(self.text)
+
+    @functools.cached_property
+    def spans(self) -> list[tuple[int, int]]:
+        """The start and end offsets of each sentence."""
+        return sentence_spans(self.unwrapped)
+
+    @functools.cached_property
+    def sentences(self) -> list[str]:
+        """The text of each sentence, on one line."""
+        return [one_line(self.text[start:end]) for start, end in self.spans]
+
+    @functools.cached_property
+    def names(self) -> Names:
+        """The names of people, places and organizations."""
+        return Names(self.unwrapped)
+
+    @functools.cached_property
+    def terms(self) -> set[str]:
+        """The normalized form of every word and number."""
+        terms = set(map(normalized, TERM.findall(" ".join(set(self.text.split())))))
+        return terms | {"1"} if "one" in terms else terms
+
+    def unsupported(self, summary: str) -> tuple[str, ...]:
+        """Returns the summary's names and numbers that the article lacks, as it writes them.
+
+        Adjacent ones are joined into a phrase. No name is found in a summary without capitals.
+        """
+        summary, found, end = unicodedata.normalize("NFC", summary), list[str](), None
+        for term in self._new_facts(summary):
+            if end and summary[end : term.start()] == " ":
+                found[-1] += f" {term[0]}"
+            else:
+                found.append(term[0])
+            end = term.end()
+        return tuple(dict.fromkeys(found))
+
+    def _new_facts(self, summary: str) -> Iterator[regex.Match[str]]:
+        if not (new := [t for t in TERM.finditer(summary) if normalized(t[0]) not in self.terms]):
+            return
+        names = self.names.words_in(summary) - {"UNK"}
+        for term in new:
+            word = term[0]
+            if (word in names and len(word) > 1) or word[0].isdigit() or word.lower() in NUMBERS:
+                yield term
+
+
+def one_line(text: str) -> str:
+    """Returns the text with single spaces between its words, in Unicode's NFC form."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
+#: Returns a text's `Document`, which is kept while the summaries of one article are being read.
+analyze = functools.lru_cache(4)(Document)
