@@ -3,12 +3,14 @@
 Each decision reads a few dozen characters around one punctuation mark, so the time is linear.
 """
 
+import functools
 import itertools
 import re
 import statistics
 from collections.abc import Iterator
 
 from catjax.text import abbreviations
+from catjax.text.language import count_english_words
 
 _LINE = re.compile(r"[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
 _CLOSERS = "\"'”’“‘»«›‹)\\]*_"
@@ -37,10 +39,20 @@ _BEFORE_LOWER_CASE = re.compile(r"\.(?<=[a-z]{3}\.)\s+[a-z]")
 _BEFORE_CAPITAL = re.compile(r"\.\s+\W?[A-Z]")
 # An attribution that continues the sentence after a quoted question or exclamation.
 _SPEAKER = re.compile(r"(?:[A-Z][\w.'’-]* ){1,3}(?:asked|asks|shouted|yelled|(?:said|says)[.,])")
+# A day, a day and month, or another small number, as in "3", "24.12" or the end of "3./4".
+_SMALL_NUMBER = re.compile(r"(?:^|(?<!\S)(\S*)\s|[(\"„]|\.[/–-])(?:\d{1,3}|\d\d?\.\d\d?)$")
+_DATE_PART = re.compile(r"\d\d?\.|\d{4}")
+_LETTERS = re.compile(r"[^\W\d_]*")
+# Captures a word, and any mark before it that makes it the first of a sentence.
+_WORD_IN_PLACE = re.compile(r"(?:(^|\n|(?<!\d)[.!?:])\W{0,4})?([^\W\d_]+)")
+# The least shares of a text's words that are function words in English, and nouns in German.
+_ENGLISH_SHARE, _NOUN_SHARE = 0.04, 0.2
 
 # Hard-wrapped lines are taken to be 25 to 160 characters wide, and within a factor of 1.35 of the
 # text's usual width.
 _NARROWEST, _WIDEST, _RAGGED = 25, 160, 1.35
+_LONGEST_HEADING, _LONGEST_VERSE = 70, 40
+_FILLED_LINE = re.compile(r"\S.*")
 _FINISHED = re.compile(rf"[.!?…:।؟۔。！？][{_CLOSERS} ]*{_FOOTNOTES}$")
 _UNFINISHED = re.compile(r"(?:,|\b(?:the|an?|of|and|to|by|with|from|at|in|for|that))$")
 _ALWAYS_CAPITAL = re.compile(r"(?:I|Mr|Mrs|Ms)\b")
@@ -60,15 +72,13 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
     A line break ends a sentence. For an article that may be hard-wrapped, pass `unwrap(article)`:
     the offsets then hold for the article too.
     """
-    has_case = text != text.lower()
-    capitalizes = has_case and _capitalizes(text)
-    spans = []
+    style, spans = _Orthography(text), []
     for match in _LINE.finditer(text):
         line = match[0]
-        if not has_case and _TOKENIZED_STOP.search(line):
+        if not style.has_case and _TOKENIZED_STOP.search(line):
             ends = [end.end() for end in _TOKENIZED_END.finditer(line)]
         else:
-            ends = list(_ends(line, has_case, capitalizes))
+            ends = list(_ends(line, style))
         for start, end in itertools.pairwise([0, *ends, len(line)]):
             if rest := line[start:end].lstrip():
                 first = match.start() + end - len(rest)
@@ -76,31 +86,54 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
     return spans
 
 
-def _capitalizes(text: str) -> bool:
-    """Returns whether the text's sentences start with capitals, which T5 gives only to names."""
-    lower, upper = (len(each.findall(text)) for each in (_BEFORE_LOWER_CASE, _BEFORE_CAPITAL))
-    opens_in_lower_case = text[:1].islower() and not _LOWER_CASE_NAME.match(text)
-    # One stray lower-case word after a full stop proves nothing, but one that opens the text does.
-    return lower + 2 * opens_in_lower_case <= upper + 1
+class _Orthography:
+    """A text's conventions, which help to interpret its periods. Each is computed on first use."""
+
+    def __init__(self, text: str) -> None:
+        self._text, self.has_case = text, text != text.lower()
+
+    @functools.cached_property
+    def capitalizes(self) -> bool:
+        """Whether sentences start with capitals. T5 capitalizes only names."""
+        text = self._text
+        lower, upper = (len(each.findall(text)) for each in (_BEFORE_LOWER_CASE, _BEFORE_CAPITAL))
+        starts_lower = text[:1].islower() and not _LOWER_CASE_NAME.match(text)
+        # One lower-case word after a period may be a typo, but one at the start of the text is not.
+        return self.has_case and lower + 2 * starts_lower <= upper + 1
+
+    @functools.cached_property
+    def is_english(self) -> bool:
+        return count_english_words(self._text) >= _ENGLISH_SHARE * len(self._text.split())
+
+    @functools.cached_property
+    def capitalizes_nouns(self) -> bool:
+        """Whether so many words inside sentences have a capital that they cannot all be names."""
+        inner = [word[0].isupper() for word, is_first in self._words if not is_first]
+        return sum(inner) >= _NOUN_SHARE * len(inner)
+
+    @functools.cached_property
+    def sentence_starters(self) -> set[str]:
+        """The words, in lower case, whose capital more likely marks a sentence than a noun."""
+        return {word.lower() for word, is_first in self._words if is_first or word.islower()}
+
+    @functools.cached_property
+    def _words(self) -> list[tuple[str, bool]]:
+        return [(m[2], m[1] is not None) for m in _WORD_IN_PLACE.finditer(self._text)]
 
 
-def _ends(line: str, has_case: bool, capitalizes: bool) -> Iterator[int]:
+def _ends(line: str, style: _Orthography) -> Iterator[int]:
     """Yields the offsets at which sentences end inside an untokenized line."""
     start = 0
     for end in _END.finditer(line):
         if end.end() == len(line):
             return
         before = line[max(start, end.start() - _NEAR) : end.start()]
-        if end["wide"] or _is_end(before, end, has_case, capitalizes):
+        if end["wide"] or _is_end(before, end, style):
             yield (start := end.end())
 
 
-def _is_end(before: str, end: re.Match[str], has_case: bool, capitalizes: bool) -> bool:
-    """Returns whether the punctuation matched by `end` ends the sentence that `before` leads up to.
-
-    `has_case` says whether the text has any capitals, and `capitalizes` whether its sentences start
-    with one.
-    """
+def _is_end(before: str, end: re.Match[str], style: _Orthography) -> bool:
+    """Returns whether the punctuation matched by `end` ends the sentence that has `before` it."""
     marks, closed = end["marks"], end.end() > end.end("marks")
     rest = " ".join(end.string[end.end() : end.end() + 2 * _NEAR].split())
     gap = _matched(_GAP, rest)
@@ -116,13 +149,13 @@ def _is_end(before: str, end: re.Match[str], has_case: bool, capitalizes: bool) 
 
     if after[0].islower() and not _LOWER_CASE_NAME.match(after):
         trails_off = marks[0] in ".…" and marks != "."
-        if capitalizes or trails_off or (closed and marks != "."):
+        if style.capitalizes or trails_off or (closed and marks != "."):
             return False
     if marks != ".":
         return not (closed and _SPEAKER.match(after))
     if closed and after[0].isupper() and end[0][1] in "\"'”’»":
         return True
-    if _LIST_NUMBER.fullmatch(before):
+    if _LIST_NUMBER.fullmatch(before) or (not closed and _is_ordinal(before, after, style)):
         return False
     word = _matched(_REVERSED_WORD, before[::-1])[::-1]
     before = before.removesuffix(word)
@@ -130,7 +163,27 @@ def _is_end(before: str, end: re.Match[str], has_case: bool, capitalizes: bool) 
         return True
     if "(" in gap and not abbreviations.opens_sentence(after):  # As in "9 p.m. (Oslo's time)".
         after = ""
-    return not abbreviations.continues(before, word, after, has_case)
+    return not abbreviations.continues(before, word, after, style.has_case)
+
+
+def _is_ordinal(before: str, after: str, style: _Orthography) -> bool:
+    """Returns whether the period after `before` marks an ordinal number, as in "am 3. Mai".
+
+    English has no such ordinals. In other languages a number or a lower-case word follows one,
+    unless nouns are capitalized. Then, as in Punkt (Kiss and Strunk, 2006), the next word's case in
+    the rest of the text shows whether it starts a sentence.
+    """
+    number = before[-1].isdigit() and _SMALL_NUMBER.search(before)
+    if not number or style.is_english or abbreviations.opens_sentence(after):
+        return False
+    if not after[0].isupper():
+        return after[0].islower() or bool(_DATE_PART.match(after))
+    previous, following = number[1] or "", _matched(_LETTERS, after)
+    is_label = previous.istitle() and previous.isalpha() and before[: number.start()].strip()
+    is_short = len(following) < 3 and following.istitle()  # Too short for a noun.
+    if is_label or is_short or not style.capitalizes_nouns:
+        return False
+    return following.lower() not in style.sentence_starters
 
 
 def _matched(pattern: re.Pattern[str], text: str) -> str:
@@ -139,7 +192,52 @@ def _matched(pattern: re.Pattern[str], text: str) -> str:
 
 
 def unwrap(article: str) -> str:
-    """Replaces the line breaks of hard wrapping with spaces, so that all offsets stay the same.
+    """Replaces the line breaks inside sentences and wrapped paragraphs with spaces.
+
+    All offsets stay the same.
+    """
+    return _join_broken_sentences(_join_wrapped_lines(article))
+
+
+def _join_broken_sentences(article: str) -> str:
+    """Joins the lines of each sentence that is broken, whatever their width.
+
+    The first line must not start in lower case and the last must end a sentence, which leaves the
+    items of a list apart.
+    """
+    lines = list(_FILLED_LINE.finditer(article))
+    groups = [lines[:1]]
+    for line, following in itertools.pairwise(lines):
+        is_paragraph = article.count("\n", line.end(), following.start()) > 1
+        if not _is_stray_break(line[0].rstrip(), following[0].rstrip(), is_paragraph):
+            groups.append([])
+        groups[-1].append(following)
+    parts, done, style = [], 0, _Orthography(article)
+    for first, *_, last in (group for group in groups if len(group) > 1):
+        if style.capitalizes and not first[0][0].islower() and _END.search(last[0]):
+            joined = article[first.start() : last.start()].replace("\r", " ").replace("\n", " ")
+            parts += [article[done : first.start()], joined]
+            done = last.start()
+    return "".join([*parts, article[done:]])
+
+
+def _is_stray_break(line: str, following: str, is_paragraph: bool) -> bool:
+    """Returns whether a sentence continues after a line break, or with `is_paragraph` after two."""
+    is_lower = following[0].islower() and not _LOWER_CASE_NAME.match(following)
+    if is_lower and line.endswith(".") and not _is_list_item(following):
+        word = _matched(_REVERSED_WORD, line[-_NEAR:-1][::-1])[::-1]
+        return abbreviations.continues("", word, following, has_case=True)
+    if not _runs_on(line, following):
+        return False
+    is_heading = len(line) <= _LONGEST_HEADING and not _END.search(line)
+    if not is_lower:
+        return not (is_heading or is_paragraph) and bool(_UNFINISHED.search(line[-8:]))
+    is_verse = line.endswith(",") and max(len(line), len(following)) <= _LONGEST_VERSE
+    return not (is_heading and (is_verse or is_paragraph))
+
+
+def _join_wrapped_lines(article: str) -> str:
+    """Joins the lines of an article that is hard-wrapped at a regular width.
 
     Lines that break off in mid-sentence show the width. Another line is joined to the next if the
     next word would not have fitted on it. Blank lines stay, and so do the breaks around headlines

@@ -1,5 +1,6 @@
 import itertools
 import pathlib
+import re
 import textwrap
 
 import pytest
@@ -149,3 +150,69 @@ def test_tokenized_copies_look_like_the_preprocessed_corpus():
     text = "Ode didn't say “yes”\nLam's dog ran."
     expected = "ode did n't say `` yes '' .\nlam 's dog ran ."
     assert lowercase_and_tokenize(text, "\n") == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "last_words"),
+    [("stray-break", ["Monday.", "July.", "March."]), ("german-date", ["Tore.", "gleich.", "zu."])],
+)
+def test_a_stray_break_or_an_ordinal_ends_no_sentence(cli, name, last_words):
+    lines = cli("summarize", CASES / f"{name}.txt", "--model", "lead-9").out.splitlines()
+    assert [line.split()[-1] for line in lines] == last_words
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "Am 24. Dezember ruht der Betrieb.|Der 1. FC Tolva feiert sein 100. Jubiläum.",
+        "Das Fest dauert vom 3. bis 5. Juni.|Die Karten gibt es ab 3./4. Mai im Rathaus.",
+        "Der Markt ist am 24.12. Treffpunkt der Stadt.|Er endet am 3. 1. 2021 um Mitternacht.",
+        "Die Zahl der Gäste stieg auf 12.|Der Rat tagt seit 2019.|Gäste kamen zum 3. Mal.",
+        "Die Stadt belegte Platz 3.|Danach sank die Zahl der Gäste auf 45.|Es regnete.",
+        "Badet åbner den 3. juni.|Prisen er uændret.",
+        "Koupaliště otevře 3. 5. 2021.|Vstupné zůstává.",
+        # A number can still end a sentence.
+        "Le nombre de blessés est monté à 12.|Les secours sont arrivés dans la nuit.",
+        "The toll rose to 3.|May Lam said that Jo Ode was 45.|Police Chief Kim agreed.",
+        "Tolva won on May 3.|Oslo Rovers lost by 2.|20 fans left.",
+    ],
+)
+def test_ordinal_numbers(marked):
+    assert split_sentences(marked.replace("|", " ")) == marked.split("|")
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", " \n  "])
+def test_one_break_before_any_lower_case_word_is_undone(newline):
+    article = "\n".join(["North pier to close", *PARAGRAPHS, "What comes next", PARAGRAPHS[1]])
+    expected = split_sentences(article)
+    for space in re.finditer(" (?=[a-z])", article):
+        if any(space.start() - article.find(part) in range(len(part)) for part in PARAGRAPHS):
+            broken = article[: space.start()] + newline + article[space.end() :]
+            assert split_sentences(unwrap(broken)) == expected, broken
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Rain fell. The board gave the contract to\nTolva Ferries. Work starts soon.",
+        "Rain fell. The board met,\nvoted\nand left. Work starts soon.",
+        "Rain fell. The board voted to close the pier,\n\nwhich is cracked. Work starts soon.",
+        "Rain fell. It sells in the U.S.\nand in Norway. Work starts soon.",
+    ],
+)
+def test_other_breaks_inside_a_sentence_are_undone(text):
+    article = f"{PARAGRAPHS[0]}\n\n{text}"
+    assert unwrap(article) == PARAGRAPHS[0] + "\n\n" + text.replace("\n", " ")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["North pier to close", "by Jo Lam", PARAGRAPHS[0]],
+        ["What to look out for", PARAGRAPHS[1], PARAGRAPHS[0]],
+        [PARAGRAPHS[0], "Bring these:", "warm boots", "a torch", "a map."],
+        ["North pier to close", "", "van drivers must use the quay.", PARAGRAPHS[0]],
+    ],
+)
+def test_headings_bylines_and_lists_keep_their_breaks(lines):
+    assert unwrap("\n".join(lines)) == "\n".join(lines)
