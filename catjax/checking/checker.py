@@ -99,6 +99,8 @@ class Checker:
             yield from summaries
 
     def _verdict(self, text: str, parts: list[Claim]) -> Sentence:
+        if not any(map(str.isalnum, text)):
+            return Sentence(text, 0.0, False, (), ("it has no words",))
         support = min(self.calibration.support(part.features) for part in parts)
         supported = support >= self.calibration.threshold
         faults = sorted((f for part in parts for f in part.faults), key=lambda f: -f.strength)

@@ -1,0 +1,41 @@
+"""Text without words states nothing that an article could support."""
+
+import json
+import types
+import urllib.request
+
+import pytest
+
+import catjax
+from catjax.checking.calibration import Calibration
+from catjax.checking.checker import Checker
+
+ARTICLE = "Rain fell . . . all day. The port shut."
+WORDLESS = [". . .", "?!", "—", "%", '" "', "🙂", "_", "\u0301"]
+
+
+@pytest.mark.parametrize("threshold", [None, 0])
+def test_check_and_evaluate_give_no_support(threshold):
+    articles, options = [ARTICLE] * len(WORDLESS), {"checker": "overlap", "threshold": threshold}
+    for checked in catjax.check(articles, WORDLESS, **options):
+        assert (checked.support, checked.supported) == (0, False)
+    means = catjax.evaluate(predictions=WORDLESS, articles=articles, **options).means
+    assert means["predictions"] == {"supported_sentences": 0, "supported_summaries": 0}
+
+
+def test_a_model_cannot_support_a_sentence_without_words():
+    judge = types.SimpleNamespace(fingerprint="", scores=lambda pairs: [0.0] * len(pairs))
+    checker = Checker(Calibration.shipped("overlap"), judge)
+    (checked,) = checker.check([(ARTICLE, "The port shut.\n. . .")])
+    assert [sentence.supported for sentence in checked.sentences] == [True, False]
+    assert (checked.support, checked.sentences[1].reasons) == (0, ("it has no words",))
+
+
+def test_the_server_gives_no_support(serving):
+    body = json.dumps({"article": ARTICLE, "summary": ". . ."}).encode()
+    with serving(catjax.load("lead-1")) as port:
+        url, headers = f"http://127.0.0.1:{port}/check", {"Content-Type": "application/json"}
+        with urllib.request.urlopen(urllib.request.Request(url, body, headers)) as answer:
+            found = json.load(answer)
+    assert found["support"] == 0
+    assert not any(sentence["supported"] for sentence in found["sentences"])
