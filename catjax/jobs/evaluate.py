@@ -10,7 +10,7 @@ from catjax.data.sources.reader import Source, files_in, is_named
 from catjax.errors import CatjaxError
 from catjax.evaluation.inputs import Corpus, System, lead_named, name_systems
 from catjax.evaluation.metrics import METRICS, Metric, MetricOptions
-from catjax.evaluation.report import published, table, tables
+from catjax.evaluation.report import notices, published, table, tables
 from catjax.evaluation.report.page import report
 from catjax.evaluation.results import Evaluation
 from catjax.io import atomic, manifests, paths
@@ -118,6 +118,7 @@ class Scores:
 
 
 @job
+@notices.recording()
 def evaluate(
     references: Source | None = None,
     predictions: Source | Mapping[str, Source] | None = None,

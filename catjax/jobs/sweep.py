@@ -12,6 +12,7 @@ from catjax.data.records import parse_style
 from catjax.data.sources.reader import Source, files_in
 from catjax.errors import CatjaxError
 from catjax.evaluation.inputs import Corpus
+from catjax.evaluation.report import notices
 from catjax.io import manifests, paths
 from catjax.jobs.evaluate import Scores, Scoring, score
 from catjax.jobs.shared import Positive, Reading, job, pop_options
@@ -23,6 +24,7 @@ _MAX_SETTINGS = 256
 
 
 @job
+@notices.recording()
 def sweep(
     pairs: Source,
     *,

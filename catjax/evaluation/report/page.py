@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import jinja2
 
-from catjax.evaluation.report import examples
+from catjax.evaluation.report import examples, notices
 from catjax.evaluation.report.table import Table
 from catjax.evaluation.results import Evaluation
 
@@ -27,6 +27,7 @@ def report(evaluation: Evaluation, tables: Sequence[Table], count: int) -> str:
         evaluation=evaluation,
         tables={table.name: table for table in tables},
         examples=examples.examples(evaluation, sorted(worst + spaced)),
+        notices=notices.recorded(),
         worst=len(worst),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
