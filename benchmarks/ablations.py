@@ -13,7 +13,7 @@ import grid
 
 from catjax.data.sources.columns import Columns
 from catjax.data.sources.reader import Reader
-from catjax.evaluation.analyses.spans import words_of
+from catjax.evaluation.words import words_of
 from catjax.text.sentences import split_sentences
 
 _STYLES = ("bullets", "long")

@@ -19,7 +19,7 @@ from sklearn import model_selection
 
 from catjax.checking import calibration, features, fitting
 from catjax.checking.checker import Checker, open_checker
-from catjax.evaluation.analyses.spans import words_of
+from catjax.evaluation.words import words_of
 from catjax.io import paths
 
 _FITTED = pathlib.Path(calibration.__file__).parent / "fitted"

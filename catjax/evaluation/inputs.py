@@ -22,8 +22,6 @@ from catjax.text.orders import Lengths
 log = logging.getLogger(__name__)
 
 MAX_CHARACTERS = 30_000
-# ROUGE drops letters outside a to z. A summary with a larger share of them gets a warning.
-_DROPPED_SHARE = 0.2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,10 +34,10 @@ class System:
     keywords: list[tuple[str, ...] | None]
 
     @classmethod
-    def of(cls, name: str, records: Sequence[Record], for_rouge: bool = True) -> "System":
-        """Takes the summaries of `records`, and warns of those that can hardly be scored."""
+    def of(cls, name: str, records: Sequence[Record]) -> "System":
+        """Takes the summaries of `records`, and warns of empty ones."""
         summaries = [checked_summary(record.summary, record.where or name) for record in records]
-        _warn_of_unscorable(name, summaries, for_rouge)
+        _warn_of_empty(name, summaries)
         return cls(name, summaries, [record.keywords for record in records])
 
 
@@ -95,7 +93,7 @@ class Corpus:
             raise CatjaxError(f"{names[0]} has no references: it is empty, or has only a header")
         files = [first, *map(match, [first] * len(others), others, names[1:])]
         references = [_references(records) for records in zip(*files, strict=True)]
-        _warn_of_unscorable(names[0], [texts[0] for texts in references])
+        _warn_of_empty(names[0], [texts[0] for texts in references])
         if articles is not None:
             found = _articles(reader, articles, order, keep=len(first))
             found = match(first, found, name_of_source(articles, "articles"), "articles")
@@ -155,7 +153,7 @@ class Corpus:
         where = name_of_source(source, name)
         if lead := lead_named(source):
             made = [Record(summary=summary) for summary in lead.summarize(self.articles)]
-            return System.of(name, made, self.has_references)
+            return System.of(name, made)
         found = [
             record
             if record.prediction is None
@@ -167,7 +165,7 @@ class Corpus:
             log.warning("%s: left out its blank lines, since the others are enough", where)
             found = filled
         of = "reference" if self.has_references else "article"
-        system = System.of(name, match(self.records, found, where, of=of), self.has_references)
+        system = System.of(name, match(self.records, found, where, of=of))
         if self.has_references and system.summaries == self.as_system().summaries:
             log.warning(
                 "%s: the predictions are the references themselves. If the file has a column of "
@@ -289,19 +287,7 @@ def _short_name(source: str) -> str:
     return (path.name if paths.path(source).is_dir() else path.stem) or source
 
 
-def _warn_of_unscorable(name: str, summaries: Sequence[str], for_rouge: bool = True) -> None:
-    """Warns of summaries that are empty, or largely in letters that ROUGE drops."""
+def _warn_of_empty(name: str, summaries: Sequence[str]) -> None:
+    """Warns of summaries that are empty."""
     if empty := summaries.count(""):
         log.warning("%s: %d empty summaries score 0", name, empty)
-    foreign = [text for text in summaries if not text.isascii() and _is_largely_non_ascii(text)]
-    if foreign and for_rouge:
-        log.warning(
-            "%s: ROUGE drops all letters but a to z, and %d summaries are largely in others, "
-            "as in %r. Their scores mean little",
-            *(name, len(foreign), foreign[0][:40]),
-        )
-
-
-def _is_largely_non_ascii(text: str) -> bool:
-    letters = list(filter(str.isalpha, text))
-    return sum(not letter.isascii() for letter in letters) > _DROPPED_SHARE * len(letters)

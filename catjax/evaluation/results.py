@@ -17,6 +17,7 @@ from catjax.evaluation.metrics import Metric
 from catjax.evaluation.metrics.rouge import KINDS, Rouge
 from catjax.evaluation.metrics.support import Support
 from catjax.evaluation.uncertainty import Estimate
+from catjax.evaluation.words import whitespace_words
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class Result:
     @functools.cached_property
     def words(self) -> float:
         """The mean number of words in a summary, counted between whitespace."""
-        return float(np.mean([len(summary.split()) for summary in self.system.summaries]))
+        return float(np.mean([len(whitespace_words(text)) for text in self.system.summaries]))
 
     @functools.cached_property
     def analysis(self) -> Analysis:
@@ -86,6 +87,8 @@ class Evaluation:
             return {key: np.asarray(x, float) for found in each for key, x in found.items()}
 
         everyone, rouge = [corpus.as_system(), *systems], metrics.get("rouge")
+        if isinstance(rouge, Rouge):
+            rouge.scorer = rouge.scorer.for_texts(corpus.references, (s.summaries for s in systems))
         if analyze and isinstance(rouge, Rouge):
             choose = functools.partial(oracle, rouge.scorer)
             best = map_rows(choose, corpus.articles, corpus.references)

@@ -6,8 +6,8 @@ from typing import Any
 from catjax.data.sources.reader import Source, name_of_source
 from catjax.errors import CatjaxError
 from catjax.evaluation.analyses.fragments import BINS, Fragments
-from catjax.evaluation.analyses.spans import words_of
 from catjax.evaluation.inputs import checked_summary
+from catjax.evaluation.words import words_of
 from catjax.jobs.shared import Reading, job, pop_options
 from catjax.text.sentences import split_sentences
 

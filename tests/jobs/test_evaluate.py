@@ -112,10 +112,9 @@ def test_the_newsroom_preset_neither_stems_nor_splits(evaluate):
     assert found["signature"].startswith("stem:no|sentences:lines|")
 
 
-def test_another_script_is_warned_of(evaluate):
+def test_another_script_is_named_in_the_signature(evaluate):
     files = {"r.txt": "Café shut in Malmö today", "p.txt": "Кафе закрыто"}
-    notices = evaluate(files, "r.txt --predictions p.txt")["notices"]
-    assert "p: ROUGE drops" in notices and "r.txt" not in notices
+    assert "|words:unicode|" in evaluate(files, "r.txt --predictions p.txt")["signature"]
 
 
 @pytest.mark.parametrize(

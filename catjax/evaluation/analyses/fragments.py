@@ -3,7 +3,8 @@
 import bisect
 from typing import NamedTuple
 
-from catjax.evaluation.analyses.spans import ArticleIndex, words_of
+from catjax.evaluation.analyses.spans import ArticleIndex
+from catjax.evaluation.words import words_of
 
 BINS = ("abstractive", "mixed", "extractive")
 # These are the highest densities of an abstractive and of a mixed summary.

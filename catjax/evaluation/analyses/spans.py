@@ -1,14 +1,9 @@
 """Splits a summary into spans copied from its article and novel words (CaT paper, section 6.2)."""
 
-import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from catjax.text.marks import MARK
-
-#: Matches a word. Punctuation is left out, so that raw and tokenized text give the same spans.
-WORD = re.compile(rf"\w+(?:{MARK}+\w*)*")
+from catjax.evaluation.words import words_of
 
 
 class Span(NamedTuple):
@@ -18,11 +13,6 @@ class Span(NamedTuple):
     length: int
     #: The index of the article's word at which the span first occurs.
     origin: int
-
-
-def words_of(text: str) -> list[str]:
-    """Returns the words of a text without its punctuation, case-folded and in Unicode's NFC."""
-    return [unicodedata.normalize("NFC", word).casefold() for word in WORD.findall(text)]
 
 
 class ArticleIndex:

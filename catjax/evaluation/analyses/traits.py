@@ -6,23 +6,25 @@ Repetition follows section 6.1 of the CaT paper, and copying follows section 6.2
 import bisect
 import collections
 import dataclasses
+import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
-from catjax.evaluation.analyses.spans import ArticleIndex, words_of
+from catjax.evaluation.analyses.spans import ArticleIndex
 from catjax.evaluation.cores import map_rows
 from catjax.evaluation.inputs import System
+from catjax.evaluation.words import whitespace_words, words_of
 from catjax.text.document import analyze
-from catjax.text.marks import MARK
 
 #: The bins of the paper's Figure 4, for the length of the copied span that a word lies in.
 SPAN_BINS = ("novel", "1", "2", "3-5", "6-10", "11+")
 _BIN_ENDS = (0, 1, 2, 5, 10)
 _NUM_KEYWORDS = 10
 # An automatic keyword is a whole word of three or more letters and combining marks.
-_KEYWORD = rf"(?<!\w)(?<!{MARK})[^\W\d_](?:[^\W\d_]|{MARK}){{2,}}+(?!\w)"
+_KEYWORD = regex.compile(r"(?<!\w)\p{L}[\p{L}\p{M}\p{Join_Control}]{2,}+(?!\w)")
 
 
 class Traits(NamedTuple):
@@ -31,7 +33,7 @@ class Traits(NamedTuple):
     repeated_trigrams: int
     #: The number of the summary's words in each of `SPAN_BINS`.
     words_by_span: list[int]
-    #: How many keywords the summary has been given, and how many of them it holds.
+    #: How many keywords the summary has been given, and how many of them it contains.
     keywords: int
     keywords_used: int
     #: The summary's names and numbers that its article lacks.
@@ -53,22 +55,22 @@ class Analysis:
     @classmethod
     def of(cls, traits: Sequence[Traits]) -> "Analysis":
         """Averages the traits of a system's summaries."""
-        repeats, spans, keywords, used, invented = zip(*traits, strict=True)
+        repeats, spans, keywords, used, terms = zip(*traits, strict=True)
         words = np.sum(spans, axis=0)
         return cls(
             float(np.mean(repeats)),
             dict(zip(SPAN_BINS, (100 * words / max(1, words.sum())).tolist(), strict=True)),
             float(np.mean(keywords)),
             float(np.mean(used)),
-            100 * sum(map(bool, invented)) / len(traits),
+            100 * sum(map(bool, terms)) / len(traits),
         )
 
 
 def with_keywords(articles: Sequence[str], systems: Sequence[System]) -> list[System]:
     """Returns the systems with keywords filled in for the summaries that have none.
 
-    Such a summary gets those of the first system that has some for the same article. If no system
-    has any at all, each article's keywords are its best words by TF-IDF.
+    Such a summary gets the keywords of the first system that has some for the same article. If no
+    system has any, each article's keywords are its top words by TF-IDF.
     """
     shared = [
         next(filter(None, own), ()) for own in zip(*(s.keywords for s in systems), strict=True)
@@ -91,7 +93,7 @@ def repeated_trigrams(summary: str) -> int:
 
     Words are separated by whitespace, as they are for `no_repeat_ngram`.
     """
-    words = summary.casefold().split()
+    words = whitespace_words(summary.casefold())
     counts = collections.Counter(zip(words, words[1:], words[2:], strict=False))
     return sum(count > 1 for count in counts.values())
 
@@ -105,18 +107,20 @@ def _traits(article: str, summaries: Sequence[tuple[str, Sequence[str] | None]])
             bins[bisect.bisect_left(_BIN_ENDS, span.length)] += span.length or 1
         spaced = f" {' '.join(words)} "
         used = [index.pattern(word) in spaced for word in keywords or () if words_of(word)]
-        invented = analyze(article).unsupported(summary)
-        found.append(Traits(repeated_trigrams(summary), bins, len(used), sum(used), invented))
+        terms = analyze(article).unsupported(summary)
+        found.append(Traits(repeated_trigrams(summary), bins, len(used), sum(used), terms))
     return found
 
 
 def _by_tf_idf(articles: Sequence[str]) -> list[tuple[str, ...]]:
-    """Returns each article's best words by TF-IDF, fitted on these articles without stop words."""
+    """Returns each article's top words by TF-IDF, fitted on these articles without stop words."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    vectorizer = TfidfVectorizer(stop_words="english", token_pattern=_KEYWORD)
+    vectorizer = TfidfVectorizer(
+        stop_words="english", tokenizer=_KEYWORD.findall, token_pattern=None
+    )
     try:
-        scores = vectorizer.fit_transform(articles)
+        scores = vectorizer.fit_transform(unicodedata.normalize("NFC", a) for a in articles)
     except ValueError:  # No article has such a word.
         return [()] * len(articles)
     words = vectorizer.get_feature_names_out()

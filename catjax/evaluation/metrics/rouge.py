@@ -1,9 +1,8 @@
-"""Computes ROUGE exactly as the rouge-score package does, to the last bit, but faster."""
+"""Computes ROUGE. On English text the scores equal rouge-score's to the last bit."""
 
 import collections
 import dataclasses
 import itertools
-import re
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -13,6 +12,7 @@ from catjax.errors import CatjaxError
 from catjax.evaluation.cores import map_rows
 from catjax.evaluation.inputs import Corpus, System
 from catjax.evaluation.metrics import MetricOptions, lcs
+from catjax.evaluation.words import ascii_words, needs_unicode, words_of
 from catjax.text.sentences import split_sentences
 from catjax.text.stems import porter
 
@@ -26,7 +26,6 @@ Score = tuple[float, float, float]
 
 # If at least this share of the texts has line breaks, the others are taken to be one sentence each.
 _MARKED_SHARE = 0.9
-_WORD = re.compile("[a-z0-9]+")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,18 +36,28 @@ class Scorer:
     stem: bool = True
     #: Whether summaries without line breaks are split into sentences, for rougeLsum.
     split: bool = True
+    #: Whether words may be in any script. Otherwise they are rouge-score's runs of a-z and 0-9.
+    unicode: bool = False
+
+    def for_texts(
+        self, references: Iterable[Sequence[str]], systems: Iterable[Sequence[str]]
+    ) -> "Scorer":
+        """Returns a scorer whose words suit all these texts, so that systems stay comparable."""
+        texts = list(itertools.chain(*references))
+        return dataclasses.replace(self, unicode=needs_unicode(texts, systems))
 
     def signature(self, references: Sequence[Sequence[str]]) -> str:
         """Returns a line that names all that the scores depend on, other than the texts."""
         fewest, most = min(map(len, references)), max(map(len, references))
         refs = most if fewest == most else f"{fewest}-{most}"
         stem, sentences = "porter" if self.stem else "no", "split" if self.split else "lines"
-        return f"stem:{stem}|sentences:{sentences}|refs:{refs}|catjax:{__version__}"
+        words = "|words:unicode" if self.unicode else ""
+        return f"stem:{stem}|sentences:{sentences}{words}|refs:{refs}|catjax:{__version__}"
 
     def words(self, text: str) -> list[str]:
-        """Returns the lower-cased runs of a to z and 0 to 9 in a text, stemmed if `stem` is set."""
-        words = _WORD.findall(text.lower())
-        return list(map(porter, words)) if self.stem else words
+        """Returns a text's words in lower case. With `stem`, those in ASCII are stemmed."""
+        words = words_of(text) if self.unicode else ascii_words(text)
+        return [porter(word) if word.isascii() else word for word in words] if self.stem else words
 
     def score_all(self, references: Sequence[Sequence[str]], texts: Sequence[str]) -> np.ndarray:
         """Scores each text against its references, from 0 to 100.
@@ -98,10 +107,16 @@ class Rouge:
         }
 
     def note(self, corpus: Corpus) -> str:
+        signature = f"Signature: {self.scorer.signature(corpus.references)}."
+        if self.scorer.unicode:
+            return (
+                f"{signature} The texts are not all English, so words may be in any script, and "
+                "the scores differ from rouge-score's. In a script without spaces, each character "
+                "counts as a word."
+            )
         return (
-            f"Signature: {self.scorer.signature(corpus.references)}. These are rouge-score's "
-            "figures. The Perl scorer of papers stems differently, and ROUGE-Lsum moves by points "
-            "with the sentence breaks."
+            f"{signature} These are rouge-score's figures. The Perl scorer used in papers stems "
+            "differently, and ROUGE-Lsum can change by several points with the sentence breaks."
         )
 
 
@@ -109,7 +124,8 @@ def rouge(
     references: Sequence[str], predictions: Sequence[str], scorer: Scorer = PRESETS["cnndm"]
 ) -> dict[str, float]:
     """Returns the mean F1, from 0 to 100, by each of `USUAL_KINDS`, against single references."""
-    means = scorer.score_all([[reference] for reference in references], predictions).mean(0)
+    each = [[reference] for reference in references]
+    means = scorer.for_texts(each, [predictions]).score_all(each, predictions).mean(0)
     return {kind: float(means[KINDS.index(kind), F1]) for kind in USUAL_KINDS}
 
 

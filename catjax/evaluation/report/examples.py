@@ -8,10 +8,11 @@ import numpy as np
 
 from catjax.checking.checker import Checked
 from catjax.data.sampling import spread
-from catjax.evaluation.analyses.spans import WORD, ArticleIndex, words_of
+from catjax.evaluation.analyses.spans import ArticleIndex
 from catjax.evaluation.metrics.rouge import KINDS
 from catjax.evaluation.report.direction import directions
 from catjax.evaluation.results import Evaluation, Result
+from catjax.evaluation.words import WORD, words_of
 
 #: The scores that an example shows. If too few examples fit, earlier kinds get their worst first.
 _SHOWN_KINDS = ("rougeLsum", "rouge1", "rouge2", "support")

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from catjax.evaluation.analyses.spans import ArticleIndex, words_of
+from catjax.evaluation.analyses.spans import ArticleIndex
 from catjax.evaluation.analyses.traits import repeated_trigrams, with_keywords
 from catjax.evaluation.inputs import System
+from catjax.evaluation.words import words_of
 
 words = st.lists(st.sampled_from(["a", "ab", "b"]), max_size=20)
 
