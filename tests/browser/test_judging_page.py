@@ -3,11 +3,9 @@
 import contextlib
 import subprocess
 import sys
-import threading
 
 import pytest
 from playwright.sync_api import expect
-from werkzeug.serving import make_server
 
 from catjax.evaluation.judging.server import make_app
 from catjax.evaluation.judging.study import Item, Study
@@ -16,16 +14,14 @@ ITEMS = [Item(str(i), f"Article {i}", {"x": f"One {i}", "y": f"Other {i}"}) for 
 
 
 @pytest.fixture
-def start(page, tmp_path):
+def start(page, tmp_path, serve_app):
     """Serves a study of the items, and opens its first pair."""
     with contextlib.ExitStack() as stack:
 
         def start(items=ITEMS, name="Ana"):
             study = Study.of(tmp_path / "study.sqlite", items)
-            server = make_server("127.0.0.1", 0, make_app(study), threaded=True)
-            threading.Thread(target=server.serve_forever, args=[0.01]).start()
-            stack.callback(server.shutdown)
-            page.goto(f"http://127.0.0.1:{server.port}/")
+            port = stack.enter_context(serve_app(make_app(study)))
+            page.goto(f"http://127.0.0.1:{port}/")
             page.fill("[name=judge]", name)
             page.keyboard.press("Enter")
             shows(page, "0 judged")

@@ -7,6 +7,7 @@ import urllib.parse
 from concurrent import futures
 
 import pytest
+from fastapi.testclient import TestClient
 
 from catjax.errors import CatjaxError
 from catjax.evaluation.judging.server import make_app
@@ -19,6 +20,10 @@ ITEMS = [Item(str(i), f"article {i}", {name: f"{name}{i}" for name in "xyz"}) fo
 @pytest.fixture
 def study(tmp_path):
     return Study.of(tmp_path / "study.sqlite", ITEMS)
+
+
+def client_of(study):
+    return TestClient(make_app(study), "http://127.0.0.1:8000", follow_redirects=False)
 
 
 def judge_all(study, judge):
@@ -82,7 +87,7 @@ def test_a_file_that_is_not_this_study_is_refused(study, tmp_path):
 
 
 def test_a_vote_counts_once_and_only_from_the_page(study):
-    client = make_app(study).test_client()
+    client = client_of(study)
     client.post("/name", data={"judge": " Ana  Ode "})
     vote = {"token": study.next_task("ana ode").token, "choice": "a"}
     assert client.post("/vote", data=vote, headers={"Origin": "null"}).status_code == 403
@@ -92,13 +97,30 @@ def test_a_vote_counts_once_and_only_from_the_page(study):
     assert [vote.choice for vote in study.votes()] == ["a"]
 
 
+def test_the_page_is_confined_and_bad_forms_are_refused(study, tmp_path):
+    client = client_of(study)
+    own = {"Origin": "http://127.0.0.1:8000"}
+    named = client.post("/name", data={"judge": "a/b; <c>"}, headers=own)
+    assert {"httponly", "samesite=strict"} <= set(named.headers["Set-Cookie"].lower().split("; "))
+    page = client.get("/")
+    assert "a/b; &lt;c&gt;" in page.text and page.headers["Cache-Control"] == "no-store"
+    assert page.headers["Content-Security-Policy"].startswith("default-src 'none'")
+    assert client.get("/", headers={"Origin": "http://127.0.0.1:8001"}).status_code == 403
+    assert client.post("/name", data={"judge": "x" * 5000}).status_code == 413
+    assert [client.post(path).status_code for path in ("/name", "/vote", "/undo")] == [400] * 3
+    assert client.get("/openapi.json").status_code == 404
+    (tmp_path / "study.sqlite").write_text("Not a database, whatever its length. " * 9)
+    broken = client.get("/")
+    assert broken.status_code == 503 and "sqlite" not in broken.text
+
+
 def test_only_its_judge_can_see_change_or_undo_a_vote(study):
     token = study.next_task("p").token
     study.vote("p", token, "a")
-    client = make_app(study).test_client()
+    client = client_of(study)
     for name in "", "q":
         client.post("/name", data={"judge": name})
-        assert token not in client.get("/", query_string={"pair": token}).text
+        assert token not in client.get("/", params={"pair": token}).text
         assert client.post("/undo", data={"last": token}).status_code == 409
         change = {"token": token, "choice": "b", "amend": "1"}
         assert client.post("/vote", data=change).status_code == 409
@@ -120,7 +142,7 @@ def test_progress_counts_the_pairs_that_a_judge_can_still_get(study):
 
 
 def vote_as(study, name):
-    client = make_app(study).test_client()
+    client = client_of(study)
     assert client.post("/name", data={"judge": name}).status_code == 303
     token = client.get("/").text.partition('name="token" value="')[2].partition('"')[0]
     assert client.post("/vote", data={"token": token, "choice": "a"}).status_code == 303
@@ -148,7 +170,7 @@ def test_a_name_in_any_script_is_one_judge_however_it_is_typed(study, name):
 
 @pytest.mark.parametrize("name", ["", " ", "\u200d \u200b", "a\x1b[2J", "x" * 61])
 def test_what_is_no_name_is_refused(study, name):
-    answer = make_app(study).test_client().post("/name", data={"judge": name})
+    answer = client_of(study).post("/name", data={"judge": name})
     assert answer.status_code == 400 and "1 to 60 visible characters" in answer.text
 
 
@@ -164,6 +186,6 @@ def test_names_that_were_stored_as_typed_go_on(study, tmp_path, stored):
     vote_as(study, "Zoë")
     each = 3 + 2 // len(stored)
     assert collections.Counter(vote.judge for vote in study.votes()) == dict.fromkeys(stored, each)
-    client = make_app(study).test_client()
-    client.set_cookie("catjax-judge", urllib.parse.quote(stored[0]))
+    client = client_of(study)
+    client.cookies.set("catjax-judge", urllib.parse.quote(stored[0]))
     assert f"{each} judged" in client.get("/").text
