@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import grid
 
-from catjax.models.families import load_config
+from catjax.models.families import all_keys, load_config
 
 _WORDS = {"vocabulary": "words", "vocab_size": 8000, "lowercased_copies": {}}
 _DATA: dict[str, dict[str, Any]] = {
@@ -53,7 +53,7 @@ _SYSTEMS = {
 
 def config(name: str, minutes: float) -> dict[str, Any]:
     """Returns cat-cpu's config with the named system's kind of model, data and training time."""
-    system, own, found = _SYSTEMS[name], load_config(name).to_dict(), grid.base_config()
+    system, own, found = _SYSTEMS[name], all_keys(load_config(name)), grid.base_config()
     found["data"] |= _DATA[system.data]
     found["model"] |= {key: own["model"][key] for key in ("family", *_OWN_MODEL)} | system.model
     found["train"] |= {"minutes": minutes, "early_stage": system.early_stage}

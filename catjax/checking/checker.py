@@ -14,7 +14,7 @@ from catjax.checking.article import Article, Span, passages
 from catjax.checking.calibration import MODEL, Calibration
 from catjax.checking.features import Claim, describe
 from catjax.errors import CatjaxError
-from catjax.io import paths
+from catjax.io import migrations, paths
 from catjax.text.sentences import sentence_spans
 
 if TYPE_CHECKING:
@@ -60,8 +60,9 @@ class Checker:
 
     def __init__(self, calibration: Calibration, judge: "Judge | None" = None) -> None:
         self.calibration, self.judge = calibration, judge
+        key = migrations.calibration_key(vars(calibration))
         #: Tells one checker from another, so that a job resumes only with the one that began it.
-        self.fingerprint = paths.sha256(f"{calibration}{judge and judge.fingerprint}".encode())
+        self.fingerprint = paths.sha256(f"{key}{judge and judge.fingerprint}".encode())
 
     def with_threshold(self, threshold: float | None) -> "Checker":
         """Returns a checker with the same model and this threshold, or for None this checker."""

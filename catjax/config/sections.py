@@ -1,11 +1,6 @@
-"""The typed sections of a config. docs/configs.md lists their keys.
-
-A section's repr is part of the fingerprint that partial outputs store. So a key that is added after
-a release takes `repr=False`, and counts in `Config.fingerprint` only where it is set.
-"""
+"""The typed sections of a config. docs/configs.md lists their keys."""
 
 import dataclasses
-import json
 import typing
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
@@ -58,8 +53,8 @@ class DataConfig(_Section):
     sentence_lines: bool = False
     shard_size: PositiveInt = 10_000
     seed: Seed = 0
-    chooser_articles: Annotated[int, Field(ge=0, le=100_000)] = field(default=0, repr=False)
-    chosen_ratio: Annotated[float, Field(ge=0, le=100)] = field(default=0.0, repr=False)
+    chooser_articles: Annotated[int, Field(ge=0, le=100_000)] = 0
+    chosen_ratio: Annotated[float, Field(ge=0, le=100)] = 0.0
 
     def __post_init__(self) -> None:
         if self.chosen_ratio and not self.chooser_articles:
@@ -137,13 +132,13 @@ class TrainConfig(_Section):
     shard_parameters: bool = False
     init_from: str | None = None
     seed: Seed = 0
-    objective: str | None = field(default=None, repr=False)
-    shuffle: Literal["shards", "global"] | None = field(default=None, repr=False)
-    checker: str | None = field(default=None, repr=False)
-    warmup_share: Rate = field(default=0.0, repr=False)
-    validations: Annotated[int, Field(ge=0, le=1000)] = field(default=0, repr=False)
-    validation_pairs: NonNegativeInt = field(default=0, repr=False)
-    adapter_rank: Annotated[int, Field(ge=0, le=1024)] = field(default=0, repr=False)
+    objective: str | None = None
+    shuffle: Literal["shards", "global"] | None = None
+    checker: str | None = None
+    warmup_share: Rate = 0.0
+    validations: Annotated[int, Field(ge=0, le=1000)] = 0
+    validation_pairs: NonNegativeInt = 0
+    adapter_rank: Annotated[int, Field(ge=0, le=1024)] = 0
 
     def __post_init__(self) -> None:
         if self.batch_size % self.accumulation:
@@ -183,12 +178,12 @@ class DecodeConfig(_Section):
     n_best: Beam = 1
     batch_size: Annotated[int, Field(ge=1, le=4096)] = 16
     styles: dict[Style, dict[str, Any]] = field(default_factory=dict)
-    constraints: dict[str, int | float | str] = field(default_factory=dict, repr=False)
-    chosen_words: Annotated[int, Field(ge=0, le=10_000)] = field(default=0, repr=False)
-    splice_cost: Annotated[float, Field(ge=0, le=1000)] = field(default=0.0, repr=False)
-    prefix: Annotated[str, Field(max_length=10_000)] | None = field(default=None, repr=False)
+    constraints: dict[str, int | float | str] = field(default_factory=dict)
+    chosen_words: Annotated[int, Field(ge=0, le=10_000)] = 0
+    splice_cost: Annotated[float, Field(ge=0, le=1000)] = 0.0
+    prefix: Annotated[str, Field(max_length=10_000)] | None = None
     #: Whether the caller set `min_length`. `resolve` sets this, and no file stores it.
-    explicit_min_length: Annotated[bool, Field(exclude=True)] = field(default=False, repr=False)
+    explicit_min_length: Annotated[bool, Field(exclude=True)] = False
 
     def __post_init__(self) -> None:
         if self.n_best > self.beam:
@@ -240,9 +235,6 @@ class Config(_Section):
     model: ModelConfig = field(default_factory=ModelConfig)
     train: TrainConfig = field(default_factory=TrainConfig)
     decode: DecodeConfig = field(default_factory=DecodeConfig)
-    #: The model section as files store it, with every key of catjax 0.1.0, even those that this
-    #: family's `model` does not have.
-    flat_model: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if (
@@ -263,21 +255,5 @@ class Config(_Section):
         self.model.check(self.data, self.train)
 
     def to_dict(self) -> dict[str, Any]:
-        """Returns the sections as a YAML file or a manifest holds them."""
-        sections = {
-            name: to_dict(getattr(self, name)) for name in ("data", "model", "train", "decode")
-        }
-        return sections | {"model": self.flat_model | sections["model"]}
-
-    @property
-    def fingerprint(self) -> str:
-        """A text that identifies this config in partial outputs, the same in every release."""
-        model = ", ".join(f"{key}={value!r}" for key, value in self.to_dict()["model"].items())
-        added = [
-            json.dumps({key.name: value})
-            for section in (self.data, self.train, self.decode)
-            for key in dataclasses.fields(section)
-            if not key.repr and (value := getattr(section, key.name))
-        ]
-        sections = f"data={self.data}, model=ModelConfig({model}), train={self.train}"
-        return "".join([f"Config({sections}, decode={self.decode})", *added])
+        """Returns the sections in the form of a YAML file or a manifest."""
+        return {name: to_dict(section) for name, section in vars(self).items()}

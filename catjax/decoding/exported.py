@@ -16,7 +16,7 @@ from catjax.config import Config
 from catjax.decoding.neural import NeuralSummarizer
 from catjax.decoding.rewriter import Rewriter
 from catjax.errors import CatjaxError
-from catjax.io import manifests, paths, weights
+from catjax.io import manifests, migrations, paths, weights
 from catjax.models.build import build, pack
 from catjax.models.families import parse_config
 from catjax.models.rewriting.config import RewritingConfig
@@ -61,7 +61,8 @@ def load(folder: paths.Path) -> TrainedModel:
         # The search multiplies by each kernel's transpose.
         flat = weights.read(local, column_major="/kernel")
     params = traverse_util.unflatten_dict(flat, sep="/")
-    trained = TrainedModel(config, vocabulary, manifest["styles"], manifest["step"], params)
+    styles, step = manifest["styles"], manifest["step"]
+    trained = TrainedModel(config, vocabulary, styles, step, params, manifest["config"])
     trained.check_fits(config, str(manifest.file))
     return trained
 
@@ -97,7 +98,8 @@ def fingerprint(trained: TrainedModel, precision: str) -> str:
     """Returns a hash that tells this model, in this precision, from any other."""
     # Hashing the first 64 numbers of each parameter is enough, since any training changes some.
     starts = [leaf.flat[:64].tobytes() for leaf in map(np.asarray, jax.tree.leaves(trained.params))]
-    about = f"{trained.config.fingerprint}{precision}{trained.vocabulary.tokenizer.fingerprint}"
+    about = migrations.config_key(trained.config.to_dict(), trained.stored_config)
+    about += precision + trained.vocabulary.tokenizer.fingerprint
     about += choosers.fingerprint if (choosers := trained.vocabulary.choosers) else ""
     idf = trained.vocabulary.keywords.idf_V.tobytes()
     return paths.sha256(b"".join([about.encode(), idf, *starts]))

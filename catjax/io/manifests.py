@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 from catjax.errors import CatjaxError
+from catjax.io import migrations
 from catjax.io.atomic import new_file, scratch_beside
 from catjax.io.paths import Path, PathLike, absolute, children, is_local, is_stream, path, upload
 
@@ -52,7 +53,7 @@ def write_manifest(folder: Path, kind: Kind, fields: Mapping[str, Any]) -> None:
 
 
 def read_manifest(folder: Path, *kinds: Kind) -> Manifest:
-    """Returns a folder's manifest, after checking its format version and that it is of `kinds`."""
+    """Returns a folder's manifest, in the current format, after checking its version and kind."""
     wanted = "the output of " + " or ".join(f"`{_MADE_BY[kind]}`" for kind in kinds)
     if not folder.exists():
         raise CatjaxError(f"{folder} does not exist; expected {wanted}")
@@ -68,6 +69,7 @@ def read_manifest(folder: Path, *kinds: Kind) -> Manifest:
             f"{folder} has format version {version}, and this catjax reads version "
             f"{FORMAT_VERSIONS[kind]}: upgrade catjax"
         )
+    migrations.upgrade_manifest(manifest, folder)
     return manifest
 
 

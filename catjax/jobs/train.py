@@ -23,7 +23,7 @@ from catjax.jobs.shared import Stored, Whole, job
 from catjax.jobs.validation import validation_metrics, validation_sample
 from catjax.models import adapters
 from catjax.models.build import build, count_params, init_params, param_shapes
-from catjax.models.families import family_name, load_config, parse_config
+from catjax.models.families import all_keys, family_name, load_config, parse_config
 from catjax.models.interface import Model, Params
 from catjax.models.trained import TrainedModel
 from catjax.pretrained import loading
@@ -49,7 +49,7 @@ def describe(config: Config, data_folder: paths.Path | None) -> str:
         start, config = _starting_model(config.train.init_from, config, data, resuming=False)
         vocab = start.vocabulary.spec
     count = count_params(param_shapes(config.model, vocab))
-    return yaml.safe_dump(config.to_dict(), sort_keys=False) + f"# {count:,} parameters"
+    return yaml.safe_dump(all_keys(config), sort_keys=False) + f"# {count:,} parameters"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -108,7 +108,7 @@ def _train(
     trainer = Trainer(module, shapes, config.train, jax.devices())
     place = {"host": jax.process_index(), "hosts": jax.process_count()}
 
-    with run.start() as started, _explaining_lack_of_memory():
+    with run.start() as check_claim, _explaining_lack_of_memory():
         _log_size(module, shapes, trainer, batches, early=config.train.early_stage > 0)
         if start:
             params = adapters.add(start.params, config.train.adapter_rank, config.train.seed)
@@ -128,8 +128,7 @@ def _train(
             extra_metrics=functools.partial(
                 validation_metrics, module, run, sample, checker=checker
             ),
-            check_claim=started.check_claim,
-            first_config=started.first_config,
+            check_claim=check_claim,
             profile=range(_STEPS_BEFORE_PROFILE, _STEPS_BEFORE_PROFILE + profile_steps),
         )
         params = jax.device_get(params)  # Frees the device's copy.

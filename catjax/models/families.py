@@ -1,10 +1,11 @@
 """Lists the families of models, and loads configs, whose model section depends on the family."""
 
 import dataclasses
+import functools
 import typing
 from typing import Any
 
-from catjax.config import Config, ModelConfig, files, parse
+from catjax.config import Config, ModelConfig, files, parse, to_dict
 from catjax.config.registry import Registry
 from catjax.errors import CatjaxError
 from catjax.io import paths
@@ -22,13 +23,6 @@ FAMILIES = Registry[Model](
         "transformer+rewriting": "catjax.models.rewriting.model:RewritingTransformer",
     },
 )
-# catjax 0.1.0 had these keys for every family, in this order. Any config may still hold them all.
-_SHARED_KEYS = """width heads head_width encoder_layers decoder_layers mlp_width activation
-    gated_mlp bias dropout pre_norm norm norm_epsilon embedding_norm scale_embeddings
-    scale_attention scale_output rotary sinusoid_scale learned_positions relative_buckets
-    relative_distance encoder_window tied_embeddings tied_output unit_norm_embeddings output_bias
-    copy_attention copy_taps copy_layers family embedding_width pointer coverage selector_width
-    extracted_sentences sentence_tokens dtype attention remat"""
 
 
 def load_config(config: paths.PathLike | Config, overrides: files.Overrides = ()) -> Config:
@@ -54,16 +48,19 @@ def parse_config(values: Any, where: str) -> Config:
     given = values.get("model", {}) if isinstance(values, dict) else None
     if not isinstance(given, dict):
         raise CatjaxError(f"{where}: the model section must hold keys and their values")
-    defaults = vars(_config_class("lstm")()) | vars(_config_class("transformer+rewriting")())
-    flat = {key: given.get(key, defaults[key]) for key in _SHARED_KEYS.split()}
-    kind = _config_class(name := family_name(flat))
-    if flat["coverage"] is True and name != "lstm":
+    shared = _shared_defaults()
+    kind = _config_class(name := family_name(shared | given))
+    if given.get("coverage") is True and name != "lstm":
         raise CatjaxError(f"{where}: model: coverage needs family lstm, and no extracted_sentences")
     if "platform" in given:
         raise CatjaxError(f"{where}: unknown key 'model.platform'; choose a device with --device")
-    own = {key: value for key, value in given.items() if hasattr(kind, key) or key not in flat}
-    model = parse(kind, own, where, "model.")
-    return parse(Config, values | {"model": model, "flat_model": flat}, where)
+    own = {key: value for key, value in given.items() if hasattr(kind, key) or key not in shared}
+    return parse(Config, values | {"model": parse(kind, own, where, "model.")}, where)
+
+
+def all_keys(config: Config) -> dict[str, Any]:
+    """Returns the config's sections, with defaults for the model keys of the other families."""
+    return config.to_dict() | {"model": _shared_defaults() | to_dict(config.model)}
 
 
 def family_name(keys: dict[str, Any]) -> str:
@@ -81,6 +78,16 @@ def family_name(keys: dict[str, Any]) -> str:
         return f"{name}+rewriting"
     points = name == "transformer" and is_set("pointer", "selector_width")
     return f"{name}+pointer" if points else name
+
+
+@functools.cache
+def _shared_defaults() -> dict[str, Any]:
+    """Returns the model keys that any config may have, even if its own family does not read them.
+
+    They let a config extend one of another family.
+    """
+    keys = to_dict(_config_class("transformer+rewriting")()) | {"coverage": False}
+    return {key: value for key, value in keys.items() if key != "salience"}
 
 
 def _config_class(name: str) -> type[ModelConfig]:

@@ -3,7 +3,8 @@
 import dataclasses
 import itertools
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from flax import traverse_util
@@ -11,6 +12,7 @@ from flax import traverse_util
 from catjax.config import Config, Style
 from catjax.errors import CatjaxError
 from catjax.models.build import param_shapes
+from catjax.models.families import all_keys
 from catjax.models.interface import Params
 from catjax.text.tfidf import KeywordPicker
 from catjax.text.tokenizers.interface import tidy
@@ -28,6 +30,8 @@ class TrainedModel:
     #: How many training steps the weights have had in catjax.
     step: int
     params: Params
+    #: The config as the model's manifest has it, if it was read from one.
+    stored_config: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def check_fits(self, config: Config, where: str) -> None:
         """Raises if the model of `config` has parameters of other names or shapes than these."""
@@ -50,9 +54,9 @@ class TrainedModel:
         ours, asked = self.config.model.network(), config.model.network()
         settings = " ".join(
             f"model.{key}=" + json.dumps(value).strip('"')
-            for key, value in self.config.to_dict()["model"].items()
+            for key, value in all_keys(self.config)["model"].items()
             # Keys that differ only through another, as `head_width` through `heads`, are not named.
-            if ours.get(key) != asked.get(key) and value != config.to_dict()["model"].get(key)
+            if ours.get(key) != asked.get(key) and value != all_keys(config)["model"].get(key)
         )
         if settings:
             raise CatjaxError(

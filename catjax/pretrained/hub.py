@@ -109,7 +109,7 @@ class Files:
         return CatjaxError(f"{self._model} has no {name}; {remedy}")
 
     def _weights(self) -> list[paths.Path]:
-        # Shards can be opened without their index, which catjax 0.1.0 did not download.
+        # Shards also open without their index.
         found = self._weights_at(None) or sorted(self.config.parent.glob("model*.safetensors"))
         if not found and (revision := self._conversion()):
             found = self._weights_at(revision)

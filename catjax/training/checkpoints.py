@@ -18,7 +18,7 @@ import orbax.checkpoint as ocp
 from orbax.checkpoint import checkpoint_managers as policies
 
 from catjax.errors import CatjaxError
-from catjax.io import atomic, paths
+from catjax.io import atomic, migrations, paths
 from catjax.models import adapters
 from catjax.models.interface import Params
 from catjax.training import damage, hosts
@@ -52,8 +52,8 @@ class Progress:
     validations_since_best: int = 0
     #: Whether the run has spent its budget or stopped early.
     finished: bool = False
-    #: Whether `train.early_stage` is over. It is None in the checkpoints of catjax 0.1.0.
-    past_early: bool | None = None
+    #: Whether `train.early_stage` is over.
+    past_early: bool = False
     #: Whether `best_loss` and the kept checkpoints' losses are weighted by `train.style_weights`.
     weighs_styles: bool = False
 
@@ -80,7 +80,7 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
 
     def __init__(self, run: paths.Path, keep: int | None = None) -> None:
         """Keeps the newest `keep` checkpoints and the best one, or only reads if `keep` is None."""
-        folder = run / "checkpoints"
+        self._run, folder = run, run / "checkpoints"
         self._folder = folder.resolve() if paths.is_local(folder) else folder
         best = policies.BestN(
             get_metric_fn=_LOSS, reverse=True, n=1, keep_checkpoints_without_metrics=False
@@ -140,7 +140,7 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
             with self._writing():
                 self._manager.wait_until_finished()
 
-    def resume(self, fresh: TrainState) -> tuple[TrainState, Progress]:
+    def resume(self, fresh: TrainState, steps_per_epoch: float) -> tuple[TrainState, Progress]:
         """Restores the newest undamaged checkpoint, or returns `fresh` if the run has none at all.
 
         The arrays are sharded like those of `fresh`. Newer checkpoints that are damaged are moved
@@ -155,7 +155,9 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
                 lost[step] = error
                 continue
             self._set_aside(lost)
-            return TrainState(fresh.step + step, saved.params, saved.optimizer), progress
+            missing = migrations.missing_progress(saved.progress, self._run, steps_per_epoch)
+            state = TrainState(fresh.step + step, saved.params, saved.optimizer)
+            return state, dataclasses.replace(progress, **missing)
         if lost:
             raise CatjaxError(f"{lost[max(lost)]}, nor can any earlier checkpoint")
         return fresh, Progress()

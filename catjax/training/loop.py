@@ -38,15 +38,12 @@ class Task:
     batches: Callable[[int], Iterator[NumpyBatch]]
     steps_per_epoch: float
     validation: Validation
-    #: Whether validation weights the pairs by their style, which catjax 0.1.0 never did.
+    #: Whether validation weights the pairs by their style.
     weighs_styles: bool = False
     #: Computes further metrics to log at each validation, from parameters in the host's memory.
     extra_metrics: Callable[[Params], Metrics] = lambda params: {}
     #: Raises if another job has taken over the run's folder.
     check_claim: Callable[[], None] = lambda: None
-    #: The config that the run began with. It tells whether a checkpoint of catjax 0.1.0, which does
-    #: not record its stage, lies past `train.early_stage`.
-    first_config: TrainConfig | None = None
     #: The steps to record in a profiler trace, counted from 0 at this start of the run.
     profile: range = range(0)
 
@@ -74,13 +71,9 @@ def train(
 
     with contextlib.ExitStack() as stack:
         checkpoints = stack.enter_context(Checkpoints(run, config.keep_checkpoints))
-        # Resume, and fill in what a checkpoint of catjax 0.1.0 does not record.
-        state, progress = checkpoints.resume(trainer.init(params))
+        state, progress = checkpoints.resume(trainer.init(params), task.steps_per_epoch)
         if progress.step:
             log.info("resuming from step %d", progress.step)
-        if progress.past_early is None:
-            then = task.first_config or config
-            progress.past_early = _was_past_early(progress, then, task.steps_per_epoch)
         if (
             progress.past_early
             and budget.spent(progress.step, progress.seconds) < config.early_stage
@@ -139,18 +132,6 @@ def train(
     if budget.spent(progress.step, progress.seconds) < 1:
         log.info("stopped early: no gain in %d validations", config.patience)
     return progress
-
-
-def _was_past_early(progress: Progress, then: TrainConfig, steps_per_epoch: float) -> bool:
-    """Works out whether a checkpoint written under the config `then` is past the early stage."""
-    # A run that finished without stopping early has spent its whole budget.
-    if progress.finished and not _stops_early(progress, then):
-        return True
-    # A start that was refused for having no budget can leave its config in the manifest.
-    if not (then.steps or then.epochs or then.minutes):
-        return False
-    spent = Budget.of(then, steps_per_epoch).spent(progress.step, progress.seconds)
-    return spent >= then.early_stage
 
 
 def _stops_early(progress: Progress, config: TrainConfig) -> bool:

@@ -10,7 +10,7 @@ from catjax.config import Config, DecodeConfig, flatten
 from catjax.config.files import shipped_configs
 from catjax.errors import CatjaxError
 from catjax.models.build import build, param_shapes
-from catjax.models.families import load_config, parse_config
+from catjax.models.families import all_keys, load_config, parse_config
 from catjax.models.transformer.config import TransformerConfig
 from catjax.text.tokenizers.spec import VocabSpec
 
@@ -19,7 +19,7 @@ from catjax.text.tokenizers.spec import VocabSpec
 def test_shipped_configs_have_a_budget_and_the_right_copy_path(name):
     config = load_config(name)
     assert config.train.steps or config.train.epochs or config.train.minutes
-    assert bool(config.to_dict()["model"]["copy_taps"]) == (
+    assert bool(getattr(config.model, "copy_taps", 0)) == (
         name in ("cat-cpu", "cat-modern", "cat-news", "quickstart")
     )
 
@@ -167,7 +167,7 @@ def test_a_callers_options_win_over_the_styles():
 
 def test_the_manual_lists_every_key():
     manual = (pathlib.Path(__file__).parents[2] / "docs" / "configs.md").read_text()
-    keys = [key.partition(".")[2] for key in flatten(load_config("cat-joint").to_dict())]
+    keys = [key.partition(".")[2] for key in flatten(all_keys(load_config("cat-joint")))]
     assert [key for key in keys if f"`{key}`" not in manual] == []
 
 

@@ -170,14 +170,14 @@ def test_a_released_run_goes_on_from_a_model_that_would_now_be_refused(cli, trai
 def start(run, *overrides):
     """Opens the run as a job does that is killed before its first step."""
     config = load_config(run.config, overrides)
-    with dataclasses.replace(run, config=config).start() as started:
-        return started
+    with dataclasses.replace(run, config=config).start():
+        pass
 
 
 def test_a_released_runs_budget_stays_on_record(train):
     for steps in 300, 400:
-        started = start(Run.load(paths.path("run")), f"train.steps={steps}")
-        assert started.first_config.steps == 200
+        start(Run.load(paths.path("run")), f"train.steps={steps}")
+        assert read("run/manifest.json")["first_budget"]["steps"] == 200
 
 
 def test_a_changed_keyword_table_is_refused_once_its_hash_is_stored(cli, train, small_data):

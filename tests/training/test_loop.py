@@ -121,7 +121,9 @@ def early_steps(run):
     return [row["step"] for row in rows(run) if row.get("train/loss", 0) > 100]
 
 
-def as_the_release_wrote(run):
+def as_the_release_wrote(run, **budget):
+    first = vars(CONFIG) | budget
+    (run / "manifest.json").write_text(json.dumps({"first_budget": first}))
     for file in run.glob("checkpoints/*/progress/metadata"):
         progress = json.loads(file.read_text())
         del progress["past_early"], progress["weighs_styles"]
@@ -144,7 +146,7 @@ def test_a_raised_budget_does_not_bring_the_early_stage_back(
     options = {"target": lambda n: 0.0, "validate_every": 100}
     ended = train(tmp_path, early_stage=0.5, **options, **first).step
     if released:
-        as_the_release_wrote(tmp_path)
+        as_the_release_wrote(tmp_path, early_stage=0.5, **first)
     assert train(tmp_path, early_stage=0.9, **options, **raised).step > ended
     assert early_steps(tmp_path) == early
 
@@ -159,11 +161,9 @@ def test_a_stopped_run_keeps_its_stage_under_a_raised_budget(tmp_path, stop, ear
 
     with pytest.raises(SystemExit):
         train(tmp_path, preempted, steps=4, early_stage=0.5, validate_every=100)
-    task = {}
     if released:
-        as_the_release_wrote(tmp_path)
-        task["first_config"] = TrainConfig(steps=4, early_stage=0.5)
-    train(tmp_path, lambda n: 0.0, task=task, steps=8, early_stage=0.5, validate_every=100)
+        as_the_release_wrote(tmp_path, steps=4, early_stage=0.5)
+    train(tmp_path, lambda n: 0.0, steps=8, early_stage=0.5, validate_every=100)
     assert early_steps(tmp_path) == early
 
 
@@ -248,7 +248,7 @@ def failing(monkeypatch, error, times):
 def resume(run):
     trainer = Trainer(Point(ModelConfig(), None), START, CONFIG, jax.devices()[:1])
     with Checkpoints(paths.path(run), 2) as opened:
-        return opened.resume(trainer.init(START))[1].step
+        return opened.resume(trainer.init(START), 5)[1].step
 
 
 def wrapped(error):

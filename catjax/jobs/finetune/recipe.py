@@ -61,7 +61,7 @@ def for_model(
     values = _inherited(base, shipped, overrides, on_cpu)
     if adapter_rank is None:
         adapter_rank = _RANK if is_large else 0
-    is_t5 = bool(values["model"]["relative_buckets"])
+    is_t5 = bool(values["model"].get("relative_buckets"))
     kind = "t5" if is_t5 else "bart" if base.vocabulary.tokenizer.kind == "pretrained" else "own"
     is_short = on_cpu and is_large and (budget.minutes or math.inf) < _SHORT_MINUTES
     values["train"] = shipped["train"] | {

@@ -1,10 +1,9 @@
 """The model section of a Transformer's config. docs/configs.md says what each key means."""
 
-import operator
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from catjax.config import DataConfig, ModelConfig, TrainConfig
 from catjax.config.sections import Length
@@ -43,8 +42,7 @@ class TransformerConfig(ModelConfig):
     copy_attention: bool = False
     copy_taps: NonNegativeInt = 0
     copy_layers: PositiveInt = 1
-    # It is stored only where it is on, so that older models keep their fingerprints.
-    salience: Annotated[bool, Field(exclude_if=operator.not_)] = False
+    salience: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

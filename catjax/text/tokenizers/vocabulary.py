@@ -33,14 +33,11 @@ class Vocabulary:
     @classmethod
     def load(cls, folder: paths.Path, manifest: manifests.Manifest) -> "Vocabulary":
         """Reads the vocabulary of a data folder, run or model, and checks the manifest's hashes."""
-        kind = _TOKENIZERS.get(manifest.get("tokenizer", "bpe"))
+        kind = _TOKENIZERS.get(manifest["tokenizer"])
         if kind is None:
             raise CatjaxError(f"{manifest.file} names an unknown tokenizer: upgrade catjax")
         tokenizer = kind(_verified(folder / kind.FILE, manifest["tokenizer_sha256"], "tokenizer"))
-        # The manifests of catjax 0.1.0 lack this hash.
-        _verified(
-            folder / KEYWORDS_FILE, manifest.get("keywords_sha256"), "keyword statistics file"
-        )
+        _verified(folder / KEYWORDS_FILE, manifest["keywords_sha256"], "keyword statistics file")
         return cls(
             tokenizer, KeywordPicker.load(folder, tokenizer), load_choosers(folder, manifest)
         )
@@ -82,13 +79,13 @@ def load_choosers(folder: paths.Path, manifest: manifests.Manifest) -> Choosers 
     return Choosers(_verified(folder / CHOOSER_FILE, wanted, "chooser")) if wanted else None
 
 
-def _verified(file: paths.Path, wanted: str | None, what: str) -> bytes:
-    """Returns a file's content, after checking it against the SHA-256 `wanted` if that is given."""
+def _verified(file: paths.Path, wanted: str, what: str) -> bytes:
+    """Returns a file's content, after checking it against the SHA-256 `wanted`."""
     try:
         stored = file.read_bytes()
     except FileNotFoundError:
         raise CatjaxError(f"{file} is missing. Restore the original file") from None
-    if wanted is not None and (found := paths.sha256(stored)) != wanted:
+    if (found := paths.sha256(stored)) != wanted:
         raise CatjaxError(
             f"{file} is the wrong {what}: its SHA-256 starts {found[:12]}, but {file.parent} "
             f"was made with {str(wanted)[:12]}. Restore the original file"
