@@ -29,11 +29,11 @@ _DEPENDENT = re.compile(
 )
 # What may be dropped after a comma: a clause, a description or a speaker, but not a list's items.
 _TAIL = re.compile(
-    r"\W*(?:(?:\w+ing|an?|the|and|but|wh\w+|as|after|before|despite|though|although)\b|"
+    r"\W*+(?:(?:\w+ing|an?|the|and|but|wh\w+|as|after|before|despite|though|although)\b|"
     r"[^,]*\b(?:said|says?|told|heard|announced|reported)\b)"
 )
 _OPENS, _CLOSES = ("(", "-lrb-"), (")", "-rrb-")
-_BRACKETS = re.compile(r"\(.*?\)|-lrb-.*?-rrb-")
+_BRACKETS = re.compile(r"\(.{0,300}?\)|-lrb-.{0,300}?-rrb-")
 _SAYING = word_set("said says told added reported")
 #: The words before which a statement may end, though no comma stands there.
 _JOINERS = word_set("after because before but despite following when where while")

@@ -87,16 +87,17 @@ class Ban:
         """Yields the article's words that spell a forbidden word in another way, or contain it."""
         forbidden = {key for form in self.forms for key in _transliterations(form)}
         for chunk in dict.fromkeys(self._document.text.split()):
+            is_address = bool(_ADDRESS.search(chunk))
             for word in _WORD.findall(chunk):
-                if len(word) <= _LONGEST_WORD and self._spells(word, chunk, forbidden):
+                if len(word) <= _LONGEST_WORD and self._spells(word, is_address, forbidden):
                     yield word
 
-    def _spells(self, word: str, chunk: str, forbidden: set[str]) -> bool:
+    def _spells(self, word: str, is_address: bool, forbidden: set[str]) -> bool:
         bare = _SIGNS.sub("", word).rstrip("0123456789") or word
         keys, names = _transliterations(bare), self._names
         if not keys.isdisjoint(forbidden):
             return True
-        if _ADDRESS.search(chunk):  # As in "@realJoReed" and "jreed@example.org".
+        if is_address:  # As in "@realJoReed" and "jreed@example.org".
             inside = {key[i:j] for key in keys for j in range(len(key) + 1) for i in range(j - 3)}
             pieces = (key for piece in _PIECE.findall(bare) for key in _transliterations(piece))
             if not names.isdisjoint(inside.union(pieces)):

@@ -35,8 +35,10 @@ _DEMONSTRATIVE = re.compile(
 )
 _NOUN = re.compile(r"(?<=[\w,] )[A-Z]|\b(?:the|an?) \w")
 _SPEAKER = re.compile(r"\b(?:I|[Ww]e|[Mm]y|[Oo]ur|me|us|[Yy]ou|[Yy]our)\b")
+# Some lengths are bounded, or each mark that is never closed would scan the rest of the text.
 _QUOTATION = re.compile(
-    r"""(?<![\w.,])"(?=\S)[^"]*"(?!\w)|“[^“”]*”|``.*?''|(?<![\w.,])['‘`](?=\S).*?\S ?['’](?!\w)"""
+    r"""(?<![\w.,])"(?=\S)[^"]*"(?!\w)|“[^“”]*”|``.{0,800}?''|"""
+    r"""(?<![\w.,])['‘`](?=\S).{0,800}?\S ?['’](?!\w)"""
 )
 _LONE_MARK = re.compile(r"""["“”]|``|''|(?<![\w.])[‘'](?=[A-Z])|[.,!?]['’](?!\w)""")
 _SAYS = "(?:said|says|say|wrote|writes|added|adds|explained|explains|warned|warns|argued|argues)"
@@ -65,7 +67,7 @@ def without_link(sentence: str) -> str:
 
 def recased(draft: str, passage: str) -> str:
     """Gives a draft's words the capitals that they have in its passage. T5 often drops them."""
-    words = re.findall(r"\w+", passage)
+    words = dict.fromkeys(re.findall(r"\w+", passage))
     capitals = {word.lower(): word for word in words if word.lower() not in words}
 
     def restore(word: re.Match[str]) -> str:
