@@ -1,4 +1,4 @@
-"""The checker, which gives each sentence of a summary its evidence, its support and a verdict."""
+"""Checks each sentence of a summary against its article, and finds the evidence for it."""
 
 import dataclasses
 import functools
@@ -23,21 +23,21 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 OVERLAP, DEFAULT = "overlap", "google/flan-t5-base"
-_WINDOW = 64  # The claims of this many summaries are batched together for a model.
+_SUMMARIES_PER_BATCH = 64  # A model scores the claims of this many summaries in one call.
 
 
 @dataclasses.dataclass(frozen=True)
 class Sentence:
-    """One sentence of a summary, and what the checker makes of it."""
+    """One sentence of a summary, with its support and evidence."""
 
     text: str
     #: The estimated probability that the article supports it.
     support: float
     #: Whether `support` reaches the checker's threshold.
     supported: bool
-    #: The start and end offsets, in characters, of the article's sentences that it rests on.
+    #: The start and end offsets, in characters, of its evidence in the article.
     evidence: tuple[Span, ...]
-    #: Why it is not supported, where that is known, such as a changed name or number.
+    #: Why it is not supported, if known, such as a changed name or number.
     reasons: tuple[str, ...] = ()
 
 
@@ -56,20 +56,21 @@ class Checked:
 
 
 class Checker:
-    """Judges sentences by their alignment with the article and, if it has a `judge`, by a model."""
+    """Scores sentences by their alignment with the article and, if given, by a `judge` model."""
 
     def __init__(self, calibration: Calibration, judge: "Judge | None" = None) -> None:
         self.calibration, self.judge = calibration, judge
         key = migrations.calibration_key(vars(calibration))
-        #: Tells one checker from another, so that a job resumes only with the one that began it.
+        #: Identifies the checker, so that a job resumes only with the same one.
         self.fingerprint = paths.sha256(f"{key}{judge and judge.fingerprint}".encode())
 
     def with_threshold(self, threshold: float | None) -> "Checker":
-        """Returns a checker with the same model and this threshold, or for None this checker."""
+        """Returns a checker with the same model and a new threshold. None keeps the threshold."""
         if threshold is None:
             return self
         return Checker(
-            dataclasses.replace(self.calibration, threshold=_valid(threshold)), self.judge
+            dataclasses.replace(self.calibration, threshold=_validate_threshold(threshold)),
+            self.judge,
         )
 
     def check(self, pairs: Iterable[tuple[str, str]]) -> Iterator[Checked]:
@@ -84,19 +85,19 @@ class Checker:
             yield [claim.features for _, parts in summary for claim in parts]
 
     def _claims(self, pairs: Iterable[tuple[str, str]]) -> Iterator[list[tuple[str, list[Claim]]]]:
-        """Yields each summary's sentences, each as its text and its claims with all features.
+        """Yields, for each summary, a list of (sentence, claims) with all features computed.
 
-        A sentence is one claim, unless it is so long that it is read in parts.
+        A sentence is one claim, unless it is so long that it must be split.
         """
         pairs = iter(pairs)
-        while window := list(itertools.islice(pairs, _WINDOW if self.judge else 1)):
-            summaries = [list(_sentences(*pair)) for pair in window]
+        while batch := list(itertools.islice(pairs, _SUMMARIES_PER_BATCH if self.judge else 1)):
+            summaries = [list(_sentences(*pair)) for pair in batch]
             if self.judge:
                 claims = [c for each in summaries for _, parts in each for c in parts if c.premise]
-                asked = list(dict.fromkeys((claim.premise, claim.text) for claim in claims))
-                scores = dict(zip(asked, self.judge.scores(asked), strict=True))
+                inputs = list(dict.fromkeys((claim.premise, claim.text) for claim in claims))
+                scores = dict(zip(inputs, self.judge.scores(inputs), strict=True))
                 for claim in claims:
-                    claim.features[MODEL] = _doubt(scores[claim.premise, claim.text])
+                    claim.features[MODEL] = _model_feature(scores[claim.premise, claim.text])
             yield from summaries
 
     def _verdict(self, text: str, parts: list[Claim]) -> Sentence:
@@ -110,24 +111,24 @@ class Checker:
         return Sentence(text, support, supported, evidence, reasons)
 
 
-def _doubt(score: float) -> float:
-    """Spreads out the scores near 0, where a model gives most claims, true or not."""
+def _model_feature(score: float) -> float:
+    """Maps a score to a log scale, since most claims score near 0 whether or not they are true."""
     return math.log1p(-min(score, 0) / 0.05)
 
 
-_indexed = functools.lru_cache(4)(Article)  # An article's summaries come one after the other.
+_indexed = functools.lru_cache(4)(Article)  # Summaries of one article are consecutive.
 
 
 def _sentences(article: str, summary: str) -> Iterator[tuple[str, list[Claim]]]:
     for span in sentence_spans(summary):
         claims = [
-            describe(_indexed(article), part, _tidy(summary[slice(*part.span)]))
+            describe(_indexed(article), part, _normalize(summary[slice(*part.span)]))
             for part in passages(summary, span)
         ]
         yield summary[slice(*span)], claims
 
 
-def _tidy(text: str) -> str:
+def _normalize(text: str) -> str:
     return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
@@ -137,9 +138,9 @@ def open_checker(checker: paths.PathLike | None = None, threshold: float | None 
     Args:
         checker: "overlap", a model's folder or hub name, or a .json file that `calibrate` wrote.
             None is the default model.
-        threshold: Replaces the checker's own.
+        threshold: Overrides the checker's default threshold.
     """
-    _valid(threshold or 0)  # Before a model is downloaded.
+    _validate_threshold(threshold or 0)  # Fail before a model is downloaded.
     name, calibration = os.fspath(checker or DEFAULT), None
     if name.lower().endswith(".json"):
         calibration = Calibration.load(paths.path(name))
@@ -150,8 +151,8 @@ def open_checker(checker: paths.PathLike | None = None, threshold: float | None 
         calibration = Calibration.shipped(kind)
         if judge and calibration.checker != name:
             log.warning(
-                "--checker %s uses the weights that were fitted for %s. If it is another model, "
-                "fit its own with `catjax calibrate`",
+                "--checker %s uses the weights that were fitted for %s. For a different model, "
+                "fit new weights with `catjax calibrate`",
                 *(name, calibration.checker),
             )
     elif calibration.kind != kind:
@@ -159,7 +160,7 @@ def open_checker(checker: paths.PathLike | None = None, threshold: float | None 
     return Checker(dataclasses.replace(calibration, checker=name), judge).with_threshold(threshold)
 
 
-def _valid(threshold: float) -> float:
+def _validate_threshold(threshold: float) -> float:
     if not 0 <= threshold <= 1:
         raise CatjaxError(f"--threshold must be from 0 to 1, not {threshold}")
     return threshold

@@ -1,4 +1,4 @@
-"""Spreads work on many articles over the processor's cores."""
+"""Maps a function over many articles on all CPU cores."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -9,9 +9,9 @@ from catjax.io import workers
 
 Result = TypeVar("Result")
 
-# Fewer rows than this are done sooner than another process can start.
+# Below this many rows, starting worker processes takes longer than the work.
 _MIN_PARALLEL_ROWS = 2_000
-_CHUNK = 250
+_BATCH_SIZE = 250
 
 
 def map_rows(function: Callable[..., Result], *columns: Sequence[Any]) -> list[Result]:
@@ -19,5 +19,5 @@ def map_rows(function: Callable[..., Result], *columns: Sequence[Any]) -> list[R
     rows = list(zip(*columns, strict=True))
     if len(rows) < _MIN_PARALLEL_ROWS:
         return [function(*row) for row in rows]
-    parallel = workers.pool(batch_size=_CHUNK)
+    parallel = workers.pool(batch_size=_BATCH_SIZE)
     return parallel(joblib.delayed(function)(*row) for row in rows)

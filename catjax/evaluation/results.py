@@ -27,7 +27,7 @@ class Result:
     system: System
     #: For each score's key, its value on each article. It is empty for the references themselves.
     scores: Mapping[str, np.ndarray]
-    #: The traits of each summary, if the analyses were asked for.
+    #: The traits of each summary, if the analyses were requested.
     traits: Sequence[Traits] = ()
 
     @property
@@ -58,14 +58,14 @@ class Evaluation:
     """Every system's scores, and how they differ from those of the baseline."""
 
     corpus: Corpus
-    #: The metrics by name, of which ROUGE is the first if there are references.
+    #: The metrics by name. ROUGE is the first if there are references.
     metrics: Mapping[str, Metric]
     systems: list[Result]
     baseline: Result
     #: The references themselves and the extractive oracle, in an analysis that has references.
     reference: Result | None = None
     oracle: Result | None = None
-    #: The indices of the articles in each of Newsroom's density bins that has any.
+    #: The article indices in each non-empty Newsroom density bin.
     bins: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
 
     @classmethod
@@ -77,7 +77,7 @@ class Evaluation:
         baseline: int,
         analyze: bool,
     ) -> "Evaluation":
-        """Scores the systems, of which the one at index `baseline` is compared with the others.
+        """Scores the systems, and compares each with the one at index `baseline`.
 
         `analyze` adds every summary's traits, and results for any references and their oracle.
         """
@@ -86,22 +86,22 @@ class Evaluation:
             each = (metric.measure(corpus, system) for metric in metrics.values())
             return {key: np.asarray(x, float) for found in each for key, x in found.items()}
 
-        everyone, rouge = [corpus.as_system(), *systems], metrics.get("rouge")
+        all_systems, rouge = [corpus.as_system(), *systems], metrics.get("rouge")
         if isinstance(rouge, Rouge):
             rouge.scorer = rouge.scorer.for_texts(corpus.references, (s.summaries for s in systems))
         if analyze and isinstance(rouge, Rouge):
             choose = functools.partial(oracle, rouge.scorer)
             best = map_rows(choose, corpus.articles, corpus.references)
-            everyone.insert(1, System("oracle", best, [None] * len(best)))
-        traits: Sequence[Sequence[Traits]] = [()] * len(everyone)
+            all_systems.insert(1, System("oracle", best, [None] * len(best)))
+        traits: Sequence[Sequence[Traits]] = [()] * len(all_systems)
         if analyze:
-            everyone = with_keywords(corpus.articles, everyone)
-            traits = traits_of(corpus.articles, everyone)
+            all_systems = with_keywords(corpus.articles, all_systems)
+            traits = traits_of(corpus.articles, all_systems)
         if isinstance(support := metrics.get("support"), Support):
-            support.check(corpus.articles, *(system.summaries for system in everyone[1:]))
+            support.check(corpus.articles, *(system.summaries for system in all_systems[1:]))
         results = [
             Result(system, scores(system) if i else {}, own)
-            for i, (system, own) in enumerate(zip(everyone, traits, strict=True))
+            for i, (system, own) in enumerate(zip(all_systems, traits, strict=True))
         ]
         others, results = results[: -len(systems)], results[-len(systems) :]
         reference, best_result = others if analyze and rouge else (None, None)
@@ -109,7 +109,7 @@ class Evaluation:
 
     @property
     def support(self) -> Support | None:
-        """The metric that holds each sentence's verdict, if it was measured."""
+        """The metric that stores each sentence's verdict, if it was measured."""
         return found if isinstance(found := self.metrics.get("support"), Support) else None
 
     def by_density(self) -> "Evaluation":
@@ -141,7 +141,7 @@ class Evaluation:
 
     @property
     def analyzed(self) -> list[Result]:
-        """The results that have traits: any references and all of `scored`, or none at all."""
+        """The results that have traits: the references and `scored`, if the analyses were run."""
         return [result for result in (self.reference, *self.scored) if result and result.traits]
 
     @functools.cached_property

@@ -1,6 +1,6 @@
-"""Confidence intervals and paired tests. They are seeded, so a result repeats exactly.
+"""Confidence intervals and paired tests. They are seeded, so results are reproducible.
 
-Shapes: N articles, which are what is resampled, and K scores or counts of each article.
+Shapes: N articles, the unit of resampling, and K scores or counts of each article.
 """
 
 from collections.abc import Callable
@@ -23,7 +23,7 @@ class Estimate(NamedTuple):
 def means(values_NxK: np.ndarray) -> list[Estimate]:
     """Returns the mean of each column, with its interval. A NaN is left out of its column."""
     if np.isnan(values_NxK).any():
-        return _without_gaps(means, values_NxK)
+        return _ignoring_nan(means, values_NxK)
     return _bootstrap(np.mean, values_NxK.T)
 
 
@@ -45,7 +45,7 @@ def p_values(differences_NxK: np.ndarray) -> list[float]:
     left out of its column.
     """
     if np.isnan(differences_NxK).any():
-        return _without_gaps(p_values, differences_NxK)
+        return _ignoring_nan(p_values, differences_NxK)
     # scipy.stats.permutation_test agrees, but takes 35 times as long: 6 s for 11,490 articles.
     random, observed = np.random.default_rng(0), np.abs(differences_NxK.sum(0))
     as_large = np.zeros(len(observed))
@@ -55,10 +55,10 @@ def p_values(differences_NxK: np.ndarray) -> list[float]:
     return ((as_large + 1) / (RESAMPLES + 1)).tolist()
 
 
-def _without_gaps(
+def _ignoring_nan(
     statistic: Callable[[np.ndarray], list[Any]], values_NxK: np.ndarray
 ) -> list[Any]:
-    """Applies a statistic of columns to each column's numbers that are not NaN."""
+    """Applies a column-wise statistic to each column after dropping its NaNs."""
     return [statistic(column[~np.isnan(column), None])[0] for column in values_NxK.T]
 
 

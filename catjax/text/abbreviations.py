@@ -1,26 +1,26 @@
-"""English abbreviations, and whether the full stop of one also ends its sentence."""
+"""English abbreviations, and whether the period of one also ends its sentence."""
 
 import re
 
 
 def word_set(text: str) -> frozenset[str]:
-    """Returns the words of a list that is written with spaces between them."""
+    """Returns the set of whitespace-separated words in a text."""
     return frozenset(text.split())
 
 
-# These introduce the next word, whatever it is.
+# These never end a sentence.
 _CONNECTIVES = word_set("vs v e.g i.e cf viz a.k.a")
-# Titles also introduce the next word, unless they lack their capital, as in "a sales rep."
+# A title never ends a sentence, unless it is in lower case, as in "a sales rep."
 TITLES = word_set(
     "mr mrs ms mx messrs mme mlle dr drs prof profs rev fr msgr hon rt pres gov govs sen sens rep "
     "reps amb atty gen gens brig col lt lieut maj capt cpt cmdr cdr adm sgt cpl pfc pvt spc det "
     "insp supt mt ft"
 )
-# These often stand inside a name, as initials and "U.S." do.
+# These often occur inside a name, like initials and "U.S."
 _IN_NAMES = word_set(
     "st ste jr sr inc corp co cos ltd bros dept univ assn asst assoc intl natl ph.d"
 )
-# These usually close a phrase, so a capital after one starts a sentence.
+# These usually end a phrase, so a capital after one starts a sentence.
 _AFTER_PHRASES = word_set(
     "a.m p.m etc al approx esp incl govt ave blvd rd hwy lb lbs oz sq yd yds hr hrs mins yr yrs "
     "tsp tbsp jan feb apr aug sep sept oct nov dec tues thurs fri ariz calif colo conn fla kan "
@@ -36,7 +36,7 @@ _BEFORE_LABELS = word_set(
     "war plan vitamin hepatitis type group class grade category series serie model generation "
     "exhibit appendix annex schedule block wing terminal gate malcolm"
 )
-#: The words whose full stop need not end a sentence, in lower case. Initials are such words too.
+#: The words whose period need not end a sentence, in lower case. The same holds for initials.
 ALL = _CONNECTIVES | TITLES | _IN_NAMES | _AFTER_PHRASES | {"no"}
 #: Common first words of a sentence that are seldom part of a name.
 OPENERS = word_set(
@@ -68,7 +68,7 @@ def opens_sentence(text: str) -> bool:
 
 
 def continues(before: str, word: str, after: str, has_case: bool) -> bool:
-    """Returns whether `word` is an abbreviation whose sentence goes on after its full stop.
+    """Returns whether `word` is an abbreviation whose sentence continues after its period.
 
     `before` is the sentence's text just before the word, and `after` starts with the next word.
     `has_case` says whether the text has any capitals. If not, no abbreviation ends a sentence.
@@ -90,7 +90,7 @@ def continues(before: str, word: str, after: str, has_case: bool) -> bool:
 
 
 def _is_label(before: str, word: str) -> bool:
-    """Returns whether `word` is a single letter that is no initial, as in "vitamin C" or "I"."""
+    """Returns whether `word` is one letter but not an initial, as in "vitamin C" or "I"."""
     if len(word) > 1 or not (earlier := before.split()):
         return False
     return word == "I" or earlier[-1].lower() in _BEFORE_LABELS

@@ -1,4 +1,4 @@
-"""Sentence splitting for raw and for lower-cased, tokenized news, with nothing to download.
+"""Rule-based sentence splitting for raw news text and for lower-cased, tokenized text.
 
 Each decision reads a few dozen characters around one punctuation mark, so the time is linear.
 """
@@ -15,26 +15,26 @@ from catjax.text.language import count_english_words
 _LINE = re.compile(r"[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
 _CLOSERS = "\"'”’“‘»«›‹)\\]*_"
 # French, and tokenized text that keeps its case, put a space before these.
-_LOOSE_CLOSER = r"(?:[»›”)]|''|-RRB-|-rrb-)(?!\w)"
+_SPACED_CLOSER = r"(?:[»›”)]|''|-RRB-|-rrb-)(?!\w)"
 _FOOTNOTES = r"(?:\[(?:[\d,– -]{1,12}|[a-z]|note \d+|[a-z]+ needed)\]|[¹²³⁰⁴-⁹†])*"
 # The marks that can end a sentence, with the quotation marks and footnotes that belong to it.
 _END = re.compile(
-    rf"(?P<marks>[.!?…।؟۔]+(?:\s\.(?!\w))*)[{_CLOSERS}]*(?:\s{_LOOSE_CLOSER})*{_FOOTNOTES}"
+    rf"(?P<marks>[.!?…।؟۔]+(?:\s\.(?!\w))*)[{_CLOSERS}]*(?:\s{_SPACED_CLOSER})*{_FOOTNOTES}"
     r"|(?P<wide>[。！？]+)[”’）]*"
 )
-# In tokenized text a sentence's last mark stands apart, and so do the closing marks after it.
+# In tokenized text a sentence's final punctuation and closing quotes are separate tokens.
 _TOKENIZED_END = re.compile(
     r"""(?<=\s)(?:[.!?](?:\s+(?:''|'|"|\)|-rrb-))*|[.!?]+["'”’)\]]*)(?!\S)"""
 )
 _TOKENIZED_STOP = re.compile(r"\s\.(?!\S)")
-_NEAR = 48  # How many characters are read on each side of a mark.
+_CONTEXT = 48  # The number of characters examined on each side of a mark.
 _GAP = re.compile(r"[\W_]*")
 # Matches the last word of a text, such as "U.S", in the reversed text.
 _REVERSED_WORD = re.compile(r"(?:[^\W\d_]+(?:\.[^\W\d_]+)*(?![^\W\d]|['’]\w))?")
 _LIST_NUMBER = re.compile(r"\W*(?:\d{1,2}|[IVX]{1,4})")
 _LOWER_CASE_NAME = re.compile(r"[a-z]{1,3}[A-Z]|(?:al|el|de|van|von|bin)[- ][A-Z]")
 # As in "left.Then he", and not in a number, an address or a file's name.
-_LOST_SPACE = re.compile(r"(?<=[a-z\d]{2}|\w )\.(?!Com|Net|Org)(?:[A-Z][a-z]{1,20}|A|I)[ ,'’]")
+_MISSING_SPACE = re.compile(r"(?<=[a-z\d]{2}|\w )\.(?!Com|Net|Org)(?:[A-Z][a-z]{1,20}|A|I)[ ,'’]")
 _BEFORE_LOWER_CASE = re.compile(r"\.(?<=[a-z]{3}\.)\s+[a-z]")
 _BEFORE_CAPITAL = re.compile(r"\.\s+\W?[A-Z]")
 # An attribution that continues the sentence after a quoted question or exclamation.
@@ -45,13 +45,13 @@ _DATE_PART = re.compile(r"\d\d?\.|\d{4}")
 _LETTERS = re.compile(r"[^\W\d_]*")
 # Captures a word, and any mark before it that makes it the first of a sentence.
 _WORD_IN_PLACE = re.compile(r"(?:(^|\n|(?<!\d)[.!?:])\W{0,4})?([^\W\d_]+)")
-# The least shares of a text's words that are function words in English, and nouns in German.
+# The minimum shares of function words in English text, and of capitalized words in German text.
 _ENGLISH_SHARE, _NOUN_SHARE = 0.04, 0.2
 
 # Hard-wrapped lines are taken to be 25 to 160 characters wide, and within a factor of 1.35 of the
 # text's usual width.
-_NARROWEST, _WIDEST, _RAGGED = 25, 160, 1.35
-_LONGEST_HEADING, _LONGEST_VERSE = 70, 40
+_MIN_WIDTH, _MAX_WIDTH, _TOLERANCE = 25, 160, 1.35
+_MAX_HEADING, _MAX_VERSE = 70, 40
 _FILLED_LINE = re.compile(r"\S.*")
 _FINISHED = re.compile(rf"[.!?…:।؟۔。！？][{_CLOSERS} ]*{_FOOTNOTES}$")
 _UNFINISHED = re.compile(r"(?:,|\b(?:the|an?|of|and|to|by|with|from|at|in|for|that))$")
@@ -67,10 +67,10 @@ def split_sentences(text: str) -> list[str]:
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
-    """Returns each sentence's start and end offsets. Only white space lies outside these spans.
+    """Returns each sentence's start and end offsets. Only whitespace lies outside these spans.
 
     A line break ends a sentence. For an article that may be hard-wrapped, pass `unwrap(article)`:
-    the offsets then hold for the article too.
+    the offsets are then valid for the article too.
     """
     style, spans = _Orthography(text), []
     for match in _LINE.finditer(text):
@@ -127,7 +127,7 @@ def _ends(line: str, style: _Orthography) -> Iterator[int]:
     for end in _END.finditer(line):
         if end.end() == len(line):
             return
-        before = line[max(start, end.start() - _NEAR) : end.start()]
+        before = line[max(start, end.start() - _CONTEXT) : end.start()]
         if end["wide"] or _is_end(before, end, style):
             yield (start := end.end())
 
@@ -135,12 +135,12 @@ def _ends(line: str, style: _Orthography) -> Iterator[int]:
 def _is_end(before: str, end: re.Match[str], style: _Orthography) -> bool:
     """Returns whether the punctuation matched by `end` ends the sentence that has `before` it."""
     marks, closed = end["marks"], end.end() > end.end("marks")
-    rest = " ".join(end.string[end.end() : end.end() + 2 * _NEAR].split())
+    rest = " ".join(end.string[end.end() : end.end() + 2 * _CONTEXT].split())
     gap = _matched(_GAP, rest)
     after = rest[len(gap) :]
     if not end.string[end.end()].isspace():
         in_address = "/" in before.rpartition(" ")[2]
-        if in_address or not _LOST_SPACE.match(end.string, end.start()):
+        if in_address or not _MISSING_SPACE.match(end.string, end.start()):
             return False
     if not after or not before.strip() or before[-1] in "([" or gap.startswith((",", ";")):
         return False
@@ -148,8 +148,8 @@ def _is_end(before: str, end: re.Match[str], style: _Orthography) -> bool:
         return True
 
     if after[0].islower() and not _LOWER_CASE_NAME.match(after):
-        trails_off = marks[0] in ".…" and marks != "."
-        if style.capitalizes or trails_off or (closed and marks != "."):
+        is_ellipsis = marks[0] in ".…" and marks != "."
+        if style.capitalizes or is_ellipsis or (closed and marks != "."):
             return False
     if marks != ".":
         return not (closed and _SPEAKER.match(after))
@@ -225,41 +225,43 @@ def _is_stray_break(line: str, following: str, is_paragraph: bool) -> bool:
     """Returns whether a sentence continues after a line break, or with `is_paragraph` after two."""
     is_lower = following[0].islower() and not _LOWER_CASE_NAME.match(following)
     if is_lower and line.endswith(".") and not _is_list_item(following):
-        word = _matched(_REVERSED_WORD, line[-_NEAR:-1][::-1])[::-1]
+        word = _matched(_REVERSED_WORD, line[-_CONTEXT:-1][::-1])[::-1]
         return abbreviations.continues("", word, following, has_case=True)
-    if not _runs_on(line, following):
+    if not _is_continued(line, following):
         return False
-    is_heading = len(line) <= _LONGEST_HEADING and not _END.search(line)
+    is_heading = len(line) <= _MAX_HEADING and not _END.search(line)
     if not is_lower:
         return not (is_heading or is_paragraph) and bool(_UNFINISHED.search(line[-8:]))
-    is_verse = line.endswith(",") and max(len(line), len(following)) <= _LONGEST_VERSE
+    is_verse = line.endswith(",") and max(len(line), len(following)) <= _MAX_VERSE
     return not (is_heading and (is_verse or is_paragraph))
 
 
 def _join_wrapped_lines(article: str) -> str:
     """Joins the lines of an article that is hard-wrapped at a regular width.
 
-    Lines that break off in mid-sentence show the width. Another line is joined to the next if the
-    next word would not have fitted on it. Blank lines stay, and so do the breaks around headlines
-    and bullets.
+    The width is estimated from lines that end mid-sentence. Another line is joined to the next if
+    the next word would not have fitted on it. Blank lines stay, and so do the breaks around
+    headlines and bullets.
     """
     lines = article.split("\n")
     pairs = list(itertools.pairwise(line.rstrip() for line in lines))
-    cut = [pair for pair in pairs if _could_wrap(*pair) and _runs_on(*pair)]
+    broken = [pair for pair in pairs if _could_wrap(*pair) and _is_continued(*pair)]
     # A list in lower case has such lines too, but no sentence that ends.
-    if not cut or not any(_END.search(line) for line in lines):
+    if not broken or not any(_END.search(line) for line in lines):
         return article
-    usual = statistics.median_high(len(line) for line, _ in cut)
-    if sum(len(line) for line in lines if len(line) > usual * _RAGGED) > len(article) / 2:
+    usual = statistics.median_high(len(line) for line, _ in broken)
+    if sum(len(line) for line in lines if len(line) > usual * _TOLERANCE) > len(article) / 2:
         return article  # It has a paragraph on each line, and perhaps quotes some verse.
-    cut = [pair for pair in cut if usual / _RAGGED <= len(pair[0]) <= usual * _RAGGED]
+    broken = [pair for pair in broken if usual / _TOLERANCE <= len(pair[0]) <= usual * _TOLERANCE]
     # Wrapping in a proportional font breaks some lines well before the longest one's width.
-    width = min(max(len(line) for line, _ in cut), min(_reach(*pair) for pair in cut) - 1)
+    width = min(
+        max(len(line) for line, _ in broken), min(_width_with_next(*pair) for pair in broken) - 1
+    )
 
     parts, in_list = [], False
     for raw, (line, following) in zip(lines, pairs, strict=False):
         in_list = in_list or _is_list_item(line)
-        joined = _could_wrap(line, following) and len(line) <= usual * _RAGGED
+        joined = _could_wrap(line, following) and len(line) <= usual * _TOLERANCE
         joined = joined and _is_wrap(line, following, width, in_list)
         parts.append(raw.replace("\r", " ") + " " if joined else raw + "\n")
         in_list = in_list and joined
@@ -267,17 +269,19 @@ def _join_wrapped_lines(article: str) -> str:
 
 
 def _could_wrap(line: str, following: str) -> bool:
-    """Returns whether two lines have the lengths of neighbours in a wrapped paragraph."""
+    """Returns whether two lines have lengths that fit a wrapped paragraph."""
     if not line or not following or _BULLET.match(following.lstrip()):
         return False
-    reach = _reach(line, following)
-    return len(line) <= _WIDEST and reach >= _NARROWEST and len(following) <= reach * _RAGGED
+    needed = _width_with_next(line, following)
+    return (
+        len(line) <= _MAX_WIDTH and needed >= _MIN_WIDTH and len(following) <= needed * _TOLERANCE
+    )
 
 
-def _runs_on(line: str, following: str) -> bool:
-    """Returns whether the sentence at the end of `line` plainly goes on in the following line."""
+def _is_continued(line: str, following: str) -> bool:
+    """Returns whether the sentence at the end of `line` clearly continues on the following line."""
     following = following.lstrip()
-    if _FINISHED.search(line[-_NEAR:]) or _is_list_item(following):
+    if _FINISHED.search(line[-_CONTEXT:]) or _is_list_item(following):
         return False
     uncapitalized = following[0].isalpha() and not following[0].isupper()
     if uncapitalized and not _LOWER_CASE_NAME.match(following):
@@ -289,14 +293,14 @@ def _runs_on(line: str, following: str) -> bool:
 
 def _is_wrap(line: str, following: str, width: int, in_list: bool) -> bool:
     """Returns whether the break after `line` comes from wrapping the text at `width` characters."""
-    if _runs_on(line, following):
-        return _reach(line, following) * _RAGGED > width
-    if _reach(line, following) <= width:
+    if _is_continued(line, following):
+        return _width_with_next(line, following) * _TOLERANCE > width
+    if _width_with_next(line, following) <= width:
         return False
-    following, finished = following.lstrip(), _FINISHED.search(line[-_NEAR:])
+    following, finished = following.lstrip(), _FINISHED.search(line[-_CONTEXT:])
     if _is_list_item(following):
         return not (in_list or finished)
-    # A line without a full stop before "The" or "He" is a headline or a bullet.
+    # A line without a period before "The" or "He" is a headline or a bullet.
     return bool(finished) or not _starts_sentence(following)
 
 
@@ -311,6 +315,6 @@ def _is_list_item(line: str) -> bool:
     return bool(_BULLET.match(line) or _DASH_OR_NUMBER.match(line))
 
 
-def _reach(line: str, following: str) -> int:
+def _width_with_next(line: str, following: str) -> int:
     """Returns how long `line` would be if the following line's first word were added to it."""
     return len(line) + 1 + len(following.split(maxsplit=1)[0])

@@ -1,4 +1,4 @@
-"""The Porter stemmer, by which ROUGE and the checker compare words."""
+"""The Porter stemmer, which ROUGE and the checker use to compare words."""
 
 import functools
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 @functools.lru_cache(1 << 18)
 def porter(word: str) -> str:
-    """Returns the stem of a lower-case word. One of three letters or fewer stays as it is."""
+    """Returns the stem of a lower-case word. Words of up to three letters are unchanged."""
     return _stemmer()(word) if len(word) > 3 else word
 
 

@@ -1,6 +1,6 @@
 """Picks an article's keywords by TF-IDF, as in Section 3.3 of the CaT paper.
 
-The keywords are vocabulary pieces, as in the paper, or whole words for a pretrained tokenizer.
+The keywords are subword tokens, as in the paper, or whole words for a pretrained tokenizer.
 """
 
 import collections
@@ -17,27 +17,27 @@ from catjax.io import paths
 from catjax.text.tokenizers.interface import Tokenizer
 
 FILE = "keywords.json"
-# A piece in a larger share of the articles is a stop word, however often one article repeats it.
+# A token in a larger share of the articles is a stop word, however often one article repeats it.
 _MAX_ARTICLE_SHARE = 0.5
-# By Zipf's law, the r-th most frequent piece occurs about _ZIPF_COUNT / r times in an article.
+# By Zipf's law, the r-th most frequent token occurs about _ZIPF_COUNT / r times in an article.
 _ZIPF_COUNT = 200
-# A word of 3 to 40 letters, but not one after a hyphen, as in "-lrb-", nor the "didn" of "didn't".
+# A word of 3 to 40 letters, but not the "lrb" of "-lrb-" or the "didn" of "didn't".
 _WORD = re.compile(r"(?<![\w'’-])[^\W\d_]{3,40}(?!\w|['’]t)")
 
 
 @dataclasses.dataclass(frozen=True)
 class KeywordPicker:
-    """Holds each vocabulary piece's inverse document frequency (IDF), and picks keywords by it."""
+    """Holds each token's inverse document frequency (IDF), and picks keywords by it."""
 
-    #: Inverse document frequency of each piece; 0 for one that is never a keyword.
+    #: Inverse document frequency of each token; 0 for one that is never a keyword.
     idf_V: np.ndarray
     #: The content of the file that it was loaded from, if any.
     stored: bytes | None = dataclasses.field(default=None, repr=False)
 
     @classmethod
     def fit(cls, articles: Sequence[np.ndarray], tokenizer: Tokenizer) -> "KeywordPicker":
-        """Computes the IDF from `articles`, which holds the distinct piece ids of each article."""
-        # Imported here so that summarizing does not wait for them.
+        """Computes the IDF from the distinct token ids of each article."""
+        # Imported here because they are slow to import.
         from scipy import sparse
         from sklearn.feature_extraction.text import TfidfTransformer
 
@@ -54,15 +54,15 @@ class KeywordPicker:
 
     @classmethod
     def from_ranks(cls, tokenizer: Tokenizer) -> "KeywordPicker":
-        """Estimates the IDF without a corpus: BART and T5 list pieces by falling frequency."""
-        # The share of articles that hold each piece, if its count has a Poisson distribution.
+        """Estimates the IDF without a corpus: BART and T5 list tokens by descending frequency."""
+        # The share of articles that contain each token, if its count has a Poisson distribution.
         share = -np.expm1(-_ZIPF_COUNT / np.arange(1, len(tokenizer.pieces) + 1))
         rare = _eligible(tokenizer) & (share <= _MAX_ARTICLE_SHARE)
         return cls(np.where(rare, -np.log(share), 0).astype(np.float32))
 
     @classmethod
     def load(cls, folder: paths.Path, tokenizer: Tokenizer) -> "KeywordPicker":
-        """Reads a folder's keywords.json, and checks that it has a value for each piece."""
+        """Reads a folder's keywords.json, and checks that it has a value for each token."""
         stored = (folder / FILE).read_bytes()
         try:
             idf = np.array(json.loads(stored)["idf"], np.float32)
@@ -87,9 +87,9 @@ class KeywordPicker:
         return self.stored or json.dumps({"idf": self.idf_V.tolist()}).encode()
 
     def pick(self, ids: Sequence[int], count: int) -> list[int]:
-        """Returns the ids of up to `count` pieces of an article, by falling TF-IDF.
+        """Returns the ids of up to `count` tokens of an article, by descending TF-IDF.
 
-        A tie goes to the piece that comes first in the article.
+        A tie goes to the token that comes first in the article.
         """
         pieces, first, counts = np.unique(
             np.asarray(ids, np.int32), return_index=True, return_counts=True
@@ -98,16 +98,18 @@ class KeywordPicker:
         return [int(pieces[i]) for i in np.lexsort((first, -scores))[:count] if scores[i] > 0]
 
     def pick_words(self, text: str, tokenizer: Tokenizer, count: int) -> list[str]:
-        """Returns up to `count` words of `text` by falling TF-IDF, each as it is first written.
+        """Returns up to `count` words of `text` by descending TF-IDF, each as it is first written.
 
-        A word's IDF is the sum over its pieces, in lower case or capitalized, whichever gives less.
-        It is capped at the IDF of the rarest piece.
+        A word's IDF is the sum over its tokens, in lower case or capitalized, whichever gives less.
+        It is capped at the IDF of the rarest token.
         """
-        words, rarest = _WORD.findall(text), self.idf_V.max()
+        words, max_idf = _WORD.findall(text), self.idf_V.max()
         as_written = {word.lower(): word for word in reversed(words)}
 
         def idf(word: str) -> float:
-            return min(rarest, *(self.idf_V[ids].sum() for ids in _in_two_cases(word, tokenizer)))
+            return min(
+                max_idf, *(self.idf_V[ids].sum() for ids in _encode_both_cases(word, tokenizer))
+            )
 
         scores = collections.Counter(map(str.lower, words))
         best = sorted(((n * idf(word), word) for word, n in scores.items()), key=lambda x: -x[0])
@@ -115,16 +117,16 @@ class KeywordPicker:
 
 
 @functools.lru_cache(1 << 14)  # Articles share most of their words.
-def _in_two_cases(word: str, tokenizer: Tokenizer) -> list[list[int]]:
+def _encode_both_cases(word: str, tokenizer: Tokenizer) -> list[list[int]]:
     """Returns the ids of a lower-case word after a space, and those of the word capitalized."""
     return [tokenizer.encode(" " + form) for form in (word, word.capitalize())]
 
 
 def _eligible(tokenizer: Tokenizer) -> np.ndarray:
-    """Returns a mask over the vocabulary of the pieces that may have an IDF above zero."""
-    if tokenizer.keeps_case:  # Its keywords are whole words, to which every piece adds.
+    """Returns a mask over the vocabulary of the tokens that may have an IDF above zero."""
+    if tokenizer.keeps_case:  # Its keywords are whole words, to which every token contributes.
         return np.array([piece.strip().isalnum() for piece in tokenizer.pieces])
-    # A word or the start of one. Rewarding an ending such as "ati" invites made-up words.
+    # A word or the start of one. Rewarding an ending such as "ati" encourages nonexistent words.
     return np.array(
         [p.startswith(" ") and len(p) > 2 and p[1:].isalnum() for p in tokenizer.pieces]
     )

@@ -7,8 +7,8 @@ from catjax.evaluation.analyses.spans import ArticleIndex
 from catjax.evaluation.words import words_of
 
 BINS = ("abstractive", "mixed", "extractive")
-# These are the highest densities of an abstractive and of a mixed summary.
-_DENSITY_ENDS = (1.5, 8.1875)
+# The highest densities of an abstractive and of a mixed summary.
+_MAX_DENSITIES = (1.5, 8.1875)
 
 
 class Fragments(NamedTuple):
@@ -25,10 +25,8 @@ class Fragments(NamedTuple):
     def of(cls, article: str, summary: str) -> "Fragments":
         """Measures a summary against its article, with fragments matched greedily."""
         words = words_of(summary)
-        lengths, count = (
-            [span.length for span in ArticleIndex(article).spans(words)],
-            max(1, len(words)),
-        )
+        lengths = [span.length for span in ArticleIndex(article).spans(words)]
+        count = max(1, len(words))
         return cls(
             sum(lengths) / count, sum(n**2 for n in lengths) / count, len(words_of(article)) / count
         )
@@ -36,4 +34,4 @@ class Fragments(NamedTuple):
     @property
     def bin(self) -> str:
         """The name in `BINS` of the range that the density falls in."""
-        return BINS[bisect.bisect_left(_DENSITY_ENDS, self.density)]
+        return BINS[bisect.bisect_left(_MAX_DENSITIES, self.density)]

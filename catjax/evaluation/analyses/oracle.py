@@ -1,4 +1,4 @@
-"""The extractive oracle: the article's own sentences, chosen by looking at the reference."""
+"""The extractive oracle: the article's sentences that best match the reference."""
 
 import collections
 import itertools
@@ -11,7 +11,7 @@ from catjax.text.sentences import split_sentences, unwrap
 
 
 def oracle(scorer: Scorer, article: str, references: Sequence[str]) -> str:
-    """Returns the greedy extractive oracle's summary: article sentences in order, one a line.
+    """Returns the greedy extractive oracle's summary: article sentences in order, one per line.
 
     It keeps adding the sentence that most raises the sum of ROUGE-1 and ROUGE-2 F1, until none
     does. With several references it does so for each, and keeps the choice that scores best.
@@ -87,8 +87,7 @@ class _NgramOverlap:
         self._hits += self._gains[sentence]
         self._size += self._sizes[sentence]
         for gram in (self._shared[sentence] & self._unmatched).elements():
-            # When one of k unmatched copies is matched, each sentence with k or more gains one
-            # less.
+            # Matching one of k unmatched copies lowers the gain of each sentence with k or more.
             if affected := self._sentences_with.get((gram, self._unmatched[gram])):
                 self._gains[affected] -= 1
             self._unmatched[gram] -= 1

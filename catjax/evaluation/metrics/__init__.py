@@ -1,4 +1,4 @@
-"""The metrics that score summaries. A new one implements `Metric` and is listed here."""
+"""The metrics that score summaries. A new metric implements `Metric` and is listed here."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -40,7 +40,7 @@ class Metric(Protocol):
     columns: Mapping[str, str]
     #: Whether `measure` reads `corpus.articles`.
     needs_articles: bool
-    #: Whether it reads `corpus.references`. A class that does not say is taken to read them.
+    #: Whether it reads `corpus.references`. True is assumed if the attribute is missing.
     needs_references: bool
 
     def __init__(self, options: MetricOptions) -> None: ...
@@ -48,11 +48,11 @@ class Metric(Protocol):
     def measure(self, corpus: Corpus, system: System) -> Mapping[str, np.ndarray]:
         """Returns, for each key in `columns`, one number for each article.
 
-        NaN leaves an article out of that score, and must stand at the same places for all systems.
+        NaN excludes an article from that score, and must be at the same indices for all systems.
         """
 
     def note(self, corpus: Corpus) -> str:
-        """Returns what a reader of the table should know about the scores."""
+        """Returns the note that is printed below the table."""
 
 
 #: The metrics, by their names in `--metrics`. ROUGE is measured wherever there are references.

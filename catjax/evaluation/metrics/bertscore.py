@@ -20,7 +20,7 @@ from catjax.pretrained.encoder import Embedded, Encoder
 log = logging.getLogger(__name__)
 
 DEFAULT = "FacebookAI/roberta-large"
-#: The layer that bert-score takes of each model, which its authors chose on WMT16.
+#: The layer that bert-score uses for each model, which its authors chose on WMT16.
 _LAYERS = {
     "roberta-base": 10,
     "roberta-large": 17,
@@ -35,8 +35,8 @@ _LAYERS = {
     "t5-base": 11,
     "t5-large": 23,
 }
-_WINDOW = 256  # The texts of this many articles are batched together.
-_KEPT_BYTES = 2**30  # This much of the references' vectors is kept for the next system.
+_ARTICLES_PER_BATCH = 256  # The texts of this many articles are embedded in one call.
+_CACHE_BYTES = 2**30  # The limit on reference embeddings that are cached for the next system.
 
 
 class BertScore:
@@ -58,25 +58,25 @@ class BertScore:
                 f"only for {', '.join(_LAYERS)}"
             )
         self._layer, self._encoder = layer, Encoder(self._model, layer)
-        self._kept: dict[str, Embedded] = {}
+        self._cache: dict[str, Embedded] = {}
 
     def measure(self, corpus: Corpus, system: System) -> Mapping[str, np.ndarray]:
-        scores, cut = [], 0
+        scores, truncated = [], 0
         pairs = zip(system.summaries, corpus.references, strict=True)
         pairs = iter(progress.bar(pairs, system.name, total=len(corpus.records)))
-        while window := list(itertools.islice(pairs, _WINDOW)):
-            summaries, references = zip(*window, strict=True)
+        while batch := list(itertools.islice(pairs, _ARTICLES_PER_BATCH)):
+            summaries, references = zip(*batch, strict=True)
             embedded = self._embed(summaries, list(itertools.chain(*references)))
-            for summary, own in window:
+            for summary, own in batch:
                 # Precision, recall and F1 each take the reference that is best for them.
                 each = [_match(embedded[summary], embedded[reference]) for reference in own]
                 scores.append(np.max(each, axis=0))
-                cut += any(embedded[text].is_cut for text in (summary, *own))
-        if cut:
+                truncated += any(embedded[text].is_cut for text in (summary, *own))
+        if truncated:
             log.warning(
-                "%s: BERTScore reads only %d tokens of a text, which cut %d summaries or their "
-                "references",
-                *(system.name, self._encoder.limit, cut),
+                "%s: BERTScore reads only %d tokens of a text, which truncated %d summaries or "
+                "their references",
+                *(system.name, self._encoder.limit, truncated),
             )
         return dict(zip(self.columns, 100 * np.array(scores).T, strict=True))
 
@@ -87,18 +87,18 @@ class BertScore:
         )
 
     def _embed(self, summaries: Sequence[str], references: Sequence[str]) -> dict[str, Embedded]:
-        """Returns the vectors of these texts, and keeps the references' while there is room."""
-        new = [text for text in dict.fromkeys([*references, *summaries]) if text not in self._kept]
-        found = self._kept | dict(zip(new, self._encoder.embed(new), strict=True))
-        if sum(each.vectors_LxD.nbytes for each in self._kept.values()) < _KEPT_BYTES:
-            self._kept |= {text: found[text] for text in references}
+        """Returns the embeddings of these texts, and caches the references' up to a limit."""
+        new = [text for text in dict.fromkeys([*references, *summaries]) if text not in self._cache]
+        found = self._cache | dict(zip(new, self._encoder.embed(new), strict=True))
+        if sum(each.vectors_LxD.nbytes for each in self._cache.values()) < _CACHE_BYTES:
+            self._cache |= {text: found[text] for text in references}
         return found
 
 
 def _match(candidate: Embedded, reference: Embedded) -> tuple[float, float, float]:
     """Returns precision, recall and F1, with each token matched to the other text's most similar.
 
-    The markers around a text may be matched, but their own matches do not count.
+    The special tokens around a text may be matched, but their own matches do not count.
     """
     if candidate.is_empty or reference.is_empty:
         return 0.0, 0.0, 0.0

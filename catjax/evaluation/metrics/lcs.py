@@ -27,7 +27,7 @@ class Reference:
 
         Where several subsequences are equally long, it takes the one that rouge-score takes.
         """
-        # Walk back through the table from its last cell. `left` marks the rows still to be visited.
+        # Walk back through the table from its last cell. `left` marks the unvisited rows.
         found, left = 0, self._all
         for matches, gains in reversed(self._columns(candidate)):
             if not (stops := (matches | gains) & left):

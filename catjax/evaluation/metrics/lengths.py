@@ -1,4 +1,4 @@
-"""How often a system's summaries have the lengths that were ordered."""
+"""How often a system's summaries meet the requested lengths."""
 
 from collections.abc import Mapping
 
@@ -9,7 +9,7 @@ from catjax.evaluation.metrics import MetricOptions
 
 
 class LengthsMet:
-    """Scores a summary 100 or 0 for each length that its article's record orders."""
+    """Scores a summary 100 or 0 for each length that its record requests."""
 
     title, needs_articles, needs_references = "Lengths met", False, False
     columns: Mapping[str, str] = {
@@ -26,15 +26,15 @@ class LengthsMet:
         scores = {key: np.full(len(corpus.records), np.nan) for key in self.columns}
         for i, (record, summary) in enumerate(zip(corpus.records, system.summaries, strict=True)):
             unmet = record.lengths.unmet(summary)
-            for name, ordered in vars(record.lengths).items():
-                if ordered:
+            for name, limit in vars(record.lengths).items():
+                if limit:
                     scores[f"{name}_met"][i] = 100 * (bool(summary) and name not in unmet)
                     scores["lengths_met"][i] = 100 * (not unmet)
         return scores
 
     def note(self, corpus: Corpus) -> str:
-        ordered = sum(bool(record.lengths) for record in corpus.records)
+        count = sum(bool(record.lengths) for record in corpus.records)
         return (
-            f"Percentages of the summaries for which that length was ordered. {ordered:,} of "
-            f"{len(corpus.records):,} have an order. 'All met' also needs whole sentences."
+            f"Percentages of the summaries for which that length was requested. {count:,} of "
+            f"{len(corpus.records):,} have a requirement. 'All met' also needs complete sentences."
         )

@@ -24,7 +24,7 @@ PRECISION, RECALL, F1 = range(3)
 #: Precision, recall and F1, each from 0 to 1.
 Score = tuple[float, float, float]
 
-# If at least this share of the texts has line breaks, the others are taken to be one sentence each.
+# If at least this share of the texts has line breaks, each other text is one sentence.
 _MARKED_SHARE = 0.9
 
 
@@ -47,7 +47,7 @@ class Scorer:
         return dataclasses.replace(self, unicode=needs_unicode(texts, systems))
 
     def signature(self, references: Sequence[Sequence[str]]) -> str:
-        """Returns a line that names all that the scores depend on, other than the texts."""
+        """Returns a line that lists every setting that affects the scores."""
         fewest, most = min(map(len, references)), max(map(len, references))
         refs = most if fewest == most else f"{fewest}-{most}"
         stem, sentences = "porter" if self.stem else "no", "split" if self.split else "lines"
@@ -146,10 +146,8 @@ def overlap(hits: int, in_reference: int, in_candidate: int) -> Score:
 
 def _scores(reference: list[list[str]], candidate: list[list[str]]) -> list[Score]:
     """Scores a candidate by each of `KINDS`. Both texts are lists of sentences of words."""
-    reference_words, candidate_words = (
-        list(itertools.chain(*reference)),
-        list(itertools.chain(*candidate)),
-    )
+    reference_words = list(itertools.chain(*reference))
+    candidate_words = list(itertools.chain(*candidate))
     sizes = len(reference_words), len(candidate_words)
     bigrams = _shared(itertools.pairwise(reference_words), itertools.pairwise(candidate_words))
     # ROUGE-Lsum takes each reference sentence's union LCS with the candidate's sentences. A
@@ -166,7 +164,7 @@ def _scores(reference: list[list[str]], candidate: list[list[str]]) -> list[Scor
 
 
 def _shared(a: Iterable[object], b: Iterable[object]) -> int:
-    """Counts the items that both sides have, each as often as the side with fewer has it."""
+    """Counts the items that both sides have, with counts clipped to the smaller side."""
     counts, others = collections.Counter(a), collections.Counter(b)
     return sum(min(counts[item], others[item]) for item in counts.keys() & others.keys())
 

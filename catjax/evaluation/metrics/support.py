@@ -15,7 +15,7 @@ from catjax.io import progress
 
 
 class Support:
-    """A checker's verdicts as a `Metric`. It keeps them, since the report shows them too."""
+    """A checker's verdicts as a `Metric`. They are cached, since the report shows them too."""
 
     title, needs_articles, needs_references = "Support", True, False
     columns: Mapping[str, str] = {
@@ -25,7 +25,7 @@ class Support:
 
     def __init__(self, options: MetricOptions) -> None:
         self._checker = open_checker(options.checker, options.threshold)
-        self._known: dict[tuple[str, str], Checked] = {}
+        self._cache: dict[tuple[str, str], Checked] = {}
         calibration = self._checker.calibration
         #: The checker's name and threshold, on which the scores depend.
         self.settings: dict[str, Any] = {
@@ -39,19 +39,21 @@ class Support:
         Checking several systems in one call is faster, since each article is indexed once.
         """
         new = [
-            [(article, text) for text in dict.fromkeys(own) if (article, text) not in self._known]
+            [(article, text) for text in dict.fromkeys(own) if (article, text) not in self._cache]
             for article, *own in zip(articles, *systems, strict=True)
         ]
         if pairs := list(itertools.chain(*new)):
             if self._checker.judge:
                 found = progress.bar(self._checker.check(pairs), "checking", total=len(pairs))
             else:
-                found = itertools.chain(*map_rows(functools.partial(_all, self._checker), new))
-            self._known.update(zip(pairs, found, strict=True))
-        return [[self._known[pair] for pair in zip(articles, s, strict=True)] for s in systems]
+                found = itertools.chain(
+                    *map_rows(functools.partial(_check_all, self._checker), new)
+                )
+            self._cache.update(zip(pairs, found, strict=True))
+        return [[self._cache[pair] for pair in zip(articles, s, strict=True)] for s in systems]
 
     def measure(self, corpus: Corpus, system: System) -> Mapping[str, np.ndarray]:
-        """Returns the scores of `columns`, and as "support" that of each weakest sentence."""
+        """Returns the scores in `columns`, and under "support" each summary's lowest support."""
         (checked,) = self.check(corpus.articles, system.summaries)
         return shares(checked) | {"support": np.array([each.support for each in checked])}
 
@@ -59,7 +61,7 @@ class Support:
         return (
             "Checker: {name}, threshold {threshold:g}. The mean percentage of a summary's "
             "sentences that its article supports, and the percentage of summaries with all "
-            "supported. A checker makes mistakes, and favours sentences that are copied."
+            "sentences supported. A checker makes mistakes, and favours copied sentences."
         ).format(**self.settings)
 
 
@@ -72,5 +74,5 @@ def shares(checked: Sequence[Checked]) -> dict[str, np.ndarray]:
     }
 
 
-def _all(checker: Checker, pairs: Sequence[tuple[str, str]]) -> list[Checked]:
+def _check_all(checker: Checker, pairs: Sequence[tuple[str, str]]) -> list[Checked]:
     return list(checker.check(pairs))

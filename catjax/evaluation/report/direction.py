@@ -1,6 +1,6 @@
 """Decides whether each line of a text runs from left to right, or from right to left.
 
-A browser goes by a line's first letter, and so scrambles an Arabic sentence that opens with "BBC".
+Browsers use a line's first letter, which scrambles an Arabic sentence that starts with "BBC".
 """
 
 import statistics
@@ -13,9 +13,9 @@ _CLEAR_MAJORITY = 0.75
 def directions(text: str) -> list[str]:
     """Returns "ltr" or "rtl" for each of the lines that "\\n" separates.
 
-    A line runs as most of its words do, if its first word does too. Latin names are common in
-    right-to-left text, so a clear majority for that direction is enough. Any other line runs as
-    most words of the whole text do.
+    A line takes the majority direction of its words if its first word agrees. Latin names are
+    common in right-to-left text, so a clear majority is enough for that direction. Any other line
+    takes the majority direction of the whole text.
     """
     lines = [list(filter(None, map(_of_word, line.split()))) for line in text.split("\n")]
     usual = statistics.mode([word for line in lines for word in line] or ["ltr"])
@@ -23,7 +23,7 @@ def directions(text: str) -> list[str]:
 
 
 def _of_line(words: list[str]) -> str | None:
-    """Returns the direction of a line whose words have these directions, or None if in doubt."""
+    """Returns the direction of a line whose words have these directions, or None if unclear."""
     if not words:
         return None
     if words.count("rtl") >= _CLEAR_MAJORITY * len(words):

@@ -1,4 +1,4 @@
-"""Chooses the articles that the report shows, and works out which of their words to highlight."""
+"""Chooses the articles that the report shows, and the words to highlight in them."""
 
 import itertools
 from collections.abc import Iterable, Sequence
@@ -14,7 +14,7 @@ from catjax.evaluation.report.direction import directions
 from catjax.evaluation.results import Evaluation, Result
 from catjax.evaluation.words import WORD, words_of
 
-#: The scores that an example shows. If too few examples fit, earlier kinds get their worst first.
+#: The scores that an example shows. Earlier kinds have priority when choosing the worst examples.
 _SHOWN_KINDS = ("rougeLsum", "rouge1", "rouge2", "support")
 _WORST_SHARE = 0.25
 
@@ -22,8 +22,8 @@ _WORST_SHARE = 0.25
 def choose(evaluation: Evaluation, count: int) -> tuple[list[int], list[int]]:
     """Chooses `count` articles, and returns the indices of the worst and of evenly spaced others.
 
-    Each system's worst article by each score comes first. Its next worst follow, in turns with the
-    other systems', until they are a quarter of `count`. If all articles fit, none counts as worst.
+    Each system's worst article by each score comes first. The next worst follow, alternating
+    between systems, until they are a quarter of `count`. If all articles fit, none counts as worst.
     """
     numbers = range(len(evaluation.corpus.records))
     if count >= len(numbers):
@@ -69,7 +69,7 @@ def examples(evaluation: Evaluation, numbers: Sequence[int]) -> list[dict[str, A
 
 
 def _sentences(checked: Checked, summary: str, article: str) -> list[dict[str, Any]]:
-    """Returns each sentence's place, verdict and evidence, with offsets as JavaScript counts."""
+    """Returns each sentence's span, verdict and evidence, with UTF-16 offsets for JavaScript."""
     found, end = [], 0
     for sentence in checked.sentences:
         start = summary.index(sentence.text, end)
@@ -97,10 +97,10 @@ def _summary(result: Result, number: int, index: ArticleIndex) -> dict[str, Any]
     All positions are indices of words. A span is [start, length, its start in the article].
     """
     text, keywords = result.system.summaries[number], result.system.keywords[number] or ()
-    words, invented = words_of(text), result.traits[number].unsupported
+    words, terms = words_of(text), result.traits[number].unsupported
     patterns = {keyword: index.pattern(keyword) for keyword in keywords if words_of(keyword)}
     used = _matched_words(words, patterns.values())
-    unsupported = _matched_words(words, (f" {' '.join(words_of(term))} " for term in invented))
+    unsupported = _matched_words(words, (f" {' '.join(words_of(term))} " for term in terms))
     scores = {k: float(result.scores[k][number]) for k in _SHOWN_KINDS if k in result.scores}
     return {
         "name": result.name,

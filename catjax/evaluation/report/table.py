@@ -25,7 +25,7 @@ class Column(NamedTuple):
     name: str
     #: The format spec of a column of numbers, such as ".2f". Without one, the column holds text.
     format: str = ""
-    #: Whether an interval shows as its two ends, and not as half its width.
+    #: Whether an interval is shown as its bounds, instead of as its half-width.
     ends: bool = False
 
     def show(self, cell: Cell) -> str:
@@ -96,7 +96,7 @@ class Table:
 
 
 def render(tables: Sequence[Table], kind: str) -> str:
-    """Returns the tables one after another. A CSV file has room for the first alone."""
+    """Returns the tables one after another. CSV output has only the first table."""
     return "\n".join(table.render(kind) for table in tables[: 1 if kind == "csv" else None])
 
 

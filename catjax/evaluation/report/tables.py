@@ -1,4 +1,4 @@
-"""Lays out an evaluation as tables, in the manner of the CaT paper's."""
+"""Lays out an evaluation as tables, following the CaT paper."""
 
 import math
 
@@ -14,7 +14,7 @@ REPEATS = Column("Repeated 3-grams", ".2f")
 
 
 def of(evaluation: Evaluation) -> list[Table]:
-    """Returns a table for each metric, and then each further table that has any rows."""
+    """Returns a table for each metric, and then the other non-empty tables."""
     makers = _differences, _precision_and_recall, _by_density, _traits, _spans
     means = [_means(evaluation, name) for name in evaluation.metrics]
     return means + [table for make in makers if (table := make(evaluation)).rows]
@@ -22,7 +22,7 @@ def of(evaluation: Evaluation) -> list[Table]:
 
 def by_summary(evaluation: Evaluation) -> Table:
     """Returns a table with a row for each system and article: the summary and its scores."""
-    # Further metrics come last, so that the other columns keep their places.
+    # Additional metrics come last, so that the other columns keep their positions.
     first = [key for key in evaluation.columns if key in Rouge.columns]
     keys = [*first, *(key for key in evaluation.columns if key not in first)]
     texts = ["summary", *["unsupported"] * bool(evaluation.analyzed)]

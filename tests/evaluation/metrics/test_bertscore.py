@@ -79,7 +79,7 @@ def test_it_equals_the_reference_implementation(kind, tmp_path, monkeypatch, cap
     theirs = bert_score.score(SUMMARIES, REFERENCES, model_type=kind, num_layers=2, batch_size=1)
     ours = scores(REFERENCES, SUMMARIES, folder, bertscore_layer=2)
     np.testing.assert_allclose(ours, [100 * each.mean().item() for each in theirs], atol=1e-3)
-    assert "only 40 tokens of a text, which cut 1 summaries" in caplog.text
+    assert "only 40 tokens of a text, which truncated 1 summaries" in caplog.text
 
 
 def test_a_copy_scores_100_and_an_empty_summary_0():

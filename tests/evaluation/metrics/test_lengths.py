@@ -42,7 +42,7 @@ def test_a_record_without_an_order_is_left_out(cli, jsonl, tmp_path, holder):
     assert (ours["max_words_met"], ours["intervals"]["max_words_met"]) == (50, [0, 100])
     assert ours["versus"]["max_words_met"] == {"gain": -50, "interval": [-100, 0], "p": 1}
     assert "sentences_met" not in ours
-    assert "2 of 4 have an order" in (tmp_path / "t/lengths.md").read_text()
+    assert "2 of 4 have a requirement" in (tmp_path / "t/lengths.md").read_text()
     each = csv.DictReader((tmp_path / "t/summaries.csv").read_text().splitlines())
     assert [row["max_words_met"] for row in each][4:] == ["100.0", "0.0", "", ""]
 
