@@ -231,7 +231,9 @@ def _is_stray_break(line: str, following: str, is_paragraph: bool) -> bool:
         return False
     is_heading = len(line) <= _MAX_HEADING and not _END.search(line)
     if not is_lower:
-        return not (is_heading or is_paragraph) and bool(_UNFINISHED.search(line[-8:]))
+        # In news, a comma between a paragraph and a capital is nearly always a mistyped period.
+        is_typo = line.endswith(",") and not following[0].isdigit()
+        return not (is_heading or is_paragraph or is_typo) and bool(_UNFINISHED.search(line[-8:]))
     is_verse = line.endswith(",") and max(len(line), len(following)) <= _MAX_VERSE
     return not (is_heading and (is_verse or is_paragraph))
 

@@ -209,6 +209,7 @@ def test_other_breaks_inside_a_sentence_are_undone(text):
     "lines",
     [
         ["North pier to close", "by Jo Lam", PARAGRAPHS[0]],
+        [PARAGRAPHS[0].removesuffix(".") + ",", PARAGRAPHS[1]],
         ["What to look out for", PARAGRAPHS[1], PARAGRAPHS[0]],
         [PARAGRAPHS[0], "Bring these:", "warm boots", "a torch", "a map."],
         ["North pier to close", "", "van drivers must use the quay.", PARAGRAPHS[0]],
