@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 
 import catjax
-from catjax.cli import quickstart
+from catjax.cli import options, quickstart
 from catjax.cli.data import extract, overlap, prepare, stats
 from catjax.cli.model import doctor, export, finetune, follow, train
 from catjax.cli.summaries import calibrate, check, evaluate, judge, serve, summarize, sweep
@@ -80,6 +80,7 @@ def run(argv: Sequence[str]) -> None:
     for name, module in _COMMANDS.items():
         about = module.__doc__
         command = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+        command.register("action", None, options.StoreLast)
         module.add_arguments(command)
     if not argv or argv[0] not in _COMMANDS:
         parser.parse_args(argv)  # Prints the help, the version or an error, and exits.

@@ -1,15 +1,48 @@
 """The options and argument types that several commands share."""
 
 import argparse
+import logging
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from catjax.errors import CatjaxError
 
+log = logging.getLogger(__name__)
+
 _CHECKER = "google/flan-t5-base"
 _OVERRIDE = re.compile(r"(data|model|train|decode)\.[\w.]+=")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")  # A terminal would act on these.
+
+
+class StoreLast(argparse.Action):
+    """Stores the value of a flag that takes only one, with a notice if it replaces another."""
+
+    is_set = False
+
+    def __call__(self, parser: Any, args: Any, value: Any, flag: str | None = None) -> None:
+        if flag and self.is_set and (earlier := getattr(args, self.dest)) != value:
+            log.warning("%s takes one value, so %s replaces %s", flag, value, earlier)
+        self.is_set = True
+        setattr(args, self.dest, value)
+
+
+class AppendSource(argparse.Action):
+    """Stores a source. If the flag is repeated, its sources are read one after another."""
+
+    def __call__(self, parser: Any, args: Any, value: Any, flag: str | None = None) -> None:
+        if (earlier := getattr(args, self.dest)) is not None:
+            from catjax.data.sources.reader import Concatenated, names_in
+
+            value = Concatenated(names_in([earlier, value]))
+        setattr(args, self.dest, value)
+
+
+class AppendWithComma(argparse.Action):
+    """Stores a comma-separated list, which a repeated flag extends."""
+
+    def __call__(self, parser: Any, args: Any, value: Any, flag: str | None = None) -> None:
+        setattr(args, self.dest, ",".join(filter(None, [getattr(args, self.dest), value])))
 
 
 def add_config(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +56,7 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--workers", type=positive, help="processes (default: all cores)")
     group.add_argument(
         "--beam",
+        action=AppendWithComma,
         metavar="runner=NAME[,KEY=VALUE...]",
         help="use other machines, through Apache Beam with these pipeline options",
     )

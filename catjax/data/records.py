@@ -5,7 +5,7 @@ import dataclasses
 import json
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from catjax.config import STYLES, Style
@@ -22,8 +22,11 @@ _TRUTH |= dict.fromkeys(["false", "no", "0", "0.0"], False)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SENTENCE_MARK = re.compile("</?[st]>|<[nq]>", re.IGNORECASE)
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
-# A list as Python, JSON or NumPy prints it. NumPy puts no commas between the items.
-_PRINTED_LIST = re.compile(rf"\[\s*+(?:(?:{_QUOTED})[\s,]*+)*+\]")
+# A list, tuple or set as Python, JSON or NumPy prints it. NumPy puts no commas between the items.
+_PRINTED_LIST = re.compile(rf"[\[({{](\s*+(?:(?:{_QUOTED})[\s,]*+)*+)[\])}}]")
+# A comma that groups digits, as in 1,500 and 1,50,000, or is a decimal mark, separates no keywords.
+_NUMBER_WITH_COMMA = r"(?<!\d)\d{1,3}(?:,\d{2,3}){0,6},\d{3}(?!\d)|(?<![\w-])\d{1,3},\d{1,2}\b"
+_KEYWORD = re.compile(rf"(?:{_NUMBER_WITH_COMMA}|[^,;|\r\n\u060c\u3001\uff0c\uff1b])++")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,6 +75,15 @@ class Record:
         """The text that offsets in an output, such as those of evidence, refer to."""
         return self.original or self.article
 
+    def with_options(self, options: Mapping[str, Any]) -> "Record":
+        """Returns the record with validated `options` in place of its own. Bans are added."""
+        banned = tuple(dict.fromkeys((*self.banned, *options.get("banned", ()))))
+        try:
+            _check_ban_size(banned, self.where)
+        except CatjaxError as error:
+            return dataclasses.replace(self, error=str(error))
+        return dataclasses.replace(self, **{**options, "banned": banned})
+
     def to_json(self) -> str:
         """Returns the record as the line of JSON that a data folder stores.
 
@@ -79,10 +91,9 @@ class Record:
         """
         names = ("id", "article", "summary", "style", "keywords", "source", "url")
         fields = {name: value for name in names if (value := getattr(self, name)) is not None}
-        fields |= {"required_keywords": self.required} if self.required else {}
-        fields |= {
-            column: value for name, column in ORDER_COLUMNS.items() if (value := vars(self)[name])
-        }
+        options = {"required_keywords": self.required, "banned_keywords": self.banned}
+        options |= vars(self.lengths) | {"whole": self.whole}
+        fields |= {name: value for name, value in options.items() if value}
         return json.dumps(fields, ensure_ascii=False)
 
 
@@ -101,7 +112,7 @@ def check_text(value: Any, field: str, where: str) -> str:
         raise CatjaxError(f"{where}: the {field} is over {MAX_CHARACTERS:,} characters; split it")
     if broken := _SURROGATE.search(value):
         raise CatjaxError(f"{where}: the {field} holds half a character ({broken[0]!a})")
-    text = value.replace("\r\n", "\n").strip()
+    text = value.replace("\r\n", "\n").replace("\r", "\n").strip()
     # An accent may be saved apart from its letter. An id is not normalized: it must still match.
     return text if field == "id" else unicodedata.normalize("NFC", text)
 
@@ -118,10 +129,10 @@ def with_line_breaks(summary: str) -> str:
 
 def as_list(value: Any) -> Any:
     """Turns a list that was saved as text, as in the cell ['a', 'b'], back into a list."""
-    if not isinstance(value, str) or not _PRINTED_LIST.fullmatch(value.strip()):
+    if not isinstance(value, str) or not (printed := _PRINTED_LIST.fullmatch(value.strip())):
         return value
     try:
-        return json.loads(value)
+        return json.loads(f"[{printed[1]}]")
     except ValueError:
         try:
             return [ast.literal_eval(item) for item in re.findall(_QUOTED, value)]
@@ -147,7 +158,7 @@ def parse_keywords(value: Any, where: str) -> tuple[str, ...] | None:
     """
     if isinstance(value := as_list(value), str):
         text = value.strip()
-        value = re.split("[,;|\n]", re.sub(r"^\[([^][]*)\]$", r"\1", text)) if text else None
+        value = _KEYWORD.findall(re.sub(r"^\[([^][]*)\]$", r"\1", text)) if text else None
     if value is None:
         return None
     if not isinstance(value, list | tuple) or not all(isinstance(word, str) for word in value):
@@ -155,13 +166,17 @@ def parse_keywords(value: Any, where: str) -> tuple[str, ...] | None:
     return tuple(text for word in value if (text := check_text(word, "keyword", where)))
 
 
-def parse_bans(value: Any, where: str) -> tuple[str, ...]:
-    """Returns the banned words and phrases, which are given as keywords are."""
-    phrases = parse_keywords(value, where) or ()
+def _check_ban_size(phrases: Iterable[str], where: str) -> None:
     if sum(map(len, phrases)) > MAX_BAN_CHARACTERS:
         raise CatjaxError(
             f"{where}: an article's bans may hold at most {MAX_BAN_CHARACTERS} characters"
         )
+
+
+def parse_bans(value: Any, where: str) -> tuple[str, ...]:
+    """Returns the banned words and phrases, which are given as keywords are."""
+    phrases = parse_keywords(value, where) or ()
+    _check_ban_size(phrases, where)
     if wordless := [phrase for phrase in phrases if not fold(phrase).strip()]:
         raise CatjaxError(f"{where}: cannot ban {wordless[0]!r:.50}, which has no letter or digit")
     return phrases
@@ -186,19 +201,39 @@ def parse_switch(value: Any, where: str) -> bool | None:
     return _TRUTH.get(text)
 
 
-def is_prose(value: Any) -> bool:
-    """Returns whether a cell holds a list or text, and so neither a number nor a truth value."""
-    text = "" if value is None else str(value).strip().lower()
-    return bool(text) and text not in _TRUTH and not _NUMBER.fullmatch(text)
-
-
-#: The fields of a record that make up its order, each with the function that validates it.
-ORDER_PARSERS: dict[str, Callable[[Any, str], Any]] = {
+#: The per-record options, each with the function that validates its value.
+OPTION_PARSERS: dict[str, Callable[[Any, str], Any]] = {
+    "style": parse_style,
+    "keywords": parse_keywords,
+    "required": lambda value, where: parse_keywords(value, where) or (),
     "banned": parse_bans,
     "sentences": parse_count,
     "sentence_words": parse_count,
     "max_words": parse_count,
     "whole": parse_switch,
 }
-#: The column that holds each of those fields.
-ORDER_COLUMNS = {name: name for name in ORDER_PARSERS} | {"banned": "banned_keywords"}
+#: Other names of those options, which are valid in a column, in Python and over HTTP.
+OPTION_ALIASES = {
+    "required_keywords": "required",
+    "require": "required",
+    "banned_keywords": "banned",
+    "ban": "banned",
+}
+
+
+def parse_options(values: Iterable[tuple[str, Any, str]]) -> dict[str, Any]:
+    """Validates each (name, value, where). Phrases under several names of an option add up."""
+    options: dict[str, Any] = {}
+    for alias, value, where in values:
+        name = OPTION_ALIASES.get(alias, alias)
+        parsed = OPTION_PARSERS[name](value, where)
+        if name in OPTION_ALIASES.values():
+            parsed = tuple(dict.fromkeys((*options.get(name, ()), *parsed)))
+        options[name] = parsed
+    return options
+
+
+def pop_record_options(options: dict[str, Any], **named: Any) -> dict[str, Any]:
+    """Returns the `named` options and the aliases popped from `options`, if they are not None."""
+    named |= {alias: options.pop(alias, None) for alias in OPTION_ALIASES}
+    return {name: value for name, value in named.items() if value is not None}

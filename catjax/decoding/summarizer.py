@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any, overload
 
 from catjax.config import DecodeConfig, to_dict
-from catjax.data.records import Record
+from catjax.data.records import Record, pop_record_options
 from catjax.data.sources.columns import Columns
-from catjax.data.sources.memory import as_records, with_options, with_order
+from catjax.data.sources.memory import as_records, with_options
 from catjax.errors import CatjaxError
 from catjax.io import progress
 from catjax.text.bans import Ban
@@ -118,8 +118,10 @@ class Summarizer(abc.ABC):
             style: "bullets" or "long", for every article.
             keywords: Words and phrases to write about: one list for all articles, or a list or
                 Series with one list for each. None picks them by TF-IDF, and [] asks for none.
-            required: Keywords that the summary must hold, given in the same way.
-            banned: Words and phrases that it must not hold, given in the same way.
+            required: Keywords that the summary must hold, given in the same way. Its other names,
+                here and as a field, are `required_keywords` and `require`.
+            banned: Words and phrases that it must not hold, given in the same way. They are added
+                to a record's own. Its other names are `banned_keywords` and `ban`.
             sentences: Exactly how many sentences it has: one number, or one for each article.
             sentence_words: The most words in each sentence, given in the same way.
             max_words: The most words in all, given in the same way.
@@ -131,16 +133,21 @@ class Summarizer(abc.ABC):
                 the beam's best supported summary, and gives it `support` and `sentences`.
                 `checker` and `threshold` are as for `catjax.check`.
         """
-        order = {
-            "banned": banned,
-            "sentences": sentences,
-            "sentence_words": sentence_words,
-            "max_words": max_words,
-            "whole": whole,
-        }
-        columns = Columns(("article",), reads_style=style is None, tolerant=True).with_order(order)
-        records = list(map(not_empty, as_records(articles, "articles", columns)))
-        records = with_order(with_options(records, style, keywords, required), order)
+        given = pop_record_options(
+            options,
+            style=style,
+            keywords=keywords,
+            required=required,
+            banned=banned,
+            sentences=sentences,
+            sentence_words=sentence_words,
+            max_words=max_words,
+            whole=whole,
+        )
+        columns = Columns(("article",), tolerant=True).with_options(given)
+        records = with_options(
+            list(map(not_empty, as_records(articles, "articles", columns))), given
+        )
         if not keep_going:
             _raise_first_error(records)
         found = self.stream(records, **options)
@@ -170,7 +177,7 @@ class Summarizer(abc.ABC):
             raise CatjaxError(f"{len(texts)} summaries for {len(records)} articles")
         if empty := [record.error for record in map(not_empty, records) if record.error]:
             raise CatjaxError(empty[0])
-        pairs = zip(with_options(records, style, None, None), texts, strict=True)
+        pairs = zip(with_options(records, pop_record_options({}, style=style)), texts, strict=True)
         return [self._score(dataclasses.replace(r, summary=text.summary)) for r, text in pairs]
 
     def stream(self, records: Iterable[Record], **options: Any) -> Iterator[Summary]:

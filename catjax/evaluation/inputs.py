@@ -9,9 +9,15 @@ from typing import Any
 
 from catjax.data.records import Record, with_line_breaks
 from catjax.data.sampling import spread
-from catjax.data.sources.columns import Columns
 from catjax.data.sources.formats import BY_SUFFIX
-from catjax.data.sources.reader import Reader, Source, is_named, name_of_source
+from catjax.data.sources.reader import (
+    Concatenated,
+    Reader,
+    Source,
+    is_named,
+    name_of_source,
+    names_in,
+)
 from catjax.data.sources.streams import Encoding
 from catjax.decoding.extractive import Lead
 from catjax.errors import CatjaxError
@@ -72,13 +78,9 @@ class Corpus:
         With no `sources`, the corpus is the `articles` alone. `order` names the columns of a
         record's order that are read too, such as "max_words".
         """
+        reader = dataclasses.replace(reader, by_line=True)
         if not sources:
-            records = _articles(reader, articles, order, keep=0)
-            if not records:
-                name = name_of_source(articles or [], "articles")
-                raise CatjaxError(f"{name} has no articles: it is empty, or has only a header")
-            if empty := [record for record in records if not record.article]:
-                raise CatjaxError(f"{empty[0].where}: the article is empty ({len(empty)} such)")
+            records = check_articles(_articles(reader, articles, order, keep=0), articles or [])
             return cls(records, [[] for _ in records], reader)
         wanted = ("references", *order, *["article"] * (needs_articles and articles is None))
         read, shared = [], dict[str, list[Record]]()
@@ -92,6 +94,8 @@ class Corpus:
         if not first:
             raise CatjaxError(f"{names[0]} has no references: it is empty, or has only a header")
         files = [first, *map(match, [first] * len(others), others, names[1:])]
+        for other in files[1:]:
+            first = _with_ids(first, other)
         references = [_references(records) for records in zip(*files, strict=True)]
         _warn_of_empty(names[0], [texts[0] for texts in references])
         if articles is not None:
@@ -99,7 +103,7 @@ class Corpus:
             found = match(first, found, name_of_source(articles, "articles"), "articles")
             first = [
                 _with_lengths(own, other.lengths, article=other.article)
-                for own, other in zip(first, found, strict=True)
+                for own, other in zip(_with_ids(first, found), found, strict=True)
             ]
         if needs_articles and (empty := [record for record in first if not record.article]):
             raise CatjaxError(
@@ -143,24 +147,23 @@ class Corpus:
         # Of several files, some may lack the named column, as the output of `summarize` does.
         files = [source for source in sources.values() if not lead_named(source)]
         columns = self.reader.columns.for_predictions(flexible=len(files) > 1)
-        return [
-            self._system(name, source, for_predictions(self.reader, columns, source, encoding))
-            for name, source in sources.items()
-        ]
+        reader = dataclasses.replace(self.reader, columns=columns)
+        return [self._system(name, source, reader, encoding) for name, source in sources.items()]
 
-    def _system(self, name: str, source: Source, reader: Reader) -> System:
+    def _system(self, name: str, source: Source, reader: Reader, encoding: str | None) -> System:
         """Reads or makes one system's summaries, and matches them to the references."""
         where = name_of_source(source, name)
         if lead := lead_named(source):
             made = [Record(summary=summary) for summary in lead.summarize(self.articles)]
             return System.of(name, made)
+        count, beside = len(self.records), self.beside_references.get(name)
+        read = beside or read_predictions(reader, source, name, encoding, count)
         found = [
             record
             if record.prediction is None
             else dataclasses.replace(record, summary=record.prediction)
-            for record in self.beside_references.get(name) or _read(reader, source, name)
+            for record in _without_blank_end(read, count)
         ]
-        found = _without_blank_end(found, len(self.records))
         if len(found) > len(self.records) == len(filled := _not_blank(found)):
             log.warning("%s: left out its blank lines, since the others are enough", where)
             found = filled
@@ -208,9 +211,10 @@ def is_same(a: Source, b: Source) -> bool:
 
 
 def _read(reader: Reader, source: Source, name: str, split: str = "test") -> list[Record]:
+    if isinstance(source, Concatenated):
+        return [record for part in source for record in _read(reader, part, name, split)]
     # An evaluation's files may differ in format, so a file's suffix wins over --input-format.
-    named = _format_by_name(source)
-    reader = dataclasses.replace(reader, by_line=True, format=None if named else reader.format)
+    reader = dataclasses.replace(reader, format=None if _format_by_name(source) else reader.format)
     return list(reader.read(source, split, name))
 
 
@@ -224,28 +228,48 @@ def _articles(
     return _without_blank_end(_read(reader.with_columns(**columns), source, "articles"), keep)
 
 
+def check_articles(records: list[Record], source: Source) -> list[Record]:
+    """Returns the records of `source`, or raises if there are none or an article is empty."""
+    if not records:
+        name = name_of_source(source, "articles")
+        raise CatjaxError(f"no articles in {name}: it is empty, or has only a header")
+    if empty := [record for record in records if not record.article]:
+        raise CatjaxError(
+            f"{empty[0].where}: the article is empty ({len(empty)} of {len(records)})"
+        )
+    return records
+
+
+def _with_ids(records: list[Record], matched: Sequence[Record]) -> list[Record]:
+    """Gives records without ids those of another file, by which predictions can then be matched."""
+    if any(record.id for record in records):
+        return records
+    return [dataclasses.replace(a, id=b.id) for a, b in zip(records, matched, strict=True)]
+
+
 def _with_lengths(record: Record, lengths: Lengths, **others: Any) -> Record:
     """Returns the record with the `others` of its fields replaced, and each length that is set."""
     given = {name: count for name, count in vars(lengths).items() if count}
     return dataclasses.replace(record, **given, **others)
 
 
-def for_predictions(
-    reader: Reader, columns: Columns, source: Source, encoding: str | None
-) -> Reader:
-    """Returns the reader for one system's file, with its columns and its encoding.
+def read_predictions(
+    reader: Reader, source: Source, name: str, encoding: str | None, count: int
+) -> list[Record]:
+    """Reads one system's summaries of `count` articles, without further blank lines at the end.
 
     Unless `encoding` is given, JSON is read as UTF-8, which is how `summarize` writes it, and any
     other file in the references' encoding.
     """
-    is_json = _format_by_name(source) in ("json", "jsonl")
-    name = encoding or (reader.encoding.name if reader.encoding and not is_json else "UTF-8")
+    is_json = all(_format_by_name(part) in ("json", "jsonl") for part in names_in([source]))
+    codec = encoding or (reader.encoding.name if reader.encoding and not is_json else "UTF-8")
     option = (
         "--prediction-encoding"
         if encoding or reader.encoding
         else "--encoding or --prediction-encoding"
     )
-    return dataclasses.replace(reader, columns=columns, encoding=Encoding(name, option))
+    reader = dataclasses.replace(reader, encoding=Encoding(codec, option))
+    return _without_blank_end(_read(reader, source, name), count)
 
 
 def _not_blank(records: Sequence[Record]) -> list[Record]:

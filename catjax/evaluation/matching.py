@@ -1,10 +1,13 @@
 """Pairs a system's summaries with the references, or says why it cannot."""
 
+import logging
 import re
 from collections.abc import Callable, Sequence
 
 from catjax.data.records import Record
 from catjax.errors import CatjaxError
+
+log = logging.getLogger(__name__)
 
 _ROLE = (
     "reference|ref|gold|target|decoded|dec|prediction|pred|candidate|hypothesis|hyp|system|"
@@ -26,16 +29,17 @@ def match(
 ) -> list[Record]:
     """Returns `others` in the references' order, or raises `CatjaxError` if they do not pair up.
 
-    Records are matched by id, or by position if either side has no ids. If no id is on both sides,
-    ids are compared as file names without their folder, role and suffix. In an error, `name` is the
-    source of `others`, `what` says what they are, and `of` what one of `references` is.
+    Records are matched by id, or by position if either side has no ids, unless the ids of `others`
+    are row numbers. If no id is on both sides, ids are compared as file names without their folder,
+    role and suffix. In an error, `name` is the source of `others`, `what` says what they are, and
+    `of` what one of `references` is.
     """
     if any(all(record.id is None for record in file) for file in (references, others)):
         for file in references, others:
             _by_id([record for record in file if record.id])
         if len(others) != len(references):
             raise CatjaxError(f"{name} has {len(others)} {what} for {len(references)} {of}s")
-        return list(others)
+        return _in_input_order(references, list(others), name)
     wanted, found = _by_id(references), _by_id(others)
     if not wanted.keys() & found.keys():
         wanted, found = _by_id(references, _bare_name), _by_id(others, _bare_name)
@@ -49,6 +53,34 @@ def match(
             f"{extra[0].where}: id '{extra[0].id}' has no {of} ({len(extra)} such ids)"
         )
     return [found[id_] for id_ in wanted]
+
+
+def _in_input_order(references: Sequence[Record], others: list[Record], name: str) -> list[Record]:
+    """Sorts `others` if their ids are the row numbers of references that have no ids.
+
+    `summarize` numbers such rows from 1, and joined shards hold them out of order. A user's own ids
+    may be those numbers too, in a file that is aligned by position. The two cases are told apart
+    by the words that the paired texts share.
+    """
+    by_id = {record.id: record for record in others}
+    numbered = [by_id[id_] for n in range(1, len(others) + 1) if (id_ := str(n)) in by_id]
+    if len(numbered) < len(others) or numbered == others:
+        return others
+    words = list(map(_words, references))
+
+    def overlap(order: list[Record]) -> float:
+        pairs = zip(words, map(_words, order), strict=True)
+        return sum(len(a & b) / (min(len(a), len(b)) or 1) for a, b in pairs)
+
+    best = max(numbered, others, key=overlap)
+    how = "their ids as row numbers" if best is numbered else "position, and not by id"
+    log.info("%s: the rows are matched by %s", name, how)
+    return best
+
+
+def _words(record: Record) -> set[str]:
+    texts = (record.article, record.summary, record.prediction or "", *record.references)
+    return set(re.findall(r"\w+", " ".join(texts).lower()))
 
 
 def _bare_name(id_: str) -> str:

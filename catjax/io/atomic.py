@@ -1,4 +1,4 @@
-"""Atomic file writes, file locks, and scratch folders that are removed even after a kill."""
+"""Atomic file writes, file locks, and temporary folders beside an output."""
 
 import contextlib
 import fcntl
@@ -7,13 +7,13 @@ import gzip
 import os
 import pathlib
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from typing import IO, Any
 
 from catjax.errors import CatjaxError
-from catjax.io.paths import Path, absolute, is_local, is_stream, naming, upload
+from catjax.io import markers
+from catjax.io.paths import Path, PathLike, absolute, is_local, is_stream, naming, path, upload
 
 _OWNER = "owner"
 
@@ -33,11 +33,21 @@ def lock(file: IO[Any], guarded: Path) -> bool:
     return True
 
 
+def copy_permissions(old: PathLike, new: PathLike) -> None:
+    """Gives `new` the mode of `old` if that exists, and its group and owner where allowed."""
+    if os.path.exists(old):
+        with contextlib.suppress(OSError):
+            os.chown(new, -1, os.stat(old).st_gid)
+            os.chown(new, os.stat(old).st_uid, -1)
+        shutil.copymode(old, new)
+
+
 @contextlib.contextmanager
 def new_file(file: Path) -> Iterator[IO[str]]:
     """Opens a temporary text file, which replaces `file` once the `with` block has succeeded.
 
-    A name that ends in .gz is compressed. A pipe or a device is written to directly.
+    A replaced file keeps its permissions. A name that ends in .gz is compressed. A pipe or a device
+    is written to directly.
     """
     if file.is_dir():
         raise CatjaxError(f"{file} is a folder; give a file name")
@@ -50,7 +60,9 @@ def new_file(file: Path) -> Iterator[IO[str]]:
         opener: Any = gzip.open if file.suffix.lower() == ".gz" else open
         with opener(scratch / "new", "wt", encoding="utf-8") as stream:
             yield stream
+        markers.update(file, path(scratch / "new"))
         if is_local(file):
+            copy_permissions(file, scratch / "new")
             (scratch / "new").replace(file)
         else:
             upload(scratch / "new", file)
@@ -60,8 +72,8 @@ def new_file(file: Path) -> Iterator[IO[str]]:
 def scratch_beside(target: Path) -> Iterator[pathlib.Path]:
     """Makes a temporary folder beside `target`, or in the system's own if `target` is remote.
 
-    A shell waits for this process to end, and then removes the folder. If the shell is killed too,
-    as by a power cut, the next job for the same target removes the folder, whose lock is then free.
+    If this process is killed, the next job for the same target removes the folder, whose lock is
+    then free.
     """
     parent = pathlib.Path(target.parent if is_local(target) else tempfile.gettempdir())
     parent.mkdir(parents=True, exist_ok=True)
@@ -70,17 +82,11 @@ def scratch_beside(target: Path) -> Iterator[pathlib.Path]:
         with contextlib.suppress(OSError, CatjaxError), open(stale, "r+") as owner:
             if lock(owner, target) and owner.read():
                 shutil.rmtree(stale.parent)
-    scratch = pathlib.Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
-    # The shell's `read` fails if this process dies. It then pauses, so that worker processes that
-    # may be writing in the folder end first.
-    cleanup = ["/bin/sh", "-c", 'read done || { sleep 1; rm -rf -- "$0"; }', str(scratch)]
-    quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(cleanup, stdin=subprocess.PIPE, start_new_session=True, **quiet) as shell:
-        try:
-            with naming(target), open(scratch / _OWNER, "w") as owner:
-                lock(owner, target)
-                print(os.getpid(), file=owner, flush=True)
-                yield scratch
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
-            shell.communicate(b"\n")
+    with (
+        tempfile.TemporaryDirectory(prefix=prefix, dir=parent, ignore_cleanup_errors=True) as name,
+        naming(target),
+        open(pathlib.Path(name, _OWNER), "w") as owner,
+    ):
+        lock(owner, target)
+        print(os.getpid(), file=owner, flush=True)
+        yield pathlib.Path(name)

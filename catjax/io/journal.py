@@ -11,6 +11,7 @@ a minute. Their order does not matter, since a line is found by its key.
 import array
 import collections
 import contextlib
+import functools
 import itertools
 import logging
 import os
@@ -153,7 +154,9 @@ def open_journal(output: paths.Path, job: str) -> contextlib.AbstractContextMana
 def _open_local(output: paths.Path, job: str) -> Iterator[Journal]:
     name = f"{output}.partial"
     output.parent.mkdir(parents=True, exist_ok=True)
-    with open(name, "a+b") as file:
+    # The partial output of a private file is private too.
+    mode = os.stat(output).st_mode & 0o666 | 0o600 if output.exists() else 0o666
+    with open(name, "a+b", opener=functools.partial(os.open, mode=mode)) as file:
         atomic.lock(file, output)
         file.seek(0)
         if not (header := file.read(len(_HEADER))):

@@ -9,8 +9,18 @@ from typing import Any, Literal
 
 from catjax.errors import CatjaxError
 from catjax.io import migrations
-from catjax.io.atomic import new_file, scratch_beside
-from catjax.io.paths import Path, PathLike, absolute, children, is_local, is_stream, path, upload
+from catjax.io.atomic import copy_permissions, new_file, scratch_beside
+from catjax.io.paths import (
+    Path,
+    PathLike,
+    absolute,
+    children,
+    holds,
+    is_local,
+    is_stream,
+    path,
+    upload,
+)
 
 Kind = Literal["data", "run", "model", "transformers"]
 
@@ -106,8 +116,12 @@ def new_folder(folder: Path, kind: Kind) -> Iterator[Path]:
             # The old folder waits outside the scratch folder, which a kill would remove.
             old = scratch.with_name(scratch.name.replace(".partial-", ".old-"))
             if folder.exists():
+                for file in staged.iterdir():
+                    copy_permissions(folder / file.name, file)
+                staged.chmod(0o700)  # Renaming needs write access, so the old mode comes after.
                 os.rename(folder, old)
             staged.rename(folder)
+            copy_permissions(old, folder)
             shutil.rmtree(old, ignore_errors=True)
         else:
             _upload_folder(path(staged), folder, kind)
@@ -146,7 +160,7 @@ def protect(inputs: Iterable[PathLike], output: PathLike, option: str) -> None:
     if not target.exists() or is_stream(path(output)):
         return
     for source in map(path, inputs):
-        if _holds(target, source) and source.exists():
+        if holds(target, source) and source.exists():
             raise CatjaxError(f"{option} {output} would replace the input {source}; choose another")
     if target.name in _stored_files(target.parent):
         raise CatjaxError(
@@ -161,11 +175,3 @@ def _stored_files(folder: Path) -> list[str]:
         return manifest["files"] if manifest["kind"] in FORMAT_VERSIONS else []
     except (CatjaxError, OSError):
         return []
-
-
-def _holds(outer: Path, inner: Path) -> bool:
-    """Returns whether `inner` is `outer` or lies inside it, even by way of a link."""
-    if not (is_local(outer) and is_local(inner)):
-        return outer == inner or outer in inner.parents
-    inner = absolute(inner)
-    return any(each.exists() and os.path.samefile(each, outer) for each in (inner, *inner.parents))

@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import io
 import os
-import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -22,7 +21,6 @@ Path: TypeAlias = epath.Path
 
 PathLike = str | os.PathLike[str]
 
-_HIDDEN_OR_FOLDER = r"(^|/)(\.|$)"  # A bucket may hold a folder as an object whose name ends in /.
 _default_file_system = fsspec_backend.fs
 
 
@@ -73,20 +71,42 @@ def sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def find_files(folder: Path) -> list[Path]:
-    """Lists a folder's files at any depth, sorted, leaving out hidden files and hidden folders."""
+def file_sha256(file: Path) -> str:
+    """Returns the SHA-256 of a file's content in hexadecimal."""
+    with open_bytes(file) as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+
+
+def find_files(folder: Path, hidden_suffix: str | tuple[()] = ()) -> list[Path]:
+    """Lists a folder's files at any depth, sorted.
+
+    Hidden folders are left out, and so are hidden files unless they end in `hidden_suffix`.
+    """
+
+    def is_listed(name: str) -> bool:
+        return not name.startswith(".") or name.endswith(hidden_suffix)
+
     if not folder.is_dir():
         return []
     if not is_local(folder):
         # epath's `walk` would drop the gs://, and take a folder that it cannot list for empty.
         top = str(folder).partition("://")[2].rstrip("/") + "/"
         inside = (name.removeprefix(top) for name in file_system(folder).find(str(folder)))
-        return sorted(folder / name for name in inside if not re.search(_HIDDEN_OR_FOLDER, name))
+        # A bucket may hold a folder as an object whose name ends in /.
+        return sorted(folder / n for n in inside if all(p and is_listed(p) for p in n.split("/")))
     found = []
     for parent, folders, names in folder.walk():
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [parent / name for name in names if not name.startswith(".")]
+        folders[:] = filter(is_listed, folders)
+        found += [parent / name for name in filter(is_listed, names)]
     return sorted(found)
+
+
+def holds(outer: Path, inner: Path) -> bool:
+    """Returns whether `inner` is `outer` or lies inside it, even by way of a link."""
+    if not (is_local(outer) and is_local(inner)):
+        return outer == inner or outer in inner.parents
+    inner = absolute(inner)
+    return any(each.exists() and os.path.samefile(each, outer) for each in (inner, *inner.parents))
 
 
 def children(folder: Path) -> list[Path]:

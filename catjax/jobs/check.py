@@ -12,11 +12,10 @@ from catjax.data import outputs
 from catjax.data.outputs import Row
 from catjax.data.records import Record
 from catjax.data.sources.formats import BY_SUFFIX, TEXT_SUFFIXES
-from catjax.data.sources.reader import Reader, Source, files_in, name_of_source
-from catjax.errors import CatjaxError
-from catjax.evaluation.inputs import checked_summary, for_predictions, is_same
+from catjax.data.sources.reader import Source, name_of_source, names_in, reserve_output
+from catjax.evaluation.inputs import check_articles, checked_summary, is_same, read_predictions
 from catjax.evaluation.matching import match
-from catjax.io import manifests, paths, progress
+from catjax.io import paths, progress
 from catjax.io.journal import open_journal
 from catjax.jobs.shared import Reading, job, pop_options
 
@@ -51,8 +50,8 @@ def check(
     articles, summaries = _as_source(articles), _as_source(summaries)
     file = None if output is None or callable(output) else paths.path(output)
     if file is not None:
-        manifests.protect(files_in([articles, summaries, checker]), file, "--output")
         outputs.check_name(file, verdicts=True)
+        reserve_output([articles, summaries, checker], file, "--output")
     records = read_pairs(articles, summaries, options)
     opened = open_checker(checker, threshold)
     if file is None or paths.is_stream(file):
@@ -86,27 +85,28 @@ def read_pairs(
     reading = dataclasses.replace(reading, prediction_column=named, summary_column=None)
     reader = reading.reader("article", "prediction")
     columns = reader.columns.for_predictions(flexible=False)
-    name = name_of_source(articles, "articles")
     if summaries is None or summaries is articles or is_same(articles, summaries):
         both = dataclasses.replace(
             columns, needed=("article", "prediction", *wanted), flexible=("summary",)
         )
-        found = texts = _read(dataclasses.replace(reader, columns=both), articles, "articles")
+        reader = dataclasses.replace(reader, columns=both)
+        found = texts = check_articles(list(reader.read(articles, "test", "articles")), articles)
     else:
-        found = _read(reading.reader("article"), articles, "articles")
-        # A plain file holds one summary for one article, and else a summary on each line.
-        own = dataclasses.replace(reader, by_line=len(found) > 1)
-        own = for_predictions(own, columns, summaries, reading.prediction_encoding)
-        texts = _read(own, summaries, "summaries")
-        while len(texts) > len(found) and not (texts[-1].id or texts[-1].prediction):
-            texts.pop()
-        if len(found) == 1:  # A file that holds one text has its own name for an id.
-            texts = [dataclasses.replace(text, id=None) for text in texts]
-        texts = found and match(found, texts, name_of_source(summaries, "summaries"), of="article")
-    if not found:
-        raise CatjaxError(f"no articles in {name}: it is empty, or has only a header")
-    if empty := [record for record in found if not record.article]:
-        raise CatjaxError(f"{empty[0].where}: the article is empty ({len(empty)} of {len(found)})")
+        found = list(reading.reader("article").read(articles, "test", "articles"))
+        check_articles(found, articles)
+        # With a file for each article, a plain file is one summary. Otherwise each line is one.
+        by_line = len(found) > (len(list(names_in([summaries]))) or 1)
+        reader = dataclasses.replace(reader, columns=columns, by_line=by_line)
+        encoding = reading.prediction_encoding
+        texts = read_predictions(reader, summaries, "summaries", encoding, len(found))
+        if not by_line:  # A file that holds one text has its own name for an id.
+            texts = [
+                dataclasses.replace(text, id=None)
+                if len(found) == 1 or text.id == text.where
+                else text
+                for text in texts
+            ]
+        texts = match(found, texts, name_of_source(summaries, "summaries"), of="article")
     return [
         dataclasses.replace(
             record,
@@ -125,10 +125,6 @@ def _as_source(source: Any) -> Any:
     suffixes = (*BY_SUFFIX, *TEXT_SUFFIXES, ".gz")
     is_name = "\n" not in source and (source.lower().endswith(suffixes) or os.path.exists(source))
     return source if is_name else [source]
-
-
-def _read(reader: Reader, source: Source, name: str) -> list[Record]:
-    return list(reader.read(source, "test", name))
 
 
 def _rows(checker: Checker, records: Sequence[Record], bar: bool) -> Iterator[tuple[Record, Row]]:

@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from catjax.checking.checker import OVERLAP
-from catjax.data.sources.reader import Source, files_in, is_named
+from catjax.data.sources.reader import Source, is_named, reserve_output
 from catjax.errors import CatjaxError
 from catjax.evaluation.inputs import Corpus, System, lead_named, name_systems
 from catjax.evaluation.metrics import METRICS, Metric, MetricOptions
 from catjax.evaluation.report import notices, published, table, tables
 from catjax.evaluation.report.page import report
 from catjax.evaluation.results import Evaluation
-from catjax.io import atomic, manifests, paths
+from catjax.io import atomic, paths
 from catjax.jobs.shared import Positive, Reading, Whole, job, pop_options
 from catjax.text.orders import Lengths
 
@@ -53,7 +53,7 @@ class Scoring(MetricOptions):
         if self.report:
             if paths.suffix(paths.path(self.report)) not in (".html", ".htm"):
                 raise CatjaxError(f"--report {self.report}: the name must end in .html")
-            manifests.protect(files_in(inputs), self.report, "--report")
+            reserve_output(inputs, self.report, "--report")
         if self.tables and (folder := paths.path(self.tables)).exists() and not folder.is_dir():
             raise CatjaxError(f"--tables {self.tables} is a file; give a folder")
         asked = [self.metrics] if isinstance(self.metrics, str) else list(self.metrics)
@@ -210,7 +210,7 @@ def score(
         for kind, suffix in table.SUFFIXES.items():
             files |= {folder / f"{each.name}.{suffix}": each.render(kind) for each in all_tables}
     for name in files:
-        manifests.protect(files_in(inputs), name, "--tables")
+        reserve_output(inputs, name, "--tables")
     if scoring.report:
         files[paths.path(scoring.report)] = report(evaluation, all_tables, scoring.examples)
     for name, content in files.items():

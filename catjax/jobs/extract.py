@@ -2,13 +2,13 @@
 
 import collections
 import dataclasses
-import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from catjax.data import outputs
 from catjax.data.corpus import archives, examining, extraction
 from catjax.errors import CatjaxError
-from catjax.io import atomic, paths
+from catjax.io import paths
 from catjax.jobs.shared import Positive, Stored, job
 
 log = logging.getLogger(__name__)
@@ -48,12 +48,19 @@ def extract(
         examined = examining.here(files, language, file, workers)
 
     counts: collections.Counter[str] = collections.Counter()
-    with examined as lines, atomic.new_file(file) as stream:
-        for row in extraction.sift(lines):
-            reason = row.get("dropped", "")
-            if not reason:
-                print(json.dumps(row, ensure_ascii=False), file=stream)
-            elif not counts[reason]:
-                log.warning("dropped: %s (first: %s)", reason, row["detail"])
-            counts[reason] += 1
+    with examined as lines:
+        is_written = outputs.write_rows(file, _pairs(extraction.sift(lines), counts))
+    if not is_written:
+        raise CatjaxError(f"no page gave a pair, so the earlier {file} is kept")
     return ExtractedPairs(file, counts.pop("", 0), dict(counts.most_common()))
+
+
+def _pairs(rows: Iterable[outputs.Row], counts: collections.Counter[str]) -> Iterator[outputs.Row]:
+    """Yields the rows that were not dropped, and counts all rows by their reason for dropping."""
+    for row in rows:
+        reason = row.get("dropped", "")
+        if not reason:
+            yield row
+        elif not counts[reason]:
+            log.warning("dropped: %s (first: %s)", reason, row["detail"])
+        counts[reason] += 1

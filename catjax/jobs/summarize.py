@@ -10,11 +10,11 @@ from typing import Any
 
 from catjax.data import outputs
 from catjax.data.outputs import Row, to_json, write_rows
-from catjax.data.records import ORDER_PARSERS, Record, parse_keywords, parse_style
-from catjax.data.sources.reader import Source, files_in, listed, name_of_source
+from catjax.data.records import Record, parse_options, pop_record_options
+from catjax.data.sources.reader import Source, listed, name_of_source, reserve_output
 from catjax.decoding.summarizer import OPTIONS, Summarizer, Summary, not_empty
 from catjax.errors import CatjaxError
-from catjax.io import manifests, paths, progress
+from catjax.io import paths, progress
 from catjax.io.journal import open_journal
 from catjax.jobs.load import load
 from catjax.jobs.shared import Reading, job, pop_options
@@ -73,8 +73,9 @@ def summarize(
         model: As for `load`, and so is `precision`.
         output: A .jsonl, .csv, .tsv or .txt file, or a function that is called with each row.
         style: Replaces each record's own, and so do `keywords` and `required`.
-        banned: As for `Summarizer.decode`, and so are `sentences`, `sentence_words`, `max_words`
-            and `whole`. Each replaces the records' own.
+        banned: Words and phrases to keep out, in addition to each record's own.
+        sentences: As for `Summarizer.decode`, and so are `sentence_words`, `max_words` and `whole`.
+            Each replaces the records' own.
         shard: (i, n) takes every nth record, from the ith on.
         keyword_corpus: A source of articles on which to fit the automatic keywords.
         **options: The fields of `Reading`, and the options of `Summarizer.decode`, such as `beam`
@@ -84,19 +85,29 @@ def summarize(
         raise CatjaxError(f"shard must be (i, n) with i from 0 to n - 1, not {shard}")
     reading, sources = pop_options(Reading, options, last=False), listed(sources)
     if not callable(output):
-        inputs = files_in([*sources, keyword_corpus, options.get("checker")])
-        manifests.protect(inputs, output, "--output")
         n_best, verdicts = options.get("n_best") or 1, bool(options.get("check"))
         outputs.check_name(paths.path(output), n_best, verdicts)
-    changes: dict[str, Any] = {"style": parse_style(style, "style")} if style else {}
-    for name, value in ("keywords", keywords), ("required", required):
-        changes |= {} if value is None else {name: parse_keywords(value, name) or ()}
-    order = zip(ORDER_PARSERS, (banned, sentences, sentence_words, max_words, whole), strict=True)
-    changes |= {name: ORDER_PARSERS[name](x, name) for name, x in order if x is not None}
-    reader = reading.reader("article", reads_style=not style, tolerant=True)
-    reader = dataclasses.replace(reader, columns=reader.columns.with_order(changes))
+        reserve_output([*sources, keyword_corpus, options.get("checker")], output, "--output")
+        if shard[1] > 1 and paths.suffix(paths.path(output)) == ".txt":
+            log.warning("a .txt output has no ids, so joined shards cannot be matched to articles")
+    given = pop_record_options(
+        options,
+        style=style or None,
+        keywords=keywords,
+        required=required,
+        banned=banned,
+        sentences=sentences,
+        sentence_words=sentence_words,
+        max_words=max_words,
+        whole=whole,
+    )
+    changes = parse_options((name, value, name) for name, value in given.items())
+    if "keywords" in changes:  # A blank string asks for no keywords.
+        changes["keywords"] = changes["keywords"] or ()
+    reader = reading.reader("article", reads_style=True, tolerant=True)
+    reader = dataclasses.replace(reader, columns=reader.columns.with_options(changes))
     read = itertools.chain(*(reader.read(source, "test") for source in sources))
-    changed = (dataclasses.replace(record, **changes) for record in read)
+    changed = (record.with_options(changes) for record in read)
     records = select_shard(changed, shard, ", ".join(name_of_source(s, "records") for s in sources))
     summarizer = load_with_corpus(model, precision, keyword_corpus, reading)
     return summarize_records(summarizer, records, options, output)
@@ -148,7 +159,7 @@ def summarize_records(
     """
     model.check(**search)
     tally: collections.Counter[str] = collections.Counter()
-    first_error = ""
+    first_error, is_written = "", True
 
     def counted(row: Row) -> Row:
         nonlocal first_error
@@ -170,7 +181,9 @@ def summarize_records(
             records = (item.record for item in items)
             for record, row in _rows(model, records, search, bar=True):
                 journal.add(_Item(record, model, search), to_json(row))
-            write_rows(file, (counted(_completed(json.loads(x))) for x in journal.lines()))
+            is_written = write_rows(
+                file, (counted(_completed(json.loads(x))) for x in journal.lines())
+            )
     else:  # A pipe or a device, such as /dev/stdout, has no place for a journal.
         write_rows(file, (counted(row) for _, row in _rows(model, records, search, bar=True)))
 
@@ -178,10 +191,13 @@ def summarize_records(
         if tally[key]:
             log.warning("%d of %d summaries %s", tally[key], tally["all"], notice)
     if tally["error"]:
+        others = ", and the others are summarized" * (tally["error"] < tally["all"])
+        outcome = others if is_written else f", so the earlier {output} is kept"
         raise CatjaxError(
-            f"{tally['error']} of {tally['all']} records failed, and the others are summarized. "
-            f"The first: {first_error}"
+            f"{tally['error']} of {tally['all']} records failed{outcome}. The first: {first_error}"
         )
+    if not is_written:
+        raise CatjaxError(f"this shard has no records, so the earlier {output} is kept")
     return Summarized(tally["all"], *(tally[key] for key in _NOTICES))
 
 

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from catjax.data.records import parse_style
+from catjax.data.records import parse_style, pop_record_options
 from catjax.data.sources.reader import Source, files_in
 from catjax.errors import CatjaxError
 from catjax.evaluation.inputs import Corpus
@@ -60,7 +60,7 @@ def sweep(
     metrics = scoring.check(list(searches), [pairs], analyze=True)
 
     reader = reading.reader("summary", "article", reads_style=not style)
-    order = reader.columns.with_order(vars(scoring.lengths)).wanted
+    order = reader.columns.with_options(pop_record_options({}, **vars(scoring.lengths))).wanted
     corpus = Corpus.read(reader, [pairs], needs_articles=True, split="validation", order=order)
     corpus, asked = corpus.sample(sample or len(corpus.records)), parse_style(style, "style")
     corpus, metrics = scoring.with_lengths(corpus, metrics)

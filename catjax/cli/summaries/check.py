@@ -13,12 +13,18 @@ from catjax.cli.summaries import shared
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Adds the arguments of `catjax check`."""
     parser.add_argument(
-        "--articles", required=True, metavar="FILE", help="any source that `summarize` reads"
+        "--articles",
+        required=True,
+        action=options.AppendSource,
+        metavar="FILE",
+        help="any source that `summarize` reads; may be repeated",
     )
     parser.add_argument(
         "--summaries",
+        action=options.AppendSource,
         metavar="FILE",
-        help="matched by id, or else by position (default: a column of the articles' file)",
+        help="matched by id, or else by position; may be repeated "
+        "(default: a column of the articles' file)",
     )
     options.add_checker(parser)
     parser.add_argument(

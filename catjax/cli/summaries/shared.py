@@ -59,7 +59,10 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     )
     options.add_device(parser)
     parser.add_argument(
-        "--keyword-corpus", metavar="SOURCE", help="articles to fit the automatic keywords' IDF on"
+        "--keyword-corpus",
+        action=options.AppendSource,
+        metavar="SOURCE",
+        help="articles to fit the automatic keywords' IDF on",
     )
 
 
@@ -69,8 +72,10 @@ def add_search(parser: argparse.ArgumentParser, several: bool = False) -> None:
     search = parser.add_argument_group(f"search (default: the model's own settings{lists})")
     for name, (kind, about) in SEARCH_OPTIONS.items():
         flag, metavar = "--" + name.replace("_", "-"), {int: "N", float: "X", str: "WORD"}[kind]
-        parse = options.several(kind) if several else kind
-        search.add_argument(flag, type=parse, metavar=metavar, help=about)
+        how: Any = (
+            {"type": options.several(kind), "action": "extend"} if several else {"type": kind}
+        )
+        search.add_argument(flag, **how, metavar=metavar, help=about)
 
 
 def use_device(kind: str | None) -> None:
@@ -98,7 +103,12 @@ def add_inputs(parser: argparse.ArgumentParser, required: bool) -> None:
         metavar="[NAME=]FILE",
         help="one system's summaries, or lead-N; may be repeated",
     )
-    parser.add_argument("--articles", metavar="FILE", help="if no file of references holds them")
+    parser.add_argument(
+        "--articles",
+        action=options.AppendSource,
+        metavar="FILE",
+        help="if no file of references holds them; may be repeated",
+    )
 
 
 def add_scoring(parser: argparse.ArgumentParser) -> None:
@@ -117,6 +127,7 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--baseline", metavar="NAME", help="to compare with (default: the first)")
     group.add_argument(
         "--metrics",
+        action="extend",
         type=options.several(str),
         metavar="A,B",
         help="to add to ROUGE, such as support and bertscore",

@@ -27,12 +27,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_style(parser, "for every article (default: each record's own, else bullets)")
     parser.add_argument(
         "--keywords",
+        action="append",
         metavar='"a,b c"',
         help="words and phrases to write about (default: each record's own, else by TF-IDF)",
     )
     parser.add_argument(
         "--require",
         dest="required",
+        action="append",
         metavar='"a,b c"',
         help="keywords that come first if not all fit; a failure is reported",
     )
@@ -74,7 +76,7 @@ def _add_order(parser: argparse.ArgumentParser) -> None:
         dest="banned",
         action="append",
         metavar='"a,b c"',
-        help="words, phrases and names to keep out; may be repeated",
+        help="words, phrases and names to keep out, besides each record's own; may be repeated",
     )
     options.add_lengths(order, "write {}")
     order.add_argument(
@@ -88,7 +90,7 @@ def _add_order(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Summarizes the files or standard input, and prints the summaries or writes --output."""
     from catjax.config.files import with_overrides
-    from catjax.data.records import parse_bans
+    from catjax.data.records import parse_keywords
 
     if not args.files and sys.stdin.isatty():
         raise CatjaxError("name a FILE, or pipe an article in")
@@ -105,8 +107,8 @@ def run(args: argparse.Namespace) -> None:
     given = options.given(args, "files", "device", "output")
     if args.constraints:
         given["constraints"] = with_overrides({}, args.constraints)
-    if args.banned:
-        given["banned"] = [phrase for each in args.banned for phrase in parse_bans(each, "--ban")]
+    for name in given.keys() & {"keywords", "required", "banned"}:
+        given[name] = [word for text in given[name] for word in parse_keywords(text, name) or ()]
     output = show if args.output in (None, "-") else args.output
     catjax.summarize(args.files or ["-"], output=output, **given)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from catjax.data.corpus import pages
 from catjax.errors import CatjaxError
-from catjax.io import paths
+from catjax.io import markers, paths
 from catjax.io.paths import suffix
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ def find_files(source: Any) -> list[paths.Path]:
     path, known = paths.path(source), (*pages.SUFFIXES, ".warc")
     if not path.exists():
         raise CatjaxError(f"{source}: no such file or folder")
-    every = paths.find_files(path) if path.is_dir() else [path]
+    every = markers.find_inputs(path) if path.is_dir() else [path]
     if not (found := [file for file in every if suffix(file) in known]):
         raise CatjaxError(f"{source}: no pages. Names must end in {', '.join(known)}, or add .gz")
     if len(found) < len(every):

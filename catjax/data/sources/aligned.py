@@ -14,7 +14,7 @@ PARTNERS = {".source": ".target", ".src": ".tgt"}
 
 def read_lines(text: Text, columns: Columns, keep_blank: bool) -> Iterator[Row]:
     """Yields a row for each line, with the line's text as the one field that the job needs."""
-    for number, line, problem in text.lines():
+    for number, line, problem, _ in text.lines():
         if keep_blank or problem or line.strip():
             yield columns.text_row(line, f"{text.name}, line {number}")._replace(problem=problem)
 

@@ -41,7 +41,7 @@ def read_parquet(file: paths.Path, columns: Columns) -> Iterator[Row]:
     try:
         with _open_seekable(file) as stream:
             table = pyarrow.parquet.ParquetFile(stream)
-            used = list(dict.fromkeys(columns.match(table.schema_arrow.names, name).values()))
+            used = columns.used(table.schema_arrow.names, name)
             batches = table.iter_batches(batch_size=1024, columns=used)
             for number, cells in enumerate((r for batch in batches for r in batch.to_pylist()), 1):
                 yield Row(f"{name}, row {number}", cells)

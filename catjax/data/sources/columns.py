@@ -1,6 +1,8 @@
 """Finds the column for each field of a record, and turns the rows of any format into records."""
 
 import dataclasses
+import difflib
+import functools
 import itertools
 import logging
 import math
@@ -10,7 +12,7 @@ from typing import Any, NamedTuple
 
 from catjax.config import STYLES
 from catjax.data import records
-from catjax.data.records import ORDER_COLUMNS, Record, as_list, check_text, parse_keywords
+from catjax.data.records import OPTION_ALIASES, OPTION_PARSERS, Record, as_list, check_text
 from catjax.errors import CatjaxError
 
 log = logging.getLogger(__name__)
@@ -31,8 +33,13 @@ _OPTIONAL = ("id", "style", "keywords", "required_keywords", "source", "url")
 _ALL_FIELDS = ("article", "summary", "references", "prediction", *_OPTIONAL)
 # How pandas, R, databases and spreadsheets write a missing value in a cell.
 _MISSING = ("nan", "NaN", "NA", "<NA>", "N/A", "#N/A", "None", "null", "NULL")
-# Other tables have columns of these names too. The output of `check` lists its `sentences`.
-_AMBIGUOUS = ("sentences", "whole")
+# A list of sentences, as in the output of `check`, which is not the option `sentences`.
+_SENTENCE_LIST = re.compile(r"""\s*[\[(]\s*[\]){'"]""")
+# Missing a ban prints a name, so a column of bans may have any name of this form.
+_BAN_COLUMN = re.compile(
+    r"ban(s|ned)?_?((key_?)?words?|names?|phrases?|terms?|people|entities|list)?[\d_.]*"
+)
+_SUGGESTS_BANS = re.compile(r"(?<![a-z])ban(s|ned)?(?![a-z])|forbid|(black|block|deny)_?list")
 _STYLE_SAMPLE = 20  # This many rows decide whether a "style" column holds catjax's styles.
 
 
@@ -67,13 +74,20 @@ class Columns:
     #: Whether a bad row becomes a record with an `error`, so that the rows after it are read.
     tolerant: bool = False
 
-    def with_order(self, given: Mapping[str, Any]) -> "Columns":
-        """Returns the columns of a job that summarizes, and so reads each record's own order.
+    def with_options(self, given: Mapping[str, Any]) -> "Columns":
+        """Returns the columns of a job that summarizes, and so reads each record's own options.
 
-        A part of the order that the caller has `given` is not read, since it would be replaced.
+        An option that the caller has `given` is not read, except for bans, which add up.
         """
-        own = (column for name, column in ORDER_COLUMNS.items() if given.get(name) is None)
-        return dataclasses.replace(self, wanted=(*self.wanted, *own))
+        replaced = {OPTION_ALIASES.get(name, name) for name in given} - {"banned"}
+        own = (name for name in OPTION_PARSERS if name not in replaced)
+        reads_style = self.reads_style and "style" not in replaced
+        return dataclasses.replace(self, wanted=(*self.wanted, *own), reads_style=reads_style)
+
+    def used(self, header: Sequence[str], where: str) -> list[str]:
+        """Returns the columns that a reader must provide for `records`."""
+        options = (c for c in header if _option(c) in self.wanted or self._resembles_option(c))
+        return list(dict.fromkeys([*self.match(header, where).values(), *options]))
 
     def for_predictions(self, flexible: bool) -> "Columns":
         """Returns the columns for a file of predictions alone, which may use a reference's name.
@@ -120,6 +134,8 @@ class Columns:
         for field in (*self.wanted, *self.needed, *_OPTIONAL):
             if field == "summary" and "references" in found and field not in self.names:
                 continue
+            if field in OPTION_ALIASES.values():  # These may have several columns.
+                continue
             if (column := self._column(field, header, where)) is not None:
                 if sum(_key(other) == _key(column) for other in header) > 1:
                     raise CatjaxError(f"{where}: two columns are named '{column}'; rename one")
@@ -155,12 +171,12 @@ class Columns:
         rows = iter(rows)
         start = list(itertools.islice(rows, _STYLE_SAMPLE))
         styled = self.reads_style and self._holds_styles(start)
-        ignored: set[str] = set()
+        reported: set[str] = set()
         for where, cells, problem in itertools.chain(start, rows):
             try:
                 if problem:
                     raise CatjaxError(f"{where}: {problem}")
-                yield self._record(cells, where, styled, ignored)
+                yield self._record(cells, where, styled, reported)
             except CatjaxError as error:
                 id_ = _present(cells.get(self.find("id", cells) or ""))
                 yield self.bad_record(str(error), where, None if id_ is None else str(id_))
@@ -202,7 +218,7 @@ class Columns:
         return False
 
     def _record(
-        self, cells: Mapping[str, Any], where: str, styled: bool, ignored: set[str]
+        self, cells: Mapping[str, Any], where: str, styled: bool, reported: set[str]
     ) -> Record:
         values = {
             field: _present(cells[column]) for field, column in self.match(cells, where).items()
@@ -213,42 +229,77 @@ class Columns:
 
         id_, references = values.get("id"), as_list(values.get("references")) or []
         article, given = text("article"), as_list(values.get("article"))
-        return Record(
+        given = "\n".join(given) if isinstance(given, list | tuple) else given
+        record = Record(
             article=article,
             summary=text("summary"),
             id=None if id_ is None else check_text(str(id_), "id", where) or None,
             style=records.parse_style(_label(values.get("style")), where) if styled else None,
-            keywords=parse_keywords(_label(values.get("keywords")), where),
             source=_short_text(values.get("source"), 100, where),
             url=_short_text(values.get("url"), 2_000, where),
-            required=parse_keywords(_label(values.get("required_keywords")), where) or (),
             references=tuple(
                 check_text(reference, "reference", where)
                 for reference in (references if isinstance(references, list) else [references])
             ),
             prediction=text("prediction") if "prediction" in values else None,
             where=where,
-            original=given if article and isinstance(given, str) and given != article else None,
+            original=given if article and given != article else None,
             faithful=records.parse_switch(_label(values.get("faithful")), f"{where}, faithful"),
-            **_order(values, where, ignored),
         )
+        record = record.with_options(records.parse_options(self._options(cells, where, reported)))
+        if record.error:
+            raise CatjaxError(record.error)
+        return record
+
+    def _options(
+        self, cells: Mapping[str, Any], where: str, reported: set[str]
+    ) -> Iterator[tuple[str, Any, str]]:
+        """Yields the name, value and place of each of a row's options, other than its style.
+
+        A column that looks like an option but is none gets one notice, and is added to `reported`.
+        """
+        for column, cell in cells.items():
+            name, notice = _option(column), None
+            if name == "style" or (value := _label(cell)) is None:
+                continue
+            if name == "sentences" and name in self.wanted and _SENTENCE_LIST.match(str(value)):
+                notice = "where it holds a list"
+            elif name and (name in self.wanted or _key(column) in _OPTIONAL):
+                yield name, value, f"{where}, {column}"
+            elif similar := self._resembles_option(column):
+                notice = f"since no option has that name. If it holds '{similar}', rename it"
+            if notice and column not in reported:
+                reported.add(column)
+                log.warning("%s: the column '%s' is ignored %s", where, column, notice)
+
+    def _resembles_option(self, column: str) -> str | None:
+        """Returns the option for which an unused column may be meant, in a job that summarizes."""
+        is_unused = "banned" in self.wanted and not _option(column)
+        return _similar_option(column) if is_unused and column not in self.names.values() else None
 
 
-def _order(values: Mapping[str, Any], where: str, ignored: set[str]) -> dict[str, Any]:
-    """Returns the fields of a row's order.
+def cells_of(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Returns a row's cells by column. Bans in columns of the same name are all kept."""
+    cells: dict[str, Any] = {}
+    for column, cell in pairs:
+        is_repeated_ban = column in cells and _option(column) == "banned"
+        cells[f"{column}.{len(cells)}" if is_repeated_ban else column] = cell
+    return cells
 
-    A column that holds something else is ignored, and joins `ignored` so that it gets one notice.
-    """
-    order = {}
-    for name, column in ORDER_COLUMNS.items():
-        if (value := _label(values.get(column))) is None:
-            continue
-        if column not in _AMBIGUOUS or not records.is_prose(value):
-            order[name] = records.ORDER_PARSERS[name](value, f"{where}, {column}")
-        elif column not in ignored:
-            ignored.add(column)
-            log.warning("%s: '%s' is ignored where it holds text or a list", where, column)
-    return order
+
+@functools.lru_cache(1024)
+def _option(column: str) -> str | None:
+    """Returns the per-record option that a column holds, or None."""
+    name = "banned" if _BAN_COLUMN.fullmatch(key := _key(column)) else OPTION_ALIASES.get(key, key)
+    return name if name in OPTION_PARSERS else None
+
+
+@functools.lru_cache(1024)
+def _similar_option(column: str) -> str | None:
+    if _SUGGESTS_BANS.search(key := _key(column)):
+        return "banned"
+    close = difflib.get_close_matches(key[:100], [*OPTION_PARSERS, *OPTION_ALIASES], 1, 0.87)
+    return close[0] if close else None
 
 
 def _key(column: str) -> str:

@@ -94,11 +94,12 @@ def _split(
         for line, following in itertools.pairwise(itertools.chain(lines, [Line(0, "")])):
             taken.append(line)
             if line.problem and len(line.text) <= 2:  # It stands for a line that is too long.
-                yield delimiter + line.text
+                text = delimiter + line.text
             elif delimiter == "\t" and len(taken) == 1:
-                yield _quote_if_plain(line.text, following.text, len(header))
+                text = _quote_if_plain(line.text, following.text, len(header))
             else:
-                yield line.text
+                text = line.text
+            yield text.removesuffix("\n") + line.ending  # Offsets count a cell's own line breaks.
 
     try:
         for cells in csv.reader(

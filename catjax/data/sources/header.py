@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from catjax.data.sources.columns import Columns, Row
+from catjax.data.sources.columns import Columns, Row, cells_of
 
 log = logging.getLogger(__name__)
 
@@ -93,4 +93,4 @@ def below_header(
         is_empty = not any(map(str.strip, cells))
         if problem or (keeps_empty if is_empty else list(cells) != list(header)):
             padded = [*cells, *[""] * (len(header) - len(cells))]
-            yield Row(where, dict(zip(header, padded, strict=False)), problem)
+            yield Row(where, cells_of(zip(header, padded, strict=False)), problem)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from catjax.data.records import ORDER_PARSERS, Record, parse_bans, parse_keywords, parse_style
+from catjax.data.records import OPTION_ALIASES, Record, parse_options
 from catjax.data.sources.columns import Columns, Row
 from catjax.errors import CatjaxError
 
@@ -42,66 +42,31 @@ def as_records(values: Any, name: str, columns: Columns) -> Iterator[Record]:
     return columns.records(row(*each) for each in enumerate(as_items(values, name)))
 
 
-def with_options(records: list[Record], style: Any, keywords: Any, required: Any) -> list[Record]:
-    """Replaces the records' style, keywords and required keywords by those that are not None."""
-    style = parse_style(style, "style")
-    wanted, needed = (
-        _keyword_lists(value, name, len(records))
-        for name, value in (("keywords", keywords), ("required", required))
-    )
+def with_options(records: list[Record], options: Mapping[str, Any]) -> list[Record]:
+    """Applies options, each of which is one value for all records or has one value for each."""
+    columns = [_per_record(name, value, len(records)) for name, value in options.items()]
     return [
-        dataclasses.replace(
-            record,
-            style=style or record.style,
-            keywords=record.keywords if keywords is None else own_wanted,
-            required=record.required if required is None else own_needed or (),
-        )
-        for record, own_wanted, own_needed in zip(records, wanted, needed, strict=True)
+        record.with_options(parse_options(values))
+        for record, *values in zip(records, *columns, strict=True)
     ]
 
 
-def with_order(records: list[Record], order: Mapping[str, Any]) -> list[Record]:
-    """Replaces the parts of the records' orders that are not None in `order`.
+def _per_record(name: str, value: Any, count: int) -> list[tuple[str, Any, str]]:
+    """Returns an option's name, value and label in messages, for each of `count` articles.
 
-    Each is one value for all records, or a list or Series with one for each.
+    A list of strings is one list of phrases for all. A list of lists, or a Series, has one entry
+    for each article.
     """
-    count = len(records)
-    columns = {
-        name: _each(name, value, count) for name, value in order.items() if value is not None
-    }
-    return [
-        dataclasses.replace(record, **{name: each[number] for name, each in columns.items()})
-        for number, record in enumerate(records)
-    ]
-
-
-def _each(name: str, value: Any, count: int) -> list[Any]:
-    """Returns one part of the order, validated, for each of `count` articles."""
-    if name == "banned":
-        return [parse_bans(phrases, name) for phrases in _keyword_lists(value, name, count)]
-    parse, value = ORDER_PARSERS[name], _plain(value)
-    if isinstance(value, str) or not isinstance(value, Iterable):
-        return [parse(value, name)] * count
-    if len(items := list(as_items(value, name))) != count:
-        raise CatjaxError(f"{name}: {len(items)} values for {count} articles")
-    return [parse(item, f"{name}[{number}]") for number, item in enumerate(items)]
-
-
-def _keyword_lists(value: Any, name: str, count: int) -> list[tuple[str, ...] | None]:
-    """Returns the keywords for each of `count` articles.
-
-    A string or a list of strings applies to every article. A list of lists, or a Series, has one
-    entry for each.
-    """
-    if value is None or isinstance(value, str):
-        return [parse_keywords(value, name)] * count
+    takes_phrases = OPTION_ALIASES.get(name, name) in ("keywords", "required", "banned")
+    if isinstance(plain := _plain(value), str) or not isinstance(plain, Iterable):
+        return [(name, plain, name)] * count
     items = list(as_items(sorted(value, key=str) if isinstance(value, set) else value, name))
-    is_column = hasattr(value, "iloc")
-    if not is_column and all(isinstance(item, str) for item in items):
-        return [parse_keywords(items, name)] * count
+    if takes_phrases and not hasattr(value, "iloc") and all(isinstance(x, str) for x in items):
+        return [(name, items, name)] * count
     if len(items) != count:
-        raise CatjaxError(f"{name}: {len(items)} lists of keywords for {count} articles")
-    return [parse_keywords(item, f"{name}[{number}]") for number, item in enumerate(items)]
+        what = "lists of keywords" if takes_phrases else "values"
+        raise CatjaxError(f"{name}: {len(items)} {what} for {count} articles")
+    return [(name, item, f"{name}[{number}]") for number, item in enumerate(items)]
 
 
 def _plain(value: Any) -> Any:

@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from catjax.data.sources.columns import Columns, Row
+from catjax.data.sources.columns import Columns, Row, cells_of
 from catjax.data.sources.streams import Text
 from catjax.errors import CatjaxError
 
 log = logging.getLogger(__name__)
 
 _LONGEST_DOCUMENT = 200_000_000  # Characters. Unlike JSON Lines, a document is held in memory.
+_DECODER = json.JSONDecoder(object_pairs_hook=cells_of)
 _SPACE = re.compile(r"\s*")
 
 
@@ -35,7 +36,7 @@ def read_json(text: Text, columns: Columns, expects_lines: bool) -> Iterator[Row
 def _parse(line: str) -> tuple[Any, str | None]:
     """Returns a line's value, or None and the reason why it has none."""
     try:
-        return json.loads(line), None
+        return _DECODER.decode(line), None
     except (ValueError, RecursionError) as error:
         return None, f"{_explain(error)}. Write one object on each line, and nothing else"
 
@@ -47,7 +48,7 @@ def _explain(error: Exception) -> str:
 
 
 def _lines(text: Text, columns: Columns) -> Iterator[Row]:
-    for number, line, problem in text.lines():
+    for number, line, problem, _ in text.lines():
         if line.strip() or problem:
             value, not_json = _parse(line)
             row = _row(value, f"{text.name}, line {number}", columns)
@@ -57,10 +58,10 @@ def _lines(text: Text, columns: Columns) -> Iterator[Row]:
 def _documents(text: Text, columns: Columns, expects_lines: bool) -> Iterator[Row]:
     """Reads the one value of a JSON file, or values that follow each other as jq prints them."""
     content = text.read(_LONGEST_DOCUMENT, "save it as JSON Lines, which may be of any size")
-    decoder, end, count = json.JSONDecoder(), 0, 0
+    end, count = 0, 0
     while (start := _SPACE.match(content, end).end()) < len(content):  # type: ignore[union-attr]
         try:
-            value, end = decoder.raw_decode(content, start)
+            value, end = _DECODER.raw_decode(content, start)
         except (ValueError, RecursionError) as error:
             raise CatjaxError(
                 f"{text.name}, line {getattr(error, 'lineno', 1)}: {_explain(error)}. JSON allows "
@@ -104,7 +105,8 @@ def _table(value: Any, columns: Columns, expects_lines: bool, name: str) -> list
         log.info("%s: reading its lists as the columns of %d records", name, len(parts[0]))
         return [dict(zip(value, cells, strict=True)) for cells in zip(*parts, strict=True)]
     if isinstance(value.get("columns"), list) and _is_list_of(value.get("data"), list):
-        return [dict(zip(map(str, value["columns"]), row, strict=False)) for row in value["data"]]
+        header = list(map(str, value["columns"]))
+        return [cells_of(zip(header, row, strict=False)) for row in value["data"]]
     wrapped = [part for part in parts if _is_list_of(part, dict) and columns.has_needed(part[0])]
     if len(wrapped) > 1:
         raise CatjaxError(f"{name} holds {len(wrapped)} lists of records; save each on its own")

@@ -19,12 +19,16 @@ from catjax.data.sources.formats import BY_SUFFIX, TEXT_SUFFIXES, Format
 from catjax.data.sources.objects import read_json
 from catjax.data.sources.streams import STDIN, Encoding, Text, name_of, open_bytes, open_text
 from catjax.errors import CatjaxError
-from catjax.io import paths
+from catjax.io import manifests, markers, paths
 
 log = logging.getLogger(__name__)
 
 #: A name such as "test.jsonl" or "tfds:newsroom", or texts or records that are in memory.
 Source = paths.PathLike | Iterable[Any]
+
+
+class Concatenated(tuple[paths.PathLike, ...]):
+    """Several named sources that are read one after another, as one source."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,6 +62,9 @@ class Reader:
         `split` matters only to a source that has splits and names none. `name` is what messages
         call a source that is in memory.
         """
+        if isinstance(source, Concatenated):
+            yield from itertools.chain.from_iterable(self.read(part, split) for part in source)
+            return
         if not is_named(source):
             yield from memory.as_records(source, name, self.columns)
             return
@@ -172,7 +179,7 @@ class Reader:
 
     def _read_folder(self, folder: paths.Path, split: str) -> Iterator[Record]:
         """Reads a folder's .story files or, if it has none, its texts and pages."""
-        every = paths.find_files(folder)
+        every = markers.find_inputs(folder)
         found = [file for file in every if paths.suffix(file) == ".story"]
         if found and self.split_lists is not None:
             every = found = stories.in_split(found, self.split_lists, split)
@@ -190,11 +197,10 @@ class Reader:
 
     def _texts_among(self, files: list[paths.Path], folder: paths.Path) -> list[paths.Path]:
         """Picks the files of a folder that hold one text or one page each."""
-        tables = list(filter(_is_table, files))
-        if self.by_line and tables:
-            raise CatjaxError(f"{folder} should hold one text a file, but has {tables[0].name}")
         if self.by_line:
-            return files
+            if not (texts := list(itertools.filterfalse(_is_table, files))) and files:
+                raise CatjaxError(f"{folder} should hold one text a file, but has {files[0].name}")
+            return texts
         # A browser saves the frames and pictures of PAGE.html in the folder PAGE_files.
         parts = {f"{file.with_suffix('')}_files" for file in files}
         texts = [
@@ -216,7 +222,13 @@ def is_named(source: object) -> TypeGuard[paths.PathLike]:
 
 def name_of_source(source: Source, otherwise: str) -> str:
     """Returns a source's name for messages, or `otherwise` if the source is in memory."""
-    return os.fspath(source) if is_named(source) else otherwise
+    return ", ".join(map(os.fspath, names_in([source]))) or otherwise
+
+
+def names_in(sources: Iterable[Source | None]) -> Iterator[paths.PathLike]:
+    """Yields the sources that are names, and the parts of those that are concatenated."""
+    for source in sources:
+        yield from source if isinstance(source, Concatenated) else filter(is_named, [source])
 
 
 def listed(sources: Source | Sequence[Source] | None) -> list[Source]:
@@ -229,10 +241,24 @@ def listed(sources: Source | Sequence[Source] | None) -> list[Source]:
 
 def files_in(sources: Iterable[Source | None]) -> Iterator[paths.Path]:
     """Yields the files that reading the sources may open, so that no output replaces one."""
-    for source in filter(is_named, sources):
-        for path in map(paths.path, _paths(_split_style(source)[1])):
-            yield path
-            yield from itertools.filterfalse(_is_table, paths.find_files(path))
+    for path in _paths_in(sources):
+        yield path
+        yield from itertools.filterfalse(_is_table, markers.find_inputs(path))
+
+
+def reserve_output(sources: Sequence[Source | None], output: paths.PathLike, option: str) -> None:
+    """Refuses an output file that would replace an input, and keeps later jobs from reading it."""
+    manifests.protect(files_in(sources), output, option)
+    file = paths.absolute(paths.path(output))
+    folders = (path for path in _paths_in(sources) if path.is_dir())
+    is_text = not _is_table(file) and not paths.is_stream(paths.path(output))
+    if is_text and any(paths.holds(folder, file) for folder in folders):
+        markers.create(file)
+
+
+def _paths_in(sources: Iterable[Source | None]) -> Iterator[paths.Path]:
+    for source in names_in(sources):
+        yield from map(paths.path, _paths(_split_style(source)[1]))
 
 
 def _is_table(file: paths.Path) -> bool:

@@ -17,9 +17,12 @@ _LISTS = {"train": "all_train.txt", "validation": "all_val.txt", "test": "all_te
 def read_story(file: paths.Path, encoding: Encoding) -> Record:
     """Reads a .story file as a record whose summary has one @highlight on each line."""
     with open_text(file, encoding) as text:
-        article, *highlights = check_text(text.read(), "story", text.name).split("@highlight")
+        story = text.read()
+    article, *highlights = check_text(story, "story", text.name).split("@highlight")
     summary = "\n".join(" ".join(highlight.split()) for highlight in highlights)
-    return Record(article.strip(), summary, id=file.stem, style="bullets", where=str(file))
+    article, given = article.strip(), story.partition("@highlight")[0].rstrip()
+    original = None if given == article else given
+    return Record(article, summary, file.stem, "bullets", where=str(file), original=original)
 
 
 def in_split(files: Sequence[paths.Path], lists: str, split: str) -> list[paths.Path]:

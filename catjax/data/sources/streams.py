@@ -40,6 +40,8 @@ class Line(NamedTuple):
     number: int
     text: str
     problem: str | None = None
+    #: The line break as the file has it. In `text` it is always a line feed.
+    ending: str = "\n"
 
 
 def name_of(file: paths.Path) -> str:
@@ -67,7 +69,8 @@ def open_text(file: paths.Path, encoding: Encoding) -> Iterator["Text"]:
     """Opens a file or standard input as a `Text` in the given encoding."""
     with open_bytes(file) as raw:
         try:  # Bad bytes are let through, to be reported with their line.
-            yield Text(io.TextIOWrapper(raw, encoding.name, "surrogateescape"), file, encoding)
+            stream = io.TextIOWrapper(raw, encoding.name, "surrogateescape", newline="")
+            yield Text(stream, file, encoding)
         except UnicodeError:
             raise CatjaxError(f"{name_of(file)}: {encoding.problem}") from None
 
@@ -78,29 +81,33 @@ class Text:
     def __init__(self, stream: IO[str], file: paths.Path, encoding: Encoding) -> None:
         self.name, self._encoding = name_of(file), encoding
         pieces = iter(lambda: stream.readline(MAX_CHARACTERS + 1), "")
-        #: The first lines. The last one is cut if it is too long.
-        self.top: list[str] = []
+        top: list[str] = []
         for piece in itertools.islice(pieces, _TOP_LINES):
-            self.top.append(piece if self.top else piece.removeprefix("\ufeff"))
+            top.append(piece if top else piece.removeprefix("\ufeff"))
             if len(piece) > MAX_CHARACTERS:
                 break
+        #: The first lines. The last one is truncated if it is too long.
+        self.top = list(map(_with_line_feed, top))
         first = "".join(self.top[:1])
         if _UNDECODED.search(first) or 4 * first.count("\0") > len(first):
             raise CatjaxError(
                 f"{self.name}, line 1: {encoding.problem}. A workbook or a Parquet file "
                 "needs its extension, or its format named"
             )
-        self._pieces = itertools.chain(self.top, pieces)
+        self._pieces = itertools.chain(top, pieces)
 
     def lines(self) -> Iterator[Line]:
         """Yields every line. One that is too long comes with a `problem` in place of its text."""
         for number, piece in enumerate(self._pieces, 1):
             if len(piece) <= MAX_CHARACTERS:
                 is_bad = not piece.isascii() and _UNDECODED.search(piece)
-                yield Line(number, piece, self._encoding.problem if is_bad else None)
+                problem = self._encoding.problem if is_bad else None
+                yield Line(
+                    number, _with_line_feed(piece), problem, piece[len(piece.rstrip("\r\n")) :]
+                )
                 continue
             quotes = piece.count('"')
-            while not piece.endswith("\n") and (piece := next(self._pieces, "")):
+            while not piece.endswith(("\r", "\n")) and (piece := next(self._pieces, "")):
                 quotes += piece.count('"')
             # A table's reader must still learn whether the line opens or closes a quoted cell.
             placeholder = '"' * (quotes % 2) + "\n"
@@ -110,7 +117,7 @@ class Text:
         """Returns the whole text, or refuses it as soon as it passes `limit` characters."""
         pieces, size = [], 0
         for piece in self._pieces:
-            pieces.append(piece)
+            pieces.append(_with_line_feed(piece))
             if (size := size + len(piece)) > limit:
                 raise CatjaxError(f"{self.name}: over {limit:,} characters; {remedy}")
         text = "".join(pieces)
@@ -118,3 +125,7 @@ class Text:
             number = text.count("\n", 0, bad.start()) + 1
             raise CatjaxError(f"{self.name}, line {number}: {self._encoding.problem}")
         return text
+
+
+def _with_line_feed(line: str) -> str:
+    return line.replace("\r\n", "\n").replace("\r", "\n")

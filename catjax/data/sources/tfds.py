@@ -38,7 +38,7 @@ class Dataset:
     def read(self, split: str, columns: Columns) -> Iterator[Record]:
         """Yields the records of one split, in a fixed order."""
         where = f"tfds:{self._name}@{split}"
-        names = columns.match(self._builder.info.features.keys(), where).values()
+        names = columns.used(list(self._builder.info.features.keys()), where)
         try:
             rows = self._builder.as_dataset(split=split, shuffle_files=False)
         except (ValueError, KeyError, AssertionError) as error:

@@ -119,7 +119,9 @@ def test_an_input_in_the_output_folder_is_not_replaced(
     assert (data / "test.jsonl").read_bytes() == (small_data / "test.jsonl").read_bytes()
 
 
-def test_a_killed_job_leaves_no_worker_and_no_folder(jsonl, corpus, tmp_path):
+def test_a_killed_job_leaves_no_worker_and_the_next_removes_its_folder(
+    cli, jsonl, corpus, tmp_path
+):
     file = jsonl("in.jsonl", [json.loads(record.to_json()) for record in corpus["train"][:3000]])
     argv = [sys.executable, "-m", "catjax", "prepare", file, "--config=quickstart", "--workers=2"]
     with psutil.Popen([*argv, "data.shard_size=5", "--out", tmp_path / "data"]) as job:
@@ -133,7 +135,9 @@ def test_a_killed_job_leaves_no_worker_and_no_folder(jsonl, corpus, tmp_path):
     while any(map(is_alive, children)):
         assert time.monotonic() < deadline
         time.sleep(0.1)
-    assert list(tmp_path.iterdir()) == [file]
+    jsonl("in.jsonl", [json.loads(record.to_json()) for record in corpus["train"][:50]])
+    cli("prepare", file, "--config=quickstart", "--workers=1", "--out", tmp_path / "data")
+    assert sorted(tmp_path.iterdir()) == [tmp_path / "data", file]
 
 
 def is_alive(process):
