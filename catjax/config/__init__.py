@@ -2,7 +2,7 @@
 
 from catjax.config.parsing import flatten, parse, to_dict
 from catjax.config.sections import (
-    HOW_TO_COMPUTE,
+    RUNTIME_KEYS,
     STYLES,
     Config,
     Control,
@@ -15,7 +15,7 @@ from catjax.config.sections import (
 )
 
 __all__ = [
-    "HOW_TO_COMPUTE",
+    "RUNTIME_KEYS",
     "STYLES",
     "Config",
     "Control",

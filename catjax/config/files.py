@@ -42,7 +42,7 @@ def _split(override: str) -> tuple[str, Any]:
 def shipped_configs() -> dict[str, pathlib.Path]:
     """Returns the file of each config that ships with catjax, by the config's name."""
     package = pathlib.Path(__file__).parents[1]
-    # A wheel holds the folder inside the package; a checkout holds it beside it.
+    # The folder is inside the package in a wheel, and beside it in a checkout.
     folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
     return {file.stem: file for file in sorted(folder.glob("*.yaml"))}
 
@@ -50,7 +50,7 @@ def shipped_configs() -> dict[str, pathlib.Path]:
 def _find(name: str, folder: paths.Path, where: str) -> paths.Path:
     """Returns the file `name` in `folder`, or else the shipped config of that name."""
     file = paths.path(name) if "://" in name else folder / name
-    if not paths.is_local(file):  # To a bucket, ".." is a name like any other.
+    if not paths.is_local(file):  # A bucket does not resolve "..".
         scheme, _, rest = str(file).partition("://")
         file = paths.path(f"{scheme}://{posixpath.normpath(rest)}")
     if file.exists() and not file.is_dir():

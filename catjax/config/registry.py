@@ -11,8 +11,7 @@ Kind = TypeVar("Kind")
 class Registry(Generic[Kind]):
     """Maps names to classes, and imports each class only when it is looked up.
 
-    `places` gives each name's class as "module:Class". `what` is the noun, such as "metric", in the
-    error for an unknown name.
+    `places` maps each name to "module:Class". `what`, such as "metric", is for error messages.
     """
 
     def __init__(self, what: str, places: dict[str, str]) -> None:

@@ -13,7 +13,7 @@ from catjax.config.parsing import parse, to_dict
 #: The form of a summary: one or two long sentences, or bullets with one on each line.
 Style = Literal["long", "bullets"]
 STYLES: tuple[Style, ...] = typing.get_args(Style)
-#: What a control token before the article can ask for.
+#: The attributes of a summary that a control token can set.
 Control = Literal["length", "source", "entity"]
 #: When beam search stops. "early" and "heuristic" are the rules of Hugging Face Transformers.
 Stopping = Literal["exact", "early", "heuristic"]
@@ -24,8 +24,8 @@ Beam = Annotated[int, Field(ge=1, le=256)]
 Length = Annotated[int, Field(ge=2, le=16_384)]
 
 
-#: The keys of the model section that may be changed for weights that are already trained.
-HOW_TO_COMPUTE = ("dropout", "dtype", "attention", "remat")
+#: The keys of the model section that can be changed after training.
+RUNTIME_KEYS = ("dropout", "dtype", "attention", "remat")
 
 
 class _Section:
@@ -70,14 +70,14 @@ class ModelConfig(_Section):
     dtype: Literal["auto", "float32", "bfloat16"] = "auto"
     attention: Literal["auto", "xla", "cudnn"] = "auto"
     remat: bool = False
-    #: "cpu", "gpu" or "tpu", whose kernels the model uses. `build` sets it, and no file holds it.
+    #: "cpu", "gpu" or "tpu", whose kernels the model uses. `build` sets it, and no file stores it.
     platform: Annotated[str, Field(exclude=True)] = "cpu"
 
     def __post_init__(self) -> None:
         """A subclass raises ValueError here for keys that contradict each other."""
 
     def check(self, data: DataConfig, train: "TrainConfig") -> None:
-        """Raises ValueError if the model does not suit these data or training settings."""
+        """Raises ValueError if the model is incompatible with these data or training settings."""
 
     @property
     def objectives(self) -> tuple[str, str]:
@@ -86,7 +86,7 @@ class ModelConfig(_Section):
 
     @property
     def max_positions(self) -> int:
-        """The most tokens that the decoder can take."""
+        """The maximum number of decoder positions."""
         return 4096
 
     @property
@@ -95,8 +95,8 @@ class ModelConfig(_Section):
         return 0
 
     def network(self) -> dict[str, Any]:
-        """Returns the settings that define the network: all but those in `HOW_TO_COMPUTE`."""
-        return {key: value for key, value in vars(self).items() if key not in HOW_TO_COMPUTE}
+        """Returns the settings that define the network: all but those in `RUNTIME_KEYS`."""
+        return {key: value for key, value in vars(self).items() if key not in RUNTIME_KEYS}
 
 
 @dataclass(frozen=True)
@@ -209,11 +209,11 @@ class DecodeConfig(_Section):
         options = {key: value for key, value in options.items() if value is not None}
         values: dict[str, Any] = dataclasses.asdict(self) | self.styles.get(style, {}) | options
         values |= {"styles": {}, "explicit_min_length": "min_length" in options}
-        if "beta" in options and "given_beta" not in options:  # It covers given keywords too.
+        if "beta" in options and "given_beta" not in options:  # It applies to all keywords.
             values["given_beta"] = None
         if "summary_words" in options and "min_length" not in options:  # It sets its own minimum.
             values["min_length"] = 0
-        # A caller's bound on the length wins over a configured one that contradicts it.
+        # A caller's length limit overrides a configured one that contradicts it.
         lengths = values["min_length"], values["max_length"]
         if all(isinstance(n, int) for n in lengths):
             if "max_length" in options and "min_length" not in options:

@@ -1,4 +1,7 @@
-"""Reads the YAML of a config or an override, where PyYAML alone would lose or misread values."""
+"""Parses the YAML of a config or an override with PyYAML.
+
+A repeated section is merged. PyYAML alone keeps only the last one, and stricter loaders refuse it.
+"""
 
 import re
 from collections.abc import Sequence
@@ -31,7 +34,7 @@ def parse_yaml(text: bytes | str, where: str) -> Any:
 
 
 def _explain(error: Exception, text: bytes | str) -> str:
-    """Words a YAML error for a user, with its line and any pasted character that may cause it."""
+    """Formats a YAML error with its line, and with any pasted character that may cause it."""
     if isinstance(error, yaml.reader.ReaderError):
         return f"{error.reason} at byte {error.position}: save the file as plain text in UTF-8"
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
@@ -54,32 +57,32 @@ class _Loader(yaml.SafeLoader):
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         """Merges the values of a repeated key, of which PyYAML would keep only the last."""
         node = super().compose_mapping_node(anchor)
-        node.value = _without_repeats(node.value)
+        node.value = _merge_duplicates(node.value)
         return node
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
-        """Keeps as text what only looks like a number, so that the key's own type decides."""
+        """Leaves those values as strings, which are then converted to the key's own type."""
         if kind is yaml.ScalarNode and _NOT_DECIMAL.fullmatch(value):
             return self.DEFAULT_SCALAR_TAG
         return super().resolve(kind, value, implicit)
 
 
-def _without_repeats(entries: Sequence[_Entry]) -> list[_Entry]:
+def _merge_duplicates(entries: Sequence[_Entry]) -> list[_Entry]:
     """Returns a mapping's entries with each key once. Two values that conflict are an error."""
     kept: dict[object, _Entry] = {}
     for key, value in entries:
         # PyYAML itself merges every `<<` key, and refuses a key that is a list or a mapping.
         name = key.value if isinstance(key, yaml.ScalarNode) and key.value != "<<" else object()
-        kept[name] = _joined(kept[name], (key, value)) if name in kept else (key, value)
+        kept[name] = _merge_entries(kept[name], (key, value)) if name in kept else (key, value)
     return list(kept.values())
 
 
-def _joined(first: _Entry, second: _Entry) -> _Entry:
+def _merge_entries(first: _Entry, second: _Entry) -> _Entry:
     """Merges two entries that have the same key, or raises an error if their values conflict."""
     (key, a), (again, b) = first, second
     filled = [node for node in (a, b) if isinstance(node, yaml.MappingNode) and node.value]
     if len(filled) == 2:
-        return key, yaml.MappingNode(a.tag, _without_repeats(a.value + b.value))
+        return key, yaml.MappingNode(a.tag, _merge_duplicates(a.value + b.value))
     if filled and "" in (a.value, b.value):  # One is a heading with nothing under it.
         return key, filled[0]
     if yaml.serialize(a) == yaml.serialize(b):

@@ -5,7 +5,6 @@ kind of device.
 """
 
 import dataclasses
-import hashlib
 
 import jax
 import numpy as np
@@ -55,11 +54,13 @@ def load(folder: paths.Path) -> TrainedModel:
     vocabulary = Vocabulary.load(folder, manifest)
     if not (file := folder / WEIGHTS).exists():
         raise CatjaxError(f"{file} is missing. Restore the original file")
-    with paths.local_copy(file) as local, local.open("rb") as opened:
-        if hashlib.file_digest(opened, "sha256").hexdigest() != manifest["weights_sha256"]:
-            raise CatjaxError(f"{file} is damaged or belongs to another model")
+    try:
         # The search multiplies by each kernel's transpose.
-        flat = weights.read(local, column_major="/kernel")
+        flat, sha256 = weights.read_and_hash(file, column_major="/kernel")
+    except (safetensors.SafetensorError, TypeError) as error:
+        raise CatjaxError(f"{file} is damaged: {error}") from None
+    if sha256 != manifest["weights_sha256"]:
+        raise CatjaxError(f"{file} is damaged or belongs to another model")
     params = traverse_util.unflatten_dict(flat, sep="/")
     styles, step = manifest["styles"], manifest["step"]
     trained = TrainedModel(config, vocabulary, styles, step, params, manifest["config"])
@@ -95,7 +96,7 @@ def make_summarizer(trained: TrainedModel, precision: str = "auto") -> NeuralSum
 
 
 def fingerprint(trained: TrainedModel, precision: str) -> str:
-    """Returns a hash that tells this model, in this precision, from any other."""
+    """Returns a hash that identifies this model in this precision."""
     # Hashing the first 64 numbers of each parameter is enough, since any training changes some.
     starts = [leaf.flat[:64].tobytes() for leaf in map(np.asarray, jax.tree.leaves(trained.params))]
     about = migrations.config_key(trained.config.to_dict(), trained.stored_config)

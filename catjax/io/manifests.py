@@ -36,15 +36,20 @@ _MADE_BY = {
 }
 
 
+def read_json(file: Path) -> dict[str, Any]:
+    """Returns the JSON object in the file, or raises a `CatjaxError` that says it is damaged."""
+    try:
+        return dict(json.loads(file.read_bytes()))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise CatjaxError(f"{file} is damaged: {error}") from None
+
+
 class Manifest(dict[str, Any]):
     """The fields of a manifest file. Looking up a missing one raises an error naming the file."""
 
     def __init__(self, file: Path) -> None:
+        super().__init__(read_json(file))
         self.file = file
-        try:
-            super().__init__(json.loads(file.read_bytes()))
-        except (ValueError, TypeError) as error:
-            raise CatjaxError(f"{file} is damaged: {error}") from None
 
     def __missing__(self, key: str) -> Any:
         raise CatjaxError(f"{self.file} is damaged or not from catjax: it has no '{key}'")

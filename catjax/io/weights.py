@@ -1,5 +1,6 @@
 """Reads a safetensors file into arrays that JAX on a CPU can use without copying them."""
 
+import hashlib
 from collections.abc import Callable
 
 import numpy as np
@@ -10,26 +11,31 @@ from catjax.io import paths
 _ALIGNMENT = 64  # XLA copies an array whose address is no multiple of this.
 
 
-def read(
-    file: paths.Path, wanted: Callable[[str], bool] = bool, column_major: str | None = None
-) -> dict[str, np.ndarray]:
-    """Returns the tensors whose names are `wanted`.
+def read(file: paths.Path, wanted: Callable[[str], bool] = bool) -> dict[str, np.ndarray]:
+    """Returns the tensors whose names are `wanted`."""
+    with paths.local_copy(file) as local, _open(local) as opened:
+        names = filter(wanted, opened.offset_keys())
+        return {name: _aligned(opened.get_tensor(name), False) for name in names}
 
-    Those whose names end with `column_major` are laid out so that their transposes are contiguous.
 
-    The file is not mapped, since its tensors are seldom aligned. Their copies would then be in
-    memory beside the whole file.
+def read_and_hash(file: paths.Path, column_major: str) -> tuple[dict[str, np.ndarray], str]:
+    """Returns all tensors and the file's SHA-256, in one pass over the file.
+
+    Tensors whose names end with `column_major` are laid out so that their transpose is contiguous.
     """
-    with (
-        paths.local_copy(file) as local,
-        safetensors.safe_open(local, "numpy", backend="pread") as opened,
-    ):
-        return {
-            name: _aligned(
-                opened.get_tensor(name), bool(column_major and name.endswith(column_major))
-            )
-            for name in filter(wanted, opened.offset_keys())
-        }
+    with paths.local_copy(file) as local, _open(local) as opened, local.open("rb") as raw:
+        # A file is the header's size, the header, and then the tensors without gaps.
+        size, tensors = raw.read(8), {}
+        digest = hashlib.sha256(size + raw.read(int.from_bytes(size, "little")))
+        for name in opened.offset_keys():
+            digest.update((x := opened.get_tensor(name)).reshape(-1).view(np.uint8).data)
+            tensors[name] = _aligned(x, name.endswith(column_major))
+    return tensors, digest.hexdigest()
+
+
+def _open(file: paths.PathLike) -> safetensors.safe_open:
+    # With a memory map, the whole file would be in memory beside the aligned copies of its tensors.
+    return safetensors.safe_open(file, "numpy", backend="pread")
 
 
 def _aligned(x: np.ndarray, column_major: bool) -> np.ndarray:

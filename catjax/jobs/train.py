@@ -11,7 +11,7 @@ import jax
 import yaml
 
 from catjax.checking.checker import open_checker
-from catjax.config import HOW_TO_COMPUTE, Config, Style, to_dict
+from catjax.config import RUNTIME_KEYS, Config, Style, to_dict
 from catjax.config.files import Overrides
 from catjax.data import pipeline
 from catjax.data.batches import Batches, BatchLayout, summary_token_counts
@@ -216,7 +216,7 @@ def _starting_model(
 ) -> tuple[TrainedModel, Config]:
     """Opens the model to start from, checks that it fits, and returns it with the run's config.
 
-    A pretrained model replaces the config's model section, but for the keys in `HOW_TO_COMPUTE`.
+    A pretrained model replaces the config's model section, but for the keys in `RUNTIME_KEYS`.
     """
     start = loading.for_training(open_model(name))
     tokenizer = start.vocabulary.tokenizer
@@ -226,7 +226,7 @@ def _starting_model(
             f"prepare the data with --tokenizer {name}"
         )
     if tokenizer.kind == "pretrained":
-        own = {key: getattr(config.model, key) for key in HOW_TO_COMPUTE}
+        own = {key: getattr(config.model, key) for key in RUNTIME_KEYS}
         config = _replace_sections(config, model=dataclasses.replace(start.config.model, **own))
     # A resumed run takes its weights from a checkpoint, which was trained under its own settings.
     if not resuming:

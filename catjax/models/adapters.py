@@ -15,18 +15,25 @@ from catjax.models.kernels.linear import ADAPTER_IN, ADAPTER_OUT
 
 def add(params: Params, rank: int, seed: int = 0) -> Params:
     """Returns the parameters with an adapter beside each kernel. A rank of 0 adds none."""
-    flat, rng = traverse_util.flatten_dict(params), np.random.RandomState(seed)
-    for *layer, name in sorted(flat):
-        if rank and name == "kernel":
-            inputs, outputs = flat[*layer, name].shape
-            flat[*layer, ADAPTER_IN] = rng.normal(0, inputs**-0.5, (inputs, rank)).astype("float32")
-            flat[*layer, ADAPTER_OUT] = np.zeros((rank, outputs), "float32")
+    flat = traverse_util.flatten_dict(add_shapes(params, rank))
+    rng = np.random.RandomState(seed)
+    for path, x in sorted(flat.items()):
+        if path[-1] == ADAPTER_IN:
+            flat[path] = rng.normal(0, x.shape[0] ** -0.5, x.shape).astype(x.dtype)
+        elif path[-1] == ADAPTER_OUT:
+            flat[path] = np.zeros(x.shape, x.dtype)
     return traverse_util.unflatten_dict(flat)
 
 
 def add_shapes(shapes: Params, rank: int) -> Params:
-    """Does the same as `add` for the result of `param_shapes`."""
-    return jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), add(shapes, rank))
+    """Returns the result of `param_shapes` with the shapes of the adapters added."""
+    flat = traverse_util.flatten_dict(shapes)
+    for *layer, name in list(flat):
+        if rank and name == "kernel":
+            inputs, outputs = flat[*layer, name].shape
+            flat[*layer, ADAPTER_IN] = jax.ShapeDtypeStruct((inputs, rank), np.float32)
+            flat[*layer, ADAPTER_OUT] = jax.ShapeDtypeStruct((rank, outputs), np.float32)
+    return traverse_util.unflatten_dict(flat)
 
 
 def trained(params: Params) -> Params:

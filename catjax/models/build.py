@@ -41,10 +41,10 @@ def build(config: ModelConfig, vocab: VocabSpec, device: Any = None) -> Model:
             "model.attention=cudnn needs an NVIDIA GPU from Ampere on, bfloat16, and heads whose "
             f"width is a multiple of 8 up to 128; found {device.device_kind}, {dtype}, {head_width}"
         )
-    settled = dataclasses.replace(
+    resolved = dataclasses.replace(
         config, dtype=dtype, attention=attention, platform=device.platform
     )
-    return _module(settled, vocab)
+    return _module(resolved, vocab)
 
 
 def init_params(model: Model, seed: int, token_counts_V: np.ndarray | None = None) -> Params:
@@ -87,7 +87,7 @@ def pack(model: Model, params: Params, precision: str = "auto") -> Params:
 def param_shapes(config: ModelConfig, vocab: VocabSpec) -> Params:
     """Returns the shape and dtype of each parameter, without allocating any."""
     if type(config) is TransformerConfig and not (config.copy_taps or vocab.extended):
-        # All its layers are alike, and tracing each of them would take seconds.
+        # All its layers have the same shapes, and tracing each of them would take seconds.
         shapes = _shapes(dataclasses.replace(config, encoder_layers=1, decoder_layers=1), vocab)
         for stack, count in ("encoder", config.encoder_layers), ("decoder", config.decoder_layers):
             shapes |= {f"{stack}_{i}": copy.deepcopy(shapes[f"{stack}_0"]) for i in range(1, count)}
@@ -101,12 +101,12 @@ def _shapes(config: ModelConfig, vocab: VocabSpec) -> Params:
 
 
 def count_params(params: Params) -> int:
-    """Returns how many numbers the parameters hold. It takes the result of `param_shapes` too."""
+    """Returns the number of parameters, given the arrays or the result of `param_shapes`."""
     return sum(leaf.size for leaf in jax.tree.leaves(params))
 
 
 def _module(config: ModelConfig, vocab: VocabSpec) -> Model:
-    # Only the pointer-generator's output layer knows the extended vocabulary of a word tokenizer.
+    # Only the pointer-generator's output layer supports a word tokenizer's extended vocabulary.
     if vocab.extended and type(config) is TransformerConfig:
         return FAMILIES["transformer+pointer"](PointerTransformerConfig(**vars(config)), vocab)
     is_wrapped = type(config) is PointerTransformerConfig

@@ -1,4 +1,4 @@
-"""Checks that JAX has the kind of device that was asked for, and sets up its compilation cache."""
+"""Checks that JAX has the requested kind of device, and sets up its compilation cache."""
 
 import os
 

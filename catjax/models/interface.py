@@ -1,7 +1,7 @@
 """The interface through which training and the search use a model.
 
 Shapes: B articles, K beams, S article tokens, T summary tokens, V vocabulary, D width, H heads, C
-slots. A slot is the room for one token in the decoder's key/value cache.
+slots. A slot holds one token in the decoder's key/value cache.
 """
 
 import contextlib
@@ -34,7 +34,7 @@ class State(NamedTuple):
 
 
 class History(NamedTuple):
-    """Says where each beam's tokens lie in the cache. A common prefix is stored only once."""
+    """The location of each beam's tokens in the cache. A common prefix is stored only once."""
 
     position_B: jax.Array  # The position in the summary of the token that is being read.
     slots_BxK: jax.Array  # The slot to which that token's keys and values are written.
@@ -45,7 +45,7 @@ class History(NamedTuple):
 class Prediction(NamedTuple):
     """A model's output for given summaries, from which a training objective is computed."""
 
-    #: Minus the log-probability of each token, given the article and the tokens before it.
+    #: The negative log-probability of each token, given the article and the tokens before it.
     nll_BxT: jax.Array
     #: Which of those tokens are not padding.
     real_BxT: jax.Array
@@ -62,7 +62,7 @@ class Step(NamedTuple):
 
     logits_BxKxV: jax.Array  # The logits of each beam's next token, in float32.
     state: State
-    #: What the search takes off each beam's score, such as a coverage penalty.
+    #: A penalty on each beam's score, such as the coverage penalty.
     penalty_BxK: jax.Array | None = None
 
 
@@ -109,7 +109,7 @@ class Model(nn.Module):
 
     @nn.nowrap
     def matmul_precision(self) -> contextlib.AbstractContextManager[Any]:
-        """Makes float32 mean float32 in all that is traced inside the block.
+        """Forces full float32 precision for the matrix products that are traced in the block.
 
         By default a GPU multiplies float32 matrices in TF32, and a TPU in bfloat16.
         """

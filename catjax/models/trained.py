@@ -21,13 +21,13 @@ from catjax.text.tokenizers.vocabulary import Vocabulary
 
 @dataclasses.dataclass(frozen=True)
 class TrainedModel:
-    """All that is needed to summarize with a model, to export it, or to train it further."""
+    """Everything needed to run, export or fine-tune a model."""
 
     config: Config
     vocabulary: Vocabulary
     #: The styles that the model was trained on.
     styles: Sequence[Style]
-    #: How many training steps the weights have had in catjax.
+    #: The number of training steps in catjax.
     step: int
     params: Params
     #: The config as the model's manifest has it, if it was read from one.

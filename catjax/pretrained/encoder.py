@@ -16,17 +16,19 @@ import numpy as np
 import tokenizers
 
 from catjax.errors import CatjaxError
+from catjax.io import manifests
 from catjax.models import devices
 from catjax.models.build import build
 from catjax.models.interface import Model, Params
 from catjax.models.transformer.config import TransformerConfig
 from catjax.pretrained import hub, tensors, vocabularies
-from catjax.pretrained.architectures import FAMILIES
+from catjax.pretrained.architectures import FAMILIES, Family
 from catjax.text.tokenizers.interface import pad
 from catjax.text.tokenizers.spec import VocabSpec
 
 #: Each part of a name in RoBERTa with the same in BART. They are replaced in this order.
 _AS_IN_BART = {
+    r"^(?:model|roberta)\.": "",
     r"^encoder\.layer\.": "encoder.layers.",
     r"^embeddings\.word_embeddings": "shared",
     r"^embeddings\.position_embeddings": "encoder.embed_positions",
@@ -48,11 +50,11 @@ class Embedded(NamedTuple):
     """A text's tokens as vectors of unit length."""
 
     vectors_LxD: np.ndarray
-    #: Marks the tokens that stand for no text, where the model has one at either end.
+    #: Marks the special tokens, for a model that has one at each end of a text.
     is_marker_L: np.ndarray
     is_empty: bool
-    #: Whether the text had more tokens than the model reads.
-    is_cut: bool
+    #: Whether the text had more tokens than the context window.
+    truncated: bool
 
 
 class Encoder:
@@ -61,26 +63,27 @@ class Encoder:
     def __init__(self, model: str, layers: int) -> None:
         devices.use_persistent_cache()
         files = hub.Files(model)
-        theirs = hub.read_json(files.config)
-        self._kind = kind = str(theirs.get("model_type"))
+        hf = manifests.read_json(files.config)
+        self._kind = kind = str(hf.get("model_type"))
         if kind not in ("roberta", "bart", "t5"):
             raise CatjaxError(f"{model} is a {kind} model, and not a RoBERTa, a BART or a T5")
-        self._tokenizer = tokenizers.Tokenizer.from_str(vocabularies.definition(files, kind))
-        self._tokenizer.no_padding()
         family = FAMILIES.get(kind, FAMILIES["bart"])
+        self._tokenizer, _ = vocabularies.read(files, family)
+        self._tokenizer.no_padding()
         with files.format_errors():
-            ours = _roberta_config(theirs) if kind == "roberta" else family.from_config_json(theirs)
-            config = TransformerConfig(**ours, dtype="float32")
+            section = _roberta_config(hf) if kind == "roberta" else family.from_config_json(hf)
+            config = TransformerConfig(**section, dtype="float32")
             if not 1 <= layers <= config.encoder_layers:
                 raise ValueError(f"it has the layers 1 to {config.encoder_layers}, not {layers}")
             config = dataclasses.replace(config, encoder_layers=layers, decoder_layers=1)
-            params = tensors.to_params(family, config, _tensors(files, kind), encoder_only=True)
+            found = _tensors(files, family, kind == "roberta")
+            params = tensors.to_params(family, config, found, encoder_only=True)
             vocab = VocabSpec(len(params["embed"]["embedding"]))
             if self._tokenizer.get_vocab_size() > vocab.size:
                 raise ValueError("its tokenizer has more tokens than it has embeddings")
         self._module, self._params = build(config, vocab), jax.device_put(params)
-        #: The most tokens of a text that are read, the markers included.
-        self.limit: int = config.learned_positions or theirs.get("n_positions", 512)
+        #: The size of the context window, including special tokens.
+        self.limit: int = config.learned_positions or hf.get("n_positions", 512)
         self._tokenizer.enable_truncation(self.limit)
 
     def embed(self, texts: Sequence[str]) -> list[Embedded]:
@@ -121,30 +124,28 @@ def _apply(module: Model, params: Params, ids_BxL: jax.Array, lengths_B: jax.Arr
         return module.apply({"params": params}, ids_BxL, lengths_B, False, method="run_encoder")
 
 
-def _roberta_config(theirs: Mapping[str, Any]) -> dict[str, Any]:
+def _roberta_config(hf: Mapping[str, Any]) -> dict[str, Any]:
     """Returns the model section for a RoBERTa's config.json."""
     sizes = {
-        "layers": theirs["num_hidden_layers"],
-        "attention_heads": theirs["num_attention_heads"],
-        "ffn_dim": theirs["intermediate_size"],
+        "layers": hf["num_hidden_layers"],
+        "attention_heads": hf["num_attention_heads"],
+        "ffn_dim": hf["intermediate_size"],
     }
     bart = {f"{side}_{key}": n for side in ("encoder", "decoder") for key, n in sizes.items()}
-    bart["d_model"], bart["activation_function"] = theirs["hidden_size"], theirs["hidden_act"]
+    bart["d_model"], bart["activation_function"] = hf["hidden_size"], hf["hidden_act"]
     # Both tables of positions start with two unused rows, which only RoBERTa's config counts.
-    bart["max_position_embeddings"] = theirs["max_position_embeddings"] - 2
-    return FAMILIES["bart"].from_config_json(bart) | {"norm_epsilon": theirs["layer_norm_eps"]}
+    bart["max_position_embeddings"] = hf["max_position_embeddings"] - 2
+    return FAMILIES["bart"].from_config_json(bart) | {"norm_epsilon": hf["layer_norm_eps"]}
 
 
-def _tensors(files: hub.Files, kind: str) -> dict[str, np.ndarray]:
-    """Reads all but the decoder's layers, by the names that a BART or T5 that generates has."""
-    found = {}
-    for stored, x in files.tensors(lambda name: not _DECODER_LAYER.match(name)).items():
-        name = re.sub(r"^(?:model|roberta)\.", "", stored)
-        for pattern, new in _AS_IN_BART.items() if kind == "roberta" else ():
-            name = re.sub(pattern, new, name)
-        found["model." * (kind != "t5") + name] = x
-    if kind == "roberta":  # Each token of a lone text also gets the first segment's embedding.
-        positions = "model.encoder.embed_positions.weight"
-        segment_D = found["model.embeddings.token_type_embeddings.weight"][0]
+def _tensors(files: hub.Files, family: Family, is_roberta: bool) -> tensors.Tensors:
+    """Reads all tensors but the decoder's layers, under the names that `family` gives them."""
+    found = files.tensors(lambda name: not _DECODER_LAYER.match(name))
+    if is_roberta:
+        for pattern, new in _AS_IN_BART.items():
+            found = {re.sub(pattern, new, name): x for name, x in found.items()}
+        # Each token of a single text also gets the first segment's embedding.
+        positions = "encoder.embed_positions.weight"
+        segment_D = found["embeddings.token_type_embeddings.weight"][0]
         found[positions] = found[positions].astype(np.float32) + segment_D
-    return found
+    return tensors.with_prefix(family, found)

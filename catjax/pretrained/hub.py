@@ -2,14 +2,14 @@
 
 import contextlib
 import http
-import json
 import re
 import shlex
 from collections.abc import Callable, Iterator
-from typing import Any
 
+import huggingface_hub
 import numpy as np
 import safetensors
+from huggingface_hub import constants, errors
 
 from catjax.errors import CatjaxError
 from catjax.io import manifests, paths, weights
@@ -20,7 +20,7 @@ GENERATION = "generation_config.json"
 WEIGHTS = "model.safetensors"
 #: Names the files of a model whose weights come in shards.
 INDEX = "model.safetensors.index.json"
-# The hub's own service converts pickled weights, and offers them in a pull request of this author.
+# The author of the pull requests in which the hub converts pickled weights to safetensors.
 _CONVERTER = "SFconvertbot"
 _CONVERT = (
     "import sys, transformers as t; "
@@ -43,7 +43,7 @@ def is_pretrained(model: str) -> bool:
 class Files:
     """The files of a model that Transformers saved.
 
-    The hub is asked for each by name, since a mirror may have no listing of a repository.
+    Each file is requested by name. `snapshot_download` needs a listing, which a mirror may lack.
     """
 
     def __init__(self, model: str) -> None:
@@ -67,20 +67,15 @@ class Files:
         if not self._on_hub:
             file = paths.path(self._model) / name
             return file if file.exists() else None
-
-        import huggingface_hub.errors
-
         with self._hub_errors():
-            if self._offline:
-                found = huggingface_hub.try_to_load_from_cache(self._model, name, revision=revision)
-                return paths.path(found) if isinstance(found, str) else None
             try:
-                return paths.path(
-                    huggingface_hub.hf_hub_download(self._model, name, revision=revision)
+                found = huggingface_hub.hf_hub_download(
+                    self._model, name, revision=revision, local_files_only=bool(self._offline)
                 )
-            except huggingface_hub.errors.EntryNotFoundError as error:
-                # A mirror's bare 404 comes as the cause of an error about the cache.
-                if not (_is_404(error) or _is_404(error.__cause__)):
+                return paths.path(found)
+            except errors.EntryNotFoundError as error:
+                # A mirror's plain 404 is the cause of an error about the cache.
+                if not (self._offline or _is_404(error) or _is_404(error.__cause__)):
                     raise
         return None
 
@@ -102,7 +97,7 @@ class Files:
         except (ValueError, TypeError, safetensors.SafetensorError) as error:
             raise CatjaxError(f"cannot open {self._model}: {error}") from None
 
-    def lacks(self, name: str, remedy: str) -> CatjaxError:
+    def missing_error(self, name: str, remedy: str) -> CatjaxError:
         """Returns the error for a file that `find` did not find."""
         if self._offline:
             return self._not_provided(f"{name} is not downloaded yet; {self._offline}")
@@ -116,7 +111,7 @@ class Files:
         if found:
             return found
         command = shlex.join(["python", "-c", _CONVERT, self._model, "converted"])
-        raise self.lacks(
+        raise self.missing_error(
             WEIGHTS,
             "catjax opens no pickled weights. If you trust its pytorch_model.bin, install "
             f"Transformers and PyTorch, run this, and name the folder `converted`: {command}",
@@ -128,25 +123,20 @@ class Files:
         shards = []
         for name in _shard_names(index) if (index := self.find(INDEX, revision)) else ():
             if not (shard := self.find(name, revision)):
-                raise self.lacks(name, f"{INDEX} lists it")
+                raise self.missing_error(name, f"{INDEX} lists it")
             shards.append(shard)
         return shards
 
     def _conversion(self) -> str | None:
-        """Returns the revision in which the hub has converted the model's present weights."""
+        """Returns the revision in which the hub has converted the model's current weights."""
         if not self._on_hub:
             return None
         if self._offline:  # Only a conversion is ever downloaded from a pull request.
-            known = self.config.parents[2].glob("refs/refs/pr/*")
-            return next(
-                (f"refs/pr/{n}" for n in sorted((int(x.name) for x in known), reverse=True)), None
-            )
-
-        import huggingface_hub.errors
-
+            numbers = [int(ref.name) for ref in self.config.parents[2].glob("refs/refs/pr/*")]
+            return f"refs/pr/{max(numbers)}" if numbers else None
         api = huggingface_hub.HfApi()
-        with self._hub_errors(), contextlib.suppress(huggingface_hub.errors.HfHubHTTPError):
-            # A mirror may have no pull requests, and answer with an error.
+        # A mirror without pull requests responds with an error.
+        with self._hub_errors(), contextlib.suppress(errors.HfHubHTTPError):
             for offer in api.get_repo_discussions(
                 self._model,
                 author=_CONVERTER,
@@ -163,17 +153,14 @@ class Files:
 
         Without this check, the client would retry an unreachable hub for each file that it lacks.
         """
-        import huggingface_hub.constants
-        import huggingface_hub.errors
-
         with self._hub_errors():
             cached = huggingface_hub.try_to_load_from_cache(self._model, CONFIG)
         try:
             huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(self._model, CONFIG))
-        except huggingface_hub.errors.HfHubHTTPError as error:
+        except errors.HfHubHTTPError as error:
             return _one_line(error) if isinstance(cached, str) else None
         except Exception as error:
-            return f"cannot reach {huggingface_hub.constants.ENDPOINT} ({_one_line(error)})"
+            return f"cannot reach {constants.ENDPOINT} ({_one_line(error)})"
         return None
 
     @contextlib.contextmanager
@@ -192,16 +179,8 @@ class Files:
         )
 
 
-def read_json(file: paths.Path) -> dict[str, Any]:
-    """Returns the JSON object in the file, or raises a `CatjaxError` that says it is damaged."""
-    try:
-        return dict(json.loads(file.read_bytes()))
-    except (ValueError, TypeError, RecursionError) as error:
-        raise CatjaxError(f"{file} is damaged: {error}") from None
-
-
 def _shard_names(index: paths.Path) -> list[str]:
-    weight_map = read_json(index).get("weight_map")
+    weight_map = manifests.read_json(index).get("weight_map")
     names = sorted(set(map(str, weight_map.values()))) if isinstance(weight_map, dict) else []
     if not names or not all(re.fullmatch(r"[^/\\]+\.safetensors", name) for name in names):
         raise CatjaxError(f"{index} is damaged: its weight_map must name the files beside it")

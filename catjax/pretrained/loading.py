@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import tokenizers
 
 from catjax.config import STYLES
 from catjax.errors import CatjaxError
+from catjax.io import manifests
 from catjax.models.families import load_config, parse_config
 from catjax.models.trained import TrainedModel
 from catjax.models.transformer.config import TransformerConfig
@@ -24,8 +24,8 @@ log = logging.getLogger(__name__)
 
 #: The value of `decode.stopping` for each value of Transformers' `early_stopping`.
 STOPPING = {True: "early", False: "heuristic", "never": "exact"}
-# The default β for automatic keywords is the paper's. A user's keywords need far more before a
-# pretrained model writes them; that value was chosen on validation articles.
+# The default β for automatic keywords is the paper's. A pretrained model needs a much higher reward
+# to generate a user's keywords; that value was tuned on validation articles.
 _KEYWORD_REWARDS = {"beta": 1.0, "given_beta": 24.0}
 # For a checkpoint that has no settings of its own. These are the ones published with T5.
 _DEFAULT_SEARCH = {
@@ -36,7 +36,7 @@ _DEFAULT_SEARCH = {
     "no_repeat_ngram_size": 3,
     "early_stopping": True,
 }
-_OLD_T5 = "T5WithLMHeadModel"  # What early versions of Transformers called T5.
+_OLD_T5 = "T5WithLMHeadModel"  # T5's class in early versions of Transformers.
 # Generation settings that catjax's search lacks, with the values that switch them off.
 _NOT_APPLIED = {
     "do_sample": False,
@@ -57,22 +57,22 @@ class Pretrained:
 
     def __init__(self, model: str, or_classifier: bool = False) -> None:
         self._model, self._files = model, hub.Files(model)
-        self._config = hub.read_json(self._files.config)
+        self._config = manifests.read_json(self._files.config)
         kind = str(self._config.get("model_type"))
         (architecture, *_) = self._config.get("architectures") or [None]
         self.is_classifier = or_classifier and architecture == classifier.ARCHITECTURE
         if not (family := FAMILIES.get(kind)) or not (
             self.is_classifier
-            or architecture in (None, family.architecture, family.bare_architecture, _OLD_T5)
+            or architecture in (None, family.architecture, family.base_architecture, _OLD_T5)
         ):
             supported = ", ".join(each.architecture for each in FAMILIES.values())
             raise CatjaxError(
                 f"{model} has the architecture {architecture or kind}; catjax runs {supported}"
             )
-        self._family, self._is_bare = family, architecture == family.bare_architecture
+        self._family, self._is_base = family, architecture == family.base_architecture
         generation = self._files.find(hub.GENERATION)
-        general = hub.read_json(generation) if generation else {}
-        self._tokenizer = vocabularies.definition(self._files, kind)
+        general = manifests.read_json(generation) if generation else {}
+        self._parsed, self._definition = vocabularies.read(self._files, family)
         self._task = (self._config.get("task_specific_params") or {}).get("summarization", {})
         self._settings = {
             key: value
@@ -88,15 +88,11 @@ class Pretrained:
         for token in STYLE_TOKENS.values():
             prefix = prefix.removesuffix(token)
         with self._files.format_errors():
-            # mBART starts a summary with a token for the language, which also ends its articles.
-            start = settings.get("decoder_start_token_id")
-            if start is None and self._family.model_type == "mbart":
-                start = tokenizers.Tokenizer.from_str(self._tokenizer).encode("").ids[-1]
             # Distilled BARTs still have the older name for a forced first token.
             forces_start = settings.get("force_bos_token_to_be_generated") or None
             layout = Layout(
                 size=int(settings["vocab_size"]),
-                bos_id=int(settings["decoder_start_token_id"] if start is None else start),
+                bos_id=int(self._family.start_id(settings, self._parsed)),
                 eos_id=np.asarray(settings["eos_token_id"]).item(),
                 pad_id=int(settings["pad_token_id"]),
                 task_prefix=prefix,
@@ -105,7 +101,7 @@ class Pretrained:
                 ),
                 forces_end="forced_eos_token_id" in settings,
             )
-            return PretrainedTokenizer.of(self._tokenizer, layout)
+            return PretrainedTokenizer.of(self._definition, layout, self._parsed)
 
     def load(self) -> TrainedModel:
         """Reads the weights, and returns the model with its generation settings as the defaults."""
@@ -130,7 +126,7 @@ class Pretrained:
             key for key, off in _NOT_APPLIED.items() if self._settings.get(key, off) != off
         ]:
             log.warning("%s: the search does not apply %s", self._model, ", ".join(ignored))
-        if self._is_bare:
+        if self._is_base:
             log.warning(
                 "%s is a bare model, which may only repeat its input until fine-tuned", self._model
             )
@@ -190,8 +186,8 @@ def for_training(model: TrainedModel) -> TrainedModel:
         return model
     new = old.for_training()
     added = [i for i in range(new.layout.size) if new.token(i) != old.token(i)]
-    # A new line break starts as PEGASUS's own mark for one, or else as a full stop, so that even a
-    # short run learns to end its bullets.
+    # The embedding of a new line break is initialized from PEGASUS's own token for one, or else
+    # from the full stop, so that even a short run learns to end its bullets.
     similar = old.pieces.index("\n") if "\n" in old.pieces else old.encode("a.")[-1]
     like = {i: similar for i in added if new.token(i) == "\n"}
     return dataclasses.replace(

@@ -32,7 +32,7 @@ def save(model: TrainedModel, out: paths.Path) -> None:
         and (family := family_of(network))
     ):
         raise CatjaxError(
-            "only a model that started from BART, T5 or their kin has Transformers' format"
+            "only a model that started from a pretrained one has Transformers' format"
         )
     layout, style = tokenizer.layout, "bullets" if "bullets" in model.styles else model.styles[0]
     decode, forced = config.decode.resolve(style), layout.first_id is not None
@@ -53,7 +53,7 @@ def save(model: TrainedModel, out: paths.Path) -> None:
         "max_length": decode.max_length + 1 + forced + layout.forces_end,
         "no_repeat_ngram_size": decode.no_repeat_ngram,
         "length_penalty": decode.alpha,
-        "early_stopping": {ours: theirs for theirs, ours in STOPPING.items()}[decode.stopping],
+        "early_stopping": {value: key for key, value in STOPPING.items()}[decode.stopping],
         "forced_bos_token_id": layout.first_id,
         "forced_eos_token_id": layout.eos_id if layout.forces_end else None,
     }

@@ -1,4 +1,4 @@
-"""Reads a model's tokenizer.json, or builds one from the older files that it has in its place."""
+"""Reads a model's tokenizer.json, or builds one from its SentencePiece or BPE files."""
 
 from typing import Any
 
@@ -10,41 +10,31 @@ from tokenizers import decoders, models, normalizers, pre_tokenizers, processors
 from catjax.errors import CatjaxError
 from catjax.io import paths
 from catjax.pretrained import hub
+from catjax.pretrained.architectures import Family
 
-_REMEDY = "Transformers' AutoTokenizer saves one"
-#: For each `model_type`, the files from which its tokenizer can be built.
-_OLDER_FILES = {
-    **dict.fromkeys(("t5", "mt5", "pegasus"), ("spiece.model",)),
-    **dict.fromkeys(("bart", "roberta"), ("vocab.json", "merges.txt")),
-}
-_T5_SENTINELS = 100  # T5 has this many ids after its pieces. mT5 has them among its pieces.
-_PEGASUS_RESERVED = 103  # PEGASUS has this many between its first two pieces and the others.
 # The numbers of the nested fields of a SentencePiece model that its processor does not show.
 _MODEL_TYPE, _CHARACTER_MAP, _UNIGRAM = (2, 3), (3, 2), 1
 
 
-def definition(files: hub.Files, kind: str) -> str:
-    """Returns the text of a tokenizer.json for a model whose `model_type` is `kind`."""
-    if own := files.find(hub.TOKENIZER):
-        found = [own]
-    else:
-        older = [files.find(name) for name in _OLDER_FILES.get(kind, ())]
-        found = list(filter(None, older))
-        if not found or len(found) < len(older):
-            others = " and ".join(_OLDER_FILES.get(kind, ()))
-            raise files.lacks(hub.TOKENIZER + f", nor {others}" * bool(others), _REMEDY)
+def read(files: hub.Files, family: Family) -> tuple[tokenizers.Tokenizer, str]:
+    """Returns a model's tokenizer, and its text in the format of tokenizer.json."""
+    own = files.find(hub.TOKENIZER)
+    found = [own] if own else list(filter(None, map(files.find, family.tokenizer_files)))
+    if not own and not 0 < len(found) == len(family.tokenizer_files):
+        others = " and ".join(family.tokenizer_files)
+        names = hub.TOKENIZER + f", nor {others}" * bool(others)
+        raise files.missing_error(names, "Transformers' AutoTokenizer saves one")
     try:
-        if own:
+        if own:  # The file's text is kept as it is, since its hash identifies the tokenizer.
             tokenizer = tokenizers.Tokenizer.from_str(text := own.read_bytes().decode())
         else:
-            tokenizer = _unigram(found[0], kind) if len(found) == 1 else _byte_pairs(*found)
+            tokenizer = _unigram(found[0], family) if len(found) == 1 else _byte_pairs(*found)
             text = tokenizer.to_str()
-        if kind == "pegasus" and tokenizer.decoder and "Replace" not in repr(tokenizer.decoder):
-            # It learned from summaries that have this mark in place of a line break.
-            steps = [tokenizer.decoder, decoders.Replace("<n>", "\n")]
+        if family.line_break and tokenizer.decoder and "Replace" not in repr(tokenizer.decoder):
+            steps = [tokenizer.decoder, decoders.Replace(family.line_break, "\n")]
             tokenizer.decoder = decoders.Sequence(steps)
-            return tokenizer.to_str()
-        return text  # The file's own text, since its hash identifies the tokenizer.
+            text = tokenizer.to_str()
+        return tokenizer, text
     except OSError:
         raise
     except Exception as error:  # The tokenizers library raises nothing narrower.
@@ -65,19 +55,15 @@ def _byte_pairs(vocabulary: paths.Path, merges: paths.Path) -> tokenizers.Tokeni
     return tokenizer
 
 
-def _unigram(file: paths.Path, kind: str) -> tokenizers.Tokenizer:
-    proto, added = file.read_bytes(), []
+def _unigram(file: paths.Path, family: Family) -> tokenizers.Tokenizer:
+    proto = file.read_bytes()
     own = sentencepiece.SentencePieceProcessor(model_proto=proto)
     if _field(proto, *_MODEL_TYPE) not in (None, _UNIGRAM):
-        raise ValueError("it is no unigram model")
+        raise ValueError("it is not a unigram model")
     pieces = [(own.id_to_piece(i), own.get_score(i)) for i in range(len(own))]
     has_bytes = any(map(own.is_byte, range(len(own))))
-    if kind == "t5":
-        added = [f"<extra_id_{i}>" for i in reversed(range(_T5_SENTINELS))]
-        pieces += [(name, 0.0) for name in added]
-    elif kind == "pegasus":
-        added = ["<mask_1>", "<mask_2>", *(f"<unk_{i}>" for i in range(2, _PEGASUS_RESERVED))]
-        pieces[2:2] = [(name, -100.0) for name in added]
+    start = family.reserved_from or len(pieces)
+    pieces[start:start] = family.reserved_tokens
     names = [name for name, _ in pieces]
     model = models.Unigram(pieces, names.index("<unk>"), has_bytes)
     tokenizer = tokenizers.Tokenizer(model)
@@ -88,7 +74,7 @@ def _unigram(file: paths.Path, kind: str) -> tokenizers.Tokenizer:
     tokenizer.decoder = decoders.Metaspace()
     if has_bytes:
         tokenizer.decoder = decoders.Sequence([decoders.ByteFallback(), decoders.Metaspace()])
-    tokenizer.add_special_tokens(["<pad>", "</s>", "<unk>", *added])
+    tokenizer.add_special_tokens(["<pad>", "</s>", "<unk>", *dict(family.reserved_tokens)])
     end = [("</s>", names.index("</s>"))]
     tokenizer.post_processor = processors.TemplateProcessing("$A </s>", special_tokens=end)
     return tokenizer

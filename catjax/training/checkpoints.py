@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 _LOSS = operator.itemgetter("loss")
 # Orbax keeps the validation loss in this file of each checkpoint's folder.
 _LOSS_FILE = "metrics/metrics"
-# In a bucket, Orbax counts a checkpoint as whole only while its folder has this file.
+# In a bucket, Orbax treats a checkpoint as complete only while its folder has this file.
 _COMMIT_FILE = "commit_success.txt"
 # This is the stored loss of a checkpoint that was not validated, so that it ranks last.
 _NO_LOSS = sys.float_info.max
@@ -37,7 +37,7 @@ _PAUSES = (0.5, 2.0)  # The seconds to wait before each retry of a failed read.
 
 
 class LostCheckpoint(CatjaxError):
-    """A checkpoint that is damaged or gone, so that no later attempt will read it."""
+    """A checkpoint that is damaged or deleted, so that retrying cannot help."""
 
 
 @dataclasses.dataclass
@@ -135,7 +135,7 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
             self._manager.save(progress.step, args=items, metrics=metrics, force=True)
 
     def check(self) -> None:
-        """Raises `CatjaxError` if the last save has failed, without waiting for one under way."""
+        """Raises `CatjaxError` if the last save has failed, without waiting for a running one."""
         if not self._manager.is_saving_in_progress():
             with self._writing():
                 self._manager.wait_until_finished()
@@ -146,7 +146,7 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
         The arrays are sharded like those of `fresh`. Newer checkpoints that are damaged are moved
         out of the way, and it raises `CatjaxError` if all are damaged.
         """
-        self._check_all_are_seen()
+        self._check_all_listed()
         lost: dict[int, LostCheckpoint] = {}
         for step in reversed(self.steps()):
             try:
@@ -154,7 +154,7 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
             except LostCheckpoint as error:
                 lost[step] = error
                 continue
-            self._set_aside(lost)
+            self._move_damaged(lost)
             missing = migrations.missing_progress(saved.progress, self._run, steps_per_epoch)
             state = TrainState(fresh.step + step, saved.params, saved.optimizer)
             return state, dataclasses.replace(progress, **missing)
@@ -207,7 +207,7 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
         self._manager.reload()
         return losses
 
-    def _check_all_are_seen(self) -> None:
+    def _check_all_listed(self) -> None:
         """Raises if a step's folder is missing from Orbax's list of checkpoints.
 
         Orbax silently skips a folder that it cannot inspect, so the run would resume from an older
@@ -233,7 +233,7 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
             except Exception as error:  # Orbax and TensorStore raise many kinds, some of them bare.
                 why = damage.explain(error)
                 other_cause = damage.other_cause(error, folder) or other_cause
-        # A bucket deletes a checkpoint file by file, so a reader can meet what is left of one.
+        # A bucket deletes a checkpoint file by file, so a reader can find a partly deleted one.
         if other_cause and (paths.is_local(folder) or (folder / _COMMIT_FILE).exists()):
             raise _unreachable_error(folder, other_cause)
         raise LostCheckpoint(f"{folder} cannot be read ({why})")
@@ -251,10 +251,10 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
         except (KeyError, TypeError, ValueError):
             raise damage.WrongContent("its progress has other fields than were saved") from None
         if any(sums[name] != int(_checksum(saved[name])) for name in targets):
-            raise damage.WrongContent("its numbers are not those that were saved")
+            raise damage.WrongContent("its checksum does not match")
         return saved, progress
 
-    def _set_aside(self, lost: dict[int, LostCheckpoint]) -> None:
+    def _move_damaged(self, lost: dict[int, LostCheckpoint]) -> None:
         """Moves damaged checkpoints to RUN/damaged-*, so that their steps can be saved again."""
         for step, error in lost.items():
             aside = self._folder.parent / f"damaged-{step}-{uuid.uuid4().hex[:6]}"
@@ -285,7 +285,6 @@ def _checksum(tree: Any) -> jax.Array:
 
 def _unreachable_error(folder: paths.Path, why: str) -> CatjaxError:
     return CatjaxError(
-        f"cannot read {folder} ({why}). That shows no damage, so nothing was "
-        "moved. Remove the cause and run the command again, or move a checkpoint away to do "
-        "without it"
+        f"cannot read {folder} ({why}). That shows no damage, so nothing was moved. "
+        "Fix the cause and run the command again, or move the checkpoint away to skip it"
     )

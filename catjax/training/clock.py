@@ -1,4 +1,4 @@
-"""Tells the training loop how long it has run and whether a signal has asked it to stop."""
+"""Tracks the training time, and whether a stop signal has been received."""
 
 import contextlib
 import signal

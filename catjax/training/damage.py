@@ -1,4 +1,4 @@
-"""Tells a damaged checkpoint from one that merely cannot be reached at the moment.
+"""Distinguishes a damaged checkpoint from one that is temporarily unreadable.
 
 An error counts as damage only if it is known to come from wrong or missing bytes. Any other, such
 as a lack of permission or memory, a failing disk or a network, says nothing about the checkpoint.
@@ -23,7 +23,7 @@ _SYSTEM_ERROR = re.compile(r"os_error_code='(\d+)'")
 
 
 class WrongContent(Exception):
-    """A checkpoint was read whole, and does not hold what was saved."""
+    """A checkpoint was read completely, but its content differs from what was saved."""
 
 
 def other_cause(error: BaseException, folder: paths.Path) -> str | None:

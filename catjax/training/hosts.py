@@ -1,4 +1,4 @@
-"""Coordinates the hosts (JAX processes) that train one model together. A lone host never waits."""
+"""Coordinates the hosts (JAX processes) that train one model together."""
 
 import contextlib
 import logging
@@ -24,7 +24,7 @@ def join(coordinator: str | None, place: tuple[int, int] | None) -> None:
     `coordinator` is the NAME:PORT of host 0, and `place` is this host's index and the number of
     hosts. Without them, JAX asks Slurm or Cloud TPU.
     """
-    # JAX's preemption service would take SIGTERM away from the loop, which handles it itself.
+    # JAX's preemption service would intercept SIGTERM, which the training loop handles.
     jax.config.update("jax_enable_preemption_service", False)
     try:
         if coordinator is None or place is None:
@@ -57,7 +57,7 @@ def quiet_all_but_first() -> None:
 
 
 def gather(text: str) -> list[str]:
-    """Waits for all hosts, and returns each one's text, which may be cut to 1,024 bytes."""
+    """Waits for all hosts, and returns each one's text, which may be truncated to 1,024 bytes."""
     if jax.process_count() == 1:
         return [text]
     own = text.encode(errors="replace")[:_MESSAGE_BYTES].ljust(_MESSAGE_BYTES, b"\0")
@@ -104,15 +104,15 @@ def share_compilation_cache() -> None:
     """Uses the persistent cache of compiled programs, unless some host cannot see it.
 
     Only host 0 writes to the cache. If it alone found a program there it would compile nothing, and
-    the other hosts would wait for ever for its share of the GPU kernels to be tuned.
+    the other hosts would wait indefinitely for its share of the GPU kernels to be tuned.
     """
     devices.use_persistent_cache()
     settings: Any = jax.config
     if jax.process_count() == 1:
         return
     folder = settings.jax_compilation_cache_dir if settings.jax_enable_compilation_cache else ""
-    _switch_cache(False)  # The hosts compile programs to talk to each other.
-    with contextlib.suppress(CatjaxError):  # A cache that cannot be written is no cache.
+    _switch_cache(False)  # Communication between hosts compiles programs too.
+    with contextlib.suppress(CatjaxError):  # An unwritable cache is not used.
         if len(set(gather(folder))) == 1 and folder and is_shared(paths.path(folder)):
             _switch_cache(True)
             return

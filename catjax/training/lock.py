@@ -1,8 +1,8 @@
-"""Lets one job claim a folder, so that no other job writes there while it lives.
+"""Locks a folder, so that only one job writes to it at a time.
 
-The first host locks a file in the folder, and the system frees that lock when the process dies.
-Buckets and some network file systems have no locks. There the newest job's claim wins, and an
-older job finds that out before it next writes.
+The first host locks a file in the folder, and the lock is released when the process exits.
+Buckets and some network file systems have no locks. There the newest job takes over, and an
+older job detects that before its next write.
 """
 
 import contextlib

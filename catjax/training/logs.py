@@ -19,9 +19,9 @@ from catjax.io.mirror import open_mirror
 Metrics = Mapping[str, float | list[str]]
 
 FILE = "metrics.jsonl"
-# Lines that may wait are uploaded to a bucket this often, since the trainer stands still meanwhile.
+# Deferred lines are uploaded to a bucket at this interval, since an upload blocks training.
 _UPLOAD_SECONDS = 60
-# Property 1 costs the square of the vocabulary, so a larger one than this is sampled.
+# Checking Property 1 is quadratic in the vocabulary's size, so a larger one is sampled.
 _ALL_TOKENS, _SAMPLED_TOKENS = 16_384, 512
 
 
@@ -36,7 +36,7 @@ class MetricsLog(contextlib.AbstractContextManager["MetricsLog"]):
             folder = self._mirror.folder
             with atomic.new_file(folder / FILE) as file:
                 file.writelines(line for line in lines if json.loads(line)["step"] <= resumed_at)
-            # SummaryWriter's thread dies on a full disk, and leaves its caller waiting.
+            # SummaryWriter's thread exits on a full disk, which blocks its caller.
             (folder / "tensorboard").mkdir(exist_ok=True)
             self._board = EventsWriter(f"{folder}/tensorboard/events", f".{resumed_at}")
             stack.callback(self._board.close)

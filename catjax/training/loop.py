@@ -1,4 +1,4 @@
-"""The training loop, which serves every family of models and every objective."""
+"""The training loop for all model families and objectives."""
 
 import contextlib
 import dataclasses
@@ -85,7 +85,7 @@ def train(
         with hosts.fail_together():
             metrics = hosts.is_first() and stack.enter_context(MetricsLog(run, progress.step))
         if config.validations and not progress.step:
-            # No checkpoint goes with this loss, so a copy of the progress takes it as the best.
+            # This loss has no checkpoint, so it must not be recorded as the best.
             _validate(trainer, state, task, dataclasses.replace(progress), write)
         clock = stack.enter_context(Clock(progress.seconds, trainer.max_over_hosts))
         bar = stack.enter_context(_progress_bar(budget.spent(progress.step, progress.seconds)))
@@ -142,7 +142,7 @@ def _stops_early(progress: Progress, config: TrainConfig) -> bool:
 def _revalidate(
     checkpoints: Checkpoints, trainer: Trainer, state: TrainState, task: Task, progress: Progress
 ) -> None:
-    """Validates the kept checkpoints again, so that their losses compare with those to come."""
+    """Validates the kept checkpoints again, so that their losses are comparable to later ones."""
     log.warning("validating the kept checkpoints again, now by train.style_weights")
     before = checkpoints.best_step()
     with hosts.fail_together():

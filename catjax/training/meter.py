@@ -63,7 +63,7 @@ class Meter:
         self._read(leave=1)
 
     def report(self) -> dict[str, float]:
-        """Returns the mean loss, gradient norm and speed since the last report, and starts anew."""
+        """Returns the mean loss, gradient norm and speed since the last report, and resets."""
         self._read(leave=0)
         sums, self._sums = self._sums, collections.defaultdict(float)
         seconds, self._since = time.monotonic() - self._since, time.monotonic()

@@ -16,8 +16,8 @@ from catjax.models.interface import Params
 def make_optimizer(config: TrainConfig) -> optax.GradientTransformation:
     """Returns the config's optimizer, with any gradient clipping, and weight decay on matrices.
 
-    Its updates are for a learning rate of 1, and the training step scales them. The rate is no
-    Optax schedule because, under a budget in minutes, it depends on the clock.
+    Its updates are for a learning rate of 1, and the training step scales them. The rate is not
+    an Optax schedule because, under a budget in minutes, it depends on the clock.
     """
 
     def is_matrix(params: Params) -> Params:

@@ -6,7 +6,7 @@ import json
 import logging
 from collections.abc import Callable, Iterator, Sequence
 
-from catjax.config import HOW_TO_COMPUTE, Config, Style, flatten
+from catjax.config import RUNTIME_KEYS, Config, Style, flatten
 from catjax.errors import CatjaxError
 from catjax.io import manifests, migrations, paths
 from catjax.models import adapters
@@ -31,11 +31,11 @@ _FIXED_ON_RESUME = (
     "train.article_buckets",
     "train.summary_buckets",
 )
-_MAY_CHANGE = [f"model.{key}" for key in HOW_TO_COMPUTE]
+_MAY_CHANGE = [f"model.{key}" for key in RUNTIME_KEYS]
 
 
-def _is_foreign(entry: paths.Path) -> bool:
-    """Whether an entry is anything but the file with which `doctor` tries a folder."""
+def _is_not_probe(entry: paths.Path) -> bool:
+    """Returns whether an entry is anything but the temporary file of `hosts.is_shared`."""
     return not entry.name.startswith(".catjax-probe-")
 
 
@@ -98,7 +98,7 @@ class Run:
             manifests.read_manifest(path, "run")
         elif (path / lock.FILE).exists():  # A job was killed before it wrote the manifest.
             return
-        elif path.exists() and (not path.is_dir() or any(map(_is_foreign, path.iterdir()))):
+        elif path.exists() and (not path.is_dir() or any(map(_is_not_probe, path.iterdir()))):
             raise CatjaxError(f"{path} exists and is not a run: choose another --workdir")
 
     def _write(self) -> None:

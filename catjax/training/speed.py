@@ -13,12 +13,12 @@ from catjax.text.tokenizers.spec import VocabSpec
 from catjax.training.meter import peak_flops
 from catjax.training.step import Trainer
 
-_SECONDS = 5  # About this long is timed, but at least one step.
+_SECONDS = 5  # The target duration of the measurement, which has at least one step.
 
 
 @dataclasses.dataclass(frozen=True)
 class Speed:
-    """What a config's step does on full rows of the largest shape."""
+    """The memory limit and throughput of a training step on unpadded rows of the largest shape."""
 
     #: The largest `train.batch_size` that should fit, at the config's `train.accumulation`.
     largest_batch: int | None
@@ -29,11 +29,11 @@ class Speed:
 
 def random_batch(rows: int, article: int, summary: int, vocab_size: int) -> dict[str, np.ndarray]:
     """Returns a seeded batch of random tokens without padding."""
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     return {
-        "article_BxS": chance.integers(3, vocab_size, (rows, article), np.int32),
+        "article_BxS": rng.integers(3, vocab_size, (rows, article), np.int32),
         "article_lengths_B": np.full(rows, article, np.int32),
-        "summary_BxT": chance.integers(3, vocab_size, (rows, summary), np.int32),
+        "summary_BxT": rng.integers(3, vocab_size, (rows, summary), np.int32),
         "summary_lengths_B": np.full(rows, summary, np.int32),
     }
 
@@ -41,8 +41,8 @@ def random_batch(rows: int, article: int, summary: int, vocab_size: int) -> dict
 def measure(config: Config, free_bytes: float) -> Speed:
     """Compiles the step once for all devices, and times it if it fits. All hosts must call it.
 
-    `free_bytes` is the memory of one device. The compiler says what the step needs. Of that, the
-    state and the gradients stay as they are, and the rest grows in step with the batch.
+    `free_bytes` is the memory of one device. The compiler reports the step's memory use, of which
+    the state and the gradients are constant, and the rest is linear in the batch size.
     """
     data, train, vocab = config.data, config.train, VocabSpec(config.data.vocab_size)
     module, shapes = build(config.model, vocab), param_shapes(config.model, vocab)

@@ -53,7 +53,7 @@ class Trainer:
         self._objective = functools.partial(objectives.for_stage, model.config, config)
         self._objective(False)  # An unknown name is refused before any work.
         self._optimizer = make_optimizer(config)
-        #: The number of chips at work. A host's CPU is one, however many devices JAX makes of it.
+        #: The number of chips in use. A host's CPU is one, however many devices JAX makes of it.
         self.chips = jax.process_count() if devices[0].platform == "cpu" else len(devices)
         # The devices are in the hosts' order, so that host i holds the i-th part of the batch.
         self._mesh = Mesh(np.array(sorted(devices, key=lambda d: d.process_index)), "data")
@@ -113,7 +113,7 @@ class Trainer:
         return self._max(self.place({"rows": rows})["rows"])
 
     def _sharding(self, x: jax.ShapeDtypeStruct) -> NamedSharding:
-        """Chooses how an array of the state lies on the devices.
+        """Returns the sharding of an array of the state.
 
         With `train.shard_parameters`, a matrix is split along its first axis whose size is a
         multiple of the number of devices. Everything else is replicated.

@@ -33,7 +33,8 @@ def test_the_search_computes_on_the_arrays_that_were_read(name):
 
 def test_either_layout_holds_what_the_library_reads():
     file = MODELS / "cat/weights.safetensors"
-    found = weights.read(paths.path(file), column_major="/kernel")
+    found, sha256 = weights.read_and_hash(paths.path(file), column_major="/kernel")
+    assert sha256 == paths.sha256(file.read_bytes())
     np.testing.assert_equal(found, safetensors.numpy.load_file(file))
 
 

@@ -71,7 +71,7 @@ class BertScore:
                 # Precision, recall and F1 each take the reference that is best for them.
                 each = [_match(embedded[summary], embedded[reference]) for reference in own]
                 scores.append(np.max(each, axis=0))
-                truncated += any(embedded[text].is_cut for text in (summary, *own))
+                truncated += any(embedded[text].truncated for text in (summary, *own))
         if truncated:
             log.warning(
                 "%s: BERTScore reads only %d tokens of a text, which truncated %d summaries or "

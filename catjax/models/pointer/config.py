@@ -11,7 +11,7 @@ from catjax.models.transformer.config import TransformerConfig
 
 @dataclass(frozen=True)
 class PointerConfig(ModelConfig):
-    """The settings of the pointer and the selector, which sit on an LSTM or a Transformer."""
+    """The settings of the pointer and the selector, for an LSTM or a Transformer."""
 
     pointer: Literal["none", "only", "mixed"] = "none"
     selector_width: NonNegativeInt = 0

@@ -37,7 +37,7 @@ from catjax.models.pointer.recurrence import dense
 from catjax.models.pointer.selector import Selector, copied
 from catjax.models.transformer.model import Transformer
 
-_MASK_GAIN = 2.0  # Bottom-Up's λ, which makes up for the attention that the mask takes away.
+_MASK_GAIN = 2.0  # Bottom-Up's λ, which compensates for the masked attention.
 _UNREACHABLE = -20.0  # The log p of a token that a model which only points cannot write.
 
 
@@ -94,7 +94,7 @@ class PointerGenerator(Model):
     def init_state(self, memory: Article, beams: int, slots: int) -> State:
         rows, length = memory.ids_BxS.shape
         state = self.backbone.init_state(memory.inner, beams, slots)
-        # Beside its state in the backbone, each beam keeps the sum of its attention so far.
+        # Each beam has its state in the backbone, and its cumulative attention.
         return State((state.beams, jnp.zeros((rows, beams, length))), state.cache)
 
     def step(self, memory: Article, state: State, tokens_BxK: jax.Array, history: History) -> Step:
@@ -103,14 +103,14 @@ class PointerGenerator(Model):
             memory.inner, State(beams, state.cache), known, history
         )
         attention = jnp.exp(decoded.log_attention[..., : memory.ids_BxS.shape[1]])
-        # Past the article's end, the row may still hold the sums of the article before it.
+        # Past the article's end, the row may still hold the sums of its previous article.
         real = within(memory.lengths_B[:, None], attention.shape[-1])
         attended_BxKxS = real * (attended_BxKxS + attention)
         penalty_BxK = self.coverage_penalty * jnp.maximum(attended_BxKxS - 1, 0).sum(-1)
         # After the mask the probabilities no longer sum to 1, but the search normalizes them.
         if self.mask_threshold and memory.selected_BxS is not None:
             attention *= _MASK_GAIN * (memory.selected_BxS[:, None] > self.mask_threshold)
-        log_generate, log_copy = self._switch(decoded)
+        log_generate, log_copy = self._log_gates(decoded)
 
         p_BxKxV = jnp.zeros((*tokens_BxK.shape, self.vocab.size))
         if decoded.logits is not None:
@@ -168,10 +168,10 @@ class PointerGenerator(Model):
             return generated
         # An unknown word that the article has can only be copied.
         generated += mask((targets < self.vocab.known) | ~matches.any(-1), None)
-        log_generate, log_copy = self._switch(decoded)
+        log_generate, log_copy = self._log_gates(decoded)
         return jnp.logaddexp(log_generate + generated, log_copy + pointed)
 
-    def _switch(self, decoded: Decoded) -> tuple[Any, Any]:
+    def _log_gates(self, decoded: Decoded) -> tuple[Any, Any]:
         """Returns log p_gen and log (1 - p_gen), or zeros if there is only one distribution."""
         if self.config.pointer != "mixed":
             return jnp.zeros(()), jnp.zeros(())

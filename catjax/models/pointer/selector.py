@@ -33,7 +33,7 @@ def copied(matches_SxT: jax.Array) -> jax.Array:
     """Returns the selector's labels for one article, of shape S: which tokens count as copied.
 
     `matches_SxT` says which of the article's tokens equal which of the summary's. From left to
-    right, the article is cut into the longest runs of tokens that the summary has too. A run's
+    right, the article is split into the longest runs of tokens that the summary has too. A run's
     tokens count as copied, unless an earlier run was the same.
     """
 

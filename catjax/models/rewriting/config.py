@@ -38,7 +38,7 @@ class RewritingConfig(PointerConfig):
 
 @dataclass(frozen=True)
 class RewritingLstmConfig(RewritingConfig, LstmConfig):
-    """The settings of Sentence Rewriting with an LSTM abstractor, as Chen and Bansal have it."""
+    """The settings of Sentence Rewriting with an LSTM abstractor, as in Chen and Bansal."""
 
     family: str = "lstm"
 

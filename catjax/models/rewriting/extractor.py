@@ -71,8 +71,8 @@ class Extractor(nn.Module):
     ) -> Picks:
         """Picks, M times, the sentence with the highest log-probability plus noise.
 
-        Without noise it stops only where that is likelier than going on. The chance of going on is
-        spread over many sentences, so "stop" would otherwise beat each of them too soon.
+        Without noise it stops only if "stop" has a probability above 0.5. The probability of
+        continuing is spread over many sentences, so the argmax would stop too early.
 
         Args:
             article_BxS: The token ids.
@@ -85,7 +85,7 @@ class Extractor(nn.Module):
         states = self.encoder(self._sentences(article_BxS, sentence_BxS, stop), real_BxN)[1]
         states = jnp.concatenate([states, jnp.tile(self.stop, (rows, 1, 1))], axis=1)
         real = jnp.pad(real_BxN, ((0, 0), (0, 1)), constant_values=True)
-        frozen = jax.lax.stop_gradient  # The critic learns without disturbing the actor.
+        frozen = jax.lax.stop_gradient  # The critic's loss does not update the encoder.
         actor_keys, choice_keys = self.actor.glimpse.key(states), self.choice.key(states)
         critic_keys, is_stop = self.critic.glimpse.key(frozen(states)), jnp.arange(stop + 1) == stop
 
@@ -103,14 +103,14 @@ class Extractor(nn.Module):
             chosen = jnp.arange(stop + 1) == pick[:, None]
             if forced is None:  # No sentence is picked twice.
                 allowed = allowed & ~chosen & (pick != stop)[:, None]
-            allowed |= is_stop  # But for the first pick.
+            allowed |= is_stop  # "Stop" is allowed from the second pick on.
             found = Picks(pick, log_p.sum(-1, where=chosen), model.value(critic_context)[:, 0, 0])
             return (actor, critic, states[jnp.arange(rows), pick], allowed), found
 
         empty = self.actor.lstm.zeros(rows)
         first = empty, empty, jnp.tile(self.start, (rows, 1)), real & ~is_stop
-        turns_BxM = jnp.zeros((rows, self.config.extracted_sentences))  # They count the steps.
-        return scan(self, step, first, (turns_BxM, noise_BxMxN, forced_BxM))[1]
+        steps_BxM = jnp.zeros((rows, self.config.extracted_sentences))  # Sets the scan's length.
+        return scan(self, step, first, (steps_BxM, noise_BxMxN, forced_BxM))[1]
 
     def _sentences(self, article_BxS: jax.Array, sentence_BxS: jax.Array, count: int) -> jax.Array:
         """Returns a vector for each sentence: the maxima of convolutions that stay inside it."""

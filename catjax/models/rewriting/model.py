@@ -29,7 +29,7 @@ _SHORT_LINE = 10  # An article of S tokens has room for S / this many lines.
 
 
 class Alignment(NamedTuple):
-    """A batch cut into lines, with each summary line paired to the article's line most like it."""
+    """A batch split into lines, with each summary line paired to the most similar article line."""
 
     #: The article's lines, BxNxL.
     lines: Text
@@ -116,11 +116,11 @@ class Rewriting(PointerGenerator):
         )
 
     def _article_lines(self, article: jax.Array, lengths_B: jax.Array) -> tuple[Text, jax.Array]:
-        """Returns what `_lines` does for the articles, leaving out their first token, the style."""
+        """Applies `_lines` to the articles without their first token, which is the style."""
         return self._lines(article[:, 1:], lengths_B - 1, -(-article.shape[1] // _SHORT_LINE))
 
     def _lines(self, ids: jax.Array, lengths_B: jax.Array, count: int) -> tuple[Text, jax.Array]:
-        """Returns the first `count` lines, cut to L tokens, and the index of each token's line.
+        """Returns the first `count` lines, truncated to L tokens, and each token's line index.
 
         Line breaks and padding get the index `count`, which belongs to no line.
         """
@@ -142,7 +142,7 @@ class Rewriting(PointerGenerator):
     def _as_summaries(self, lines: Text) -> dict[str, jax.Array]:
         """Returns a batch with each line as a summary.
 
-        A line of the full L tokens may have been cut, so it gets no end token.
+        A line of the full L tokens may have been truncated, so it gets no end token.
         """
         ids, lengths = jnp.where(lines.real, lines.ids, self.vocab.eos_id), lines.lengths.ravel()
         lengths += (lengths > 0) & (lengths < ids.shape[-1])

@@ -109,16 +109,16 @@ class Transformer(Model):
             decoder_layer(config, config.copy_taps if i < config.copy_layers else 0)
             for i in range(config.decoder_layers)
         ]
-        # Attribute names are the keys of saved weights, and so they never change.
+        # Attribute names are the keys of saved weights, and so they must not change.
         self.encoder_entrance = InputEmbedding(config)
         self.decoder_entrance = InputEmbedding(config)
         if config.relative_buckets:
-            self.encoder_bias = RelativeBias(config, both_ways=True)
-            self.decoder_bias = RelativeBias(config, both_ways=False)
+            self.encoder_bias = RelativeBias(config, bidirectional=True)
+            self.decoder_bias = RelativeBias(config, bidirectional=False)
         if config.pre_norm:
             self.encoder_norm = make_norm(config)
             # The decoder's output starts close to its input token's embedding. At full scale, the
-            # tied projection would therefore start out sure that each token repeats.
+            # tied projection would therefore initially predict a repeat of each token.
             self.decoder_norm = make_norm(config, scale=0.5 * (128 / config.width) ** 0.5)
 
     def read(self, batch: Mapping[str, jax.Array], train: bool, early: bool = False) -> Decoded:

@@ -11,7 +11,7 @@ from catjax.models.transformer.config import TransformerConfig
 def sinusoids(positions: jax.Array, width: int) -> jax.Array:
     """Returns `width` features for each position, on a new last axis: sines, and then cosines."""
     angles = positions[..., None] * 10_000.0 ** (-jnp.arange(0, width, 2) / width)
-    # Without the barrier XLA computes them anew for every row and head that they are applied to.
+    # Without the barrier XLA recomputes them for every row and head that they are applied to.
     return jax.lax.optimization_barrier(jnp.concatenate([jnp.sin(angles), jnp.cos(angles)], -1))
 
 
@@ -25,11 +25,11 @@ def rotate(x: jax.Array, positions: jax.Array) -> jax.Array:
 class RelativeBias(nn.Module):
     """T5's learned bias on attention scores, with one number for each head and range of distances.
 
-    With `both_ways`, half of the buckets are for keys after the query, as an encoder needs.
+    With `bidirectional`, half of the buckets are for keys after the query, as an encoder needs.
     """
 
     config: TransformerConfig
-    both_ways: bool
+    bidirectional: bool
 
     @nn.compact
     def __call__(self, offsets: jax.Array) -> jax.Array:
@@ -39,7 +39,7 @@ class RelativeBias(nn.Module):
         """
         count, farthest = self.config.relative_buckets, self.config.relative_distance
         table = self.param("table", nn.initializers.normal(0.02), (count, self.config.heads))
-        if self.both_ways:
+        if self.bidirectional:
             back = _buckets(count // 2, farthest)
             ahead = back[1:] + count // 2
         else:

@@ -1,10 +1,9 @@
 """Salience: a learned bonus on the logits of the tokens that the article has.
 
-It is not in the paper. Attention can fetch a few of the article's tokens at a time, but cannot say
-of all the others that the article lacks them. So the encoder gives each position a weight. A
-token's salience is the logarithm of 1 plus its weights, and the decoder says at each step how much
-of that to add. Shapes: B articles, S article tokens, L summary tokens or beams, D width, V
-vocabulary.
+It is not in the paper. Attention can fetch a few of the article's tokens at a time, but cannot
+signal that a token is absent from the article. So the encoder predicts a weight for each position.
+A token's salience is log(1 + the sum of its weights), and the decoder scales it with a gate at each
+step. Shapes: B articles, S article tokens, L summary tokens or beams, D width, V vocabulary.
 """
 
 import jax
@@ -13,7 +12,7 @@ from flax import linen as nn
 
 from catjax.models.interface import within
 
-_FIRST_WEIGHT = 2.0  # The logarithm of every position's weight before training.
+_INITIAL_LOG_WEIGHT = 2.0
 
 
 class Salience(nn.Module):
@@ -29,7 +28,7 @@ class Salience(nn.Module):
 
     def of(self, article_BxS: jax.Array, lengths_B: jax.Array, encoded: jax.Array) -> jax.Array:
         """Returns each token's salience, BxV, which is 0 for one that the article lacks."""
-        weights_BxS = jnp.exp(_FIRST_WEIGHT + self._dot(encoded, self.weight))
+        weights_BxS = jnp.exp(_INITIAL_LOG_WEIGHT + self._dot(encoded, self.weight))
         weights_BxS *= within(lengths_B, article_BxS.shape[1])
         sums = jax.vmap(lambda ids, weights: jnp.zeros(self.vocab_size).at[ids].add(weights))
         return jnp.log1p(sums(article_BxS, weights_BxS))

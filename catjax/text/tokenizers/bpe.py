@@ -14,8 +14,8 @@ import sentencepiece
 
 from catjax.config import STYLES, Style
 from catjax.errors import CatjaxError
-from catjax.io import paths
 from catjax.text.tokenizers import case
+from catjax.text.tokenizers.interface import Tokenizer
 
 # In users' text these are encoded as bytes, since as pieces they mean a case marker or a space.
 _RESERVED = re.compile("([↑↓▁])")
@@ -26,41 +26,36 @@ _SPECIAL_PIECES = 3 + len(STYLES) + len(case.MARKERS) + 256
 _CACHED_WORDS = 200_000
 
 
-class BpeTokenizer:
+class BpeTokenizer(Tokenizer):
     """A `Tokenizer` of BPE pieces, built from a serialized SentencePiece model."""
 
     FILE = "tokenizer.model"
     kind = "bpe"
-    first_id: int | None = None
-    forces_end = keeps_case = False
-    has_styles = True
-    extended = unknown_id = 0
+    unknown_id = 0
 
     def __init__(self, proto: bytes) -> None:
-        self._proto = proto
+        super().__init__(proto)
         self._model = model = sentencepiece.SentencePieceProcessor(model_proto=proto)
-        self.fingerprint = paths.sha256(proto)
-        self.bos_id: int = model.bos_id()
-        self.eos_id: int = model.eos_id()
+        self.bos_id = model.bos_id()
+        self.eos_id = model.eos_id()
         self._markers = {model.piece_to_id(marker): marker for marker in case.MARKERS}
-        self.marker_ids: Sequence[int] = list(self._markers)
+        self.marker_ids = list(self._markers)
         frame = [model.unk_id(), self.bos_id, *map(self.style_id, STYLES)]
         others = set(filter(model.is_control, range(len(model)))) - {self.eos_id, *frame}
-        self.controls: dict[str, int] = {model.id_to_piece(i): i for i in sorted(others)}
-        self.control_ids: Sequence[int] = [*frame, *self.controls.values()]
+        self.controls = {model.id_to_piece(i): i for i in sorted(others)}
+        self.control_ids = [*frame, *self.controls.values()]
         self._byte_ids = [model.piece_to_id(f"<0x{byte:02X}>") for byte in range(256)]
         self._bytes = [model.id_to_piece(i).replace("▁", " ").encode() for i in range(len(model))]
         for byte, i in enumerate(self._byte_ids):
             self._bytes[i] = bytes([byte])
         for i in (*self.marker_ids, *self.control_ids, self.eos_id):
             self._bytes[i] = b""
-        self.pieces: Sequence[str] = [piece.decode(errors="replace") for piece in self._bytes]
-        self._alphabet = frozenset("".join(self.pieces).lower())
+        self._pieces = [piece.decode(errors="replace") for piece in self._bytes]
         self._cached_word = functools.lru_cache(_CACHED_WORDS)(self._encode_word)
 
     def __reduce__(self) -> tuple[type, tuple[bytes]]:
         """Pickles the SentencePiece model alone, so that worker processes get no cache."""
-        return type(self), (self._proto,)
+        return type(self), (self._stored,)
 
     @classmethod
     def train(
@@ -92,18 +87,13 @@ class BpeTokenizer:
             ) from None
         return cls(proto.getvalue())
 
-    def save(self, folder: paths.Path) -> None:
-        (folder / self.FILE).write_bytes(self._proto)
-
-    def for_article(self, text: str) -> "BpeTokenizer":
-        return self
+    @property
+    def pieces(self) -> Sequence[str]:
+        return self._pieces
 
     def style_id(self, style: Style) -> int:
         """Returns the id of the token that asks for a summary in `style`."""
         return self._model.piece_to_id(f"<{style}>")
-
-    def can_read(self, character: str) -> bool:
-        return character.lower() in self._alphabet  # Any other character is encoded as bytes.
 
     def frame(self, style: Style, prefix: str | None = None) -> tuple[list[int], list[int]]:
         return [self.style_id(style)], []

@@ -1,7 +1,7 @@
-"""Control tokens, which ask for a length, a publisher's style or an entity (Fan et al. 2018).
+"""Control tokens, which request a length, a publisher's style or an entity (Fan et al. 2018).
 
-They are part of the vocabulary and stand before the article. Their names say what they mean:
-<length:40> asks for at most 40 words, and for more than the next shorter length token allows.
+They are part of the vocabulary and precede the article. For example,
+<length:40> requests at most 40 words, and for more than the next shorter length token allows.
 """
 
 import bisect

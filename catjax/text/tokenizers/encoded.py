@@ -15,7 +15,7 @@ _WORD = re.compile(r"[^\W\d_]{1,8}")
 
 
 class EncodedArticle:
-    """One article, tokenized, cut to the model's length limit and given its special tokens."""
+    """One article, tokenized, truncated to the context window and given its special tokens."""
 
     def __init__(
         self,
@@ -27,7 +27,7 @@ class EncodedArticle:
     ) -> None:
         self._sentence_lines, limit = config.sentence_lines, config.max_article_tokens
         #: The article with hard wrapping undone and white space normalized.
-        self.text = self._lay_out(unwrap(article))
+        self.text = self._normalize(unwrap(article))
         #: The tokenizer with this article's extended vocabulary, if it has one.
         self.tokenizer = tokenizer = tokenizer.for_article(self.text)
         #: The ids of all of `text`.
@@ -67,8 +67,8 @@ class EncodedArticle:
         return unreadable / max(1, sum(map(len, words)))
 
     def target(self, summary: str, limit: int | None) -> list[int]:
-        """Returns the decoder's target ids for a summary of this article, cut to `limit` tokens."""
-        return summary_ids(self.tokenizer, self.tokenizer.encode(self._lay_out(summary)), limit)
+        """Returns up to `limit` target ids of the decoder, for a summary of this article."""
+        return summary_ids(self.tokenizer, self.tokenizer.encode(self._normalize(summary)), limit)
 
     def cannot_spell(self, summary: str) -> bool:
         """Returns whether `summary` has a character that neither vocabulary nor article holds.
@@ -78,6 +78,6 @@ class EncodedArticle:
         tokenizer, own = self.tokenizer, set(summary).difference(self.text)
         return tokenizer.kind == "pretrained" and not all(map(tokenizer.can_read, own))
 
-    def _lay_out(self, text: str) -> str:
+    def _normalize(self, text: str) -> str:
         """Normalizes white space, and with `data.sentence_lines` gives each sentence a line."""
         return "\n".join(split_sentences(text)) if self._sentence_lines else tidy(text)

@@ -1,84 +1,94 @@
-"""What the rest of catjax needs from a tokenizer, and how text becomes a model's input."""
+"""The base class of tokenizers, and helpers that turn text into a model's input."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Protocol
+import abc
+import functools
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from catjax.config import Style
 from catjax.io import paths
 
-#: What `decode` gives for a pretrained model's unknown token, and for a broken character.
+#: The output of `decode` for a pretrained model's unknown token, or for an incomplete character.
 GAP = "\ufffd"
-#: What a summary shows where the model wrote something that neither it nor its article can spell.
+#: The placeholder in a summary for an unknown token that cannot be restored from the article.
 UNKNOWN = "[UNK]"
 
 
-class Tokenizer(Hashable, Protocol):
-    """Converts between text and token ids, and says which ids have a special meaning."""
+class Tokenizer(abc.ABC):
+    """Converts between text and token ids. `stored` is the content of the tokenizer's file."""
 
+    #: The name of the tokenizer's file in a data folder, run or model.
+    FILE: str
     #: The name of the tokenizer's class in manifests: "bpe", "words" or "pretrained".
     kind: str
-    #: The SHA-256 of the file that `save` writes.
-    fingerprint: str
-    #: The decoder's first input, and the token that ends a summary.
+    #: The decoder's first input, the token that ends a summary, and the unknown token.
     bos_id: int
     eos_id: int
-    #: The token that every summary must start with, if there is one.
-    first_id: int | None
-    #: Whether the search ends a summary with the end token even at the length limit.
-    forces_end: bool
-    #: Ids that write no text and at most change the case of what follows: case markers, BART's <s>.
-    marker_ids: Sequence[int]
-    #: Ids that no summary may hold, such as the padding, start, style and control tokens.
-    control_ids: Sequence[int]
-    #: Whether "The" and "the" are different pieces.
-    keeps_case: bool
-    #: Whether it has style tokens, and a line break for bullets.
-    has_styles: bool
-    #: The size of the extended vocabulary, whose ids come last and name an article's unknown words.
-    extended: int
-    #: The id for text that the tokenizer cannot represent.
     unknown_id: int
+    #: The token that every summary must start with, if there is one.
+    first_id: int | None = None
+    #: Whether the search ends a summary with the end token even at the length limit.
+    forces_end = False
+    #: Ids that have no text and at most change the case of what follows: case markers, BART's <s>.
+    marker_ids: Sequence[int] = ()
+    #: Ids that a summary must not contain, such as the padding, start, style and control tokens.
+    control_ids: Sequence[int]
+    #: The id of each control token by its name. See `catjax.text.tokenizers.controls`.
+    controls: Mapping[str, int]
+    #: Whether "The" and "the" are different pieces.
+    keeps_case = False
+    #: Whether it has style tokens, and a line break for bullets.
+    has_styles = True
+    #: The size of the extended vocabulary, whose ids come last and name an article's unknown words.
+    extended = 0
+
+    def __init__(self, stored: bytes) -> None:
+        self._stored, self.fingerprint = stored, paths.sha256(stored)
 
     @property
-    def controls(self) -> Mapping[str, int]:
-        """The id of each control token by its name. See `catjax.text.tokenizers.controls`."""
-
-    @property
+    @abc.abstractmethod
     def pieces(self) -> Sequence[str]:
         """The text of each id, with its leading space. Empty for markers and control tokens."""
 
-    def for_article(self, text: str) -> "Tokenizer":
-        """Returns a tokenizer whose extended vocabulary holds the unknown words of an article.
-
-        A tokenizer without an extended vocabulary returns itself.
-        """
-
+    @abc.abstractmethod
     def encode(self, text: str) -> list[int]:
         """Returns the ids of `text`, without start, end or style tokens."""
 
+    @abc.abstractmethod
     def decode(self, ids: Sequence[int]) -> str:
         """Returns the text of `ids`, leaving out start, end, style and control tokens."""
 
-    def can_read(self, character: str) -> bool:
-        """Returns whether the vocabulary was learned from text that has this character."""
-
+    @abc.abstractmethod
     def frame(self, style: Style, prefix: str | None = None) -> tuple[list[int], list[int]]:
-        """Returns the frame: the ids that go before an article, and those that go after it.
+        """Returns the ids that go before an article, and those that go after it.
 
         A style token before the article selects the summary's style (CaT paper, Section 4).
         `prefix` replaces the instruction of a pretrained model.
         """
 
+    @abc.abstractmethod
     def spellings(self, text: str) -> list[tuple[int, ...]]:
-        """Returns the sequences of ids, without markers, with which a summary can write `text`.
+        """Returns the sequences of ids, without markers, that spell `text` in a summary.
 
         They cover `text` both after a space and at the start of a summary.
         """
 
+    def for_article(self, text: str) -> "Tokenizer":
+        """Returns a tokenizer whose extended vocabulary, if any, has an article's unknown words."""
+        return self
+
+    def can_read(self, character: str) -> bool:
+        """Returns whether the vocabulary was learned from text that has this character."""
+        return character.lower() in self._alphabet
+
+    @functools.cached_property
+    def _alphabet(self) -> frozenset[str]:
+        return frozenset("".join(self.pieces[: len(self.pieces) - self.extended]).lower())
+
     def save(self, folder: paths.Path) -> None:
         """Writes the tokenizer's file into `folder`."""
+        (folder / self.FILE).write_bytes(self._stored)
 
 
 def tidy(text: str) -> str:
@@ -89,7 +99,7 @@ def tidy(text: str) -> str:
 def summary_ids(tokenizer: Tokenizer, ids: Sequence[int], limit: int | None) -> list[int]:
     """Returns the decoder's target: any forced first token, the summary's `ids` and the end token.
 
-    A target that is cut to `limit` loses its end token, which would teach a false ending.
+    A target that is truncated to `limit` has no end token, since the summary does not end there.
     """
     first = [] if tokenizer.first_id is None else [tokenizer.first_id]
     return [*first, *ids, tokenizer.eos_id][:limit]

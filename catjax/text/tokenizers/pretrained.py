@@ -8,8 +8,7 @@ from collections.abc import Sequence
 import tokenizers
 
 from catjax.config import STYLES, Style
-from catjax.io import paths
-from catjax.text.tokenizers.interface import GAP
+from catjax.text.tokenizers.interface import GAP, Tokenizer
 
 STYLE_TOKENS = {style: f"<{style}>" for style in STYLES}
 
@@ -30,24 +29,23 @@ class Layout:
     forces_end: bool
 
 
-class PretrainedTokenizer:
+class PretrainedTokenizer(Tokenizer):
     """A `Tokenizer` that wraps a Hugging Face tokenizer.
 
     It is built from `stored`, a JSON object that holds a `Layout` and the text of a tokenizer.json.
+    A caller that has parsed that text can pass the result as `parsed`, which is then modified.
     """
 
     FILE = "pretrained-tokenizer.json"
     kind = "pretrained"
     keeps_case = True
-    extended = 0
 
-    def __init__(self, stored: bytes) -> None:
-        self._stored, fields = stored, json.loads(stored)
-        self.fingerprint = paths.sha256(stored)
-        self.controls: dict[str, int] = {}
+    def __init__(self, stored: bytes, parsed: tokenizers.Tokenizer | None = None) -> None:
+        super().__init__(stored)
+        fields, self.controls = json.loads(stored), {}
         self.layout = layout = Layout(**fields["layout"])
         self.definition: str = fields["tokenizer"]
-        self._model = model = tokenizers.Tokenizer.from_str(self.definition)
+        self._model = model = parsed or tokenizers.Tokenizer.from_str(self.definition)
         model.no_padding()
         model.no_truncation()
         self.bos_id, self.eos_id = layout.bos_id, layout.eos_id
@@ -59,12 +57,12 @@ class PretrainedTokenizer:
         # BART has a token at either end of a text, T5 one after it, and mBART a second after it.
         around = model.encode("").ids
         end = around.index(layout.eos_id) if layout.eos_id in around else max(0, len(around) - 1)
-        self.marker_ids: Sequence[int] = around[:end]
+        self.marker_ids = around[:end]
         self._prefix = model.encode(layout.task_prefix.strip(), add_special_tokens=False).ids
         self._after = around[end:]
         spare = range(model.get_vocab_size(), layout.size)
         control = {layout.bos_id, layout.pad_id, *spare, *(i for (i,) in self._style_ids.values())}
-        self.control_ids: Sequence[int] = sorted(control - {layout.eos_id})
+        self.control_ids = sorted(control - {layout.eos_id})
 
         # A user's "</s>" is text. T5's vocabulary matches it even so; it then counts as unknown.
         model.encode_special_tokens = True
@@ -77,10 +75,12 @@ class PretrainedTokenizer:
         return type(self), (self._stored,)
 
     @classmethod
-    def of(cls, definition: str, layout: Layout) -> "PretrainedTokenizer":
+    def of(
+        cls, definition: str, layout: Layout, parsed: tokenizers.Tokenizer | None = None
+    ) -> "PretrainedTokenizer":
         """Builds a tokenizer from the text of a tokenizer.json and the model's layout."""
         fields = {"layout": dataclasses.asdict(layout), "tokenizer": definition}
-        return cls(json.dumps(fields).encode())
+        return cls(json.dumps(fields).encode(), parsed)
 
     @functools.cached_property
     def pieces(self) -> Sequence[str]:
@@ -101,15 +101,9 @@ class PretrainedTokenizer:
         size = max(self.layout.size, model.get_vocab_size())
         return self.of(model.to_str(), dataclasses.replace(self.layout, size=size))
 
-    def for_article(self, text: str) -> "PretrainedTokenizer":
-        return self
-
     def token(self, i: int) -> str | None:
         """Returns the token with id `i` as tokenizer.json writes it, or None if there is none."""
         return self._model.id_to_token(i)
-
-    def save(self, folder: paths.Path) -> None:
-        (folder / self.FILE).write_bytes(self._stored)
 
     def can_read(self, character: str) -> bool:
         return self.unknown_id not in self.encode(character)
@@ -119,7 +113,7 @@ class PretrainedTokenizer:
         return [*self.marker_ids, *instruction, *self._style_ids.get(style, [])], self._after
 
     def encode(self, text: str) -> list[int]:
-        if not self.has_styles:  # These models learned to summarize from articles on one line.
+        if not self.has_styles:  # These models were trained on articles without line breaks.
             text = text.replace("\n", " ")
         (encoding,) = self._model.encode_batch_fast([text], add_special_tokens=False)
         return [self.unknown_id if i in self._special else i for i in encoding.ids]

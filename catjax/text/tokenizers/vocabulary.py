@@ -1,4 +1,4 @@
-"""The tokenizer, keyword statistics and chooser, which travel from data to run to model."""
+"""The tokenizer, keyword statistics and chooser that data folders, runs and models all store."""
 
 import dataclasses
 
@@ -14,10 +14,8 @@ from catjax.text.tokenizers.pretrained import PretrainedTokenizer
 from catjax.text.tokenizers.spec import VocabSpec
 from catjax.text.tokenizers.words import WordTokenizer
 
-_TOKENIZERS: dict[str, type[BpeTokenizer | WordTokenizer | PretrainedTokenizer]] = {
-    "bpe": BpeTokenizer,
-    "words": WordTokenizer,
-    "pretrained": PretrainedTokenizer,
+_TOKENIZERS: dict[str, type[Tokenizer]] = {
+    kind.kind: kind for kind in (BpeTokenizer, WordTokenizer, PretrainedTokenizer)
 }
 
 
@@ -59,10 +57,7 @@ class Vocabulary:
 
     @property
     def spec(self) -> VocabSpec:
-        """The size and special ids for a model.
-
-        The end token stands in for a missing line break.
-        """
+        """The size and special ids for a model. The end token replaces a missing line break."""
         own, pieces = self.tokenizer, self.tokenizer.pieces
         line_break = pieces.index("\n") if "\n" in pieces else own.eos_id
         return VocabSpec(

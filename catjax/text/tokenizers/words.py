@@ -12,8 +12,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from catjax.config import STYLES, Style
-from catjax.io import paths
-from catjax.text.tokenizers.interface import UNKNOWN
+from catjax.text.tokenizers.interface import UNKNOWN, Tokenizer
 
 _SPECIAL = ["<pad>", "<s>", "</s>", UNKNOWN, "\n", *(f"<{style}>" for style in STYLES)]
 # Near the Penn Treebank's rules, so that raw and tokenized text give the same words.
@@ -31,30 +30,25 @@ def split_words(text: str) -> list[str]:
     return _WORD.findall(_TO_REPLACE.sub(lambda match: _PLAIN[match[0]], text.lower()))
 
 
-class WordTokenizer:
+class WordTokenizer(Tokenizer):
     """A `Tokenizer` of whole words, built from the content of a words.json."""
 
     FILE = "words.json"
     kind = "words"
     bos_id, eos_id, unknown_id = 1, 2, 3
-    first_id: int | None = None
-    marker_ids: Sequence[int] = ()
-    forces_end = keeps_case = False
-    has_styles = True
 
     def __init__(self, stored: bytes) -> None:
-        self._stored, fields = stored, json.loads(stored)
-        self.fingerprint = paths.sha256(stored)
-        self.extended: int = fields["slots"]
+        super().__init__(stored)
+        fields = json.loads(stored)
+        self.extended = fields["slots"]
         self._ids: dict[str, int] = {
             word: i for i, word in enumerate([*_SPECIAL, *fields["controls"], *fields["words"]])
         }
         self.controls = {name: self._ids[name] for name in fields["controls"]}
         styles = [self._ids[f"<{style}>"] for style in STYLES]
-        self.control_ids: Sequence[int] = [0, self.bos_id, *styles, *self.controls.values()]
+        self.control_ids = [0, self.bos_id, *styles, *self.controls.values()]
         silent = {self.eos_id, *self.control_ids}
         self._known = ["" if i in silent else _piece(word) for word, i in self._ids.items()]
-        self._alphabet = frozenset("".join(fields["words"]))
         self._extended_ids: dict[str, int] = {}
         self._article = ""
         self._extended_pieces = [f" UNK{i}" for i in range(self.extended)]
@@ -95,9 +89,6 @@ class WordTokenizer:
         text = "".join(pieces[i] for i in ids).removeprefix(" ").replace("\n ", "\n")
         return _rejoin(text, self._article)
 
-    def can_read(self, character: str) -> bool:
-        return character.lower() in self._alphabet
-
     def frame(self, style: Style, prefix: str | None = None) -> tuple[list[int], list[int]]:
         return [self._ids[f"<{style}>"]], []
 
@@ -105,16 +96,13 @@ class WordTokenizer:
         ids = tuple(self.encode(text))
         return [] if self.unknown_id in ids else [ids]
 
-    def save(self, folder: paths.Path) -> None:
-        (folder / self.FILE).write_bytes(self._stored)
-
 
 def _piece(word: str) -> str:
     return word if word == "\n" else " " + word
 
 
 def _rejoin(text: str, article: str) -> str:
-    """Puts together the article's words that `split_words` cut at a combining mark, as in Hindi."""
+    """Rejoins the article's words that `split_words` split at a combining mark, as in Hindi."""
     article = article.lower()
     marks = "".join(c for c in set(article) if unicodedata.category(c).startswith("M"))
     found = re.findall(rf"[\w{marks}]+", article) if marks else []
