@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PYTEST := $(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 NEWS ?= runs/news
 TOOLS := $(CURDIR)/.tools
 PACKAGES := chromium iproute2 munge openssh-client slurm-client slurmctld slurmd
@@ -9,7 +10,7 @@ export GLIBC_TUNABLES ?= glibc.malloc.hugetlb=1
 # pip compiles nothing, so a module's bytecode must be kept when it is first imported.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install peers quickstart test slow integration programs gpu-report lint docs news news-model news-tune requirements
+.PHONY: install peers quickstart test integration programs gpu-report lint docs news news-model news-tune requirements
 
 install: $(INSTALLED)
 
@@ -26,17 +27,15 @@ peers: install
 quickstart: install
 	$(BIN)/catjax quickstart --out runs/quickstart
 
-# In file order the slow tests of the commands come first, so both workers end together.
+# The ignored files hold integration tests alone, and collecting them would import PyTorch.
 test: install
-	$(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) --ignore tests/pretrained/test_parity.py --ignore tests/checking/test_judges.py
 
-slow: install
-	$(BIN)/python -m pytest -q -m slow tests/jobs
-
-# Against real processes, Slurm, gcloud's help and a storage emulator. It needs root on Debian or
-# Ubuntu, and micromamba. gcloud's folder goes last in PATH, since it has a python of its own.
-integration: install programs
-	PATH=$$PATH:$(TOOLS)/bin $(BIN)/python -m pytest -q -rs -n 2 --dist loadfile -m integration tests/integration
+# The quickstart, the pages in Chromium, parity with the peers, real processes, Slurm, gcloud's help
+# and a storage emulator. It needs root on Debian or Ubuntu, and micromamba. gcloud's folder goes
+# last in PATH, since it has a python of its own.
+integration: install programs peers
+	PATH=$$PATH:$(TOOLS)/bin $(PYTEST) -rs -m integration
 
 programs:
 	dpkg -s $(PACKAGES) >/dev/null 2>&1 || { apt-get update -qq && \

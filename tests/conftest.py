@@ -1,21 +1,35 @@
-"""Tests run on 8 CPU devices, reach no cloud service and leave nothing in the home folder."""
+"""Tests run on the CPU, reach no cloud service and leave nothing in the home folder."""
 
 import contextlib
+import functools
 import gc
 import json
 import os
 import pathlib
 import signal
 import socket
+import subprocess
+import sys
+import tempfile
 import threading
 import types
 
+# Tiny models take longer to compile than to run. XLA's older emitters compile faster, and so does
+# a program that is not split between threads.
+FAST_COMPILATION = {
+    "JAX_DISABLE_MOST_OPTIMIZATIONS": "true",
+    "XLA_FLAGS": "--xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1",
+}
+# Each run starts with an empty cache, which its workers and their processes inherit.
+if "PYTEST_XDIST_WORKER" not in os.environ:
+    _cache = tempfile.TemporaryDirectory(prefix="catjax-tests-", ignore_cleanup_errors=True)
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = _cache.name
 os.environ.update(
+    FAST_COMPILATION,
     JAX_PLATFORMS="cpu",
-    JAX_NUM_CPU_DEVICES="8",
-    JAX_ENABLE_COMPILATION_CACHE="false",
-    JAX_DISABLE_MOST_OPTIMIZATIONS="true",  # Tiny models take longer to compile than to run.
-    XLA_FLAGS="--xla_cpu_use_fusion_emitters=false",  # XLA's older emitters compile faster.
+    JAX_ENABLE_COMPILATION_CACHE="true",
+    JAX_COMPILATION_CACHE_MAX_SIZE=str(2**40),  # JAX locks only a cache that has a size limit.
+    JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS="0.1",
     HF_HUB_OFFLINE="1",
     NO_GCE_CHECK="true",
     TFDS_DISABLE_GCS="1",
@@ -39,13 +53,44 @@ gc.set_threshold(50_000, 20, 100)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+jax.config.update("jax_num_cpu_devices", 8)
+DEVICES = jax.devices()
+
+
+def show_devices(patch, count):
+    for name in ("devices", "local_devices"):
+        patch.setattr(jax, name, lambda *args, **options: DEVICES[:count])
+    for name in ("device_count", "local_device_count"):
+        patch.setattr(jax, name, lambda *args: count)
+
 
 @pytest.fixture(scope="session", autouse=True)
-def compile_once(tmp_path_factory):
-    """Many tests build the same tiny programs. The processes that tests start have no cache."""
-    jax.config.update("jax_enable_compilation_cache", True)
-    jax.config.update("jax_compilation_cache_dir", str(tmp_path_factory.mktemp("compiled")))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+def single_device():
+    """JAX fixes its devices when it starts, so it gets 8, and tests see the first of them."""
+    with pytest.MonkeyPatch.context() as patch:
+        show_devices(patch, 1)
+        yield
+
+
+@pytest.fixture
+def use_devices(monkeypatch):
+    """Shows up to 8 devices to the rest of one test. Each further device costs compile time."""
+    return functools.partial(show_devices, monkeypatch)
+
+
+@pytest.fixture(scope="session")
+def optimized_python():
+    """Runs Python in a new process, with XLA's optimizations. A None in `env` unsets a variable."""
+
+    def run(*argv, env=None, **options):
+        env = os.environ | dict.fromkeys(FAST_COMPILATION) | (env or {})
+        env = {name: str(value) for name, value in env.items() if value is not None}
+        argv = [sys.executable, *map(str, argv)]
+        done = subprocess.run(argv, env=env, capture_output=True, text=True, **options)
+        assert done.returncode == 0, done.stderr
+        return done
+
+    return run
 
 
 @pytest.fixture(scope="session")
@@ -62,14 +107,6 @@ def corpus():
 @pytest.fixture(scope="session")
 def tokenizer(corpus):
     return BpeTokenizer.train((record.article for record in corpus["train"][:500]), 600)
-
-
-@pytest.fixture
-def one_device(monkeypatch):
-    """Each further device costs compiling, which a test that is not about devices can spare."""
-    first = jax.devices()[:1]
-    for name in ("devices", "local_devices"):
-        monkeypatch.setattr(jax, name, lambda *args, **options: first)
 
 
 @pytest.fixture

@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 from catjax.evaluation.judging.server import make_app
 from catjax.evaluation.judging.study import Item, Study
 
+pytestmark = pytest.mark.integration
+
 ITEMS = [Item(str(i), f"Article {i}", {"x": f"One {i}", "y": f"Other {i}"}) for i in range(3)]
 
 

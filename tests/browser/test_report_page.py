@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 import catjax
 from catjax.cli.main import main
 
+pytestmark = pytest.mark.integration
+
 WORDS = ["ash", "birch", "cedar", "elm", "fir", "hazel", "larch", "maple", "oak", "pine"]
 LONG_NAME = "a_system_with_a_very_long_name_and_no_place_to_break_it"
 

@@ -5,6 +5,8 @@ from playwright.sync_api import expect
 
 import catjax
 
+pytestmark = pytest.mark.integration
+
 FIRST = "🙂 Captain Jo Reed closed the port of Varn on Monday."
 SECOND = "Repairs will cost 4 million euros."
 THIRD = "Hilda Marsh thanked Reed."

@@ -13,7 +13,8 @@ from catjax.pretrained.loading import Pretrained
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
-pytestmark = pytest.mark.usefixtures("one_device")
+pytestmark = pytest.mark.integration
+
 
 MODELS = pathlib.Path(__file__).parents[1] / "release/4df2e10/models"
 T5 = MODELS / "t5-transformers"

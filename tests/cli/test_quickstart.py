@@ -1,34 +1,22 @@
 """The whole product, on the model that the real quickstart trains."""
 
 import json
-import os
 import re
 import shutil
-import subprocess
-import sys
 
 import pytest
 
 import catjax
 from catjax.evaluation.metrics.rouge import rouge
 
-pytestmark = pytest.mark.usefixtures("one_device")
-
-
-def python(*argv, **options):
-    """A new process with the one device that a user has."""
-    env = {**os.environ, "JAX_NUM_CPU_DEVICES": "1", **options.pop("env", {})}
-    del env["JAX_DISABLE_MOST_OPTIMIZATIONS"], env["XLA_FLAGS"]
-    argv = [sys.executable, *map(str, argv)]
-    done = subprocess.run(argv, env=env, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stderr
-    return done
+pytestmark = pytest.mark.integration
 
 
 @pytest.fixture(scope="module")
-def out(tmp_path_factory):
+def out(tmp_path_factory, optimized_python):
     folder = tmp_path_factory.mktemp("elsewhere")
-    assert "synthetic test set" in python("-m", "catjax", "quickstart", cwd=folder).stdout
+    done = optimized_python("-m", "catjax", "quickstart", cwd=folder)
+    assert "synthetic test set" in done.stdout
     return folder / "runs" / "quickstart"
 
 
@@ -181,17 +169,12 @@ def test_fine_tuning_starts_from_the_model(out, cli, small_data, tmp_path):
     assert "validation: loss 0.0" in cli(*train, tmp_path / "data").err
 
 
-def test_summarize_needs_no_tensorflow_and_caches_its_program(out, tmp_path):
-    env = {"JAX_ENABLE_COMPILATION_CACHE": "true", "XDG_CACHE_HOME": str(tmp_path)}
+def test_summarize_needs_no_tensorflow_and_caches_its_program(out, tmp_path, optimized_python):
+    env = {"JAX_COMPILATION_CACHE_DIR": None, "JAX_COMPILATION_CACHE_MAX_SIZE": None}
+    env["XDG_CACHE_HOME"] = tmp_path
     env["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
     argv = ["-X", "importtime", "-m", "catjax", "summarize", "--model", out / "model"]
-    done = python(*argv, env=env, input=(out / "synthetic-article.txt").read_text())
+    done = optimized_python(*argv, env=env, input=(out / "synthetic-article.txt").read_text())
     assert done.stdout.count("\n") == 2
     assert not re.search(r"\| +tensorflow$", done.stderr, re.MULTILINE)
     assert list(tmp_path.glob("catjax/*beam_search*"))
-
-
-def test_help_needs_no_jax():
-    done = python("-X", "importtime", "-m", "catjax", "train", "--help")
-    assert "--dry-run" in done.stdout
-    assert not re.search(r"\| +jax$", done.stderr, re.MULTILINE)

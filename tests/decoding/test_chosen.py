@@ -22,7 +22,6 @@ from catjax.text.choosing.stored import Choosers
 from catjax.text.sentences import split_sentences
 from catjax.training.run import Run
 
-pytestmark = pytest.mark.usefixtures("one_device")
 CAT = pathlib.Path(__file__).parents[1] / "release/4df2e10/models/cat"
 
 

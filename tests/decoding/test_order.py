@@ -23,7 +23,6 @@ from catjax.decoding.summarizer import Summary
 from catjax.text.bans import Ban
 from catjax.text.document import Document
 
-pytestmark = pytest.mark.usefixtures("one_device")
 MODELS = pathlib.Path(__file__).parents[1] / "release/4df2e10/models"
 LINES = (MODELS.parent / "articles.jsonl").read_text().splitlines()
 ARTICLES = [json.loads(line)["article"] for line in LINES]

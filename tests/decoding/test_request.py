@@ -17,7 +17,6 @@ from catjax.decoding.request import Request
 from catjax.decoding.search.plan import Finished
 from catjax.pretrained.loading import Pretrained
 
-pytestmark = pytest.mark.usefixtures("one_device")
 MODELS = pathlib.Path(__file__).parents[1] / "release/4df2e10/models"
 CASES = pathlib.Path(__file__).parents[1] / "cases"
 ARTICLE = "On Monday, Cy opened the hall. Rain fell. It cost 6 million."

@@ -20,7 +20,6 @@ from catjax.decoding.request import Request
 from catjax.decoding.search.plan import Finished
 from catjax.decoding.summarizer import Summary
 
-pytestmark = pytest.mark.usefixtures("one_device")
 RELEASE = pathlib.Path(__file__).parents[1] / "release/4df2e10"
 CASES = pathlib.Path(__file__).parents[1] / "cases"
 LINES = (RELEASE / "articles.jsonl").read_text().splitlines()

@@ -9,7 +9,6 @@ import shlex
 import shutil
 import sys
 
-import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,7 +64,7 @@ def rows(file):
 @pytest.fixture(scope="module")
 def readers_folder(tmp_path_factory, cases):
     """The files that the examples read, after the README's "On your data" has run among them."""
-    folder, first = tmp_path_factory.mktemp("manual"), jax.devices()[:1]
+    folder = tmp_path_factory.mktemp("manual")
     pairs = pd.read_json(RELEASE / "pairs.jsonl", lines=True)
     bullets, long = (own.drop(columns="style") for _, own in pairs.groupby("style"))
     bullets.to_json(folder / "cnn.jsonl", orient="records", lines=True)
@@ -80,8 +79,6 @@ def readers_folder(tmp_path_factory, cases):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setenv("LOKY_MAX_CPU_COUNT", "1")  # A worker process takes seconds to start.
-        for name in ("devices", "local_devices"):
-            patch.setattr(jax, name, lambda *args, **options: first)
         run_commands(blocks(section(README, "On your data"), "sh")[0])
         yield folder
 

@@ -230,7 +230,6 @@ def test_a_partial_output_is_reused_only_for_the_same_method(
     )
 
 
-@pytest.mark.usefixtures("one_device")
 @pytest.mark.parametrize("name", ["cat", "t5"])
 def test_a_real_model_gets_in_a_name_from_past_its_window(name, caplog):
     article = (

@@ -49,7 +49,6 @@ def test_the_summary_is_compared_with_all_of_the_article(editor):
     assert found.unsupported == ()
 
 
-@pytest.mark.usefixtures("one_device")
 def test_the_passages_fit_a_real_models_window():
     model = catjax.load(pathlib.Path(__file__).parents[1] / "release/4df2e10/models/cat")
     article = "On Monday, Bo sold the mill. " + "Rain fell. " * 40 + "On Monday, Cy sold the hall."

@@ -255,7 +255,6 @@ PARAGRAPH = """<p>The council of town {n} voted on Monday to mend the old bridge
 work on part {i} will begin in the spring, its leader said.</p>"""
 
 
-@pytest.mark.usefixtures("one_device")
 class TestOnEmulator:
     __test__ = bool(PORT)
 

@@ -11,13 +11,11 @@ from catjax.text.tokenizers.spec import VocabSpec
 from catjax.training import speed
 from catjax.training.step import Trainer
 
-pytestmark = pytest.mark.usefixtures("one_device")
 SMALL = ["model.width=32", "model.decoder_layers=1", "model.copy_taps=0", "train.batch_size=8"]
 
 
 @pytest.fixture(autouse=True)
-def one_cpu(one_device, monkeypatch):
-    monkeypatch.setattr(jax, "device_count", lambda: 1)
+def short_measurement(monkeypatch):
     monkeypatch.setattr(speed, "_SECONDS", 0.01)
 
 
@@ -55,7 +53,7 @@ def test_each_fault_is_found_and_comes_with_its_remedy(cli, monkeypatch, tmp_pat
     assert 'pip install ".[tpu]"' in cli("doctor", "--device", "tpu", fails=True)
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_the_largest_batch_is_near_the_compilers_own_limit():
     config, free = load_config("quickstart", SMALL), 80e6
     largest = speed.measure(config, free).largest_batch

@@ -17,8 +17,6 @@ from catjax.models.families import load_config
 from catjax.pretrained.loading import for_training
 from catjax.text.choosing.stored import Choosers
 
-pytestmark = pytest.mark.usefixtures("one_device")
-
 RELEASE = pathlib.Path(__file__).parents[1] / "release/4df2e10"
 PAIRS, T5 = RELEASE / "pairs.jsonl", RELEASE / "models/t5-transformers"
 SMALL = ["train.summary_buckets=[]", "train.batch_size=4", "model.dropout=0"]

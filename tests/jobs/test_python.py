@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 
-import jax
 import pandas as pd
 import pytest
 
@@ -29,17 +28,14 @@ def rows(text):
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     """A folder with data, a run and a model, which Python calls made, and the calls' results."""
-    folder, first = tmp_path_factory.mktemp("python"), jax.devices()[:1]
+    folder = tmp_path_factory.mktemp("python")
     for name in ("pairs.jsonl", "articles.jsonl", "study.sqlite"):
         shutil.copy(RELEASE / name, folder)
     shutil.copy(TESTS / "cases/two-blocks.html", folder / "page.html")
-    with pytest.MonkeyPatch.context() as patch:
-        for name in ("devices", "local_devices"):
-            patch.setattr(jax, name, lambda *args, **options: first)
-        data = catjax.prepare(folder / "pairs.jsonl", config=TINY, out=folder / "data", workers=1)
-        run = catjax.train(TINY, data=data, workdir=folder / "run", overrides={"train.steps": 3})
-        model = catjax.export(run, out=folder / "model", overrides={"decode.max_length": 24})
-        yield folder, data, run, model
+    data = catjax.prepare(folder / "pairs.jsonl", config=TINY, out=folder / "data", workers=1)
+    run = catjax.train(TINY, data=data, workdir=folder / "run", overrides={"train.steps": 3})
+    model = catjax.export(run, out=folder / "model", overrides={"decode.max_length": 24})
+    return folder, data, run, model
 
 
 @pytest.fixture(autouse=True)

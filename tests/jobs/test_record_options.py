@@ -14,8 +14,6 @@ import pytest
 
 import catjax
 
-pytestmark = pytest.mark.usefixtures("one_device")
-
 RELEASE = pathlib.Path(__file__).parents[1] / "release/4df2e10"
 MODEL = RELEASE / "models/cat"
 REED, RAIN, FINE, LAST = "Jo Reed won.", "Rain fell.", "He paid 1,500 euros.", "Nobody came."

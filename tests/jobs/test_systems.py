@@ -26,18 +26,16 @@ ARTICLE = "rain fell . zyzzyva won today . wind blew ."
 
 
 @pytest.fixture
-def trained(cli, jsonl, tmp_path, monkeypatch):
-    """The winner's name is new in every article. Each further device costs compiling."""
-    every, chance = jax.devices(), random.Random(0)
+def trained(cli, jsonl, tmp_path):
+    """The winner's name is new in every article."""
+    chance = random.Random(0)
 
     def row(n, ending):
         article = " ".join(["rain fell .", *chance.sample([f"n{n} won today .", "wind blew ."], 2)])
         summary = f"n{n} won .{ending.format(n=n) * (n % 4 > 0)}"
         return {"article": article, "summary": summary, "required_keywords": "won"}
 
-    def train(config, *overrides, ending="", devices=2):
-        monkeypatch.setattr(jax, "devices", lambda *args: every[:devices])
-        monkeypatch.setattr(jax, "local_devices", lambda *args, **options: every[:1])
+    def train(config, *overrides, ending=""):
         rows = [row(n, ending) for n in range(3000)]
         settings, data, run = (
             ["--config", config, *SMALL, *overrides],
@@ -54,10 +52,12 @@ def trained(cli, jsonl, tmp_path, monkeypatch):
     return train
 
 
-def test_a_pointer_generator_copies_a_word_that_it_never_saw(trained):
+def test_a_pointer_generator_copies_a_word_that_it_never_saw(trained, use_devices):
+    use_devices(2)
     stages = "train.steps=80", "train.early_stage=0.5"
     model, objectives = trained("pointer-generator-coverage", *stages)
     assert objectives[1] < objectives[0]
+    use_devices(1)
     (found,) = model.decode(ARTICLE)
     assert (found.summary, found.keywords_used[0]) == ("zyzzyva won .", "zyzzyva")
     assert "wind" in model.summarize(ARTICLE, keywords=["Wind"], beta=50)
@@ -65,14 +65,12 @@ def test_a_pointer_generator_copies_a_word_that_it_never_saw(trained):
         model.summarize(ARTICLE, mask_threshold=0.2)
 
 
-@pytest.mark.slow
+@pytest.mark.integration
 def test_reinforcement_teaches_the_extractor_to_stop(trained, cli, tmp_path):
     """It first learns to pick a second line, as most summaries have, though it earns nothing."""
     sizes = "model.extracted_sentences=3", "model.sentence_tokens=6"
     stages = "train.steps=160", "train.early_stage=0.5", "train.weight_decay=0.01"
-    model, objectives = trained(
-        "sentence-rewriting", *sizes, *stages, ending="\nx{n} y{n}", devices=1
-    )
+    model, objectives = trained("sentence-rewriting", *sizes, *stages, ending="\nx{n} y{n}")
     assert objectives[0] > -0.7 and objectives[1] < -2 * 3 / (3 + 5)
     (found,) = model.decode(ARTICLE, n_best=2)
     assert found.summary == "zyzzyva won ." != found.alternatives[0].summary

@@ -29,11 +29,11 @@ def test_a_dry_run_needs_no_data(cli):
     assert out.endswith("# 41,902,080 parameters\n")
 
 
-def test_a_run_is_resumed_followed_and_exported(cli, one_device, small_data, tmp_path):
+def test_a_run_is_resumed_followed_and_exported(cli, small_data, tmp_path):
     out = tmp_path / "my job"
     train = ["train", "--config", "quickstart", "--data", small_data, "--workdir", out / "run"]
     train += [*TINY, "decode.max_length=4", "decode.beam=2", "train.batch_size=8"]
-    assert re.search(r"on 8 x cpu\nthe largest step takes \d+ MiB", cli(*train).err)
+    assert re.search(r"on 1 x cpu\nthe largest step takes \d+ MiB", cli(*train).err)
     assert "model.width=8, not 12" in cli(*train, "model.width=12", fails=True)
     assert "a GPU was asked for" in cli(*train, "--device", "gpu", fails=True)
     follow = ["follow", out / "run", "--data", small_data, "--articles", 4, "--wait", 0]
@@ -68,7 +68,7 @@ def test_a_folder_of_other_files_is_no_workdir(cli, small_data, tmp_path):
 
 
 @pytest.fixture
-def train(tmp_path, monkeypatch, one_device):
+def train(tmp_path, monkeypatch):
     """Moves into a copy of what the release stored, and gives the command that made its run."""
     stored = pathlib.Path(__file__).parents[1] / "release" / "4df2e10"
     monkeypatch.chdir(shutil.copytree(stored, tmp_path / "release"))

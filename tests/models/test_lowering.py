@@ -48,9 +48,9 @@ def ids(*shape):
     return jax.ShapeDtypeStruct(shape, np.int32)
 
 
-def train_step(platform, dtype="auto", devices=8):
+def train_step(platform, dtype="auto"):
     config, module, shapes = model(platform, dtype)
-    trainer = Trainer(module, shapes, config.train, jax.devices()[:devices])
+    trainer = Trainer(module, shapes, config.train, jax.devices())
     batch = {"article_BxS": ids(16, ARTICLE), "article_lengths_B": ids(16)}
     batch |= {"summary_BxT": ids(16, SUMMARY), "summary_lengths_B": ids(16)}
     traced = trainer.step.trace(trainer.state_shapes, batch, np.float32(0), False)
@@ -83,7 +83,8 @@ def count(pattern, text):
 
 
 @pytest.mark.parametrize("platform", DEVICES)
-def test_the_train_step(platform):
+def test_the_train_step(platform, use_devices):
+    use_devices(8)
     text, on_cpu = train_step(platform), platform == "cpu"
     assert "mhlo.num_partitions = 8" in text
     # The CPU's gradient of a matrix product holds back a kernel, and its attention is a loop.
@@ -95,7 +96,7 @@ def test_the_train_step(platform):
 
 def test_cudnn_gets_even_lengths_forward_and_backward():
     """With several devices, the calls are hidden in a rule for partitioning."""
-    fused = re.findall(r"custom_call @\"?__cudnn\$fmha.*", train_step("cuda", devices=1))
+    fused = re.findall(r"custom_call @\"?__cudnn\$fmha.*", train_step("cuda"))
     assert (len(fused), sum("Backward" in call for call in fused)) == (6, 3)
     assert not any(count(f"x({ARTICLE}|{SUMMARY})x", call) for call in fused)
 
@@ -114,7 +115,8 @@ def test_the_beam_search(tokenizer, platform):
 
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
-def test_float32_is_multiplied_in_float32(tokenizer, platform):
+def test_float32_is_multiplied_in_float32(tokenizer, platform, use_devices):
+    use_devices(8)
     for text in train_step(platform, "float32"), beam_search(tokenizer, platform, "float32"):
         products = re.findall(r"stablehlo.dot_general.*", text)
         assert len(products) > 20 and "xbf16>" not in text

@@ -25,7 +25,8 @@ from catjax.text.tokenizers.interface import pad
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
-pytestmark = pytest.mark.usefixtures("one_device")
+pytestmark = pytest.mark.integration
+
 
 KINDS = ["bart", "t5", "flan"]
 MORE_KINDS = ["pegasus", "mbart", "mt5"]

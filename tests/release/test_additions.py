@@ -8,13 +8,11 @@ import re
 import shutil
 import typing
 
-import jax
 import pytest
 
 import catjax
 from catjax.decoding.summarizer import Summarizer
 
-pytestmark = pytest.mark.usefixtures("one_device")
 HERE = pathlib.Path(__file__).parent
 EXPECTED = json.loads((HERE / "2af3c40/results.json").read_text())
 SURFACE = json.loads((HERE / "2af3c40/surface.json").read_text())
@@ -64,7 +62,6 @@ def test_a_run_with_adapters_exports_and_resumes(stored, cli):
 
 
 def test_an_interrupted_finetune_resumes_and_exports_the_same_model(stored, cli, monkeypatch):
-    monkeypatch.setattr(jax, "device_count", lambda: 1)  # It decides the size of a microbatch.
     assert_resumes(cli, EXPECTED["finetune"], "tuned-work/run")
     assert scores_of("tuned") == pytest.approx(EXPECTED["finetune"]["scores"], rel=1e-2)
 

@@ -8,7 +8,6 @@ import pytest
 import catjax
 from catjax.evaluation.judging.study import Study
 
-pytestmark = pytest.mark.usefixtures("one_device")
 MODELS = ["cat", "controllable", "pointer-generator", "bottom-up", "rewriting", "bart", "t5"]
 
 

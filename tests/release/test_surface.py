@@ -12,7 +12,6 @@ import yaml
 import catjax
 from catjax.decoding.summarizer import Summarizer, Summary
 
-pytestmark = pytest.mark.usefixtures("one_device")
 ARTICLES = ["On Monday, Bo sold the mill. Rain fell.", "On Monday, Cy opened the pier. Rain fell."]
 
 

@@ -59,14 +59,6 @@ def alone(model, article, **options):
     return 200, line | {"score": pytest.approx(summary.score, abs=1e-4)}
 
 
-@pytest.fixture(scope="module", autouse=True)
-def one_cpu():
-    first = jax.devices()[:1]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(jax, "local_devices", lambda: first)
-        yield
-
-
 @pytest.fixture(scope="module")
 def port(serving):
     with serving(catjax.load(MODEL)) as port:

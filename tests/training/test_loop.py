@@ -49,12 +49,12 @@ def batch(target):
     return {"target": target * ones, "summary_lengths_B": ones, "article_lengths_B": ones}
 
 
-def train(run, target=lambda n: 100.0 + n, devices=1, task=None, **changes):
+def train(run, target=lambda n: 100.0 + n, task=None, **changes):
     """x climbs by about 0.1 a step, and validates best at 0.4."""
     config = dataclasses.replace(CONFIG, **changes)
     task = {"validation": lambda: [(1.0, batch(0.4))]} | (task or {})
     task = loop.Task(lambda start: (batch(target(n)) for n in itertools.count(start)), 5, **task)
-    trainer = Trainer(Point(ModelConfig(), None), START, config, jax.devices()[:devices])
+    trainer = Trainer(Point(ModelConfig(), None), START, config, jax.devices())
     return loop.train(trainer, START, task, config, paths.path(run))
 
 
@@ -69,9 +69,10 @@ def kept(run):
     return sorted(int(path.name) for path in (run / "checkpoints").iterdir())
 
 
-def test_the_best_and_the_newest_checkpoints_are_kept(tmp_path):
+def test_the_best_and_the_newest_checkpoints_are_kept(tmp_path, use_devices):
     train(tmp_path, steps=6)
-    train(tmp_path, devices=8)
+    use_devices(8)
+    train(tmp_path)
     assert kept(tmp_path) == [4, 10, 12]
     assert saved(tmp_path) == (4, pytest.approx(0.4, abs=0.02))
     with pytest.raises(CatjaxError, match=r"no step 5; it has \[4, 10, 12\]"):
@@ -246,7 +247,7 @@ def failing(monkeypatch, error, times):
 
 
 def resume(run):
-    trainer = Trainer(Point(ModelConfig(), None), START, CONFIG, jax.devices()[:1])
+    trainer = Trainer(Point(ModelConfig(), None), START, CONFIG, jax.devices())
     with Checkpoints(paths.path(run), 2) as opened:
         return opened.resume(trainer.init(START), 5)[1].step
 

@@ -29,8 +29,9 @@ BATCH = {
     [(1, 1, 0.2, False), (8, 1, 0.2, False), (8, 2, 0.0, True)],
 )
 def test_the_update_is_the_gradient_of_the_global_mean(
-    devices, accumulation, dropout, split, monkeypatch
+    devices, accumulation, dropout, split, monkeypatch, use_devices
 ):
+    use_devices(devices)
     # Adam's first update is only the gradient's sign, which would hide a wrong weighting.
     monkeypatch.setattr(step, "make_optimizer", lambda config: optax.scale(-1.0))
     sizes = {"encoder_layers": 1, "decoder_layers": 1, "mlp_width": 8}
@@ -46,7 +47,7 @@ def test_the_update_is_the_gradient_of_the_global_mean(
         return total / BATCH["summary_lengths_B"].sum()
 
     config = TrainConfig(accumulation=accumulation, label_smoothing=0.1, shard_parameters=split)
-    trainer = step.Trainer(module, params, config, jax.devices()[:devices])
+    trainer = step.Trainer(module, params, config, jax.devices())
     batch, before = trainer.place(BATCH), trainer.init(params)
     assert len(batch["article_BxS"].addressable_shards) == devices
     after, _ = trainer.train(before, batch, 0.5)
@@ -77,7 +78,8 @@ def test_the_count_of_operations_is_near_xlas_own():
     assert step.training_flops(module, batch) == pytest.approx(counted, rel=0.02)
 
 
-def test_a_batch_that_devices_cannot_share_is_refused():
+def test_a_batch_that_devices_cannot_share_is_refused(use_devices):
+    use_devices(8)
     with pytest.raises(CatjaxError, match="multiple of 8 devices"):
         step.Trainer(None, {}, TrainConfig(batch_size=12), jax.devices())
 

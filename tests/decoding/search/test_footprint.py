@@ -34,7 +34,7 @@ def test_the_estimate_covers_what_xla_plans(name):
     assert 1 <= footprint.Footprint(replica, program, query).of(rows) / planned < 3
 
 
-def test_a_batch_that_cannot_fit_is_lowered_with_a_notice(cli, monkeypatch, one_device):
+def test_a_batch_that_cannot_fit_is_lowered_with_a_notice(cli, monkeypatch):
     argv = "summarize", "--model", CAT, ARTICLES, "--batch-size", 512, "--output", "-"
     roomy, rows, run = cli(*argv), [], pool.run
     monkeypatch.setattr(pool, "run", lambda *args: rows.append(args[2]) or run(*args))

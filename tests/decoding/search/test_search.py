@@ -81,14 +81,14 @@ def log_probabilities():
     }
 
 
-def query(article=ARTICLE, keywords=(), beta=0.0, alpha=0.0, min_length=0, padded=8):
+def query(article=ARTICLE, keywords=(), beta=0.0, alpha=0.0, min_length=0, padded=8, **more):
     (ids,), (length,) = pad([article], padded)
     table = tabulate(keywords, [beta] * len(keywords), 16)
-    return Query(ids, length, table, np.int32(min_length), np.float32(alpha))
+    return Query(ids, length, table, np.int32(min_length), np.float32(alpha), **more)
 
 
-def search_all(plan, queries, rows=1, devices=1, model=MODEL):
-    replicas = [model.on(device) for device in jax.devices()[:devices]]
+def search_all(plan, queries, rows=1, model=MODEL):
+    replicas = [model.on(device) for device in jax.devices()]
     found = dict(pool.run(replicas, plan, rows, pool.Queue(enumerate(queries))))
     return [found[number] for number in range(len(queries))]
 
@@ -198,12 +198,16 @@ def test_a_phrase_survives_a_beam_of_one():
     assert uses(wanted, summaries(search(plan, keywords=[wanted], beta=80))[0])
 
 
-def test_a_summary_depends_on_neither_its_batch_nor_its_padding_nor_its_device(monkeypatch):
-    plan = Plan(BOS, 3, 12, n_best=2, constraints=(CopyLimit(2), NoRepeat(2)), stopping="early")
+@pytest.mark.parametrize("stopping", ["exact", "early"])
+def test_a_summary_depends_on_neither_its_batch_nor_its_padding_nor_its_device(
+    stopping, monkeypatch, use_devices
+):
+    plan = Plan(BOS, 3, 12, n_best=2, constraints=(CopyLimit(2), NoRepeat(2)), stopping=stopping)
     rng, lists = np.random.default_rng(0), list(KEYWORDS.values())
     asked = [
         {"article": rng.integers(MARKER, 7, rng.integers(1, 9)), "keywords": lists[i % 8]}
         | {"beta": 3.0, "alpha": 0.5, "min_length": rng.integers(12)}
+        | {"max_length": np.int32(12 - i % 3)}  # An exact search runs to the limit.
         for i in range(23)
     ]
     alone = [search(plan, **options) for options in asked]
@@ -212,7 +216,9 @@ def test_a_summary_depends_on_neither_its_batch_nor_its_padding_nor_its_device(m
     # Rows are refilled two at a time.
     monkeypatch.setattr(pool, "_ROWS_PER_REFILL", 2)
     queries = [query(**options, padded=16) for options in asked]
-    on_two_devices = search_all(plan, queries, 4, devices=2)
+    use_devices(2)
+    on_two_devices = search_all(plan, queries, 4)
+    use_devices(1)
 
     # The cache grows and shrinks, and at last the batch shrinks.
     monkeypatch.setattr(pool, "_FIRST_SLOTS", 5)

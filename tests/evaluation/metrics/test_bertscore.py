@@ -10,8 +10,6 @@ from tokenizers import pre_tokenizers, processors, trainers
 
 import catjax
 
-pytestmark = pytest.mark.usefixtures("one_device")
-
 T5 = pathlib.Path(__file__).parents[2] / "release/4df2e10/models/t5-transformers"
 KEYS = "bertscore_precision", "bertscore_recall", "bertscore"
 SUMMARIES = ["Bo sold the mill.", "Rain fell\nCafé 🙂 shut", "The mill was sold. " * 30]
@@ -70,6 +68,7 @@ def save_model(kind, folder):
     model.save_pretrained(folder)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("kind", ["roberta", "bart", "t5"])
 def test_it_equals_the_reference_implementation(kind, tmp_path, monkeypatch, caplog):
     bert_score = pytest.importorskip("bert_score")
