@@ -1,6 +1,7 @@
 """Summarizes with a trained model: groups records into batches, searches, and returns text."""
 
 import collections
+import contextlib
 import dataclasses
 import functools
 import itertools
@@ -15,11 +16,11 @@ from catjax.config import STYLES, Config, DecodeConfig, Style
 from catjax.data.records import Record
 from catjax.decoding import chosen, keywords, parts
 from catjax.decoding.request import Request
-from catjax.decoding.search import constraints, footprint, pool
+from catjax.decoding.search import constraints, footprint
+from catjax.decoding.search.batch import Replica, padded_length
 from catjax.decoding.search.lengths import RESERVED
-from catjax.decoding.search.plan import Plan, Query, compiled_length
-from catjax.decoding.search.program import Program
-from catjax.decoding.search.sharing import SharedPool
+from catjax.decoding.search.plan import Plan, compiled_length
+from catjax.decoding.search.scheduler import Scheduler, worker_devices
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.decoding.summarizer import Summarizer, Summary
 from catjax.errors import CatjaxError
@@ -48,7 +49,7 @@ class NeuralSummarizer(Summarizer):
 
     #: Whether a summary has at most as many words as its article.
     capped = True
-    _shared: SharedPool | None = None
+    _shared: Scheduler | None = None
 
     def __init__(
         self,
@@ -62,10 +63,10 @@ class NeuralSummarizer(Summarizer):
         self._notice = log.debug if quiet else log.warning
         self._vocabulary, self._config, self._styles = vocabulary, config, styles
         self._tokenizer, self._limit = vocabulary.tokenizer, config.data.max_article_tokens
-        self._model = pool.Replica(module, params, TokenProperties.of(vocabulary.tokenizer))
+        self._model = Replica(module, params, TokenProperties.of(vocabulary.tokenizer))
         self._replica = functools.cache(self._model.on)
-        #: The plans and lowered batch sizes that have had their notice, so that each gets only one.
-        self._lowered: set[tuple[Plan, int]] = set()
+        #: The plans whose batch size was lowered and reported.
+        self._notified: set[Plan] = set()
         self._default_style: Style = "bullets" if "bullets" in styles else styles[0]
 
     def check(self, **options: Any) -> None:
@@ -81,9 +82,9 @@ class NeuralSummarizer(Summarizer):
                 f"chosen_words and keyword_source=chooser need a chooser: {HOW_TO_FIT}"
             )
 
-    def share_batches(self, rows: int, programs: int) -> SharedPool:
-        """From now on searches in a `SharedPool`, so that many threads may summarize at once."""
-        self._shared = SharedPool(self._replica, rows, programs)
+    def share_batches(self, rows: int, programs: int) -> Scheduler:
+        """Switches to one online scheduler, so that many threads can summarize at once."""
+        self._shared = Scheduler(self._replica, rows, programs)
         return self._shared
 
     # The next six methods are what `catjax.editing.writer.Writer` asks for, and describes.
@@ -116,7 +117,7 @@ class NeuralSummarizer(Summarizer):
 
     def _summarize(self, records: Iterator[Record], options: dict[str, Any]) -> Iterator[Summary]:
         settings = {style: self._config.decode.resolve(style, **options) for style in STYLES}
-        at_once = settings[self._default_style].batch_size * len(pool.batch_devices())
+        at_once = settings[self._default_style].batch_size * len(worker_devices())
         styles_seen: set[Style] = set()
         count = cut = 0
         while window := list(itertools.islice(records, _WINDOW_BATCHES * at_once)):
@@ -185,67 +186,47 @@ class NeuralSummarizer(Summarizer):
     def _search(
         self, module: Model, plan: Plan, batch_size: int, requests: dict[int, Request]
     ) -> Iterator[tuple[int, Summary]]:
-        """Yields each request's number and summary, searching again for any that asks for it.
+        """Yields each request's number and summary, and resubmits those that need another search.
 
-        A request that asks for another program yields nothing.
+        A request whose next search needs another program yields nothing.
         """
-        lengths = {n: pool.padded_length(len(r.ids), self._limit) for n, r in requests.items()}
-        widths = (
-            self._limit if self._shared else max(lengths.values()),
-            keywords.table_width(r.keywords for r in requests.values()),
-            max(r.order.ban_width for r in requests.values()),
-        )
         first, limit = next(iter(requests.values())), np.int32(plan.max_length)
         default = self._own_max_length(first.style) + (plan.first_id is not None)
         plan = dataclasses.replace(plan, max_length=compiled_length(plan.max_length, default))
+        # A server pads every article to the limit, so that any two can share a batch.
+        longest = self._limit if self._shared else max(len(r.ids) for r in requests.values())
+        widths = (
+            padded_length(longest, self._limit),
+            keywords.table_width(r.keywords for r in requests.values()),
+            max(r.order.ban_width for r in requests.values()),
+        )
+        counts, pending = first.order.counts, {}
+        with self._scheduler(batch_size) as scheduler:
 
-        def query(request: Request) -> Query:
-            return request.query(*widths)._replace(max_length=limit)
+            def submit(number: int, is_retry: bool = False) -> None:
+                query = requests[number].query(*widths)._replace(max_length=limit)
+                pending[scheduler.submit(module, plan, query, first=is_retry)] = number
 
-        example = query(first)
-        queue = pool.Queue((number, query(each)) for number, each in requests.items())
+            for number in requests:
+                submit(number)
+            while pending:
+                for future in scheduler.wait(pending):
+                    request = requests[number := pending.pop(future)]
+                    if summary := request.answer(future.result()):
+                        yield number, summary
+                    elif request.order.counts == counts and request.order.ban_width <= widths[2]:
+                        submit(number, is_retry=True)
+
+    def _scheduler(self, batch_size: int) -> contextlib.AbstractContextManager[Scheduler]:
+        """Returns the server's scheduler, or else a new one for a single set of queries."""
         if self._shared:
-            results = self._shared.run(module, plan, queue)
-        else:
-            program = Program.of(module, plan, example)
-            rows, replicas = self._batches(program, batch_size, len(requests), example)
-            # Articles that are encoded together are padded alike, so they are sorted by length.
-            if pool.refill_size(rows, module) > 1:
-                queue = pool.Queue(sorted(queue, key=lambda item: lengths[item[0]]))
-            results = pool.run(replicas, plan, rows, queue)
-        for number, found in results:
-            asked = requests[number].order
-            if summary := requests[number].answer(found):
-                yield number, summary
-            elif asked.counts == (example.lengths is not None) and asked.ban_width <= widths[2]:
-                queue.appendleft((number, query(requests[number])))
+            return contextlib.nullcontext(self._shared)
+        return Scheduler(self._replica, batch_size, notify=self._notify_once)
 
-    def _batches(
-        self, program: Program, batch_size: int, articles: int, example: Query
-    ) -> tuple[int, list[pool.Replica]]:
-        """Returns the rows of a batch, and a replica for each batch that runs at the same time.
-
-        Both are lowered, with a notice, if the search would not fit in memory.
-        """
-        module, plan = program.module, program.plan
-        wanted = min(batch_size, 1 << (articles - 1).bit_length())
-        devices = pool.batch_devices()[: -(-articles // wanted)]
-        # The weights go to the devices first, so that only the memory they leave counts as free.
-        replicas = [
-            dataclasses.replace(self._replica(d), module=module) for d in dict.fromkeys(devices)
-        ]
-        replicas *= len(devices) // len(replicas)
-        size = footprint.Footprint(replicas[0], program, example)
-        rows, batches = footprint.fit(size, wanted, devices)
-        if (rows, batches) != (wanted, len(devices)) and (plan, rows) not in self._lowered:
-            self._lowered.add((plan, rows))
-            self._notice(
-                "a batch of %d with a beam of %d may need %s of memory, which is not free; "
-                "searching %d at a time",
-                *(wanted, plan.beam, footprint.format_bytes(len(devices) * size.of(wanted))),
-                rows * batches,
-            )
-        return rows, replicas[:batches]
+    def _notify_once(self, plan: Plan, message: str) -> None:
+        if plan not in self._notified:
+            self._notified.add(plan)
+            self._notice("%s", message)
 
     def _plan(self, settings: DecodeConfig) -> Plan:
         tokenizer = self._tokenizer
@@ -310,9 +291,9 @@ class NeuralSummarizer(Summarizer):
         article, summary = encoded.ids, encoded.target(record.summary, None)
         limit = self._check_length(len(summary), f"the summary of {record.where}")
         batch = {}
-        width = pool.padded_length(len(article), self._limit)
+        width = padded_length(len(article), self._limit)
         batch["article_BxS"], batch["article_lengths_B"] = pad([article], width)
-        width = pool.padded_length(len(summary), min(limit, max(len(summary), 1024)))
+        width = padded_length(len(summary), min(limit, max(len(summary), 1024)))
         batch["summary_BxT"], batch["summary_lengths_B"] = pad([summary], width)
         return -float(_nll(self._model.module, self._model.params, batch))
 

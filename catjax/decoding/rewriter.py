@@ -13,7 +13,7 @@ from catjax.data.records import Record
 from catjax.decoding import parts
 from catjax.decoding.neural import NeuralSummarizer
 from catjax.decoding.request import Request
-from catjax.decoding.search.sharing import SharedPool
+from catjax.decoding.search.scheduler import Scheduler
 from catjax.decoding.summarizer import Summary
 from catjax.errors import CatjaxError
 from catjax.models.interface import Model, Params
@@ -50,7 +50,7 @@ class Rewriter(NeuralSummarizer):
         )
         self._abstractor.capped = False  # It is the whole summary that the article's length limits.
 
-    def share_batches(self, rows: int, programs: int) -> SharedPool:
+    def share_batches(self, rows: int, programs: int) -> Scheduler:
         return self._abstractor.share_batches(rows, programs)
 
     def _summarize_window(

@@ -35,7 +35,7 @@ class Service(contextlib.AbstractContextManager["Service"]):
         #: The number of requests that are accepted and not yet answered.
         self.accepted = 0
         share = getattr(model, "share_batches", None)  # A baseline has no batches.
-        self._pool = share and self._stack.enter_context(share(rows, programs))
+        self._scheduler = share and self._stack.enter_context(share(rows, programs))
         self._threads = self._stack.enter_context(futures.ThreadPoolExecutor(queue))
 
     def __exit__(self, *error: object) -> None:
@@ -44,7 +44,7 @@ class Service(contextlib.AbstractContextManager["Service"]):
 
     @property
     def busy_rows(self) -> int:
-        return self._pool.busy_rows if self._pool else 0
+        return self._scheduler.busy_rows if self._scheduler else 0
 
     def submit(
         self, work: Callable[[Any], Row], body: Any, abandoned: threading.Event
@@ -53,8 +53,8 @@ class Service(contextlib.AbstractContextManager["Service"]):
 
         def run() -> Row:
             try:
-                if self._pool:
-                    self._pool.watch(abandoned)
+                if self._scheduler:
+                    self._scheduler.cancel_on(abandoned)
                 return work(body)
             finally:
                 with self._lock:

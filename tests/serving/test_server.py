@@ -18,7 +18,7 @@ import jax
 import pytest
 
 import catjax
-from catjax.decoding.search import sharing
+from catjax.decoding.search import scheduler
 from catjax.serving.routes import MAX_BODY
 
 RELEASE = pathlib.Path(__file__).parents[1] / "release/4df2e10"
@@ -68,12 +68,12 @@ def port(serving):
 @pytest.fixture
 def gate(monkeypatch):
     """While it is closed, every search stands still, but sees new and abandoned jobs."""
-    opened, next_work = threading.Event(), sharing.pool.Batch.next_work
+    opened, advance = threading.Event(), scheduler.Batch.advance
 
-    def held(self, queue, steps=1000):
-        return next_work(self, queue, steps if opened.wait(0.01) else 0)
+    def held(self, more_waiting, steps):
+        return advance(self, more_waiting, steps if opened.wait(0.01) else 0)
 
-    monkeypatch.setattr(sharing.pool.Batch, "next_work", held)
+    monkeypatch.setattr(scheduler.Batch, "advance", held)
     yield opened
     opened.set()
 
@@ -93,11 +93,11 @@ def test_requests_share_batches_and_each_gets_its_own_answer(port, gate):
 
 def test_a_request_joins_a_batch_that_is_running(gate):
     model = catjax.load(MODEL)
-    with model.share_batches(4, 1) as pool, futures.ThreadPoolExecutor() as threads:
+    with model.share_batches(4, 1) as shared, futures.ThreadPoolExecutor() as threads:
 
         def rows_become(count):
             deadline = time.monotonic() + 60
-            while pool.busy_rows != count:
+            while shared.busy_rows != count:
                 assert time.monotonic() < deadline
                 time.sleep(0.01)
 
@@ -204,15 +204,17 @@ def test_requests_with_other_length_limits_share_a_program(port):
 
 
 def test_batches_keep_within_the_free_memory(monkeypatch):
-    opened, start = [], sharing._Running.__init__
-    monkeypatch.setattr(sharing.footprint.Footprint, "of", lambda self, rows: rows * self.plan.beam)
-    monkeypatch.setattr(sharing.footprint, "usable", lambda device: 2 * 5)  # For two workers.
-    monkeypatch.setattr(sharing._Running, "__init__", lambda *x: opened.append(x[-1]) or start(*x))
+    opened, start = [], scheduler.Batch.__init__
+    monkeypatch.setattr(
+        scheduler.footprint.Footprint, "of", lambda self, rows: rows * self.plan.beam
+    )
+    monkeypatch.setattr(scheduler.footprint, "usable", lambda device: 2 * 5)  # For two workers.
+    monkeypatch.setattr(scheduler.Batch, "__init__", lambda *x: opened.append(x[-1]) or start(*x))
     model = catjax.load(MODEL)
     with model.share_batches(8, 2):
         assert all(model.summarize(ARTICLES[:6]))
-        with pytest.raises(catjax.CatjaxError, match="Lower beam"):
-            model.summarize(ARTICLES[0], beam=6)
+        with pytest.raises(catjax.CatjaxError, match="Lower --beam"):
+            model.summarize(ARTICLES[0], beam=11)
     assert max(opened) == 2  # Its beam is 2.
 
 

@@ -2,14 +2,15 @@
 
 import collections
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
 import numpy as np
 
-from catjax.decoding.search import free_memory, pool
-from catjax.decoding.search import loop as search
+from catjax.decoding.search import free_memory
+from catjax.decoding.search.batch import Replica, refill_size
+from catjax.decoding.search.loop import Articles
 from catjax.decoding.search.plan import Query
 from catjax.decoding.search.program import Program
 from catjax.errors import CatjaxError
@@ -25,12 +26,12 @@ _USABLE = 0.9  # The search's part of the free memory. The rest is for the compi
 class Footprint:
     """The peak memory of one batch whose queries have the shapes of `example`."""
 
-    def __init__(self, model: pool.Replica, program: Program, example: Query) -> None:
+    def __init__(self, model: Replica, program: Program, example: Query) -> None:
         self.plan = plan = program.plan
         self._module = program.module
         query = jax.tree.map(lambda leaf: np.asarray(leaf)[None], example)
         memory = program.encode.eval_shape(model.params, query.article_S, query.article_length)
-        article = search.Articles(query, memory)
+        article = Articles(query, memory)
         state = program.start.eval_shape(model.params, model.properties, article, plan.max_slots)
         length, keyword_positions = query.article_S.size, query.keywords.token.size
         encoder_scores, decoder_scores = program.module.attention_sizes(length, plan.max_slots)
@@ -43,7 +44,7 @@ class Footprint:
 
     def of(self, rows: int) -> int:
         """Returns the peak in bytes for a batch of `rows` articles."""
-        return rows * self._row + pool.refill_size(rows, self._module) * self._new_article
+        return rows * self._row + refill_size(rows, self._module) * self._new_article
 
 
 def usable(device: jax.Device) -> float:
@@ -51,15 +52,24 @@ def usable(device: jax.Device) -> float:
     return _USABLE * max(0, free_memory.on(device))
 
 
-def fit(size: Footprint, rows: int, devices: Sequence[jax.Device]) -> tuple[int, int]:
+def memory_homes(devices: Sequence[jax.Device]) -> list[jax.Device]:
+    """Returns, for each device, the one whose memory it uses. CPU devices share the first one's."""
+    return [devices[0] if device.platform == "cpu" else device for device in devices]
+
+
+def fit(
+    size: Footprint,
+    rows: int,
+    devices: Sequence[jax.Device],
+    usable: Callable[[jax.Device], float] = usable,
+) -> tuple[int, int]:
     """Returns the rows of a batch, at most `rows`, and how many batches fit in memory at once.
 
     `devices` has the device of each batch. The rows are halved until the batches fit, so that a
     small change in the free memory compiles nothing new. At one row, batches are dropped from the
     end of the list. Raises `CatjaxError` if even one article does not fit.
     """
-    # A batch's home is the device whose memory it uses. All CPU devices share the machine's.
-    homes = [devices[0] if device.platform == "cpu" else device for device in devices]
+    homes = memory_homes(devices)
     free = {device: usable(device) for device in set(homes)}
     count = len(devices)
     while any(n * size.of(rows) > free[d] for d, n in collections.Counter(homes[:count]).items()):

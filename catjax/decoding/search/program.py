@@ -31,7 +31,7 @@ class Program:
     """
 
     def __init__(self, module: Model, plan: Plan) -> None:
-        self.module, self.plan = module, plan
+        self.module, self.plan, self.on_cpu = module, plan, module.config.platform == "cpu"
         # The encoder does not depend on the plan, so the programs of a model share it.
         self.encode = _encoders.setdefault(module, _jit(loop.encode, module))
         self.start = _jit(loop.start, module, plan, static_argnames="slots")

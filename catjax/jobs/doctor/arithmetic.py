@@ -15,9 +15,10 @@ import optax
 
 from catjax.config import TrainConfig
 from catjax.decoding import keywords
-from catjax.decoding.search import pool
+from catjax.decoding.search.batch import Replica
 from catjax.decoding.search.constraints.runs import NoRepeat
 from catjax.decoding.search.plan import Plan, Query
+from catjax.decoding.search.scheduler import Scheduler
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.models.build import build, pack, param_shapes
 from catjax.models.interface import Model, Params
@@ -142,9 +143,10 @@ def _on_cpu(rows: int) -> tuple[float, float]:
 def _search(device: jax.Device) -> tuple[list[int], float]:
     """Returns the tokens and the score of a summary that runs to the length limit."""
     module, article = build(_MODEL, _VOCAB, device), random_batch(1, _ARTICLE, 1, _VOCAB.size)
-    model = pool.Replica(module, pack(module, _params()), TokenProperties.of(_TOKENIZER))
+    model = Replica(module, pack(module, _params()), TokenProperties.of(_TOKENIZER))
     no_keywords, length = keywords.tabulate([], [], 8), np.int32(_ARTICLE)
     query = Query(article["article_BxS"][0], length, no_keywords, np.int32(_SUMMARY), np.float32(0))
     plan = Plan(_VOCAB.bos_id, beam=2, max_length=_SUMMARY, constraints=(NoRepeat(2),))
-    ((_, found),) = pool.run([model.on(device)], plan, 1, pool.Queue([(0, query)]))
+    with Scheduler(functools.cache(model.on), 1, devices=[device]) as scheduler:
+        found = scheduler.wait([scheduler.submit(module, plan, query)])[0].result()
     return found.tokens_T[0].tolist(), float(found.score[0])

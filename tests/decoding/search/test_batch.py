@@ -1,5 +1,6 @@
 """A query's result does not depend on what else its batch holds or has held."""
 
+import collections
 import dataclasses
 import functools
 import types
@@ -9,9 +10,9 @@ import numpy as np
 import pytest
 
 from catjax.decoding.keywords import tabulate
-from catjax.decoding.search import pool
+from catjax.decoding.search.batch import Batch, Job, Replica
 from catjax.decoding.search.constraints.runs import NoRepeat
-from catjax.decoding.search.plan import Plan, Query, compiled_length
+from catjax.decoding.search.plan import NO_LIMIT, Plan, Query, compiled_length
 from catjax.decoding.search.program import Program, lru_cache
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.models.build import build, init_params
@@ -29,7 +30,7 @@ def replica():
     tokenizer = types.SimpleNamespace(
         pieces=PIECES, eos_id=EOS, control_ids=[BOS], marker_ids=[], kind="bpe", unknown_id=0
     )
-    model = pool.Replica(module, init_params(module, 1), TokenProperties.of(tokenizer))
+    model = Replica(module, init_params(module, 1), TokenProperties.of(tokenizer))
     return model.on(jax.devices()[0])
 
 
@@ -46,14 +47,15 @@ keep = lru_cache(8)
 
 def new_batch(plan, query):
     keep(program := Program.of(replica().module, plan, query))
-    return pool.Batch(replica(), replica().encode, program, ROWS, query)
+    return Batch(replica(), replica().encode, program, ROWS)
 
 
 def alone(plan, query):
-    batch, queue = new_batch(plan, query), pool.Queue([(0, query)])
-    while not (found := batch.next_work(queue)()):
+    batch = new_batch(plan, query)
+    batch.refill(collections.deque([job := Job(query, 0)]))
+    while not (ended := batch.advance(False, NO_LIMIT)):
         pass
-    return found[0][1]
+    return ended[job]
 
 
 def assert_same(found, expected):
@@ -67,27 +69,33 @@ def assert_same(found, expected):
 def test_any_order_of_arrivals_and_cancellations_gives_each_query_its_own_result(
     monkeypatch, beam, first_slots
 ):
-    monkeypatch.setattr(pool, "_FIRST_SLOTS", first_slots)
+    monkeypatch.setattr("catjax.decoding.search.batch._FIRST_SLOTS", first_slots)
     plan, rng = Plan(BOS, beam, MAX_LENGTH, constraints=(NoRepeat(2),)), np.random.default_rng(0)
     queries = [random_query(rng) for _ in range(20)]
     expected = [alone(plan, query) for query in queries]
-    batch, queue, asked, slots = new_batch(plan, queries[0]), pool.Queue(), [], []
-    finished, cancelled = set(), set()
+    batch, queue, slots = new_batch(plan, queries[0]), collections.deque(), []
+    submitted, finished, cancelled = set(), set(), set()
     for turn in range(500):
         # Bursts alternate with quiet spells, in which the cache can shrink.
         if turn < 400 and rng.random() < (0.7 if turn % 40 < 15 else 0.05):
-            asked.append(rng.integers(len(queries)))
-            queue.append((len(asked) - 1, queries[asked[-1]]))
-        if work := batch.next_work(queue, int(rng.integers(4))):
-            for number, found in work():
-                assert_same(found, expected[asked[number]])
-                finished.add(number)
-        for number in list(batch._numbers.values()):
+            number = rng.integers(len(queries))
+            queue.append(Job(queries[number], number))
+            submitted.add(queue[-1])
+        batch.refill(queue)
+        if not batch.jobs:
+            continue
+        for job in batch.jobs.values():
             if rng.random() < 0.1:
-                batch.drop(number)
-                cancelled.add(number)
+                job.cancelled.set()
+        for job, found in batch.advance(bool(queue), int(rng.integers(4))).items():
+            if found is None:
+                assert job.cancelled.is_set()
+                cancelled.add(job)
+            else:
+                assert_same(found, expected[job.number])
+                finished.add(job)
         slots.append(batch._state.positions_BxC.shape[1])
-    assert finished | cancelled == set(range(len(asked)))
+    assert finished | cancelled == submitted
     assert min(len(finished), len(cancelled)) > 20
     assert np.diff(slots).min() < 0 < np.diff(slots).max()
 

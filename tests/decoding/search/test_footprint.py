@@ -11,7 +11,7 @@ import pytest
 
 import catjax
 from catjax.decoding import keywords
-from catjax.decoding.search import footprint, free_memory, pool
+from catjax.decoding.search import footprint, free_memory, scheduler
 from catjax.decoding.search import loop as search
 from catjax.decoding.search.plan import Plan, Query
 from catjax.decoding.search.program import Program
@@ -36,11 +36,11 @@ def test_the_estimate_covers_what_xla_plans(name):
 
 def test_a_batch_that_cannot_fit_is_lowered_with_a_notice(cli, monkeypatch):
     argv = "summarize", "--model", CAT, ARTICLES, "--batch-size", 512, "--output", "-"
-    roomy, rows, run = cli(*argv), [], pool.run
-    monkeypatch.setattr(pool, "run", lambda *args: rows.append(args[2]) or run(*args))
+    roomy, rows, batch = cli(*argv), set(), scheduler.Batch
+    monkeypatch.setattr(scheduler, "Batch", lambda *args: rows.add(args[-1]) or batch(*args))
     monkeypatch.setattr(free_memory, "on", lambda device: 6e5)
     tight = cli(*argv)
-    assert rows == [1] and tight.err.count("searching 1 at a time") == 1
+    assert rows == {1} and tight.err.count("searching 1 at a time") == 1
     assert "memory" not in roomy.err
     before, after = ([json.loads(x)["summary"] for x in d.out.splitlines()] for d in (roomy, tight))
     assert before == after
@@ -48,7 +48,7 @@ def test_a_batch_that_cannot_fit_is_lowered_with_a_notice(cli, monkeypatch):
 
 def test_a_beam_that_cannot_fit_is_refused_before_anything_is_allocated(cli, monkeypatch):
     monkeypatch.setattr(free_memory, "on", lambda device: 1e6)
-    monkeypatch.delattr(pool, "run")
+    monkeypatch.delattr(scheduler, "Batch")
     message = cli("summarize", "--model", CAT, ARTICLES, "--beam", 64, fails=True)
     assert "a beam of 64" in message and "0.9 MB is free. Lower --beam" in message
 
@@ -101,6 +101,8 @@ def test_ulimit_limits_what_is_free(monkeypatch):
 @pytest.mark.parametrize("zeros", [np.zeros, jax.numpy.zeros])
 def test_running_out_all_the_same_names_the_remedy(cli, monkeypatch, zeros):
     """No system has addresses for an exabyte, so the request fails without using any memory."""
-    monkeypatch.setattr(pool.Batch, "_work", lambda *args: zeros(2**60, bool).block_until_ready())
+    monkeypatch.setattr(
+        scheduler.Batch, "advance", lambda *args: zeros(2**60, bool).block_until_ready()
+    )
     message = cli("summarize", "--model", CAT, ARTICLES, fails=True)
     assert "ran out of memory. Lower --batch-size" in message

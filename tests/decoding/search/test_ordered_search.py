@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 
 from catjax.decoding.keywords import tabulate
-from catjax.decoding.search import pool
+from catjax.decoding.search.batch import Replica
 from catjax.decoding.search.constraints.bans import Automaton
 from catjax.decoding.search.constraints.runs import CopyLimit, NoRepeat
 from catjax.decoding.search.lengths import LengthOrder
 from catjax.decoding.search.plan import Plan, Query
+from catjax.decoding.search.scheduler import Scheduler
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.models.build import build, init_params
 from catjax.models.transformer.config import TransformerConfig
@@ -54,8 +55,10 @@ ARTICLE = [2, 3, 4, 3, 6]
 def search(vocabulary, plan=WIDE, module=MODULE, params=PARAMS, **order):
     """Returns the score of each finished summary, best first."""
     query = Query(np.array(ARTICLE), np.int32(5), tabulate([], [], 8), np.int32(0), np.float32(0))
-    model = pool.Replica(module, params, TokenProperties.of(vocabulary)).on(jax.devices()[0])
-    ((_, found),) = pool.run([model], plan, 1, pool.Queue([(0, query._replace(**order))]))
+    model = Replica(module, params, TokenProperties.of(vocabulary))
+    with Scheduler(model.on, 1) as scheduler:
+        future = scheduler.submit(module, plan, query._replace(**order))
+        found = scheduler.wait([future])[0].result()
     rows = zip(found.tokens_T.tolist(), found.length, found.score, strict=True)
     return {tuple(ids[:n]): score for ids, n, score in rows if np.isfinite(score)}
 

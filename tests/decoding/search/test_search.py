@@ -12,11 +12,13 @@ import pytest
 
 from catjax.config import DecodeConfig, TrainConfig
 from catjax.decoding.keywords import Keyword, tabulate
-from catjax.decoding.search import pool
+from catjax.decoding.search import batch
+from catjax.decoding.search.batch import Replica
 from catjax.decoding.search.constraints import switched_on
 from catjax.decoding.search.constraints.runs import CopyLimit, NoRepeat
 from catjax.decoding.search.plan import Plan, Query
 from catjax.decoding.search.program import Program
+from catjax.decoding.search.scheduler import Scheduler
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.models.build import build, init_params
 from catjax.models.pointer.config import LstmConfig
@@ -40,7 +42,7 @@ MODULE = build(
     TransformerConfig(**SIZES, pre_norm=True, rotary=True, copy_taps=2), VocabSpec(7, BOS)
 )
 PARAMS = init_params(MODULE, 3)
-MODEL = pool.Replica(MODULE, PARAMS, PROPERTIES)
+MODEL = Replica(MODULE, PARAMS, PROPERTIES)
 
 
 def text(ids):
@@ -87,9 +89,17 @@ def query(article=ARTICLE, keywords=(), beta=0.0, alpha=0.0, min_length=0, padde
     return Query(ids, length, table, np.int32(min_length), np.float32(alpha), **more)
 
 
-def search_all(plan, queries, rows=1, model=MODEL):
-    replicas = [model.on(device) for device in jax.devices()]
-    found = dict(pool.run(replicas, plan, rows, pool.Queue(enumerate(queries))))
+def in_order_of_finishing(plan, queries, rows=1, model=MODEL, workers=1):
+    devices = jax.devices() * workers
+    with Scheduler(functools.cache(model.on), rows, devices=devices) as scheduler:
+        pending = {scheduler.submit(model.module, plan, q): n for n, q in enumerate(queries)}
+        while pending:
+            for future in scheduler.wait(pending):
+                yield pending.pop(future), future.result()
+
+
+def search_all(plan, queries, *args, **options):
+    found = dict(in_order_of_finishing(plan, queries, *args, **options))
     return [found[number] for number in range(len(queries))]
 
 
@@ -155,9 +165,9 @@ def test_a_wide_beam_finds_the_best_under_bottom_ups_penalties(monkeypatch):
         scores[ids] = (9 * (C in ids) - nll) / ((5 + len(ids) + 1) / 6) ** 0.9 - 0.7 * excess
     best = sorted(scores, key=scores.get, reverse=True)[:5]
     plan = dataclasses.replace(WIDE, length_offset=5)
-    model = pool.Replica(module.clone(coverage_penalty=0.7), params, PROPERTIES)
+    model = Replica(module.clone(coverage_penalty=0.7), params, PROPERTIES)
     # It follows an article that was longer, and whose last positions were attended to many times.
-    monkeypatch.setattr(pool, "_ARTICLE_STEP", 2)
+    monkeypatch.setattr("catjax.decoding.search.batch._ARTICLE_STEP", 2)
     asked = {"keywords": [piece(C)], "beta": 9, "alpha": 0.9}
     queries = [query([A, B, C], min_length=4, **asked), query(article, **asked)]
     _, found = search_all(plan, queries, model=model)
@@ -214,24 +224,25 @@ def test_a_summary_depends_on_neither_its_batch_nor_its_padding_nor_its_device(
     assert len({found.length[0] for found in alone}) > 2
 
     # Rows are refilled two at a time.
-    monkeypatch.setattr(pool, "_ROWS_PER_REFILL", 2)
+    monkeypatch.setattr(batch, "_ROWS_PER_REFILL", 2)
     queries = [query(**options, padded=16) for options in asked]
     use_devices(2)
     on_two_devices = search_all(plan, queries, 4)
     use_devices(1)
 
     # The cache grows and shrinks, and at last the batch shrinks.
-    monkeypatch.setattr(pool, "_FIRST_SLOTS", 5)
-    monkeypatch.setattr(pool, "_SHRINKS_FROM", 0)
-    monkeypatch.setattr(pool, "_RELEASES_FROM", 0)
-    shapes, work = [], pool.Batch._work
+    monkeypatch.setattr(batch, "_FIRST_SLOTS", 5)
+    monkeypatch.setattr(batch, "_SHRINKS_FROM", 0)
+    monkeypatch.setattr(batch, "_RELEASES_FROM", 0)
+    shapes, advance = [], batch.Batch.advance
 
-    def watched(batch, *args):
-        shapes.append(batch._state.positions_BxC.shape)
-        return work(batch, *args)
+    def watched(self, *args):
+        ended = advance(self, *args)
+        shapes.append(self._state.positions_BxC.shape)
+        return ended
 
-    monkeypatch.setattr(pool.Batch, "_work", watched)
-    monkeypatch.setattr(pool, "_SHRINK", 2)
+    monkeypatch.setattr(batch.Batch, "advance", watched)
+    monkeypatch.setattr(batch, "_SHRINK", 2)
     resized = search_all(plan, queries, 4)
     rows, slots = np.diff(shapes, axis=0).T
     assert rows.min() < 0
@@ -243,9 +254,9 @@ def test_a_summary_depends_on_neither_its_batch_nor_its_padding_nor_its_device(
 
 def test_a_finished_article_gives_up_its_row():
     plan = Plan(BOS, beam=1, max_length=40, stopping="early")
-    queue = pool.Queue(enumerate([query(min_length=40), query(), query(), query()]))
-    replica = biased(EOS).on(jax.devices()[0])
-    assert [number for number, _ in pool.run([replica], plan, 2, queue)] == [1, 2, 3, 0]
+    queries = [query(min_length=40), query(), query(), query()]
+    found = in_order_of_finishing(plan, queries, 2, model=biased(EOS))
+    assert [number for number, _ in found] == [1, 2, 3, 0]
 
 
 def test_two_batches_share_a_device_and_a_repeated_article_is_encoded_once(monkeypatch):
@@ -254,12 +265,10 @@ def test_two_batches_share_a_device_and_a_repeated_article_is_encoded_once(monke
     alone = [summaries(found) for found in search_all(plan, queries)]
     assert len(set(map(tuple, alone))) > 2
 
-    calls, encode = [], pool.Replica.encode
-    monkeypatch.setattr(pool.Replica, "encode", lambda *args: calls.append(1) or encode(*args))
-    replicas = [MODEL.on(jax.devices()[0])] * 2
-    found = dict(pool.run(replicas, plan, 1, pool.Queue(enumerate(queries))))
-    assert [summaries(found[number]) for number in range(len(queries))] == alone
-    assert 1 <= len(calls) <= len(replicas)  # Both may start before either has finished.
+    calls, encode = [], Replica.encode
+    monkeypatch.setattr(Replica, "encode", lambda *args: calls.append(1) or encode(*args))
+    assert [summaries(found) for found in search_all(plan, queries, workers=2)] == alone
+    assert 1 <= len(calls) <= 2  # Both may start before either has finished.
 
 
 def test_beta_and_keywords_do_not_recompile():
@@ -272,7 +281,7 @@ def test_beta_and_keywords_do_not_recompile():
 
 def biased(favourite):
     module = build(dataclasses.replace(MODULE.config, output_bias=True), VocabSpec(7, BOS))
-    return pool.Replica(module, PARAMS | {"output_bias": 50 * np.eye(7)[favourite]}, PROPERTIES)
+    return Replica(module, PARAMS | {"output_bias": 50 * np.eye(7)[favourite]}, PROPERTIES)
 
 
 @pytest.mark.parametrize(("favourite", "truncated"), [(EOS, False), (MARKER, True), (A, True)])
@@ -290,7 +299,7 @@ def test_a_beam_with_every_token_banned_ends_before_the_minimum():
     properties = PROPERTIES._replace(
         control=PROPERTIES.control.at[np.array([MARKER, C, DASH])].set(True)
     )
-    model = pool.Replica(MODULE, PARAMS, properties)
+    model = Replica(MODULE, PARAMS, properties)
     found = search(Plan(BOS, 2, 8, constraints=(NoRepeat(1),)), model, min_length=6)
     assert sorted(summaries(found)[0]) == [A, B]
 
