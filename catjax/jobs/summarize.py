@@ -14,7 +14,7 @@ from catjax.data.records import Record, parse_options, pop_record_options
 from catjax.data.sources.reader import Source, listed, name_of_source, reserve_output
 from catjax.decoding.summarizer import OPTIONS, Summarizer, Summary, not_empty
 from catjax.errors import CatjaxError
-from catjax.io import paths, progress
+from catjax.io import migrations, paths, progress
 from catjax.io.journal import open_journal
 from catjax.jobs.load import load
 from catjax.jobs.shared import Reading, job, pop_options
@@ -181,9 +181,9 @@ def summarize_records(
             records = (item.record for item in items)
             for record, row in _rows(model, records, search, bar=True):
                 journal.add(_Item(record, model, search), to_json(row))
-            is_written = write_rows(
-                file, (counted(_completed(json.loads(x))) for x in journal.lines())
-            )
+            defaults = vars(Summary(""))
+            rows = (migrations.upgrade_summary(json.loads(x), defaults) for x in journal.lines())
+            is_written = write_rows(file, map(counted, rows))
     else:  # A pipe or a device, such as /dev/stdout, has no place for a journal.
         write_rows(file, (counted(row) for _, row in _rows(model, records, search, bar=True)))
 
@@ -209,12 +209,6 @@ class _Item:
 
     def to_json(self) -> str:
         return self.record.to_json() + self._method
-
-
-def _completed(row: Row) -> Row:
-    """Gives a row from an earlier release's partial output the fields that were added since."""
-    lacking = {name: value for name, value in vars(Summary("")).items() if name not in row}
-    return row | lacking | {"alternatives": list(map(_completed, row["alternatives"]))}
 
 
 def _rows(

@@ -5,6 +5,7 @@ import functools
 import json
 import pathlib
 import shutil
+from http.client import HTTPConnection
 
 import numpy as np
 import pytest
@@ -114,6 +115,33 @@ def test_a_prefix_replaces_the_instruction_and_takes_room_from_the_article():
     added = encode("sell the mill:")
     assert other.ids == [*added, *empty.ids[: -len(added) - 1], empty.ids[-1]]
     assert len(other.encoded.seen) == len(empty.encoded.seen) - len(added)
+
+
+def test_a_prefix_works_over_http(serving):
+    plain, expected = (model("t5").decode(ARTICLE, prefix=p)[0].score for p in (None, "sell:"))
+    assert abs(plain - expected) > 1e-3
+    with serving(catjax.load(MODELS / "t5")) as port:
+        body = json.dumps({"article": ARTICLE, "prefix": "sell:"})
+        connection = HTTPConnection("127.0.0.1", port)
+        connection.request("POST", "/summarize", body, {"Content-Type": "application/json"})
+        assert json.load(connection.getresponse())["score"] == pytest.approx(expected, abs=1e-4)
+        connection.close()
+
+
+def test_a_prefix_is_part_of_a_partial_outputs_key(cli, jsonl, tmp_path, monkeypatch):
+    def full_disk(*args):
+        raise OSError("no space")
+
+    out = tmp_path / "out.jsonl"
+    argv = "summarize", jsonl("in.jsonl", [{"article": ARTICLE}]), "--model", MODELS / "t5"
+    with monkeypatch.context() as patch:
+        patch.setattr("catjax.io.journal.Journal.lines", full_disk)
+        cli(*argv, "--output", out, "--prefix", "sell:", fails=True)
+    for other in [], ["--prefix", ""]:
+        assert "resuming" not in cli(*argv, "--output", out, *other).err
+    assert "resuming after 1" in cli(*argv, "--output", out, "--prefix", "sell:").err
+    expected = model("t5").decode(ARTICLE, prefix="sell:")[0].score
+    assert json.loads(out.read_text())["score"] == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize(
