@@ -3,6 +3,8 @@
 import dataclasses
 import logging
 import os
+from collections.abc import Container, Mapping
+from typing import Any
 
 from catjax.config import files
 from catjax.config.files import Overrides
@@ -54,9 +56,14 @@ def export(
     if step and average:
         raise CatjaxError("give a step or an average, not both")
     trained = Run.load(paths.path(run))
-    if fixed := files.with_overrides({}, overrides).keys() - {"decode"}:
+    asked = files.with_overrides({}, overrides)
+    if fixed := asked.keys() - {"decode"}:
         raise CatjaxError(f"'{min(fixed)}': export can override only decode.* keys")
-    config = load_config(trained.config, overrides)
+    # A style's own value would take precedence over an override of the whole section.
+    replaced = asked["decode"] if isinstance(asked.get("decode"), dict) else ()
+    styles = without_keys(trained.config.decode.styles, replaced)
+    decode = dataclasses.replace(trained.config.decode, styles=styles)
+    config = load_config(dataclasses.replace(trained.config, decode=decode), overrides)
     with Checkpoints(trained.path) as checkpoints:
         steps = [step or checkpoints.best_step()]
         if average and len(steps := checkpoints.steps()[-average:]) < average:
@@ -70,3 +77,8 @@ def export(
     what = "step" if len(steps) == 1 else "the mean of steps"
     log.info("exported %s %s to %s", what, ", ".join(map(str, steps)), os.fspath(out))
     return ExportedModel(paths.path(out), steps)
+
+
+def without_keys(styles: Mapping[Any, Mapping[str, Any]], keys: Container[str]) -> dict[Any, Any]:
+    """Returns `decode.styles` without the given keys in any style."""
+    return {style: {k: v for k, v in own.items() if k not in keys} for style, own in styles.items()}

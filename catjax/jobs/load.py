@@ -3,14 +3,16 @@
 import logging
 import os
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from catjax.decoding.extractive import Extractive, Lead
 from catjax.decoding.summarizer import Summarizer
 from catjax.editing.editor import Editor
-from catjax.errors import CatjaxError
 from catjax.io import paths
 from catjax.jobs.shared import Reading, job
+
+if TYPE_CHECKING:
+    from catjax.models.trained import TrainedModel
 
 log = logging.getLogger(__name__)
 
@@ -27,8 +29,6 @@ def load(
         precision: "float32", "bfloat16" or "int8". "auto" is bfloat16 on a GPU or TPU that has it.
         keyword_corpus: Articles on which to fit the statistics for automatic keywords.
     """
-    if not isinstance(model, str | os.PathLike):
-        raise CatjaxError(f"model must be a folder or a name, not {type(model).__name__}")
     if taker := Lead.named(os.fspath(model)) or Extractive.named(os.fspath(model)):
         return Editor(taker)
 
@@ -43,4 +43,11 @@ def load(
         texts = [keyword_corpus] if isinstance(keyword_corpus, str) else keyword_corpus
         records = Reading().reader("article").read(texts, name="keyword_corpus")
         opened = opened.with_keywords_from(record.article for record in records)
-    return Editor(exported.make_summarizer(opened, precision))
+    return summarizer_of(opened, precision)
+
+
+def summarizer_of(model: "TrainedModel", precision: str = "auto") -> Summarizer:
+    """Returns the `Summarizer` of a model whose weights have been read."""
+    from catjax.decoding import exported
+
+    return Editor(exported.make_summarizer(model, precision))

@@ -29,7 +29,6 @@ from catjax.models.trained import TrainedModel
 from catjax.pretrained import loading
 from catjax.text.tokenizers.spec import VocabSpec
 from catjax.training import hosts, loop
-from catjax.training.checkpoints import Progress
 from catjax.training.run import Run, has_checkpoints
 from catjax.training.step import Trainer
 
@@ -81,21 +80,25 @@ def train(
         overrides: Changes to the config, as in {"train.steps": 1000}.
         profile: Records a profiler trace of this many steps, after the first 10.
     """
-    folder = paths.path(workdir)
-    progress = _train(load_config(config, overrides), paths.path(data), folder, profile)
-    log.info("finished at step %d, after %.1f minutes", progress.step, progress.seconds / 60)
-    return TrainedRun(folder, progress.step, progress.seconds, progress.best_loss)
+    return train_run(load_config(config, overrides), paths.path(data), paths.path(workdir), profile)
 
 
-def _train(
-    config: Config, data_folder: paths.Path, workdir: paths.Path, profile_steps: int
-) -> Progress:
-    """Assembles the data, the model and the run's folder, and runs the training loop."""
+def train_run(
+    config: Config,
+    data_folder: paths.Path,
+    workdir: paths.Path,
+    profile_steps: int = 0,
+    base: TrainedModel | None = None,
+) -> TrainedRun:
+    """Assembles the data, the model and the run's folder, and runs the training loop.
+
+    `base` is the model that `train.init_from` names, if the caller has already read it.
+    """
     hosts.share_compilation_cache()
     hosts.quiet_all_but_first()
     with hosts.fail_together():
         data = DataFolder(data_folder)
-        start, config = _fit_to_data(config, data, resuming := has_checkpoints(workdir))
+        start, config = _fit_to_data(config, data, resuming := has_checkpoints(workdir), base)
         config = _with_shuffle(config, Run.load(workdir).config if resuming else None)
         shares = data.validation_shares(config.train.style_weights)
         sample = validation_sample(data, config.train.rouge_articles, shares)
@@ -132,11 +135,13 @@ def _train(
             profile=range(_STEPS_BEFORE_PROFILE, _STEPS_BEFORE_PROFILE + profile_steps),
         )
         params = jax.device_get(params)  # Frees the device's copy.
-        return loop.train(trainer, params, task, config.train, workdir)
+        progress = loop.train(trainer, params, task, config.train, workdir)
+    log.info("finished at step %d, after %.1f minutes", progress.step, progress.seconds / 60)
+    return TrainedRun(workdir, progress.step, progress.seconds, progress.best_loss)
 
 
 def _with_shuffle(config: Config, earlier: Config | None) -> Config:
-    """Settles `train.shuffle`. Unless it is set, a resumed run keeps its order of batches."""
+    """Resolves `train.shuffle`. Unless it is set, a resumed run keeps its shuffling method."""
     shuffle = config.train.shuffle or (earlier.train.shuffle if earlier else "shards")
     return dataclasses.replace(config, train=dataclasses.replace(config.train, shuffle=shuffle))
 
@@ -196,7 +201,7 @@ def _explaining_lack_of_memory() -> Iterator[None]:
 
 
 def _fit_to_data(
-    config: Config, data: DataFolder, resuming: bool
+    config: Config, data: DataFolder, resuming: bool, base: TrainedModel | None
 ) -> tuple[TrainedModel | None, Config]:
     """Returns the model that `train.init_from` names, if any, and the config to train with.
 
@@ -208,17 +213,21 @@ def _fit_to_data(
     config = _replace_sections(config, data=data.config)
     if not (name := config.train.init_from):
         return None, config
-    return _starting_model(name, config, data, resuming)
+    return _starting_model(name, config, data, resuming, base)
 
 
 def _starting_model(
-    name: str, config: Config, data: DataFolder | None, resuming: bool
+    name: str,
+    config: Config,
+    data: DataFolder | None,
+    resuming: bool,
+    base: TrainedModel | None = None,
 ) -> tuple[TrainedModel, Config]:
     """Opens the model to start from, checks that it fits, and returns it with the run's config.
 
     A pretrained model replaces the config's model section, but for the keys in `RUNTIME_KEYS`.
     """
-    start = loading.for_training(open_model(name))
+    start = loading.for_training(base or open_model(name))
     tokenizer = start.vocabulary.tokenizer
     if data and tokenizer.fingerprint != data.vocabulary.tokenizer.fingerprint:
         raise CatjaxError(

@@ -3,19 +3,23 @@ import json
 import logging
 import pathlib
 import re
+import shutil
 
+import jax
 import numpy as np
 import pytest
+import safetensors.numpy
 from flax import traverse_util
 from rouge_score import rouge_scorer
 
 import catjax
 from catjax.decoding.exported import open_model
-from catjax.io import progress
+from catjax.io import paths, progress
 from catjax.jobs.finetune import recipe
 from catjax.models.families import load_config
 from catjax.pretrained.loading import for_training
 from catjax.text.choosing.stored import Choosers
+from catjax.training.run import Run
 
 RELEASE = pathlib.Path(__file__).parents[1] / "release/4df2e10"
 PAIRS, T5 = RELEASE / "pairs.jsonl", RELEASE / "models/t5-transformers"
@@ -60,6 +64,7 @@ def test_one_command_trains_exports_and_compares(cli, tmp_path):
     assert catjax.load(tmp_path / "new").settings("bullets", {}).min_length > 3
     again = cli(*command, "--articles", 0, "--style", "bullets", "decode.min_length=3")
     assert "8 steps already, so nothing was trained" in again.err
+    assert "train: " in shown.err and "train: " not in again.err  # The pairs are prepared once.
     assert catjax.load(tmp_path / "new").settings("bullets", {}).min_length == 3
 
 
@@ -92,6 +97,56 @@ def test_adapters_change_only_kernels_by_their_rank_and_are_merged(tmp_path):
         catjax.finetune(PAIRS, model=base, out=out, **options | {"adapter_rank": 3})
 
 
+@pytest.fixture
+def released(tmp_path, monkeypatch):
+    """The command that resumes a work folder of release 2af3c40, stopped before it trains."""
+    shutil.copytree(RELEASE / "../2af3c40/tuned-work", tmp_path / "tuned-work")
+    shutil.copy(RELEASE / "../2af3c40/bullets.jsonl", tmp_path)
+    shutil.copytree(T5, tmp_path / "models/t5-transformers")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(jax, "device_count", lambda: 1)
+
+    def resumed(*args):
+        raise catjax.CatjaxError("resumed")
+
+    monkeypatch.setattr("catjax.jobs.train._log_size", resumed)
+    return "finetune", "bullets.jsonl", "--steps=60", "--articles=0", "--out=tuned", "--model"
+
+
+def change_weights(folder):
+    tensors = safetensors.numpy.load_file(file := f"{folder}/model.safetensors")
+    safetensors.numpy.save_file({name: 2 * x for name, x in tensors.items()}, file)
+
+
+def test_a_work_folder_resumes_only_with_its_own_base(cli, released, tmp_path):
+    own, refusal = tmp_path / "models/t5-transformers", "holds a run of another base model"
+    change_weights(shutil.copytree(own, "other"))
+    for _ in range(2):  # First as the release left it, and then with the hash of the base.
+        assert refusal in cli(*released, "other", fails=True)
+        assert "error: resumed" in cli(*released, own, fails=True)
+    assert "error: resumed" in cli(*released, shutil.copytree(own, "copy"), fails=True)
+    change_weights("copy")
+    assert refusal in cli(*released, "copy", fails=True)
+    assert not (tmp_path / "tuned").exists()
+
+
+def test_a_work_folder_resumes_only_with_its_own_pairs(cli, released):
+    argv, file = (*released, "models/t5-transformers"), pathlib.Path("bullets.jsonl")
+    assert "error: resumed" in cli(*argv, fails=True)
+    file.write_text((pairs := file.read_text()).replace("Rain", "Snow"))
+    assert "other data" in cli(*argv, fails=True)
+    file.write_text(pairs)
+    assert "error: resumed" in cli(*argv, fails=True)
+
+
+def test_an_override_of_export_wins_over_a_styles_own_value(cli, tmp_path):
+    run = shutil.copytree(RELEASE / "../2af3c40/tuned-work/run", tmp_path / "run")
+    cli("export", run, "--out", tmp_path / "new", "decode.min_length=1")
+    decode = open_model(str(tmp_path / "new")).config.decode
+    assert decode.resolve("bullets").min_length == 1
+    assert Run.load(paths.path(run)).config.decode.styles["bullets"]["min_length"] > 1
+
+
 def test_overrides_win_over_what_an_earlier_fine_tune_fitted():
     fitted = {"data.chooser_articles": 9, "data.chosen_ratio": 5, "model.dropout": 0}
     fitted |= {"decode.keyword_source": "chooser", "decode.beta": 8}
@@ -116,6 +171,7 @@ def test_overrides_win_over_what_an_earlier_fine_tune_fitted():
         (["--out", RELEASE / "data"], "is not an earlier output"),
         (["--workdir", "new/work"], "lies in --out"),
         (["--model", "absent"], "absent does not exist"),
+        (["train.init_from=other"], "with --model"),
         (["train.rate=1"], "train.rate"),
     ],
 )

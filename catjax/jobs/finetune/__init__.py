@@ -10,20 +10,23 @@ import numpy as np
 import pydantic
 
 from catjax.checking.checker import Checker, open_checker
+from catjax.config import to_dict
 from catjax.config.files import Overrides
 from catjax.data.folder import DataFolder
 from catjax.data.records import Record
 from catjax.data.sampling import spread
 from catjax.data.sources.reader import Source, files_in, listed
 from catjax.decoding.exported import open_model
+from catjax.decoding.summarizer import Summarizer
 from catjax.errors import CatjaxError
 from catjax.io import manifests, paths, progress
 from catjax.jobs.export import export
 from catjax.jobs.finetune import recipe
-from catjax.jobs.load import load
+from catjax.jobs.finetune.workdir import Workdir, inputs_hash
+from catjax.jobs.load import load, summarizer_of
 from catjax.jobs.prepare import prepare
 from catjax.jobs.shared import Positive, Stored, Whole, job
-from catjax.jobs.train import train
+from catjax.jobs.train import train_run
 from catjax.jobs.validation import mean_scores
 from catjax.models import devices
 from catjax.training.logs import last_step
@@ -88,7 +91,8 @@ def finetune(
     """
     name, folder = os.fspath(model), paths.path(out)
     work = paths.path(workdir or f"{paths.absolute(folder)}-work")
-    manifests.protect([*files_in([*listed(pairs), *listed(validation)]), name], folder, "--out")
+    sources = [*listed(pairs), *listed(validation)]
+    manifests.protect([*files_in(sources), name], folder, "--out")
     manifests.check_replaceable(folder, "model")
     if paths.absolute(folder) in (paths.absolute(work), *paths.absolute(work).parents):
         raise CatjaxError(f"--workdir {work} lies in --out {folder}; choose another")
@@ -96,22 +100,31 @@ def finetune(
     opened, budget = open_checker(checker), recipe.Limits(minutes, epochs, steps).with_defaults()
 
     log.info("1/5 opening %s, and preparing the pairs", name)
-    config = recipe.for_model(open_model(name), name, budget, adapter_rank, overrides)
-    given = {"validation": validation, "style": style, "tokenizer": name, **reading}
-    prepared = prepare(pairs, config=config, out=work / "data", **given)
-    for split, counts in prepared.counts.items():
-        log.info("%s: %s", split, ", ".join(f"{n:,} {what}" for what, n in counts.items()))
-    data = DataFolder(prepared.path)
+    base = open_model(name)
+    config = recipe.for_model(base, name, budget, adapter_rank, overrides)
+    if config.train.init_from != name:
+        raise CatjaxError("give the base model with --model, and not as train.init_from")
+    folders, given = Workdir(work, base, name), {"style": style, "tokenizer": name, **reading}
+    settings = [len(listed(pairs)), to_dict(config.data), base.vocabulary.tokenizer.fingerprint]
+    # The hash does not cover the content of the split lists.
+    inputs = None if reading.get("split_lists") else inputs_hash(sources, [settings, given])
+    if not folders.has_data(inputs):
+        prepared = prepare(pairs, config=config, out=folders.data, validation=validation, **given)
+        for split, counts in prepared.counts.items():
+            log.info("%s: %s", split, ", ".join(f"{n:,} {what}" for what, n in counts.items()))
+    folders.record(inputs)
+    data = DataFolder(folders.data)
     config = recipe.for_data(config, data, overrides)
     sample = spread(list(data.validation_records()), articles)
 
     log.info("2/5 summarizing %d validation articles with the base model", len(sample))
-    before = _summaries(name, sample)
+    before = _summaries(summarizer_of(base), sample) if sample else []
     rank = config.train.adapter_rank
     what = f"adapters of rank {rank}" if rank else "all the weights"
     log.info("3/5 training %s for %s, after compiling and a first validation", what, budget)
-    earlier = last_step(work / "run")
-    run = train(config, data=prepared, workdir=work / "run")
+    earlier = last_step(folders.run)
+    run = train_run(config, folders.data, folders.run, base=base)
+    del base  # Frees its memory for the export.
     if run.steps == earlier:
         log.warning(
             "%s had spent the budget of %s already, so nothing was trained. Raise each of those "
@@ -123,7 +136,7 @@ def finetune(
     log.info("4/5 exporting")
     exported = export(run, out=folder)
     log.info("5/5 summarizing the same articles with the new model")
-    after = _summaries(exported, sample)
+    after = _summaries(load(exported), sample) if sample else []
 
     examples = [
         {"id": str(record.id), "reference": record.summary, "before": old, "after": new}
@@ -138,12 +151,10 @@ def finetune(
     return FineTuned(folder, exported.steps[-1], scores[0], scores[1], examples)
 
 
-def _summaries(model: paths.PathLike, records: list[Record]) -> list[str]:
+def _summaries(model: Summarizer, records: list[Record]) -> list[str]:
     """Summarizes the articles as the model does by default, whatever else the records ask for."""
-    if not records:
-        return []
     plain = [Record(r.article, style=r.style, source=r.source, where=r.where) for r in records]
-    found = progress.bar(load(model).stream(plain), "summarizing", len(plain), unit=" articles")
+    found = progress.bar(model.stream(plain), "summarizing", len(plain), unit=" articles")
     return [each.summary for each in found]
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from catjax.config import STYLES, Config
 from catjax.config.files import Overrides, with_overrides
 from catjax.data.folder import DataFolder
+from catjax.jobs.export import without_keys
 from catjax.models.build import count_params
 from catjax.models.families import load_config, parse_config
 from catjax.models.trained import TrainedModel
@@ -112,10 +113,7 @@ def _inherited(
         if base.vocabulary.choosers:
             values["decode"] |= {key: shipped["decode"][key] for key in _KEYWORDS}
             dropped.update(_LONG_SEARCH)
-    values["decode"]["styles"] = {
-        style: {key: value for key, value in own.items() if key not in dropped}
-        for style, own in values["decode"]["styles"].items()
-    }
+    values["decode"]["styles"] = without_keys(values["decode"]["styles"], dropped)
     return values
 
 
