@@ -26,7 +26,7 @@ class DataFolder:
         self.validation = Split(folder, manifest["shards"]["validation"], len(self.vocabulary))
 
     def validation_records(self) -> Iterator[Record]:
-        """Yields the validation records as text, neither tokenized nor cut."""
+        """Yields the validation records as text, neither tokenized nor truncated."""
         return Reader().read(str(self.path / "validation.jsonl"))
 
     def validation_shares(self, style_weights: Mapping[Style, float]) -> dict[Style, float]:

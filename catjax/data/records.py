@@ -16,7 +16,8 @@ from catjax.text.words import fold
 MAX_CHARACTERS = 10_000_000
 MAX_BAN_CHARACTERS = 8192
 MAX_COUNT = 100_000
-_NUMBER = re.compile(r"[-+]?\d{1,18}(?:\.\d+)?")
+# As in 3, 3.0, 1,200 or 1.2E+03. A number such as 1.000 may mean 1 or 1,000, and is refused.
+_NUMBER = re.compile(r"(?![\d+]+\.\d{3}$)\+?\d{1,18}(?:,\d{3})?(?:\.\d+)?(?:[eE][-+]?\d{1,2})?")
 _TRUTH = dict.fromkeys(["true", "yes", "1", "1.0"], True)
 _TRUTH |= dict.fromkeys(["false", "no", "0", "0.0"], False)
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -56,7 +57,7 @@ class Record:
     original: str | None = dataclasses.field(default=None, compare=False)
     #: Words and phrases that the summary must not hold.
     banned: tuple[str, ...] = ()
-    #: The lengths that are ordered, as `Lengths` describes them.
+    #: The required lengths, as `Lengths` describes them.
     sentences: int | None = None
     sentence_words: int | None = None
     max_words: int | None = None
@@ -67,7 +68,7 @@ class Record:
 
     @property
     def lengths(self) -> Lengths:
-        """The lengths that are ordered for this record's summary."""
+        """The required lengths of this record's summary."""
         return Lengths(self.sentences, self.sentence_words, self.max_words)
 
     @property
@@ -186,11 +187,12 @@ def parse_count(value: Any, where: str) -> int | None:
     """Returns a count of words or sentences, which a table may hold as "3.0", or None if blank."""
     if not (text := "" if value is None else str(value).strip()):
         return None
-    if not _NUMBER.fullmatch(text) or float(text) % 1 or not 1 <= float(text) <= MAX_COUNT:
+    count = float(text.replace(",", "")) if _NUMBER.fullmatch(text) else 0
+    if count % 1 or not 1 <= count <= MAX_COUNT:
         raise CatjaxError(
             f"{where}: expected a whole number from 1 to {MAX_COUNT:,}, not {value!r:.50}"
         )
-    return int(float(text))
+    return int(count)
 
 
 def parse_switch(value: Any, where: str) -> bool | None:

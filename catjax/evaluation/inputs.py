@@ -21,7 +21,7 @@ from catjax.data.sources.reader import (
 from catjax.data.sources.streams import Encoding
 from catjax.decoding.extractive import Lead
 from catjax.errors import CatjaxError
-from catjax.evaluation.matching import match
+from catjax.evaluation.matching import match, share_ids
 from catjax.io import paths
 from catjax.text.orders import Lengths
 
@@ -59,6 +59,8 @@ class Corpus:
     reader: Reader
     #: The records of each system whose predictions are a column in a file of references.
     beside_references: Mapping[str, list[Record]] = dataclasses.field(default_factory=dict)
+    #: The records of each file of references or articles, in the order of `records`.
+    files: Sequence[list[Record]] = ()
 
     @classmethod
     def read(
@@ -69,20 +71,20 @@ class Corpus:
         needs_articles: bool = False,
         predictions: Mapping[str, Source] | None = None,
         split: str = "test",
-        order: Sequence[str] = (),
+        options: Sequence[str] = (),
     ) -> "Corpus":
         """Reads the references from `sources`, each of which has some for every article.
 
         The articles come from `articles`, or else, with `needs_articles`, from the first source. A
         source that is also among the `predictions` is read only once, for both of its columns.
-        With no `sources`, the corpus is the `articles` alone. `order` names the columns of a
-        record's order that are read too, such as "max_words".
+        With no `sources`, the corpus is the `articles` alone. `options` names the
+        per-record options that are read too, such as "max_words".
         """
         reader = dataclasses.replace(reader, by_line=True)
         if not sources:
-            records = check_articles(_articles(reader, articles, order, keep=0), articles or [])
+            records = check_articles(_articles(reader, articles, options, keep=0), articles or [])
             return cls(records, [[] for _ in records], reader)
-        wanted = ("references", *order, *["article"] * (needs_articles and articles is None))
+        wanted = ("references", *options, *["article"] * (needs_articles and articles is None))
         read, shared = [], dict[str, list[Record]]()
         for source in sources:
             also = [name for name, p in (predictions or {}).items() if is_same(p, source)]
@@ -94,23 +96,22 @@ class Corpus:
         if not first:
             raise CatjaxError(f"{names[0]} has no references: it is empty, or has only a header")
         files = [first, *map(match, [first] * len(others), others, names[1:])]
-        for other in files[1:]:
-            first = _with_ids(first, other)
         references = [_references(records) for records in zip(*files, strict=True)]
         _warn_of_empty(names[0], [texts[0] for texts in references])
         if articles is not None:
-            found = _articles(reader, articles, order, keep=len(first))
+            found = _articles(reader, articles, options, keep=len(first))
             found = match(first, found, name_of_source(articles, "articles"), "articles")
+            files.append(found)
             first = [
                 _with_lengths(own, other.lengths, article=other.article)
-                for own, other in zip(_with_ids(first, found), found, strict=True)
+                for own, other in zip(first, found, strict=True)
             ]
         if needs_articles and (empty := [record for record in first if not record.article]):
             raise CatjaxError(
                 f"{empty[0].where}: no article ({len(empty)} of {len(first)} references have "
                 "none). Give the articles with --articles, or name their --article-column"
             )
-        return cls(first, references, reader, shared)
+        return cls(first, references, reader, shared, files)
 
     @property
     def ids(self) -> list[str]:
@@ -167,8 +168,11 @@ class Corpus:
         if len(found) > len(self.records) == len(filled := _not_blank(found)):
             log.warning("%s: left out its blank lines, since the others are enough", where)
             found = filled
+        # If the references have no ids, another file may have those of the predictions.
+        others = () if any(record.id for record in self.records) else self.files
+        keyed = next((file for file in others if share_ids(file, found)), self.records)
         of = "reference" if self.has_references else "article"
-        system = System.of(name, match(self.records, found, where, of=of))
+        system = System.of(name, match(keyed, found, where, of=of))
         if self.has_references and system.summaries == self.as_system().summaries:
             log.warning(
                 "%s: the predictions are the references themselves. If the file has a column of "
@@ -219,12 +223,12 @@ def _read(reader: Reader, source: Source, name: str, split: str = "test") -> lis
 
 
 def _articles(
-    reader: Reader, source: Source | None, order: Sequence[str], keep: int
+    reader: Reader, source: Source | None, options: Sequence[str], keep: int
 ) -> list[Record]:
     """Reads a source of articles, without any blank lines at its end that follow `keep` lines."""
     if source is None:
         raise CatjaxError("give --references, --articles or both")
-    columns = {"needed": ("article",), "wanted": tuple(order), "flexible": ("id", "article")}
+    columns = {"needed": ("article",), "wanted": tuple(options), "flexible": ("id", "article")}
     return _without_blank_end(_read(reader.with_columns(**columns), source, "articles"), keep)
 
 
@@ -238,13 +242,6 @@ def check_articles(records: list[Record], source: Source) -> list[Record]:
             f"{empty[0].where}: the article is empty ({len(empty)} of {len(records)})"
         )
     return records
-
-
-def _with_ids(records: list[Record], matched: Sequence[Record]) -> list[Record]:
-    """Gives records without ids those of another file, by which predictions can then be matched."""
-    if any(record.id for record in records):
-        return records
-    return [dataclasses.replace(a, id=b.id) for a, b in zip(records, matched, strict=True)]
 
 
 def _with_lengths(record: Record, lengths: Lengths, **others: Any) -> Record:

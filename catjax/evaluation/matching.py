@@ -55,6 +55,12 @@ def match(
     return [found[id_] for id_ in wanted]
 
 
+def share_ids(records: Sequence[Record], others: Sequence[Record]) -> bool:
+    """Returns whether any id occurs on both sides, if only as a file's bare name."""
+    first, second = ({_bare_name(r.id) for r in file if r.id} for file in (records, others))
+    return not first.isdisjoint(second)
+
+
 def _in_input_order(references: Sequence[Record], others: list[Record], name: str) -> list[Record]:
     """Sorts `others` if their ids are the row numbers of references that have no ids.
 

@@ -96,7 +96,7 @@ class Journal:
             yield self._file.readline().partition(b"\t")[2].decode().rstrip("\n")
 
     def warn_of_unused(self) -> None:
-        """Tells the user why the journal of a finished job stays, if it has unused lines."""
+        """Logs why the journal of a finished job is kept, if it has unused lines."""
         if self.unused:
             log.warning(
                 "%s stays, since %d of its lines are for other input or settings. "

@@ -25,7 +25,7 @@ from catjax.io.paths import (
 Kind = Literal["data", "run", "model", "transformers"]
 
 MANIFEST = "manifest.json"
-# Stands in a remote folder while it is uploaded, and holds the `kind` and `files` of a manifest.
+# Marks a remote folder while it is uploaded, and holds the `kind` and `files` of a manifest.
 _UNFINISHED = "catjax.unfinished"
 FORMAT_VERSIONS: dict[Kind, int] = {"data": 1, "run": 1, "model": 1, "transformers": 1}
 _MADE_BY = {

@@ -1,4 +1,4 @@
-"""Tells the outputs inside an input folder from its articles.
+"""Distinguishes the outputs inside an input folder from its articles.
 
 A text file of summaries looks like any other text. So an output that lies in an input folder gets a
 hidden marker file beside it, with the hash of its content. A file that the user has since changed

@@ -23,7 +23,7 @@ def bar(*args: Any, hidden: bool = False, **options: Any) -> Any:
 
 
 class _Lines:
-    """Stands in for a terminal, and logs each state of a bar as a line."""
+    """A file-like object that logs each state of a bar as a line."""
 
     def write(self, text: str) -> None:
         if line := text.strip():

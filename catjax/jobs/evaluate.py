@@ -154,8 +154,8 @@ def evaluate(
     needs_articles = analyze or by_density or any(m.needs_articles for m in metrics.values())
     # Unless lengths are asked for, a column such as `sentences` may be the user's own.
     is_asked = "lengths" in metrics or scoring.lengths
-    order = [name for name, given in vars(scoring.lengths).items() if is_asked and not given]
-    corpus, systems = read_inputs(sources, named, articles, reading, needs_articles, order)
+    lengths = [name for name, given in vars(scoring.lengths).items() if is_asked and not given]
+    corpus, systems = read_inputs(sources, named, articles, reading, needs_articles, lengths)
     corpus, metrics = scoring.with_lengths(corpus, metrics)
     return score(corpus, systems, metrics, scoring, inputs, analyze, by_density)
 
@@ -178,12 +178,12 @@ def read_inputs(
     articles: Source | None,
     reading: Reading,
     needs_articles: bool,
-    order: Sequence[str] = (),
+    lengths: Sequence[str] = (),
 ) -> tuple[Corpus, list[System]]:
     """Reads the references, and each system's summaries in the references' order."""
     reader = reading.reader("summary", "article", "prediction")
     needs_articles |= any(map(lead_named, predictions.values()))
-    corpus = Corpus.read(reader, references, articles, needs_articles, predictions, order=order)
+    corpus = Corpus.read(reader, references, articles, needs_articles, predictions, options=lengths)
     return corpus, corpus.systems(predictions, reading.prediction_encoding)
 
 

@@ -25,12 +25,12 @@ def load(
 
     Args:
         model: What `export` wrote, a pretrained model by its folder or hub name, "lead-N", or
-            "extractive:FOLDER" for the chooser of a data folder, run or model.
+            "extractive:FOLDER" for the sentence ranker of a data folder, run or model.
         precision: "float32", "bfloat16" or "int8". "auto" is bfloat16 on a GPU or TPU that has it.
         keyword_corpus: Articles on which to fit the statistics for automatic keywords.
     """
-    if taker := Lead.named(os.fspath(model)) or Extractive.named(os.fspath(model)):
-        return Editor(taker)
+    if baseline := Lead.named(os.fspath(model)) or Extractive.named(os.fspath(model)):
+        return Editor(baseline)
 
     from catjax.decoding import exported  # Those two need no JAX.
     from catjax.models import devices

@@ -28,7 +28,7 @@ from catjax.text.tokenizers.vocabulary import Vocabulary
 class PreparedData(Stored):
     """A data folder."""
 
-    #: For each split, its number of "pairs", and of all that was dropped or cut.
+    #: For each split, its number of "pairs", and of all that was dropped or truncated.
     counts: dict[str, dict[str, int]]
 
 
@@ -71,6 +71,8 @@ def prepare(
         raise CatjaxError("name at least one SOURCE")
     manifests.protect(files_in(itertools.chain(*splits.values(), listed(exclude))), out, "--out")
     reader, records = options.reader("article", "summary", reads_style=True), {}
+    # The held-out splits keep these options, since `summarize` may read their files.
+    reader = reader.with_columns(wanted=("required", "banned"))
     for split, own in splits.items():
         if own := own or [source for source in splits["train"] if reader.has_split(source, split)]:
             records[split] = itertools.chain(*(reader.read(s, split, split) for s in own))

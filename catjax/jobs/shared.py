@@ -31,16 +31,10 @@ def job(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
     An `OSError`, other than a broken pipe, becomes a `CatjaxError`. Log messages are printed to
     standard error, unless the caller has set up logging.
     """
-    signature = inspect.signature(function)
 
     @functools.wraps(function)
     def run(*args: Arguments.args, **options: Arguments.kwargs) -> Value:
-        try:
-            given = signature.bind(*args, **options).arguments
-        except TypeError as error:
-            raise CatjaxError(f"{function.__name__}() {error}") from None
-        for name, value in given.items():
-            _check(name, signature.parameters[name].annotation, value)
+        _validate(function, *args, **options)
         log = logging.getLogger("catjax")
         with contextlib.ExitStack() as stack:
             if not log.hasHandlers():
@@ -59,18 +53,31 @@ def job(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
     return run
 
 
-def _check(name: str, kind: Any, value: Any) -> None:
-    """Raises `CatjaxError` if an argument does not have its annotated type. It converts nothing."""
-    config = pydantic.ConfigDict(arbitrary_types_allowed=True)
-    plain = value.item() if isinstance(value, np.generic) else value
-    plain = os.fspath(plain) if isinstance(plain, os.PathLike) else plain
+def _validate(function: Callable[..., Any], /, *args: Any, **options: Any) -> None:
+    """Raises `CatjaxError` if the arguments do not fit the function's annotated signature."""
     try:
-        pydantic.TypeAdapter(kind, config=config).validate_python(plain, strict=True)
+        _validator(function)(*map(_plain, args), **{k: _plain(x) for k, x in options.items()})
     except pydantic.ValidationError as error:
-        remedy = error.errors()[0]["msg"] if error.error_count() == 1 else "See the call's help()"
-        raise CatjaxError(
-            f"{name} cannot be the {type(value).__name__} {value!r:.60}. {remedy}"
-        ) from None
+        first = error.errors()[0]
+        names: dict[Any, str] = dict(enumerate(inspect.signature(function).parameters))
+        name, value = names.get(first["loc"][0], first["loc"][0]), first["input"]
+        problem = f"{name} cannot be the {type(value).__name__} {value!r:.60}"
+        if "argument" in first["type"]:  # It is missing, unexpected or given twice.
+            problem = f"{function.__name__}(), '{name}'"
+        remedy = first["msg"] if len(first["loc"]) == 1 else "See the call's help()"
+        raise CatjaxError(f"{problem}. {remedy}") from None
+
+
+@functools.cache
+def _validator(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Validates calls to an empty function of the same signature, so no argument is converted."""
+    config = pydantic.ConfigDict(arbitrary_types_allowed=True, strict=True)
+    return pydantic.validate_call(config=config)(functools.wraps(function)(lambda *_, **__: None))
+
+
+def _plain(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def pop_options(kind: type[Value], options: dict[str, Any], last: bool = True) -> Value:
@@ -78,13 +85,12 @@ def pop_options(kind: type[Value], options: dict[str, Any], last: bool = True) -
 
     If this is the `last` use of `options`, any that is left over is unknown and raises an error.
     """
-    fields = [f for f in dataclasses.fields(kind) if f.name in options]  # type: ignore[arg-type]
-    for field in fields:
-        _check(field.name, field.type, options[field.name])
-    taken = kind(**{field.name: options.pop(field.name) for field in fields})
+    names = [field.name for field in dataclasses.fields(kind)]  # type: ignore[arg-type]
+    taken = {name: options.pop(name) for name in names if name in options}
+    _validate(kind.__init__, None, **taken)
     if last and options:
         raise CatjaxError(f"unknown option '{next(iter(options))}'")
-    return taken
+    return kind(**taken)
 
 
 @dataclasses.dataclass(frozen=True)

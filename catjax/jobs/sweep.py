@@ -45,7 +45,7 @@ def sweep(
         grid: The values to try for keys of the `decode` section, as in {"beta": [0, 1, 2]}.
         sample: Takes this many evenly spaced articles.
         out: A folder in which to keep each setting's summaries.
-        **options: The fields of `Scoring` and of `Reading`. Lengths are ordered and measured.
+        **options: The fields of `Scoring` and of `Reading`. Lengths are both required and measured.
     """
     scoring, reading = pop_options(Scoring, options, last=False), pop_options(Reading, options)
     if not all(isinstance(values, list | tuple | range) for values in grid.values()):
@@ -60,8 +60,8 @@ def sweep(
     metrics = scoring.check(list(searches), [pairs], analyze=True)
 
     reader = reading.reader("summary", "article", reads_style=not style)
-    order = reader.columns.with_options(pop_record_options({}, **vars(scoring.lengths))).wanted
-    corpus = Corpus.read(reader, [pairs], needs_articles=True, split="validation", order=order)
+    own = reader.columns.with_options(pop_record_options({}, **vars(scoring.lengths))).wanted
+    corpus = Corpus.read(reader, [pairs], needs_articles=True, split="validation", options=own)
     corpus, asked = corpus.sample(sample or len(corpus.records)), parse_style(style, "style")
     corpus, metrics = scoring.with_lengths(corpus, metrics)
     records = [dataclasses.replace(r, style=asked or r.style) for r in corpus.records]

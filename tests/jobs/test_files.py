@@ -61,7 +61,7 @@ def test_a_users_own_shuffled_numbers_are_matched_by_position():
     assert catjax.evaluate(TEXTS, rows).means["predictions"]["rouge1"] == 100
 
 
-def test_references_without_ids_take_those_of_the_articles():
+def test_references_without_ids_are_matched_through_the_articles():
     articles = [{"id": id_, "article": text} for id_, text in zip("abc", TEXTS, strict=True)]
     rows = [{"id": row["id"], "summary": row["article"]} for row in reversed(articles)]
     assert catjax.evaluate(TEXTS, rows, articles=articles).means["predictions"]["rouge1"] == 100

@@ -106,7 +106,7 @@ def released(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(jax, "device_count", lambda: 1)
 
-    def resumed(*args):
+    def resumed(*args, **options):
         raise catjax.CatjaxError("resumed")
 
     monkeypatch.setattr("catjax.jobs.train._log_size", resumed)
@@ -123,7 +123,8 @@ def test_a_work_folder_resumes_only_with_its_own_base(cli, released, tmp_path):
     change_weights(shutil.copytree(own, "other"))
     for _ in range(2):  # First as the release left it, and then with the hash of the base.
         assert refusal in cli(*released, "other", fails=True)
-        assert "error: resumed" in cli(*released, own, fails=True)
+        assert "error: resumed" in (shown := cli(*released, own, fails=True))
+        assert "--workdir" not in shown
     assert "error: resumed" in cli(*released, shutil.copytree(own, "copy"), fails=True)
     change_weights("copy")
     assert refusal in cli(*released, "copy", fails=True)

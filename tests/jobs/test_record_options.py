@@ -147,6 +147,13 @@ def test_other_columns_get_no_notice(cli, table):
     assert (shown.out, shown.err) == (REED + "\n", "")
 
 
+def test_a_prepared_test_split_keeps_its_bans(command, corpus, tmp_path):
+    pairs = [json.loads(record.to_json()) for record in corpus["train"][:20]]
+    test = [{"article": ARTICLE, "summary": RAIN, "ban": "Jo Reed"}]
+    catjax.prepare(pairs, test=test, config="quickstart", out=tmp_path / "data", workers=1)
+    assert command(tmp_path / "data/test.jsonl") == [RAIN]
+
+
 def test_the_limit_on_bans_counts_them_all(lead):
     rows = [{"article": ARTICLE, "banned": "a" * 5000}, {"article": ARTICLE}]
     first, second = lead.decode(rows, banned="b" * 5000, keep_going=True)
@@ -225,7 +232,12 @@ def test_a_banned_number_is_not_split(lead, command, table):
 @pytest.mark.parametrize("kind", FORMATS)
 def test_cells_as_tables_save_them(command, table, kind):
     header = ["article", "Sentences", "max words", "sentence-words", "whole"]
-    rows = [["2.0", "", "", "TRUE"], ["N/A", "", "", "no"], ["", "", "2", ""], ["2", "5", "", "1"]]
+    rows = [
+        ["2.0E+00", "1,200", "n/a", "TRUE"],
+        ["N/A", "", "", "no"],
+        ["", "", "2", ""],
+        ["2.0", "5", "", "1"],
+    ]
     file = table(header, *([ARTICLE, *row] for row in rows), kind=kind)
     assert command(file) == [f"{REED}\n{RAIN}", REED, RAIN, f"{REED}\n{RAIN}"]
 
@@ -236,7 +248,9 @@ def test_cells_as_tables_save_them(command, table, kind):
         *(("sentences", cell) for cell in ("two", "One. Two.", "2-3", "[3]", [3], 0, True, 2.5)),
         ("sentence_words", "ten"),
         ("max_words", "40 words"),
+        ("max_words", "1.000"),
         ("whole", "maybe"),
+        ("banned", "#REF!"),
         ("banned", "?"),
         ("ban", True),
         ("required", {"a": 1}),

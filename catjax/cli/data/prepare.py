@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    """Writes the data folder, and prints how many pairs of each split were kept, dropped or cut."""
+    """Writes the data folder, and prints each split's counts of pairs by outcome."""
     sources, overrides = options.split_overrides(args.sources)
     data = catjax.prepare(sources, overrides=overrides, **options.given(args, "sources"))
     for split, counts in data.counts.items():

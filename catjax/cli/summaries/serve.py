@@ -1,4 +1,4 @@
-"""Keep a model warm behind an HTTP API, with a page on which to order and check summaries."""
+"""Serve a model over an HTTP API, with a web page to request and check summaries."""
 
 import argparse
 

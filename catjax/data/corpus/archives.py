@@ -23,7 +23,7 @@ class Page:
 
     #: The file, and the record's number in an archive, for messages.
     where: str
-    #: The page's bytes. An oversized page is cut to one byte more than `pages.MAX_BYTES`.
+    #: The page's bytes. An oversized page is truncated to one byte more than `pages.MAX_BYTES`.
     html: bytes = b""
     url: str | None = None
     error: str | None = None

@@ -38,7 +38,7 @@ def write_data_folder(
     cluster: Cluster | None = None,
     excluded: Index | None = None,
 ) -> dict[str, dict[str, int]]:
-    """Writes the data folder `out`, and returns each split's counts of pairs, drops and cuts.
+    """Writes the data folder `out`, and returns each split's counts of pairs by outcome.
 
     `held_out` holds the "validation" and "test" records that the user gave; a missing split is
     drawn from `train`. Records of `train` that match `excluded` are dropped. Without a `tokenizer`,
@@ -119,7 +119,7 @@ def _train_tokenizer(splits: Splits, config: DataConfig) -> Tokenizer:
 
 
 def _fit_choosers(splits: Splits, config: DataConfig) -> Choosers | None:
-    """Fits a chooser for each style, on up to `data.chooser_articles` of its training pairs."""
+    """Fits each style's sentence ranker on up to `data.chooser_articles` of its training pairs."""
     found = {}
     for style in STYLES if config.chooser_articles else ():
         own = (record for record in splits.records("train") if record.style == style)

@@ -42,7 +42,10 @@ def read_chunk(file: paths.Path) -> Iterator[Record]:
     with paths.open_bytes(file) as lines:
         for line in lines:
             fields = json.loads(line)
-            yield Record(required=tuple(fields.pop("required_keywords", ())), **fields)
+            required, banned = (
+                tuple(fields.pop(f"{x}_keywords", ())) for x in ("required", "banned")
+            )
+            yield Record(required=required, banned=banned, **fields)
 
 
 class Splits:

@@ -32,7 +32,8 @@ _USUAL_NAMES = {
 _OPTIONAL = ("id", "style", "keywords", "required_keywords", "source", "url")
 _ALL_FIELDS = ("article", "summary", "references", "prediction", *_OPTIONAL)
 # How pandas, R, databases and spreadsheets write a missing value in a cell.
-_MISSING = ("nan", "NaN", "NA", "<NA>", "N/A", "#N/A", "None", "null", "NULL")
+_MISSING = ("nan", "NaN", "NA", "<NA>", "N/A", "n/a", "#N/A", "None", "null", "NULL")
+_FORMULA_ERRORS = ("#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!")
 # A list of sentences, as in the output of `check`, which is not the option `sentences`.
 _SENTENCE_LIST = re.compile(r"""\s*[\[(]\s*[\]){'"]""")
 # Missing a ban prints a name, so a column of bans may have any name of this form.
@@ -265,6 +266,8 @@ class Columns:
             if name == "sentences" and name in self.wanted and _SENTENCE_LIST.match(str(value)):
                 notice = "where it holds a list"
             elif name and (name in self.wanted or _key(column) in _OPTIONAL):
+                if name in self.wanted and value in _FORMULA_ERRORS:
+                    raise CatjaxError(f"{where}, {column}: the cell's formula failed with {value}")
                 yield name, value, f"{where}, {column}"
             elif similar := self._resembles_option(column):
                 notice = f"since no option has that name. If it holds '{similar}', rename it"

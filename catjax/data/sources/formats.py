@@ -1,4 +1,4 @@
-"""Tells a source's format from its name or, where the name says nothing, from its first lines."""
+"""Detects a source's format from its extension or, if that is unknown, from its first lines."""
 
 import re
 import typing

@@ -76,7 +76,7 @@ def _is_title(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
 
 
 def note_skipped(rows: Sequence[Sequence[str]], header: Header, name: str) -> None:
-    """Tells the user about the rows above the header that hold any text."""
+    """Logs a warning about the rows above the header that hold any text."""
     if skipped := sum(any(map(str.strip, row)) for row in rows[: header.row]):
         log.warning("%s: skipped the %d row(s) of text above the header", name, skipped)
 

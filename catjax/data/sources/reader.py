@@ -39,7 +39,7 @@ class Reader:
     #: The folder of the lists that split .story files.
     split_lists: str | None = None
     tfds_dir: str | None = None
-    #: The format of every file. None tells it from each file's name or first lines.
+    #: The format of every file. None detects it from each file's name or first lines.
     format: Format | None = None
     #: The codec of text files. None is UTF-8, and lets a page name its own.
     encoding: Encoding | None = None

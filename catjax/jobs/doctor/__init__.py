@@ -1,4 +1,4 @@
-"""Tells whether a machine is ready to train and decode. It needs no data and no TensorFlow."""
+"""Checks whether a machine is ready to train and decode. It needs no data and no TensorFlow."""
 
 import collections
 import contextlib

@@ -101,10 +101,11 @@ def finetune(
 
     log.info("1/5 opening %s, and preparing the pairs", name)
     base = open_model(name)
-    config = recipe.for_model(base, name, budget, adapter_rank, overrides)
-    if config.train.init_from != name:
+    folders = Workdir(work, base, name)
+    config = recipe.for_model(base, folders.base_name, budget, adapter_rank, overrides)
+    if config.train.init_from != folders.base_name:
         raise CatjaxError("give the base model with --model, and not as train.init_from")
-    folders, given = Workdir(work, base, name), {"style": style, "tokenizer": name, **reading}
+    given = {"style": style, "tokenizer": name, **reading}
     settings = [len(listed(pairs)), to_dict(config.data), base.vocabulary.tokenizer.fingerprint]
     # The hash does not cover the content of the split lists.
     inputs = None if reading.get("split_lists") else inputs_hash(sources, [settings, given])

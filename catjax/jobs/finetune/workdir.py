@@ -27,9 +27,11 @@ class Workdir:
         self.data, self.run, self._file = folder / "data", folder / "run", folder / _FILE
         self._stored = manifests.Manifest(self._file) if self._file.exists() else None
         self._base = _weights_hash(base)
+        #: The name under which the run first opened its base model.
+        self.base_name = name
         if not has_checkpoints(self.run):
             return
-        earlier = Run.load(self.run).config.train.init_from or ""
+        self.base_name = earlier = Run.load(self.run).config.train.init_from or ""
         # A work folder of catjax 0.1.0 has only the name of its base.
         if not (self._stored["base"] == self._base if self._stored else _same_name(earlier, name)):
             raise CatjaxError(
