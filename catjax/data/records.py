@@ -92,8 +92,8 @@ class Record:
         """
         names = ("id", "article", "summary", "style", "keywords", "source", "url")
         fields = {name: value for name in names if (value := getattr(self, name)) is not None}
-        options = {"required_keywords": self.required, "banned_keywords": self.banned}
-        options |= vars(self.lengths) | {"whole": self.whole}
+        phrases = {"required_keywords": self.required, "banned_keywords": self.banned}
+        options = {**phrases, **vars(self.lengths), "whole": self.whole}
         fields |= {name: value for name, value in options.items() if value}
         return json.dumps(fields, ensure_ascii=False)
 

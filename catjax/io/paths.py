@@ -74,7 +74,7 @@ def sha256(content: bytes) -> str:
 def file_sha256(file: Path) -> str:
     """Returns the SHA-256 of a file's content in hexadecimal."""
     with open_bytes(file) as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload, no-any-return, unused-ignore]
 
 
 def find_files(folder: Path, hidden_suffix: str | tuple[()] = ()) -> list[Path]:

@@ -7,7 +7,9 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from catjax.checking.checker import Checked, Checker, Sentence, open_checker
+import pydantic
+
+from catjax.checking.checker import Checked, Checker, open_checker
 from catjax.data import outputs
 from catjax.data.outputs import Row
 from catjax.data.records import Record
@@ -68,7 +70,7 @@ def check(
             for record, row in _rows(opened, left, bar=True):
                 journal.add(record, outputs.to_json(row))
             outputs.write_rows(file, rows := list(map(json.loads, journal.lines())))
-    results = list(map(_from_row, rows))
+    results = pydantic.TypeAdapter(list[Checked]).validate_python(rows)
     _log_counts(results)
     return results
 
@@ -132,16 +134,6 @@ def _rows(checker: Checker, records: Sequence[Record], bar: bool) -> Iterator[tu
     shown = progress.bar(found, "checking", len(records), unit=" summaries", hidden=not bar)
     for checked, record in zip(shown, records, strict=True):
         yield record, {"id": record.id, "summary": record.summary, **dataclasses.asdict(checked)}
-
-
-def _from_row(row: Row) -> Checked:
-    def sentence(fields: Row) -> Sentence:
-        evidence = tuple((start, end) for start, end in fields["evidence"])
-        return dataclasses.replace(
-            Sentence(**fields), evidence=evidence, reasons=tuple(fields["reasons"])
-        )
-
-    return Checked(row["support"], tuple(map(sentence, row["sentences"])))
 
 
 def _log_counts(results: Iterable[Checked]) -> None:

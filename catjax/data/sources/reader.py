@@ -222,7 +222,7 @@ def is_named(source: object) -> TypeGuard[paths.PathLike]:
 
 def name_of_source(source: Source, otherwise: str) -> str:
     """Returns a source's name for messages, or `otherwise` if the source is in memory."""
-    return ", ".join(map(os.fspath, names_in([source]))) or otherwise
+    return ", ".join(os.fspath(name) for name in names_in([source])) or otherwise
 
 
 def names_in(sources: Iterable[Source | None]) -> Iterator[paths.PathLike]:
