@@ -44,13 +44,11 @@ class Cache(NamedTuple):
     def write(self, slots_BxQ: jax.Array, k_BxHxQxE: jax.Array, v_BxHxQxE: jax.Array) -> "Cache":
         """Returns the cache with Q new keys and values in each row, at slots that must differ."""
         keys, values = self
-        row, head = jnp.arange(len(keys))[:, None, None], jnp.arange(keys.shape[1])[:, None]
-        tile, within_tile = jnp.divmod(slots_BxQ[:, None], keys.shape[-1])
-        promises: dict[str, Any] = {"unique_indices": True, "mode": "promise_in_bounds"}
+        tile, offset = jnp.divmod(slots_BxQ[:, None], keys.shape[-1])
         parts = zip(values, _parts(v_BxHxQxE, values[0].shape[-1]), strict=True)
         return Cache(
-            keys.at[row, head, tile, :, within_tile].set(k_BxHxQxE, **promises),
-            [old.at[row, head, tile, within_tile].set(new, **promises) for old, new in parts],
+            scatter(keys, (tile, slice(None), offset), k_BxHxQxE),
+            [scatter(old, (tile, offset), new) for old, new in parts],
         )
 
     def attend(
@@ -79,6 +77,15 @@ class Cache(NamedTuple):
         rest = (0, 0), (0, 0), (0, 0), (0, self.length - x_BxHxQxL.shape[-1])
         x = jnp.pad(x_BxHxQxL, rest, constant_values=-jnp.inf)
         return x.reshape(*x.shape[:3], -1, self.keys_BxHxNxExW.shape[-1]).swapaxes(2, 3)
+
+
+def scatter(array: jax.Array, index: tuple[Any, ...], new: jax.Array) -> jax.Array:
+    """Writes `new`, BxHxQx..., into every row and head of a cache array.
+
+    `index` addresses the axes after B and H, with arrays of shape Bx1xQ whose entries are distinct.
+    """
+    row, head = jnp.arange(array.shape[0])[:, None, None], jnp.arange(array.shape[1])[:, None]
+    return array.at[row, head, *index].set(new, unique_indices=True, mode="promise_in_bounds")
 
 
 def _parts(x: jax.Array, width: int) -> list[jax.Array]:

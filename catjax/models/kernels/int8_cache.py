@@ -7,7 +7,7 @@ Shapes: B articles, H heads, Q queries, L slots, E width of a head, and I and O 
 outputs of a product.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +15,7 @@ from jax.lax import optimization_barrier
 
 from catjax.models.kernels import int8
 from catjax.models.kernels.attention import mask
+from catjax.models.kernels.cache import scatter
 
 _FINE = 254  # A rounding error of at most a half, times this, fits in 8 bits again.
 
@@ -40,15 +41,11 @@ class Int8Cache(NamedTuple):
     def write(
         self, slots_BxQ: jax.Array, k_BxHxQxE: jax.Array, v_BxHxQxE: jax.Array
     ) -> "Int8Cache":
-        rows, heads = k_BxHxQxE.shape[:2]
-        row, head = jnp.arange(rows)[:, None, None], jnp.arange(heads)[:, None]
         slot = slots_BxQ[:, None]
-        promises: dict[str, Any] = {"unique_indices": True, "mode": "promise_in_bounds"}
         values_BxHxExQ, *others = self.of(k_BxHxQxE, v_BxHxQxE)
-        pairs = zip(self[1:], others, strict=True)
         return Int8Cache(
-            self.values_BxHxExL.at[row, head, :, slot].set(values_BxHxExQ.mT, **promises),
-            *(old.at[row, head, slot].set(new, **promises) for old, new in pairs),
+            scatter(self.values_BxHxExL, (slice(None), slot), values_BxHxExQ.mT),
+            *(scatter(old, (slot,), new) for old, new in zip(self[1:], others, strict=True)),
         )
 
     def attend(
