@@ -1,7 +1,7 @@
 """The server under load, on loopback. docs/benchmarks.md has the figures.
 
-`load` sets 16 clients beside the batch job. `soak` sends good, bad and abandoned requests, and
-watches the server's memory.
+`load` compares 16 clients with the batch job. `soak` sends good, bad and abandoned requests, and
+reports the server's memory.
 """
 
 import argparse
@@ -42,11 +42,13 @@ def _server(model: str) -> Iterator[tuple[int, psutil.Process]]:
             own.terminate()
 
 
-def _call(port: int, body: Any, route: str = "/summarize", leaves: bool = False) -> tuple[int, Any]:
+def _call(
+    port: int, body: Any, route: str = "/summarize", disconnects: bool = False
+) -> tuple[int, Any]:
     with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
         method, text = ("POST", json.dumps(body)) if body else ("GET", None)
         connection.request(method, route, text, {"Content-Type": "application/json"})
-        if leaves:
+        if disconnects:
             time.sleep(random.uniform(0, 0.03))
             return 0, None
         response = connection.getresponse()
@@ -102,7 +104,7 @@ def soak(model: str, articles: list[str]) -> None:
             )
             options = rng.choice(_BAD if kind == "bad" else _GOOD)
             body = {"article": f"{rng.choice(articles)} It was day {number}.", "id": str(number)}
-            status, line = _call(port, body | options, leaves=kind == "abandoned")
+            status, line = _call(port, body | options, disconnects=kind == "abandoned")
             assert status != 200 or line["id"] == str(number)
             return kind, status
 

@@ -18,7 +18,7 @@ from catjax.decoding import chosen, keywords, parts
 from catjax.decoding.request import Request
 from catjax.decoding.search import constraints, footprint
 from catjax.decoding.search.batch import Replica, padded_length
-from catjax.decoding.search.lengths import RESERVED
+from catjax.decoding.search.lengths import RESERVED_BEAMS
 from catjax.decoding.search.plan import Plan, compiled_length
 from catjax.decoding.search.scheduler import Scheduler, worker_devices
 from catjax.decoding.search.tokens import TokenProperties
@@ -33,18 +33,18 @@ from catjax.text.tokenizers.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 
-# Records are read a window at a time. A window fills each running batch this many times.
-_WINDOW_BATCHES = 16
-# To judge whether ordered sentences fit in the model's own maximum length, one is taken to have at
-# most this many words, of this many times the tokens that the article's words have.
-_SENTENCE_WORDS, _SPARE_TOKENS = 25, 1.2
+# Records are read in chunks, each of which fills every running batch this many times.
+_CHUNK_BATCHES = 16
+# To estimate whether the required sentences fit in the default maximum length, assume at most this
+# many words per sentence, and this factor times the article's tokens per word.
+_SENTENCE_WORDS, _TOKEN_MARGIN = 25, 1.2
 
 
 class NeuralSummarizer(Summarizer):
     """Summarizes with a model and the beam search.
 
     `styles` are those that the model was trained on. With `quiet`, notices such as the number of
-    cut articles are logged at the debug level instead of as warnings.
+    truncated articles are logged at the debug level instead of as warnings.
     """
 
     #: Whether a summary has at most as many words as its article.
@@ -87,7 +87,7 @@ class NeuralSummarizer(Summarizer):
         self._shared = Scheduler(self._replica, rows, programs)
         return self._shared
 
-    # The next six methods are what `catjax.editing.writer.Writer` asks for, and describes.
+    # The next six methods implement `catjax.editing.writer.Writer`.
 
     def style_of(self, record: Record) -> Style:
         return record.style or self._default_style
@@ -113,36 +113,33 @@ class NeuralSummarizer(Summarizer):
     def draft(self, records: Sequence[Record], options: dict[str, Any]) -> list[Summary]:
         settings = {style: self.settings(style, options) for style in STYLES}
         with footprint.explain_out_of_memory():
-            return list(_in_order(self._summarize_window(list(records), settings)))
+            return list(_in_order(self._summarize_chunk(list(records), settings)))
 
     def _summarize(self, records: Iterator[Record], options: dict[str, Any]) -> Iterator[Summary]:
-        settings = {style: self._config.decode.resolve(style, **options) for style in STYLES}
-        at_once = settings[self._default_style].batch_size * len(worker_devices())
+        settings = {style: self.settings(style, options) for style in STYLES}
+        parallel_rows = settings[self._default_style].batch_size * len(worker_devices())
         styles_seen: set[Style] = set()
-        count = cut = 0
-        while window := list(itertools.islice(records, _WINDOW_BATCHES * at_once)):
-            styles_seen.update(map(self.style_of, window))
+        count = truncated = 0
+        while chunk := list(itertools.islice(records, _CHUNK_BATCHES * parallel_rows)):
+            styles_seen.update(map(self.style_of, chunk))
             with footprint.explain_out_of_memory():
-                for summary in _in_order(self._summarize_window(window, settings)):
-                    count, cut = count + 1, cut + summary.article_truncated
+                for summary in _in_order(self._summarize_chunk(chunk, settings)):
+                    count, truncated = count + 1, truncated + summary.article_truncated
                     yield summary
         for style in styles_seen.difference(self._styles):
             self._notice("the model was not trained on the style '%s'", style)
-        if cut and any(settings[style].chosen_words for style in styles_seen):
-            self._notice(
-                "%d of %d articles were longer than the model or its chooser reads", cut, count
-            )
-        elif cut:
-            self._notice(
-                "%d of %d articles were cut to the model's %d tokens", cut, count, self._limit
-            )
+        if truncated:
+            problem = f"truncated to the model's {self._limit} tokens"
+            if any(settings[style].chosen_words for style in styles_seen):
+                problem = "longer than the model or its chooser reads"
+            self._notice("%d of %d articles were %s", truncated, count, problem)
 
-    def _summarize_window(
+    def _summarize_chunk(
         self, records: list[Record], settings: dict[Style, DecodeConfig]
     ) -> Iterator[tuple[int, Summary]]:
         """Yields each record's index and summary, in the order in which they finish.
 
-        Records are searched together if their styles and orders lead to the same compiled program.
+        Records are searched together if their styles and requirements need the same program.
         """
         styles = set(map(self.style_of, records))
         searches = {
@@ -158,22 +155,23 @@ class NeuralSummarizer(Summarizer):
             except CatjaxError as error:
                 yield number, Summary("", error=f"{record.where}: {error}")
                 continue
-            if its_parts := parts.divide(record, request):
-                divided[number] = request, its_parts
+            if pieces := parts.divide(record, request):
+                divided[number] = request, pieces
             else:
                 waiting[number] = request
         if divided:
-            all_parts = [part for _, its_parts in divided.values() for part in its_parts]
-            written = iter(list(_in_order(self._summarize_window(all_parts, settings))))
-            for number, (request, its_parts) in divided.items():
-                yield number, parts.join(request, list(itertools.islice(written, len(its_parts))))
-        while waiting:  # A request may ask for another program, as when its summary is too long.
+            all_parts = [part for _, pieces in divided.values() for part in pieces]
+            written = iter(list(_in_order(self._summarize_chunk(all_parts, settings))))
+            for number, (request, pieces) in divided.items():
+                yield number, parts.join(request, list(itertools.islice(written, len(pieces))))
+        while waiting:  # A retry may need another program, as when a summary was too long.
             groups: dict[tuple[Any, ...], dict[int, Request]] = collections.defaultdict(dict)
             for number, request in waiting.items():
                 module, plan, batch_size = searches[request.style]
                 order, splices = request.order, bool(request.settings.splice_cost)
                 kinds = bool(order.ban), order.counts, splices
-                groups[module, self._ordered(plan, request), batch_size, kinds][number] = request
+                plan = self._plan_for_requirements(plan, request)
+                groups[module, plan, batch_size, kinds][number] = request
             for (module, plan, batch_size, _), requests in groups.items():
                 for number, summary in self._search(module, plan, batch_size, requests):
                     del waiting[number]
@@ -191,7 +189,7 @@ class NeuralSummarizer(Summarizer):
         A request whose next search needs another program yields nothing.
         """
         first, limit = next(iter(requests.values())), np.int32(plan.max_length)
-        default = self._own_max_length(first.style) + (plan.first_id is not None)
+        default = self._default_max_length(first.style) + (plan.first_id is not None)
         plan = dataclasses.replace(plan, max_length=compiled_length(plan.max_length, default))
         # A server pads every article to the limit, so that any two can share a batch.
         longest = self._limit if self._shared else max(len(r.ids) for r in requests.values())
@@ -237,43 +235,44 @@ class NeuralSummarizer(Summarizer):
             settings.beam,
             settings.max_length + forced,
             settings.n_best,
-            constraints.switched_on(settings),
+            constraints.enabled(settings),
             settings.stopping,
             tokenizer.first_id,
             tokenizer.forces_end,
             settings.length_offset,
-            # Spare summaries stand in for those whose text repeats a better one.
-            spare=settings.beam if settings.n_best > 1 else 0,
+            # Extra hypotheses replace those whose text duplicates a better one.
+            n_extra=settings.beam if settings.n_best > 1 else 0,
         )
 
-    def _ordered(self, plan: Plan, request: Request) -> Plan:
-        """Returns the plan for a request's order, which is `plan` itself if it has none."""
+    def _plan_for_requirements(self, plan: Plan, request: Request) -> Plan:
+        """Adapts the plan to a request's bans and length requirements, if it has any."""
         order = request.order
         if order.ban:
-            # The text has the last word, so spare summaries stand in for those that fail.
-            plan = dataclasses.replace(plan, spare=plan.beam)
+            # Bans are checked again on the decoded text, so keep extra hypotheses.
+            plan = dataclasses.replace(plan, n_extra=plan.beam)
         if not order.counts:
             return plan
         lengths, tokens = order.lengths, plan.max_length
-        # The model's own maximum gives way to the order, and doubles so that few are compiled.
-        if lengths.sentences and request.settings.max_length == self._own_max_length(request.style):
+        # Double the default maximum until the required sentences fit.
+        is_default = request.settings.max_length == self._default_max_length(request.style)
+        if lengths.sentences and is_default:
             in_article = max(1, len(request.encoded.text.split()))
             each = min(lengths.sentence_words or _SENTENCE_WORDS, _SENTENCE_WORDS)
             words = min(lengths.sentences * each, lengths.max_words or in_article, in_article)
-            needed = words * _SPARE_TOKENS * len(request.encoded.whole) / in_article
+            needed = words * _TOKEN_MARGIN * len(request.encoded.whole) / in_article
             while tokens < needed:
                 tokens *= 2
             tokens = max(plan.max_length, min(tokens, 2048, self._config.model.max_positions - 1))
         return dataclasses.replace(
             plan,
-            beam=plan.beam + RESERVED,
+            beam=plan.beam + RESERVED_BEAMS,
             max_length=tokens,
-            # Any beam that has closed a sentence may end, so their number says little.
+            # Any beam that has closed a sentence may end, so early stopping would be premature.
             stopping="heuristic" if plan.stopping == "early" else plan.stopping,
-            spare=plan.beam + RESERVED,
+            n_extra=plan.beam + RESERVED_BEAMS,
         )
 
-    def _own_max_length(self, style: Style) -> int:
+    def _default_max_length(self, style: Style) -> int:
         decode = self._config.decode
         return int(decode.styles.get(style, {}).get("max_length", decode.max_length))
 
@@ -301,7 +300,7 @@ class NeuralSummarizer(Summarizer):
         """Returns the most tokens that the decoder takes, and raises if `tokens` is more."""
         limit = self._config.model.max_positions
         if tokens > limit:
-            raise CatjaxError(f"{what} is too long: the decoder takes {limit} tokens in all")
+            raise CatjaxError(f"{what} is too long: the decoder takes at most {limit} tokens")
         return limit
 
 

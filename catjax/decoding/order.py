@@ -11,7 +11,7 @@ import numpy as np
 
 from catjax.data.records import MAX_BAN_CHARACTERS, Record
 from catjax.decoding.search.constraints.bans import Automaton, BanTable
-from catjax.decoding.search.lengths import LengthOrder
+from catjax.decoding.search.lengths import LengthConstraint
 from catjax.decoding.summarizer import Summary
 from catjax.errors import CatjaxError
 from catjax.text.abbreviations import OPENERS
@@ -49,7 +49,7 @@ class Order:
         self.ban, self.lengths = Ban(record.banned, analyze(record.article)), record.lengths
         if sum(map(len, self.ban.forbidden)) > MAX_BAN_CHARACTERS:  # With the parts of names.
             raise CatjaxError(f"an article's bans may hold at most {MAX_BAN_CHARACTERS} characters")
-        self._article, self._tokenizer, self._wary = record.article, tokenizer, False
+        self._article, self._tokenizer, self._ban_ambiguous = record.article, tokenizer, False
         self._build = functools.partial(
             Automaton, article=record.article, tokenizer=tokenizer, own=own
         )
@@ -75,15 +75,15 @@ class Order:
         """Returns the bans for the next search, if there are any."""
         return self._automaton.table(width, self._ban_retries > 0) if self._automaton else None
 
-    def length_order(self) -> LengthOrder | None:
+    def length_order(self) -> LengthConstraint | None:
         """Returns the lengths for the next search, if it counts."""
         if not self.counts:
             return None
         floor, lenient = _ATTEMPTS[self._attempt]
         longest = _LONGEST_SENTENCE if self.lengths.sentences and not self._attempt else None
         caps = Lengths(None, longest, self._most_words)
-        order = LengthOrder.of(self.lengths, self._tokenizer, floor, lenient, caps)
-        return order._replace(wary=np.bool_(self._wary))
+        order = LengthConstraint.of(self.lengths, self._tokenizer, floor, lenient, caps)
+        return order._replace(ban_ambiguous=np.bool_(self._ban_ambiguous))
 
     def alpha(self, own: float) -> float:
         """Returns the exponent of the length penalty for the next search, given the model's."""
@@ -124,8 +124,8 @@ class Order:
         """
         if top and not self.counts and self._is_too_long(top.summary):
             self.counts = True
-        elif chosen and self.lengths and not self._wary and self._is_miscounted(chosen):
-            self._wary = True
+        elif chosen and self.lengths and not self._ban_ambiguous and self._is_miscounted(chosen):
+            self._ban_ambiguous = True
         elif chosen and not self.faults(chosen):
             return False
         elif top and self._ban_retries < _BAN_RETRIES and self._reveals(top.summary):

@@ -21,14 +21,14 @@ from catjax.models.rewriting.config import RewritingConfig
 from catjax.text.tokenizers.interface import pad
 from catjax.text.tokenizers.vocabulary import Vocabulary
 
-_EXTRACTED_AT_ONCE = 16
+_EXTRACTOR_BATCH = 16
 
 
 class Rewriter(NeuralSummarizer):
     """The summarizer of Sentence Rewriting (Chen and Bansal 2018).
 
     Each extracted sentence is searched as an article of its own, so the length limits and the
-    constraints apply to each rewritten sentence and not to the whole summary. An ordered number
+    constraints apply to each rewritten sentence and not to the whole summary. A required number
     of sentences decides how many are extracted, and `max_words` how many of them are kept.
     """
 
@@ -43,17 +43,17 @@ class Rewriter(NeuralSummarizer):
     ) -> None:
         super().__init__(module, params, vocabulary, config, styles, quiet)
         assert isinstance(config.model, RewritingConfig)
-        room = config.model.sentence_tokens + 1
-        data = dataclasses.replace(config.data, max_article_tokens=room)
+        max_tokens = config.model.sentence_tokens + 1
+        data = dataclasses.replace(config.data, max_article_tokens=max_tokens)
         self._abstractor = NeuralSummarizer(
             module, params, vocabulary, dataclasses.replace(config, data=data), styles, quiet
         )
-        self._abstractor.capped = False  # It is the whole summary that the article's length limits.
+        self._abstractor.capped = False  # The article's length limits only the whole summary.
 
     def share_batches(self, rows: int, programs: int) -> Scheduler:
         return self._abstractor.share_batches(rows, programs)
 
-    def _summarize_window(
+    def _summarize_chunk(
         self, records: list[Record], settings: dict[Style, DecodeConfig]
     ) -> Iterator[tuple[int, Summary]]:
         requests: dict[int, Request] = {}
@@ -69,21 +69,21 @@ class Rewriter(NeuralSummarizer):
         }
         keep_all = {style: dataclasses.replace(s, n_best=s.beam) for style, s in settings.items()}
         sentences = list(itertools.chain(*lines.values()))
-        found = dict(self._abstractor._summarize_window(sentences, keep_all))
+        found = dict(self._abstractor._summarize_chunk(sentences, keep_all))
         rewrites = (found[i] for i in range(len(sentences)))
         for number, request in requests.items():
             yield number, parts.join(request, list(itertools.islice(rewrites, len(lines[number]))))
 
     def _extract(self, requests: list[Request]) -> Iterator[list[str]]:
         """Yields, for each request, the sentences that the extractor picks from its article."""
-        for start in range(0, len(requests), _EXTRACTED_AT_ONCE):
-            group = requests[start : start + _EXTRACTED_AT_ONCE]
-            rows = itertools.islice(itertools.cycle(r.ids for r in group), _EXTRACTED_AT_ONCE)
+        for start in range(0, len(requests), _EXTRACTOR_BATCH):
+            group = requests[start : start + _EXTRACTOR_BATCH]
+            rows = itertools.islice(itertools.cycle(r.ids for r in group), _EXTRACTOR_BATCH)
             picks = _picks(self._model.module, self._model.params, *pad(list(rows), self._limit))
             for request, numbers in zip(group, picks.tolist(), strict=False):
                 lines = request.encoded.text.split("\n")
                 picked = [number for number in numbers if number >= 0]
-                if count := request.order.lengths.sentences:  # The first lines make up a shortfall.
+                if count := request.order.lengths.sentences:  # Fill up with the first lines.
                     picked = list(dict.fromkeys([*picked, *range(len(lines))]))[:count]
                 yield [lines[number] for number in picked]
 

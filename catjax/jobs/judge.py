@@ -58,7 +58,7 @@ def judge(
         )
         systems += [corpus.as_system()] * with_reference
         if len({system.name for system in systems}) < len(systems):
-            raise CatjaxError("a system is called 'reference'; name it otherwise, as NAME=FILE")
+            raise CatjaxError("a system is called 'reference'; rename it with NAME=FILE")
         if not 2 <= len(systems) <= _MAX_SYSTEMS:
             raise CatjaxError(f"a study takes 2 to {_MAX_SYSTEMS} systems, not {len(systems)}")
         ids, texts = corpus.ids, corpus.articles

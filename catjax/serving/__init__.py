@@ -1,1 +1,1 @@
-"""The HTTP API that keeps a model warm, and its page."""
+"""The HTTP API for a loaded model, and its web page."""

@@ -1,4 +1,4 @@
-"""The routes of the HTTP API, the statuses of its refusals, and who may call it."""
+"""The routes, error responses and authentication of the HTTP API."""
 
 import asyncio
 import json
@@ -18,12 +18,12 @@ from catjax.data.outputs import Row
 from catjax.errors import CatjaxError
 from catjax.io import web
 from catjax.serving import bodies
-from catjax.serving.service import Full, Service
+from catjax.serving.service import QueueFull, Service
 
 MAX_BODY = 1_000_000  # In bytes.
 _PAGE = pathlib.Path(__file__).with_name("page")
 _POLICY = {"Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'"}
-_REFUSALS: dict[int | str, dict[str, Any]] = {
+_ERRORS: dict[int | str, dict[str, Any]] = {
     status: {"model": bodies.Error, "description": about}
     for status, about in {
         401: "The server's token is missing or wrong.",
@@ -32,17 +32,17 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
         503: "The queue is full. Try again.",
     }.items()
 }
-_CLIENT_LEFT = 499
+_CLIENT_DISCONNECTED = 499
 
 
 def make_app(service: Service, model: str, token: str | None, host: str) -> fastapi.FastAPI:
-    """Returns the app. Without a `token`, it answers only to `host` and the names of loopback."""
+    """Returns the app. Without a `token`, it accepts only `host` and loopback names."""
     app = FastAPIOffline(redoc_url=None, title="catjax", version=__version__)
     web.limit_body(app, MAX_BODY)
     if not token:
         web.allow_only_loopback(app, host)
     app.mount("/page", staticfiles.StaticFiles(directory=_PAGE))
-    _explain_errors(app)
+    _add_error_handlers(app)
     bearer = fastapi.Depends(security.HTTPBearer(auto_error=False))
 
     async def authorize(
@@ -52,44 +52,44 @@ def make_app(service: Service, model: str, token: str | None, host: str) -> fast
             message = "send the server's token as the header `Authorization: Bearer TOKEN`"
             raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
 
-    async def answer(request: fastapi.Request, work: Callable[[Any], Row], body: Any) -> Any:
-        """Waits for the work, and abandons it if the client leaves first."""
-        result = asyncio.wrap_future(service.submit(work, body, abandoned := threading.Event()))
-        # After the body, only a hang-up can come.
-        left: asyncio.Future[Any] = asyncio.ensure_future(request.receive())
+    async def respond(request: fastapi.Request, work: Callable[[Any], Row], body: Any) -> Any:
+        """Waits for the result, and cancels the work if the client disconnects first."""
+        result = asyncio.wrap_future(service.submit(work, body, cancelled := threading.Event()))
+        # After the body, the only possible message is a disconnect.
+        disconnect: asyncio.Future[Any] = asyncio.ensure_future(request.receive())
         try:
-            await asyncio.wait([result, left], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([result, disconnect], return_when=asyncio.FIRST_COMPLETED)
         finally:
-            abandoned.set()
-            left.cancel()
+            cancelled.set()
+            disconnect.cancel()
         if result.done():
             return _json(result.result())
         result.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
-        return responses.Response(status_code=_CLIENT_LEFT)
+        return responses.Response(status_code=_CLIENT_DISCONNECTED)
 
     api = fastapi.APIRouter(
-        dependencies=[fastapi.Depends(authorize)] if token else [], responses=_REFUSALS
+        dependencies=[fastapi.Depends(authorize)] if token else [], responses=_ERRORS
     )
 
     @api.post("/summarize", response_model=bodies.Summarized)
     async def summarize(body: bodies.Summarize, request: fastapi.Request) -> Any:
         """Summarizes one article."""
-        return await answer(request, service.summarize, body)
+        return await respond(request, service.summarize, body)
 
     @api.post("/check", response_model=bodies.Checked)
     async def check(body: bodies.Check, request: fastapi.Request) -> Any:
         """Gives each sentence of a summary its evidence, its support and a verdict."""
-        return await answer(request, service.check, body)
+        return await respond(request, service.check, body)
 
     @api.post("/names", include_in_schema=False)  # It is only for the page.
     async def names(body: bodies.Article, request: fastapi.Request) -> Any:
-        return await answer(request, service.names, body)
+        return await respond(request, service.names, body)
 
     app.include_router(api)
 
     @app.get("/health")
     async def health() -> dict[str, str | int]:
-        """Says what is served, and how many requests and rows of the batches are at work."""
+        """Returns the model, the checker, and the numbers of active requests and batch rows."""
         about = {"status": "ok", "version": __version__, "model": model, "checker": service.checker}
         return {**about, "requests": service.accepted, "rows": service.busy_rows}
 
@@ -100,8 +100,8 @@ def make_app(service: Service, model: str, token: str | None, host: str) -> fast
     return app
 
 
-def _explain_errors(app: fastapi.FastAPI) -> None:
-    """Makes each refusal a JSON object with its cause under `error`."""
+def _add_error_handlers(app: fastapi.FastAPI) -> None:
+    """Makes each error response a JSON object with a message under `error`."""
 
     @app.exception_handler(CatjaxError)
     async def bad_option(_: fastapi.Request, error: CatjaxError) -> responses.Response:
@@ -111,8 +111,8 @@ def _explain_errors(app: fastapi.FastAPI) -> None:
     async def bad_body(_: fastapi.Request, error: Any) -> responses.Response:
         return _json({"error": bodies.explain(error.errors())}, 422)
 
-    @app.exception_handler(Full)
-    async def full(_: fastapi.Request, error: Full) -> responses.Response:
+    @app.exception_handler(QueueFull)
+    async def full(_: fastapi.Request, error: QueueFull) -> responses.Response:
         return _json({"error": "the server's queue is full; try again"}, 503, {"Retry-After": "1"})
 
     @app.exception_handler(HTTPException)
@@ -123,5 +123,5 @@ def _explain_errors(app: fastapi.FastAPI) -> None:
 def _json(
     row: Row, status: int = 200, headers: Mapping[str, str] | None = None
 ) -> responses.Response:
-    # Escaped to ASCII, since a request may hold half a character, which UTF-8 cannot write.
+    # Escaped to ASCII, since a request may hold a lone surrogate, which UTF-8 cannot encode.
     return responses.Response(json.dumps(row), status, headers, "application/json")

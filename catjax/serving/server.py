@@ -1,4 +1,4 @@
-"""Opens a model, and serves it until it is told to stop."""
+"""Loads a model and serves it over HTTP."""
 
 import contextlib
 import ipaddress
@@ -19,7 +19,7 @@ from catjax.jobs.summarize import load_with_corpus
 log = logging.getLogger(__name__)
 
 TOKEN_VARIABLE = "CATJAX_TOKEN"
-_SHORTEST_TOKEN = 16
+_MIN_TOKEN_LENGTH = 16
 _WARM_UP = "The ferry sailed on Monday, and its captain said that the sea was calm."
 
 
@@ -40,14 +40,14 @@ def serve(
     """Prints the server's address, and serves the HTTP API and its page until SIGTERM or Ctrl-C.
 
     Args:
-        model: As for `load`, and so is `precision`.
-        host: The address to listen on. Any other than loopback needs a token.
-        port: 0 takes a free one.
-        token: What each request must send as a bearer token. The default is $CATJAX_TOKEN.
+        model: See `load`, also for `precision`.
+        host: The address to listen on. A non-loopback address requires a token.
+        port: The port to listen on. 0 picks a free port.
+        token: The bearer token that requests must send. The default is $CATJAX_TOKEN.
         checker: As for `check`. A request may choose between this one and "overlap".
         keyword_corpus: As for `summarize`.
-        batch_size: The rows of a batch. Each device runs one, and a CPU two.
-        queue: The most requests that are accepted at a time. Others get the status 503.
+        batch_size: Articles per batch. Each accelerator runs one batch at a time, and a CPU two.
+        queue: The maximum number of requests in progress. Further requests get status 503.
         programs: How many compiled searches to keep. The least recently used one is evicted.
     """
     try:
@@ -79,18 +79,18 @@ def _check_access(host: str, token: str | None) -> None:
         raise CatjaxError(f"--host must be an IP address or localhost, not {host!r}") from None
     if not (token or is_loopback):
         raise CatjaxError(
-            f"--host {host} lets other machines in, so it needs a token. Set {TOKEN_VARIABLE} to a "
-            "long secret, such as the output of `openssl rand -hex 16`"
+            f"--host {host} is open to other machines, so it needs a token. Set {TOKEN_VARIABLE} "
+            "to a long secret, such as the output of `openssl rand -hex 16`"
         )
-    if token and (len(token) < _SHORTEST_TOKEN or not all("!" <= c <= "~" for c in token)):
+    if token and (len(token) < _MIN_TOKEN_LENGTH or not all("!" <= c <= "~" for c in token)):
         raise CatjaxError(
-            f"{TOKEN_VARIABLE} needs at least {_SHORTEST_TOKEN} ASCII characters, and no space"
+            f"{TOKEN_VARIABLE} needs at least {_MIN_TOKEN_LENGTH} ASCII characters, and no space"
         )
 
 
 @contextlib.contextmanager
 def _no_notices() -> Iterator[None]:
-    """Silences the notices about single summaries, since each answer has the same in its fields."""
+    """Silences warnings about single summaries, since the response fields carry the same facts."""
     with contextlib.ExitStack() as stack:
         for logger in map(logging.getLogger, ("catjax.decoding", "catjax.editing")):
             stack.callback(logger.setLevel, logger.level)

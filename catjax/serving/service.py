@@ -1,4 +1,4 @@
-"""Does the work of the server's requests, each in a thread, on one model and one checker."""
+"""Handles the server's requests, each in its own thread, with one model and one checker."""
 
 import contextlib
 import dataclasses
@@ -18,8 +18,8 @@ from catjax.text.document import Document, one_line
 _MOST_NAMES = 2000  # The page makes a button of each.
 
 
-class Full(Exception):
-    """The server has accepted as many requests as it may."""
+class QueueFull(Exception):
+    """The maximum number of requests is already in progress."""
 
 
 class Service(contextlib.AbstractContextManager["Service"]):
@@ -29,8 +29,8 @@ class Service(contextlib.AbstractContextManager["Service"]):
     """
 
     def __init__(self, model: Editor, checker: str | None, rows: int, queue: int, programs: int):
-        self._model, self._own, self._queue = model, checker or DEFAULT, queue
-        self.checker = model.checker({"checker": self._own}).calibration.checker
+        self._model, self._configured_checker, self._queue = model, checker or DEFAULT, queue
+        self.checker = model.checker({"checker": self._configured_checker}).calibration.checker
         self._stack, self._lock = contextlib.ExitStack(), threading.Lock()
         #: The number of requests that are accepted and not yet answered.
         self.accepted = 0
@@ -47,14 +47,14 @@ class Service(contextlib.AbstractContextManager["Service"]):
         return self._scheduler.busy_rows if self._scheduler else 0
 
     def submit(
-        self, work: Callable[[Any], Row], body: Any, abandoned: threading.Event
+        self, work: Callable[[Any], Row], body: Any, cancelled: threading.Event
     ) -> futures.Future[Row]:
-        """Starts `work(body)`, whose searches end if `abandoned` is set. It may raise `Full`."""
+        """Starts `work(body)`, whose searches stop if `cancelled` is set, or raises `QueueFull`."""
 
         def run() -> Row:
             try:
                 if self._scheduler:
-                    self._scheduler.cancel_on(abandoned)
+                    self._scheduler.cancel_on(cancelled)
                 return work(body)
             finally:
                 with self._lock:
@@ -62,7 +62,7 @@ class Service(contextlib.AbstractContextManager["Service"]):
 
         with self._lock:
             if self.accepted == self._queue:
-                raise Full
+                raise QueueFull
             self.accepted += 1
         return self._threads.submit(run)
 
@@ -96,9 +96,9 @@ class Service(contextlib.AbstractContextManager["Service"]):
         return {"names": found[:_MOST_NAMES]}
 
     def _checker_name(self, asked: str | None) -> str:
-        """Refuses any checker but the server's own, since a name could be a file or an address."""
-        if asked in (None, self._own, self.checker):
-            return self._own
+        """Rejects any checker but the server's own, since a name could be a path or a URL."""
+        if asked in (None, self._configured_checker, self.checker):
+            return self._configured_checker
         if asked != "overlap":
             raise CatjaxError(f"checker: this server has only {self.checker!r} and 'overlap'")
         return asked

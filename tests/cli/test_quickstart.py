@@ -64,7 +64,8 @@ def test_output_has_one_line_per_record_in_order(out, cli, jsonl, corpus, tmp_pa
     rows[2]["article"] += " Rain fell." * 100
     argv = ["--model", out / "model", jsonl("in.jsonl", rows), "--output", tmp_path / "out.jsonl"]
     assert (
-        "1 of 3 articles were cut" in cli("summarize", *argv, "--n-best", 2, "--given-beta", 3).err
+        "1 of 3 articles were truncated"
+        in cli("summarize", *argv, "--n-best", 2, "--given-beta", 3).err
     )
     lines = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
     assert [line["id"] for line in lines] == [row["id"] for row in rows]

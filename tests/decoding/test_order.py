@@ -174,5 +174,5 @@ def test_a_misspelled_name_is_passed_over_or_searched_again():
 def test_two_sentences_that_pass_for_one_are_searched_again_once(text, again):
     tokenizer, found = tokenizer_of("t5"), Summary(text)
     order = Order(Record(f"The U.S. Navy. {NEWS}", max_words=9), tokenizer, tokenizer, True)
-    assert order.asks_again(found, found) == order.length_order().wary == again
+    assert order.asks_again(found, found) == order.length_order().ban_ambiguous == again
     assert not order.asks_again(found, found)

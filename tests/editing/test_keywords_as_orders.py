@@ -238,4 +238,4 @@ def test_a_real_model_gets_in_a_name_from_past_its_window(name, caplog):
     (found,) = catjax.load(MODELS / name).decode(article, required=["Łódź"])
     assert split_sentences(found.summary)[-1] == "Later Cy Łódź opened the hall."
     assert found.article_truncated and found.keywords_missing == ()
-    assert caplog.text.count("articles were cut") == 1
+    assert caplog.text.count("articles were truncated") == 1

@@ -13,13 +13,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--host",
         metavar="ADDRESS",
-        help="any other than loopback needs a token in $CATJAX_TOKEN (default: 127.0.0.1)",
+        help="a non-loopback address needs a token in $CATJAX_TOKEN (default: 127.0.0.1)",
     )
-    parser.add_argument("--port", type=options.port, help="default: 8000; 0 takes a free one")
+    parser.add_argument("--port", type=options.port, help="default: 8000; 0 picks a free port")
     options.add_checker(parser, threshold=False)
     for flag, about in (
-        ("--batch-size", "articles in a batch; each device runs one, and a CPU two (default: 8)"),
-        ("--queue", "the most requests that are accepted at a time (default: 64)"),
+        ("--batch-size", "articles per batch (default: 8)"),
+        ("--queue", "maximum number of requests in progress (default: 64)"),
         ("--programs", "how many compiled searches to keep (default: 32)"),
     ):
         parser.add_argument(flag, type=options.positive, metavar="N", help=about)

@@ -1,4 +1,4 @@
-"""One step of the beam search for one article: which beams go on, which end, and when to stop.
+"""One step of the beam search for one article: which beams continue, which end, and when to stop.
 
 The search looks for the summary y of the article x with the highest
 
@@ -9,10 +9,10 @@ for each keyword that y uses. With `alpha` at 0, and a model that has no coverag
 whole score. A "total" here is a score before its division by the length penalty.
 
 A summary's length and log p include its end token. A summary that reaches the length limit does not
-pay for that token, since any very short summary would otherwise beat one that was cut.
+pay for that token, since any very short summary would otherwise beat a truncated one.
 
-An order of lengths changes which beams are kept and how a summary ends, as `lengths.py` describes.
-A cost of splicing is taken off log p, as `splices.py` describes.
+Length requirements change which beams are kept and how a summary ends (see `lengths.py`). A splice
+cost is subtracted from log p (see `splices.py`).
 
 Shapes: K beams, T summary tokens, V vocabulary, N positions in the keyword table.
 """
@@ -42,7 +42,7 @@ class Live(NamedTuple):
     has_text: jax.Array  # Whether any token so far prints something.
     keywords: KeywordState
     constraints: tuple[Any, ...]  # The state of each constraint.
-    counts: Count | None  # Of words and sentences, if lengths are ordered.
+    counts: Count | None  # Of words and sentences, if there are length requirements.
     alignment: Alignment | None  # With the article, if splicing has a cost.
 
 
@@ -81,14 +81,14 @@ class BeamStep:
             minus_inf, jnp.int32(plan.bos_id), tokens, no, keywords, states, counts, alignment
         )
         live = _repeat(beam, plan.beam)
-        kept = max(plan.n_awaited, plan.n_returned)
+        kept = max(plan.n_required, plan.n_returned)
         finished = _repeat(Finished(minus_inf, tokens, zero, keywords.used_N, no), kept)
         return Beams(zero, live._replace(log_p=live.log_p.at[0].set(0)), finished, no)
 
     def advance(
         self, beams: Beams, logits_KxV: jax.Array, penalty_K: jax.Array | None
     ) -> tuple[jax.Array, Beams]:
-        """Extends the beams by one token, and sets aside the summaries that end instead.
+        """Extends the beams by one token, and collects the summaries that end instead.
 
         Args:
             beams: The state so far. Once it is done, its finished summaries no longer change.
@@ -104,15 +104,15 @@ class BeamStep:
         # scores_KxV has the token's logit and the reward, offset_K has the beam's log p less the
         # softmax's normalizer, and -cost_K has the model's penalty.
         offset_K = live.log_p
-        if self.lengths:  # The order weighs log p itself, so the normalizer comes off at once.
+        if self.lengths:  # The length constraint needs normalized log-probabilities.
             logits_KxV = jax.nn.log_softmax(logits_KxV)
         else:
             offset_K -= jax.nn.logsumexp(logits_KxV, axis=-1)
         if self.splices:  # From here on, the cost counts as a part of log p.
             logits_KxV -= jax.vmap(self.splices.costs, (None, 0))(self.properties, live.alignment)
-        own_KxV = logits_KxV
+        unconstrained_KxV = logits_KxV
         if self.lengths:
-            logits_KxV = jax.vmap(self.lengths.weigh)(live.counts, own_KxV)
+            logits_KxV = jax.vmap(self.lengths.penalize)(live.counts, unconstrained_KxV)
         scores_KxV = jax.vmap(self._scores, (0, 0, None))(live, logits_KxV, position)
         cost_K = jnp.zeros(plan.beam)
         if penalty_K is not None:  # Scaled up, since the total is divided by the length penalty.
@@ -134,7 +134,7 @@ class BeamStep:
         # 3. Score each old beam as if it ended here, add those K to the finished summaries, and
         # keep as many of the best as there were before.
         if self.lengths:
-            endings = self._ordered_endings(beams, own_KxV, stuck_K, cost_K)
+            endings = self._constrained_endings(beams, unconstrained_KxV, stuck_K, cost_K)
         else:
             endings = self._endings(beams, logits_KxV, offset_K, total_K, stuck_K, cost_K)
         finished = jax.tree.map(lambda *x: jnp.concatenate(x), beams.finished, endings)
@@ -233,16 +233,16 @@ class BeamStep:
             tokens_T=live.tokens_T,
             length=jnp.full(plan.beam, position),
             used_N=used_KxN,
-            # A summary counts as cut only if the model preferred another token to the end token.
+            # A summary is truncated only if the model preferred another token to the end token.
             truncated=at_limit & (eos_K < best_other_K),
         )
 
-    def _ordered_endings(
+    def _constrained_endings(
         self, beams: Beams, log_p_KxV: jax.Array, stuck_K: jax.Array, cost_K: jax.Array
     ) -> Finished:
-        """Works like `_endings`, but a beam ends wherever the order lets it, whatever its rank."""
+        """Like `_endings`, but a beam of any rank may end where the length constraint allows."""
         live, position = beams.live, beams.position
-        end_K, cut_K = jax.vmap(self.lengths.end, (0, 0, None, 0))(
+        end_K, truncated_K = jax.vmap(self.lengths.end, (0, 0, None, 0))(
             live.counts,
             log_p_KxV,
             position < self.query.min_length,
@@ -251,11 +251,13 @@ class BeamStep:
         reward_K, used_KxN = jax.vmap(self.keyword_reward.end)(live.keywords)
         total_K = jnp.where(self._may_end(beams), live.log_p + end_K + reward_K - cost_K, -jnp.inf)
         score_K = total_K / self._length_penalty(position + 1)
-        return Finished(score_K, live.tokens_T, jnp.full(self.plan.beam, position), used_KxN, cut_K)
+        return Finished(
+            score_K, live.tokens_T, jnp.full(self.plan.beam, position), used_KxN, truncated_K
+        )
 
     def _may_stop(self, live: Live, finished: Finished, position: jax.Array) -> jax.Array:
         """Returns whether enough good summaries have finished, by the rule `plan.stopping`."""
-        plan, worst = self.plan, finished.score[self.plan.n_awaited - 1]
+        plan, worst = self.plan, finished.score[self.plan.n_required - 1]
         if plan.stopping == "exact":
             # This bounds the score of any live beam: its log p can only fall, it may yet use every
             # keyword, and it may end at whichever length favours it most.
@@ -276,8 +278,8 @@ def _top_k(scores_KxV: jax.Array, offsets_K: jax.Array) -> tuple[jax.Array, ...]
     Returns those sums, best first, with their beams and their tokens, and marks the old beams that
     have no finite score. All four have the shape K.
 
-    Each beam's scores are cut into blocks. The K highest sums lie in the K blocks with the highest
-    maxima, so only those blocks are ranked. A maximum is much cheaper than a sort.
+    Each beam's scores are split into blocks. The K highest sums lie in the K blocks with the
+    highest maxima, so only those are ranked. A maximum is much cheaper than a sort.
     """
     beams, vocab_size = scores_KxV.shape
     # A size that divides the vocabulary saves copying the scores to pad them.
@@ -304,7 +306,7 @@ def _keep(
 ) -> tuple[jax.Array, ...]:
     """Puts R reserved continuations among the K best, in place of the worst, unless they are there.
 
-    Returns the totals, beams and tokens of the new K. A reserved beam of -1 stands for none.
+    Returns the totals, beams and tokens of the new K. A reserved beam of -1 means none.
     """
     total_R = jnp.where(parents_R >= 0, totals_KxV[parents_R, tokens_R], -jnp.inf)
     is_reserved_K = ((parents_K[:, None] == parents_R) & (tokens_K[:, None] == tokens_R)).any(-1)
@@ -318,7 +320,7 @@ def _keep(
 
 
 def _largest(x: jax.Array, count: int) -> tuple[jax.Array, jax.Array]:
-    """Returns the `count` largest values, in falling order, and their indices."""
+    """Returns the `count` largest values, in descending order, and their indices."""
     # Without the barrier XLA may merge a later slice into top_k, and then sorts the whole array.
     return jax.lax.optimization_barrier(tuple(jax.lax.top_k(x, count)))
 

@@ -1,4 +1,4 @@
-"""Estimates from shapes the most memory that a search can take, and picks a batch that fits."""
+"""Estimates a search's peak memory from its shapes, and picks a batch size that fits."""
 
 import collections
 import contextlib
@@ -20,7 +20,7 @@ _FLOAT = 4  # Bytes. Logits and attention scores are float32 in any precision.
 # scores.
 _LOGITS, _SCORES = 4, 2
 _KEYWORD_TABLES = 4  # How many N x N arrays the keyword reward needs, for N table positions.
-_USABLE = 0.9  # The search's part of the free memory. The rest is for the compiler and the texts.
+_USABLE = 0.9  # The search's share of the free memory. The rest is for the compiler and the texts.
 
 
 class Footprint:
@@ -52,7 +52,7 @@ def usable(device: jax.Device) -> float:
     return _USABLE * max(0, free_memory.on(device))
 
 
-def memory_homes(devices: Sequence[jax.Device]) -> list[jax.Device]:
+def memory_owners(devices: Sequence[jax.Device]) -> list[jax.Device]:
     """Returns, for each device, the one whose memory it uses. CPU devices share the first one's."""
     return [devices[0] if device.platform == "cpu" else device for device in devices]
 
@@ -69,10 +69,10 @@ def fit(
     small change in the free memory compiles nothing new. At one row, batches are dropped from the
     end of the list. Raises `CatjaxError` if even one article does not fit.
     """
-    homes = memory_homes(devices)
-    free = {device: usable(device) for device in set(homes)}
+    owners = memory_owners(devices)
+    free = {device: usable(device) for device in set(owners)}
     count = len(devices)
-    while any(n * size.of(rows) > free[d] for d, n in collections.Counter(homes[:count]).items()):
+    while any(n * size.of(rows) > free[d] for d, n in collections.Counter(owners[:count]).items()):
         if rows > 1:
             rows //= 2
         elif count > 1:
@@ -80,7 +80,7 @@ def fit(
         else:
             raise CatjaxError(
                 f"searching one article with a beam of {size.plan.beam} may need "
-                f"{format_bytes(size.of(1))} of memory, and {format_bytes(free[homes[0]])} "
+                f"{format_bytes(size.of(1))} of memory, and {format_bytes(free[owners[0]])} "
                 "is free. Lower --beam or --max-length"
             )
     return rows, count

@@ -1,4 +1,4 @@
-"""Finds how many more bytes this process may use on a device, and gives back freed ones."""
+"""Finds how many more bytes this process may use on a device, and releases freed memory."""
 
 import ctypes
 import math
@@ -23,7 +23,7 @@ def on(device: jax.Device) -> float:
 
 
 def release() -> None:
-    """Gives freed memory back to the system, if the C library is glibc.
+    """Returns freed memory to the system, if the C library is glibc.
 
     glibc keeps it for the thread that had it. So the search's threads could not reuse what the
     compiler and the reading of weights have freed, which for BART is over a GiB.

@@ -1,10 +1,10 @@
 """The loop that runs the beam search on a batch of articles. `program.py` compiles it.
 
 A row of the batch holds one article and its K beams. Each row is at its own position in its
-summary, so a new article can take over a finished row while the others go on.
+summary, so a new article can take over a finished row while the others continue.
 
-The beams of an article share one key/value cache. A slot is the room for one token in it, and a
-mask says which slots each beam sees. Each step writes to slots that no beam sees any more, and
+The beams of an article share one key/value cache. A slot holds one token, and a mask says which
+slots each beam attends to. Each step writes to slots that are no longer visible to any beam, and
 reordering the beams moves only their masks. Shapes: B rows, K beams, C slots, S article tokens.
 """
 
@@ -76,7 +76,7 @@ def beam_search(
     """
     model = module.bind({"params": params})
 
-    def goes_on(counted: tuple[int, SearchState]) -> jax.Array:
+    def should_continue(counted: tuple[int, SearchState]) -> jax.Array:
         steps, state = counted
         has_slots = jnp.sum(~state.visible_BxKxC.any(1), axis=-1).min() >= plan.beam
         return (state.beams.done.sum() < min_done) & has_slots & (steps < max_steps)
@@ -96,7 +96,7 @@ def beam_search(
         return SearchState(beams, moved._replace(cache=new.cache), visible, history.positions_BxC)
 
     with module.matmul_precision():
-        return jax.lax.while_loop(goes_on, lambda x: (x[0] + 1, step(x[1])), (0, state))[1]
+        return jax.lax.while_loop(should_continue, lambda x: (x[0] + 1, step(x[1])), (0, state))[1]
 
 
 def stop(state: SearchState, row: int) -> SearchState:

@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 from catjax.config import Stopping
 from catjax.decoding.search.constraints import Constraint
 from catjax.decoding.search.constraints.bans import BanTable
-from catjax.decoding.search.lengths import LengthOrder
+from catjax.decoding.search.lengths import LengthConstraint
 from catjax.decoding.search.reward import KeywordTable
 from catjax.decoding.search.splices import SpliceTable
 
@@ -24,7 +24,7 @@ _MIN_COMPILED_LENGTH = 16
 
 @dataclasses.dataclass(frozen=True)
 class Plan:
-    """The settings of a search that are compiled into it, so that changing one compiles again.
+    """The settings of a search that are compiled into it, so that changing one recompiles it.
 
     Most are keys of the config's decode section. `max_length` is the size of the token buffers,
     including a forced first token. A query can set a lower limit.
@@ -38,22 +38,22 @@ class Plan:
     stopping: Stopping = "exact"
     #: A token that starts every summary, at no cost.
     first_id: int | None = None
-    #: Whether the length of a cut summary counts an end token, as `forced_eos_token_id` makes it do
+    #: Whether the length of a truncated summary counts an end token, as with `forced_eos_token_id`
     #: in Hugging Face Transformers. With exact stopping it always does.
     forces_end: bool = False
     length_offset: int = 0
     #: How many finished summaries to return beyond `n_best`. The search does not wait for them.
-    spare: int = 0
+    n_extra: int = 0
 
     @property
-    def n_awaited(self) -> int:
+    def n_required(self) -> int:
         """How many finished summaries the stopping rule waits for."""
         return self.n_best if self.stopping == "exact" else self.beam
 
     @property
     def n_returned(self) -> int:
         """How many finished summaries the search returns for each article."""
-        return self.n_best + self.spare
+        return self.n_best + self.n_extra
 
     @property
     def max_slots(self) -> int:
@@ -62,17 +62,17 @@ class Plan:
 
 
 class Query(NamedTuple):
-    """One article and its own settings. Their values can change without compiling again."""
+    """One article and its own settings. Their values can change without recompilation."""
 
     article_S: ArrayLike
     article_length: ArrayLike
     keywords: KeywordTable
     min_length: ArrayLike
     alpha: ArrayLike  # The exponent of the length penalty.
-    #: The article's order. Whether it has each of these is compiled into the search.
+    #: The article's requirements. Whether each is present is compiled into the search.
     bans: BanTable | None = None
-    lengths: LengthOrder | None = None
-    #: Where the article may be cut, if splicing has a cost. That too is compiled in.
+    lengths: LengthConstraint | None = None
+    #: The splice costs at each position, if enabled. Their presence is compiled in too.
     splices: SpliceTable | None = None
     #: The length limit in tokens. The plan's `max_length` applies if it is lower.
     max_length: ArrayLike = np.int32(NO_LIMIT)
@@ -88,7 +88,7 @@ class Finished(NamedTuple):
     tokens_T: jax.Array
     length: jax.Array  # How many of `tokens_T` are the summary's, which has no end token.
     used_N: jax.Array  # Entry k says whether the article's keyword number k was rewarded.
-    truncated: jax.Array  # The length limit ended it, and the model would have gone on.
+    truncated: jax.Array  # The length limit ended it, and the model would have continued.
 
 
 def compiled_length(length: int, default: int) -> int:

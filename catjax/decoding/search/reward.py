@@ -9,7 +9,7 @@ keywords are single tokens. Here a keyword may be a phrase with several spelling
 beam that is partway through a spelling has that fraction of β, which keeps it among the best beams,
 and loses the fraction if its next token leaves the spelling.
 
-The code here sees one beam of one article, and the search maps it over both.
+The code handles one beam of one article, and the search vectorizes it over both.
 Shapes: N positions in the keyword table, V vocabulary.
 """
 
@@ -44,7 +44,7 @@ class KeywordTable(NamedTuple):
 
 
 class KeywordState(NamedTuple):
-    """How far one beam has got with each keyword."""
+    """One beam's progress on each keyword."""
 
     matched_N: jax.Array  # The beam ends with this position's spelling, up to this position.
     used_N: jax.Array  # This position's keyword is complete, and no later token can undo that.

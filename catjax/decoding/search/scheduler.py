@@ -151,15 +151,15 @@ class Scheduler(contextlib.AbstractContextManager["Scheduler"]):
         self._close_empty_batches(keep=program)
         if self.online or not any(program in own for own in self._batches):
             self._sizes[program] = self._choose_size(program)
-        (rows, workers), homes = self._sizes[program], footprint.memory_homes(self._devices)
+        (rows, workers), owners = self._sizes[program], footprint.memory_owners(self._devices)
         needed = self._footprints[program].of(rows) + sum(
             self._footprints[other].of(batch.rows)
-            for own, home in zip(self._batches, homes, strict=True)
+            for own, owner in zip(self._batches, owners, strict=True)
             for other, batch in own.items()
-            if home == homes[worker]
+            if owner == owners[worker]
         )
         is_full = len(self._batches[worker]) == (_ONLINE_BATCHES if self.online else 1)
-        if worker >= workers or is_full or needed > self._usable(homes[worker]):
+        if worker >= workers or is_full or needed > self._usable(owners[worker]):
             return False
         device = self._devices[worker]
         batch = Batch(self._replica(device), self._encoder(device), program, rows)

@@ -1,21 +1,21 @@
-"""The cost of splicing: of leaving one sentence of the article in the middle of one's own.
+"""The splice cost, which penalizes switching between source sentences within a summary sentence.
 
 A small model that copies often jumps between two sentences at a word that they share, and the
-result can say the opposite of both. So a summary is aligned with its article, token by token, and
-pays for each step of the cheapest alignment, as a share of `decode.splice_cost`:
+result can contradict both. So a summary is aligned with its article, token by token, and each step
+of the cheapest alignment costs a share of `decode.splice_cost`:
 
 | Step | Share |
 |---|---|
 | Copying the next token | 0 |
-| Starting or ending a sentence | What `SpliceTable` says of that place in the article |
-| Skipping ahead within a sentence | What it says of the two places, added up |
+| Starting or ending a sentence | The `SpliceTable` entry for that position |
+| Skipping ahead within a sentence | The sum of the entries for both positions |
 | Any other jump, or a token that is not copied | 1 |
 
-Where the article is only the sentences that a chooser picked, they can be taken in turn. Then it is
-a jump, too, to leave one out or to go back.
+If the article consists of the sentence ranker's selection, its sentences can be required in order.
+Omitting one or going back then counts as a jump too. A "turn" is the index of the next sentence.
 
-The alignment is found by the Viterbi algorithm. The code here sees one beam of one article, and the
-search maps it over both. Shapes: S article tokens, N = S + 1 turns, V vocabulary.
+The alignment is found by the Viterbi algorithm. The code handles one beam of one article, and the
+search vectorizes it over both. Shapes: S article tokens, N = S + 1 turns, V vocabulary.
 """
 
 from typing import NamedTuple
@@ -25,20 +25,20 @@ import jax.numpy as jnp
 
 from catjax.decoding.search.tokens import TokenProperties
 
-#: Shares are counted in whole numbers, of which this one stands for the full cost.
+#: Shares are integers, and this value is the full cost.
 FULL = 32
 NO_TOKEN = -1
 
 
 class Alignment(NamedTuple):
-    """What each way of aligning a beam costs beyond the cheapest, which is already paid for."""
+    """The cost of each alignment of a beam, relative to the cheapest."""
 
     inside_S: jax.Array  # The beam's last token is a copy of the token at this position.
     between_N: jax.Array  # The beam is between sentences, and this turn is next.
 
 
 class SpliceTable(NamedTuple):
-    """The article's visible tokens, and the share of the cost for cutting its text at each."""
+    """The article's visible tokens, and the share of the cost for splitting its text at each."""
 
     token_S: jax.Array  # It is padded with `NO_TOKEN`.
     sentence_S: jax.Array  # The number of the token's sentence, from 0.
@@ -48,7 +48,7 @@ class SpliceTable(NamedTuple):
     resume_S: jax.Array  # For skipping to it.
     #: Whether each sentence has a turn of its own. Otherwise it is always turn 0, and any may come.
     in_turn: jax.Array
-    cost: jax.Array  # What `FULL` takes off a log-probability.
+    cost: jax.Array  # The log-probability that a share of `FULL` subtracts.
 
     def start(self) -> Alignment:
         """Returns the state of a beam with no tokens."""
@@ -98,5 +98,5 @@ class SpliceTable(NamedTuple):
 
 
 def _is_blank(tokens: TokenProperties) -> jax.Array:
-    """Marks the case markers and the bare space, which an alignment passes over."""
+    """Marks the case markers and the bare space, which an alignment skips."""
     return tokens.marker | (tokens.starts_word & ~tokens.visible)

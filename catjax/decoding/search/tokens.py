@@ -1,4 +1,4 @@
-"""What the search needs to know about each token of the vocabulary."""
+"""The per-token properties that the search uses."""
 
 import collections
 from collections.abc import Callable, Sequence
@@ -30,7 +30,7 @@ class TokenProperties(NamedTuple):
 
     @classmethod
     def of(cls, tokenizer: Tokenizer) -> "TokenProperties":
-        """Works out the properties from the text of the tokenizer's pieces."""
+        """Computes the properties from the text of the tokenizer's pieces."""
         pieces = tokenizer.pieces
 
         def among(*ids: int) -> np.ndarray:

@@ -153,8 +153,8 @@ class Study:
         study = cls(file)
         if study._fingerprint != fingerprint:
             raise CatjaxError(
-                f"{file} is a study of other texts. To go on with it, name no other file; "
-                "to start anew, choose another name"
+                f"{file} is a study of other texts. To resume it, give no input files; "
+                "to start a new study, choose another name"
             )
         return study
 

@@ -1,11 +1,11 @@
 """The key/value cache, laid out for a decoding step, where a few queries read all of it.
 
 XLA's CPU kernels copy a wide operand before they multiply, and here the copy costs more than the
-product. So on a CPU the cache is cut into tiles that are narrow enough to be read without a copy.
+product. So on a CPU the cache is split into tiles that are narrow enough to be read without a copy.
 On other devices it is one tile.
 
 Shapes: B articles, H heads, Q queries, L slots in N tiles of W each, and E the width of a head,
-which the values cut into parts of width P.
+which for the values is split into parts of width P.
 """
 
 from typing import Any, NamedTuple
@@ -26,7 +26,7 @@ class Cache(NamedTuple):
 
     @classmethod
     def of(cls, keys_BxHxLxE: jax.Array, values_BxHxLxE: jax.Array, platform: str) -> "Cache":
-        """Cuts keys and values into tiles, and pads the last tile with zeros."""
+        """Splits keys and values into tiles, and pads the last tile with zeros."""
         rows, heads, length, width = keys_BxHxLxE.shape
         tile, part = (_TILE, _TILE) if platform == "cpu" else (length, width)
 

@@ -1,6 +1,6 @@
-"""Rounds vectors to 8 bits, and multiplies them with the instructions that an x86 CPU has for that.
+"""Quantizes vectors to int8, and multiplies them with the VNNI instructions of x86 CPUs.
 
-Those instructions, VNNI, take one unsigned and one signed operand. So 128 is added to one operand,
+Those instructions take one unsigned and one signed operand. So 128 is added to one operand,
 and its part of the product is subtracted again. The result is exactly that of a signed product.
 Shapes: M and N vectors, I features.
 """

@@ -17,7 +17,7 @@ from catjax.models.kernels import int8
 from catjax.models.kernels.attention import mask
 from catjax.models.kernels.cache import scatter
 
-_FINE = 254  # A rounding error of at most a half, times this, fits in 8 bits again.
+_RESIDUAL_SCALE = 254  # A rounding error of at most a half, times this, fits in 8 bits again.
 
 
 class Int8Cache(NamedTuple):
@@ -55,14 +55,14 @@ class Int8Cache(NamedTuple):
         scores = _product(self.keys_BxHxLxE, q) * q_scale[..., None]
         scores = scores * self.key_scale_BxHxL[:, :, None] + mask(visible, bias)
         weights = jnp.exp(scores - scores.max(-1, keepdims=True))
-        # Most weights would round to zero in 8 bits. So the error of rounding them is multiplied
-        # too, as further queries, which cost little beside reading the cache.
+        # Most weights would round to zero in 8 bits. So the rounding residuals are multiplied too,
+        # as extra queries, which cost little compared with reading the cache.
         scaled = weights * self.value_scale_BxHxL[:, :, None]
         coarse, scale = int8.quantize(scaled)
-        fine = jnp.rint((scaled * (1 / scale)[..., None] - coarse) * _FINE)
+        fine = jnp.rint((scaled * (1 / scale)[..., None] - coarse) * _RESIDUAL_SCALE)
         both = _product(self.values_BxHxExL, jnp.concatenate([coarse, fine], -2))
         coarse, fine = jnp.split(both, 2, -2)
-        return (coarse + fine / _FINE) * (scale / weights.sum(-1))[..., None]
+        return (coarse + fine / _RESIDUAL_SCALE) * (scale / weights.sum(-1))[..., None]
 
     def first_head(self) -> jax.Array:
         return self.keys_BxHxLxE[:, 0].mT * self.key_scale_BxHxL[:, :1]

@@ -19,9 +19,9 @@ from jax.lax import optimization_barrier
 
 from catjax.models.kernels import int8
 
-_MANY = 256  # From this many vectors on, a CPU has the weights on the right.
-# With this many outputs, it has them on the right from this many vectors on.
-_WIDE, _MANY_IF_WIDE = 16384, 16
+_RIGHT_FROM = 256  # From this many vectors on, the weights are the right operand on a CPU.
+# A layer with at least this many outputs uses a lower threshold.
+_WIDE, _RIGHT_FROM_IF_WIDE = 16384, 16
 
 
 @jax.tree_util.register_dataclass
@@ -30,11 +30,11 @@ class Packed:
     """A kernel transposed to one row for each output."""
 
     rows_OxI: jax.Array
-    #: What restores each row, if the rows have 8 bits.
+    #: Each row's dequantization scale, if the rows are int8.
     scale_O: jax.Array | None
     #: The sum of each row's signed numbers, if they are multiplied with VNNI.
     sum_O: jax.Array | None
-    #: The kind of device whose way of multiplying it takes.
+    #: The platform whose matrix product it uses.
     platform: str = dataclasses.field(metadata={"static": True})
 
     @classmethod
@@ -57,7 +57,7 @@ class Packed:
         return y_NxO.reshape(*x.shape[:-1], -1)
 
     def _on_the_right(self, vectors: int) -> bool:
-        return vectors >= (_MANY_IF_WIDE if len(self.rows_OxI) >= _WIDE else _MANY)
+        return vectors >= (_RIGHT_FROM_IF_WIDE if len(self.rows_OxI) >= _WIDE else _RIGHT_FROM)
 
     def _product(self, x_NxI: jax.Array, dtype: type) -> jax.Array:
         x_NxI = x_NxI.astype(self.rows_OxI.dtype)

@@ -61,7 +61,7 @@ export function notesOn(line) {
   return [
     ...line.keywords_missing.map((word) => `It could not mention ${word}.`),
     ...line.unmet.map((part) => `It could not meet this: ${lengths[part] ?? part}.`),
-    ...(line.truncated ? ["The length limit cut it."] : []),
+    ...(line.truncated ? ["It was truncated at the length limit."] : []),
     ...(line.article_truncated ? ["The model read only the start of the article."] : []),
   ];
 }

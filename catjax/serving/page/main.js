@@ -108,7 +108,7 @@ function showVerdicts(line, notes) {
   return `${line.sentences.length - flagged.length} of ${line.sentences.length} sentences are supported.`;
 }
 
-$("order").addEventListener("submit", (event) => {
+$("requirements").addEventListener("submit", (event) => {
   event.preventDefault();
   const options = { check: true, whole: $("whole").checked, style: $("style").value || null };
   for (const id of ["required", "banned"]) options[id] = phrases(id);
@@ -192,7 +192,7 @@ $("copy").addEventListener("click", async () => {
 });
 
 $("stop").addEventListener("click", () => running.abort());
-$("order").addEventListener("input", drawArticle);
+$("requirements").addEventListener("input", drawArticle);
 
 restore();
 draw();

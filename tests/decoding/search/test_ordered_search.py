@@ -12,7 +12,7 @@ from catjax.decoding.keywords import tabulate
 from catjax.decoding.search.batch import Replica
 from catjax.decoding.search.constraints.bans import Automaton
 from catjax.decoding.search.constraints.runs import CopyLimit, NoRepeat
-from catjax.decoding.search.lengths import LengthOrder
+from catjax.decoding.search.lengths import LengthConstraint
 from catjax.decoding.search.plan import Plan, Query
 from catjax.decoding.search.scheduler import Scheduler
 from catjax.decoding.search.tokens import TokenProperties
@@ -119,7 +119,7 @@ def test_a_wide_beam_finds_every_summary_of_the_ordered_lengths_without_compilin
     compiled = set()
     orders = [(1, None, None), (2, None, None), (1, 2, None), (None, 1, None), (None, None, 2)]
     for lengths in itertools.starmap(Lengths, [*orders, (2, 1, 2), (3, None, None)]):
-        found = search(SENTENCES, lengths=LengthOrder.of(lengths, SENTENCES, -np.inf))
+        found = search(SENTENCES, lengths=LengthConstraint.of(lengths, SENTENCES, -np.inf))
         # These are the texts whose sentences any reader would count alike.
         texts = {ids: SENTENCES.text(ids) for ids in EVERY}
         clear = [ids for ids in EVERY if not re.search(r"^\S|\.\.|Mr\.$|the\.5", texts[ids])]
@@ -138,6 +138,8 @@ def test_a_narrow_beam_keeps_an_early_full_stop_and_none_is_forced():
         PARAMS | {"output_bias": np.r_[0, 0, 25, 22, 22, 10, 0.0]},
     )
     plan, lengths = Plan(BOS, 3, 12), Lengths(2, 4)
-    (best,) = search(SENTENCES, plan, *model, lengths=LengthOrder.of(lengths, SENTENCES, -np.inf))
+    (best,) = search(
+        SENTENCES, plan, *model, lengths=LengthConstraint.of(lengths, SENTENCES, -np.inf)
+    )
     assert meets(SENTENCES.text(best), lengths)
-    assert not search(SENTENCES, plan, *model, lengths=LengthOrder.of(lengths, SENTENCES, -8))
+    assert not search(SENTENCES, plan, *model, lengths=LengthConstraint.of(lengths, SENTENCES, -8))

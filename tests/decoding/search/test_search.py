@@ -14,7 +14,7 @@ from catjax.config import DecodeConfig, TrainConfig
 from catjax.decoding.keywords import Keyword, tabulate
 from catjax.decoding.search import batch
 from catjax.decoding.search.batch import Replica
-from catjax.decoding.search.constraints import switched_on
+from catjax.decoding.search.constraints import enabled
 from catjax.decoding.search.constraints.runs import CopyLimit, NoRepeat
 from catjax.decoding.search.plan import Plan, Query
 from catjax.decoding.search.program import Program
@@ -187,7 +187,7 @@ def test_constraints_ban_what_they_should(copy, repeat):
         WIDE.beam,
         MAX_LENGTH,
         WIDE.beam,
-        switched_on(DecodeConfig(max_copy_words=copy, no_repeat_ngram=repeat)),
+        enabled(DecodeConfig(max_copy_words=copy, no_repeat_ngram=repeat)),
     )
     found = set(summaries(search(plan, min_length=MAX_LENGTH)))
 

@@ -1,7 +1,7 @@
 """Rules that ban tokens during the search.
 
 To add one, write a class with the methods of `Constraint`, and list it in `CONSTRAINTS`. A
-constraint sees one beam of one article, and the search maps it over both.
+constraint handles one beam of one article, and the search vectorizes it over both.
 Shapes: S article tokens, T summary tokens, V vocabulary.
 """
 
@@ -14,10 +14,10 @@ from catjax.config.registry import Registry
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.errors import CatjaxError
 
-# Whether a token writes a forbidden word shows only when the word ends. Until then the token ranks
-# lower by one of these, so that other beams survive: by DOUBT if the article has another word that
-# starts alike, and else by WARINESS. The next step gives it back, so no summary's score changes.
-DOUBT, WARINESS = 3.0, 12.0
+# A forbidden word is only recognized when it ends. Until then, a token that spells a prefix of it
+# is penalized so that other beams survive, and less so if another word of the article shares that
+# prefix. The penalty is refunded at the next step, so it changes no summary's score.
+SHARED_PREFIX_PENALTY, PREFIX_PENALTY = 3.0, 12.0
 
 
 class Context(NamedTuple):
@@ -51,7 +51,7 @@ class Constraint(Protocol):
 
 @runtime_checkable
 class WordConstraint(Protocol):
-    """A constraint with this further method can forbid a word, and allow longer ones that start so.
+    """A constraint with this extra method can forbid a word but allow longer ones with that prefix.
 
     Its `ban` must lower the score of each token after which the summary may not end.
     """
@@ -72,7 +72,7 @@ CONSTRAINTS = Registry[Constraint](
 )
 
 
-def switched_on(settings: DecodeConfig) -> tuple[Constraint, ...]:
+def enabled(settings: DecodeConfig) -> tuple[Constraint, ...]:
     """Returns the constraints to which the settings give a value other than 0."""
     values = {name: getattr(settings, name, 0) for name in CONSTRAINTS.places}
     if own := [name for name in settings.constraints if hasattr(settings, name)]:

@@ -18,7 +18,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from catjax.decoding.search.constraints import DOUBT, WARINESS, Context
+from catjax.decoding.search.constraints import PREFIX_PENALTY, SHARED_PREFIX_PENALTY, Context
 from catjax.text.tokenizers.interface import GAP, Tokenizer
 from catjax.text.words import fold
 
@@ -82,7 +82,7 @@ class Automaton:
         #: For each state, whether it is final and where a boundary leads.
         self._states = [(False, _ALWAYS)] * 2
         # A vocabulary of whole words cannot go on with a word that turns out to be banned.
-        self._wariness = WARINESS if index.has_suffixes else np.inf
+        self._prefix_penalty = PREFIX_PENALTY if index.has_suffixes else np.inf
 
         words = set(fold(article).split())
         unusual = [
@@ -121,7 +121,7 @@ class Automaton:
     def _add_phrase(self, phrase: str, others: Sequence[str], is_in_article: bool) -> None:
         """Adds a state for each start of the phrase, which has a space at either end.
 
-        A beam that has begun a banned word can often only misspell it. So the search is wary of a
+        A beam that has begun a banned word can often only misspell it. So the search penalizes a
         start of the last word that none of the article's `others` words has.
         """
         last, offset = len(phrase) - 1, len(self._states) - 2
@@ -133,8 +133,10 @@ class Automaton:
         word_start = phrase.rindex(" ", 0, last) + 1
         for length in range(word_start + 1 if is_in_article else last, last + 1):
             if not any(word.startswith(phrase[word_start:length]) for word in others):
-                costs[length] = WARINESS if self._index.has_suffixes else 0
-        costs[last] = max(costs[last], DOUBT) if self._index.has_suffixes else np.inf
+                costs[length] = PREFIX_PENALTY if self._index.has_suffixes else 0
+        costs[last] = (
+            max(costs[last], SHARED_PREFIX_PENALTY) if self._index.has_suffixes else np.inf
+        )
 
         for token, text in self._candidates(phrase):
             for before, after in _moves(phrase, text):
@@ -150,7 +152,7 @@ class Automaton:
         for number, token in enumerate(ids, 1):
             is_final = number == len(ids)
             self._edges.append(
-                (source, token, len(self._states), self._wariness if is_final else 0)
+                (source, token, len(self._states), self._prefix_penalty if is_final else 0)
             )
             source = len(self._states)
             self._states.append((is_final, _ALWAYS))

@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 
 from catjax.config import DecodeConfig
-from catjax.decoding.search.constraints import DOUBT, WARINESS, Context
+from catjax.decoding.search.constraints import PREFIX_PENALTY, SHARED_PREFIX_PENALTY, Context
 from catjax.decoding.search.tokens import TokenProperties
 
 _NO_TOKEN = -1
@@ -124,10 +124,10 @@ def _ban(
 ) -> jax.Array:
     """Keeps the summary from completing a run of `size` words that the source has.
 
-    The pieces of the run's last word rank lower, and after all of them the word must go on.
+    The pieces of the run's last word rank lower, and after all of them the word must continue.
     """
     tokens = context.tokens
-    inside, follower = _goes_on(tokens, source), _followers(tokens, source)
+    inside, follower = _continues_word(tokens, source), _followers(tokens, source)
     is_next = jnp.where(inside, counts >= size, (counts >= size - 1) & (source != _NO_TOKEN))
     is_next &= inside | tokens.starts_word[source] | (jnp.arange(len(source)) == 0)
 
@@ -138,23 +138,25 @@ def _ban(
     lowest = jnp.full(len(scores_V), len(scores_V)).at[pieces].min(followers, mode="drop")
     highest = jnp.full(len(scores_V), _NO_TOKEN).at[pieces].max(followers, mode="drop")
     own = tokens.folded[source]
-    cost = jnp.where((lowest[own] < follower) | (highest[own] > follower), DOUBT, WARINESS)
-    # A vocabulary of whole words cannot go on with a word.
+    cost = jnp.where(
+        (lowest[own] < follower) | (highest[own] > follower), SHARED_PREFIX_PENALTY, PREFIX_PENALTY
+    )
+    # A vocabulary of whole words cannot continue a word.
     cost = jnp.where(jnp.any(tokens.opens_with_letter & ~tokens.control), cost, jnp.inf)
 
     forms = jnp.where(inside[:, None], source[:, None], tokens.cases_VxM[source])
     forms = jnp.where(is_next[:, None], forms, len(scores_V))
     scores_V = scores_V.at[forms].min(scores_V[forms] - cost[:, None], mode="drop")
-    must_go_on = _ends_run(tokens, source, counts, size)
-    return jnp.where(must_go_on & ~tokens.opens_with_letter, -jnp.inf, scores_V)
+    must_continue = _ends_run(tokens, source, counts, size)
+    return jnp.where(must_continue & ~tokens.opens_with_letter, -jnp.inf, scores_V)
 
 
 def _ends_run(tokens: TokenProperties, source: jax.Array, counts: jax.Array, size: int) -> Any:
     """Returns whether the summary's last `size` words, if the last one ends here, are a run."""
-    return jnp.any((counts >= size) & ~_goes_on(tokens, source))
+    return jnp.any((counts >= size) & ~_continues_word(tokens, source))
 
 
-def _goes_on(tokens: TokenProperties, source: jax.Array) -> jax.Array:
+def _continues_word(tokens: TokenProperties, source: jax.Array) -> jax.Array:
     """Marks the source's tokens that continue a word with a letter."""
     is_token = (source != _NO_TOKEN) & (jnp.arange(len(source)) > 0)
     return is_token & tokens.opens_with_letter[source]
@@ -162,7 +164,7 @@ def _goes_on(tokens: TokenProperties, source: jax.Array) -> jax.Array:
 
 def _followers(tokens: TokenProperties, source: jax.Array) -> jax.Array:
     """Returns the folded id of the next piece of the same word, or `_NO_TOKEN` at a word's end."""
-    pieces = jnp.where(_goes_on(tokens, source), tokens.folded[source], _NO_TOKEN)
+    pieces = jnp.where(_continues_word(tokens, source), tokens.folded[source], _NO_TOKEN)
     return jnp.append(pieces[1:], _NO_TOKEN)
 
 
@@ -175,7 +177,7 @@ def _extend_words(
     token starts a word. All other counts return to 0.
     """
     starts = tokens.starts_word[token] | is_first
-    in_word = _goes_on(tokens, source) & jnp.roll(tokens.closes_with_letter[source], 1)
+    in_word = _continues_word(tokens, source) & jnp.roll(tokens.closes_with_letter[source], 1)
     same = (tokens.folded[source] == tokens.folded[token]) & (source != _NO_TOKEN)
     same &= jnp.where(starts, ~in_word, ~tokens.starts_word[source])
     longer = jnp.where(same, counts + starts, 0)
