@@ -38,7 +38,7 @@ finally:
 """
 CONFIG = ["--config", "quickstart", "model.width=8", "model.decoder_layers=1", "model.dropout=0.1"]
 CONFIG += ["train.rouge_articles=0", "train.log_every=1", "train.validate_every=5"]
-KILLS = int(os.environ.get("CATJAX_KILLS", 1))
+KILLS = int(os.environ.get("CATJAX_KILLS", 2))
 
 
 class Job:

@@ -182,8 +182,7 @@ HEURISTIC = (
     ("folder", "ours", "theirs"),
     [
         *((kind, {}, {}) for kind in [*KINDS, "pegasus", "mbart"]),
-        ("bart", *HEURISTIC),
-        ("flan", *HEURISTIC),
+        *((kind, *HEURISTIC) for kind in KINDS),
     ],
     indirect=["folder"],
 )
@@ -240,7 +239,6 @@ def test_a_special_token_in_an_article_is_text(folder):
     assert re.fullmatch("a\n ?b", tokenizer.decode(tokenizer.encode("a\nb")))
 
 
-@pytest.mark.parametrize("folder", ["flan"], indirect=True)
 def test_fine_tuning_exports_to_both_formats(folder, cli, jsonl, corpus, articles, tmp_path):
     file = jsonl("in.jsonl", [json.loads(record.to_json()) for record in corpus["train"][:60]])
     config = ["--config", "fine-tune", "data.max_article_tokens=64", "data.max_summary_tokens=48"]
@@ -324,7 +322,6 @@ def test_older_tokenizer_files_give_the_ids_of_their_own_library(folder, tmp_pat
         assert ours.decode(theirs("led.<n>The mayor")) == "led.\nThe mayor"
 
 
-@pytest.mark.parametrize("folder", ["bart"], indirect=True)
 @pytest.mark.parametrize(
     ("file", "change", "message"),
     [
