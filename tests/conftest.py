@@ -30,6 +30,7 @@ os.environ.update(
     JAX_ENABLE_COMPILATION_CACHE="true",
     JAX_COMPILATION_CACHE_MAX_SIZE=str(2**40),  # JAX locks only a cache that has a size limit.
     JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS="0.1",
+    OMP_NUM_THREADS="1",  # A worker has one core, on which further BLAS threads only spin.
     HF_HUB_OFFLINE="1",
     NO_GCE_CHECK="true",
     TFDS_DISABLE_GCS="1",

@@ -1,6 +1,16 @@
-"""Runs the manual's examples, as the pages have them, on tiny models and made-up pairs."""
+"""Runs the manual's examples, as the pages have them, on tiny models and made-up pairs.
 
+Each `python` block needs an assertion, in one of two ways:
+
+- A `text` block directly after it is its expected output, in which "..." matches anything.
+- A function under `@checks(code)` runs after each block that contains `code`. Its parameters name
+  variables of the block, or `printed`, the block's output.
+"""
+
+import doctest
 import importlib
+import inspect
+import itertools
 import json
 import pathlib
 import re
@@ -14,6 +24,7 @@ import pandas as pd
 import pytest
 import safetensors.numpy
 from markdown_it import MarkdownIt
+from rouge_score.rouge_scorer import RougeScorer
 
 import catjax
 from catjax.cli.main import main
@@ -25,13 +36,14 @@ from catjax.training.objectives import OBJECTIVES
 ROOT = pathlib.Path(__file__).parents[2]
 RELEASE = ROOT / "tests/release/4df2e10"
 README, GUIDE = ROOT / "README.md", ROOT / "docs/extending.md"
+PAGES = [README, *sorted(ROOT.glob("docs/**/*.md"))]
 
 #: What stands in for each name or size that is too large for a test.
 SUBSTITUTES = {
     "cat-modern": "tiny.yaml",
     "cat-cpu": "tiny.yaml",
     "facebook/bart-large-cnn": "models/mine",
-    "articles=100": "articles=0",  # tests/jobs/test_python.py lets `follow` decode.
+    "steps=1000)": "steps=1)",
 }
 
 
@@ -63,14 +75,16 @@ def rows(file):
 
 @pytest.fixture(scope="module")
 def readers_folder(tmp_path_factory, cases):
-    """The files that the examples read, after the README's "On your data" has run among them."""
+    """The files that the examples read, after the commands from `prepare` to `evaluate` have run."""
     folder = tmp_path_factory.mktemp("manual")
     pairs = pd.read_json(RELEASE / "pairs.jsonl", lines=True)
     bullets, long = (own.drop(columns="style") for _, own in pairs.groupby("style"))
     bullets.to_json(folder / "cnn.jsonl", orient="records", lines=True)
     long.to_csv(folder / "guardian.csv", index=False)
     long[:4].rename(columns={"article": "text"}).to_csv(folder / "articles.csv", index=False)
-    shutil.copy(RELEASE / "articles.jsonl", folder / "newsroom-test.jsonl")
+    page = " ".join(re.findall("<p>(.*?)</p>", (cases / "two-blocks.html").read_text()))
+    held_out = {"id": "pier", "article": page, "summary": "The pier will close."}
+    (folder / "newsroom-test.jsonl").write_text(json.dumps(held_out) + "\n")
     for name, copy in ("pier.txt", "tests/cases"), ("two-blocks.html", "saved-pages"):
         (folder / copy).mkdir(parents=True)
         shutil.copy(cases / name, folder / copy)
@@ -79,7 +93,8 @@ def readers_folder(tmp_path_factory, cases):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setenv("LOKY_MAX_CPU_COUNT", "1")  # A worker process takes seconds to start.
-        run_commands(blocks(section(README, "On your data"), "sh")[0])
+        every = (block for page in PAGES for block in blocks(page.read_text("utf-8"), "sh"))
+        run_commands(next(x for x in every if re.match("catjax prepare.*catjax evaluate", x, re.S)))
         yield folder
 
 
@@ -88,9 +103,20 @@ def in_a_copy(readers_folder, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(readers_folder, tmp_path / "copy"))
 
 
-def test_the_readmes_first_command(capsys):
-    run_commands(blocks(README.read_text("utf-8"), "sh")[0])
-    assert capsys.readouterr().out.strip()
+@pytest.fixture
+def trained_model():
+    """Two steps teach a model nothing, so this puts a stored one in its place."""
+    shutil.rmtree("models/mine")
+    shutil.copytree(RELEASE / "models/cat", "models/mine")
+
+
+def test_the_readmes_first_command_prints_the_summary(capsys, trained_model):
+    block = blocks(README.read_text("utf-8"), "sh")[0]
+    run_commands(block)
+    printed = capsys.readouterr().out
+    run_commands(block, "--output", "first.jsonl")
+    (row,) = rows("first.jsonl")
+    assert row["summary"] and re.sub(r" \[(quoted|…)\]", "", printed) == row["summary"] + "\n"
 
 
 def test_the_readmes_commands_summarize_and_report_both_styles():
@@ -103,17 +129,159 @@ def test_the_readmes_commands_summarize_and_report_both_styles():
     assert "lead-3" in pathlib.Path("report.html").read_text("utf-8")
 
 
-# The guide's Python blocks are files, which the tests below add to the package.
-@pytest.mark.parametrize(
-    "code",
-    [
-        pytest.param(code, id=f"{page.name}-{number}")
-        for page in [README, *sorted(set(ROOT.glob("docs/*.md")) - {GUIDE})]
-        for number, code in enumerate(blocks(page.read_text("utf-8"), "python"))
-    ],
-)
-def test_python_examples(code):
-    exec(made_tiny(code), {})
+def python_examples(page):
+    """Yields each `python` block, and the `text` block directly after it or None."""
+    tokens = MarkdownIt().parse(page.read_text("utf-8") + "\n\nEnd")
+    for token, after in itertools.pairwise(tokens):
+        if token.info == "python":
+            yield token.content, after.content if after.info == "text" else None
+
+
+# The guide's Python blocks are files, which the tests further down add to the package.
+EXAMPLES = {
+    f"{page.name}-{number}": example
+    for page in PAGES
+    if page != GUIDE
+    for number, example in enumerate(python_examples(page))
+}
+CHECKS = {}
+
+
+def checks(code):
+    return lambda function: CHECKS.setdefault(code, function)
+
+
+@pytest.mark.parametrize(("code", "shown"), EXAMPLES.values(), ids=EXAMPLES)
+def test_python_examples(code, shown, capsys, trained_model):
+    own = [check for key, check in CHECKS.items() if key in code]
+    assert own or shown, "show the example's output, or add a function under @checks"
+    exec(made_tiny(code), variables := {})
+    variables["printed"] = printed = capsys.readouterr().out
+    if shown:
+        flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+        assert doctest.OutputChecker().check_output(shown, printed, flags), printed
+    for check in own:
+        check(*(variables[name] for name in inspect.signature(check).parameters))
+
+
+def test_each_check_has_an_example():
+    assert [key for key in CHECKS if not any(key in code for code, _ in EXAMPLES.values())] == []
+
+
+def rouge1(references, summaries):
+    scores = map(RougeScorer(["rouge1"], use_stemmer=True).score, references, summaries)
+    return np.mean([100 * score["rouge1"].fmeasure for score in scores])
+
+
+@checks("data = catjax.prepare(")
+def every_pair_is_counted(data):
+    (style,) = {row["style"] for row in rows(data.path / "validation.jsonl")}
+    given = sum(row["style"] == style for row in rows(RELEASE / "pairs.jsonl"))
+    given -= data.counts["train"].get("dropped: article is held out", 0)
+    sizes = {split: counts["pairs"] for split, counts in data.counts.items()}
+    assert sizes == {"train": given - 8, "validation": 4, "test": 4}
+
+
+@checks("run = catjax.train(")
+def the_run_spends_its_budget(run):
+    last = rows(run.path / "metrics.jsonl")[-1]
+    assert run.steps == last["step"] == 2
+    assert run.best_loss == pytest.approx(last["validation/loss"])
+
+
+@checks("scores_by_step = catjax.follow(")
+def the_checkpoint_is_scored(scores_by_step):
+    validation = rows("data/news/validation.jsonl")
+    summaries = catjax.load(catjax.export("runs/mine", out="followed")).summarize(validation)
+    expected = rouge1([row["summary"] for row in validation], summaries)
+    assert list(scores_by_step) == [2]
+    assert scores_by_step[2]["validation/rouge1"] == pytest.approx(expected)
+
+
+@checks('out="models/mine", overrides={"decode.beam": 4}')
+def the_export_has_the_override():
+    manifest = json.loads(pathlib.Path("models/mine/manifest.json").read_text())
+    assert (manifest["step"], manifest["config"]["decode"]["beam"]) == (2, 4)
+
+
+@checks("tuned = catjax.finetune(")
+def both_models_are_scored(tuned):
+    validation = rows(f"{tuned.path}-work/data/validation.jsonl")
+    references = [row["summary"] for row in validation]
+    for model, scores in ("models/mine", tuned.before), (tuned, tuned.after):
+        expected = rouge1(references, catjax.load(model).summarize(validation))
+        assert scores["rouge1"] == pytest.approx(expected) and expected > 0
+
+
+@checks('print(catjax.evaluate(frame["summary"], {"mine": summaries}))')
+def the_table_has_the_score(frame, summaries, printed):
+    assert len(summaries) == 4 and all(summaries)
+    assert re.search(rf"^mine +{rouge1(frame['summary'], summaries):.2f} ", printed, re.MULTILINE)
+
+
+@checks('frame["mine"] = model.summarize(')
+def the_column_follows_the_articles(frame):
+    names = frame["text"].str.extract(r"Monday, (\w+)")[0]
+    assert frame["mine"].str.split().str[0].tolist() == names.tolist()
+
+
+@checks("first, second = model.decode(")
+def each_article_has_its_own_keywords_and_a_runner_up(first, second):
+    assert (first.keywords, "ferry" in second.keywords) == (("ferry",), False)
+    for found in first, second:
+        (other,) = found.alternatives
+        assert other.summary != found.summary and other.score < found.score
+
+
+@checks('output="summaries.jsonl")')
+def the_file_has_each_articles_summary():
+    expected = catjax.load("models/mine").summarize(pd.read_csv("articles.csv")["text"])
+    assert [row["summary"] for row in rows("summaries.jsonl")] == expected
+
+
+@checks("scores = catjax.evaluate(")
+def both_systems_are_scored_and_reported(frame, summaries, scores):
+    mine, lead = (rouge1(frame["summary"], texts) for texts in (summaries, frame["article"]))
+    found = {name: scores.means[name]["rouge1"] for name in ("mine", "lead")}
+    assert found == pytest.approx({"mine": mine, "lead": lead})  # An article has three sentences.
+    assert f"{mine:.2f}" in pathlib.Path("report.html").read_text("utf-8")
+
+
+@checks("print(catjax.sweep(")
+def each_setting_has_a_row(printed):
+    validation, model = rows("data/news/validation.jsonl"), catjax.load("models/mine")
+    for beta in 0, 1, 2:
+        summaries = model.summarize(validation, beta=beta)
+        expected = rouge1([row["summary"] for row in validation], summaries)
+        assert re.search(rf"^beta={beta} +{expected:.2f} ", printed, re.MULTILINE)
+
+
+@checks("(checked,) = catjax.check(")
+def the_changed_number_is_flagged(article, checked):
+    (sentence,) = checked.sentences
+    assert not sentence.supported and "9 million" in " ".join(sentence.reasons)
+    assert "It cost 4 million euros." in [article[a:b] for a, b in sentence.evidence]
+
+
+@checks("pairs = catjax.extract(")
+def the_page_gives_a_pair(pairs):
+    (row,) = rows(pairs.path)
+    assert (pairs.pairs, pairs.dropped) == (1, {})
+    assert row["summary"] == "The north pier will close for the winter after divers found cracks."
+
+
+@checks("in catjax.overlap(")
+def the_held_out_page_is_found(printed):
+    assert printed.endswith(" text pier\n")
+
+
+@checks('catjax.judge("blind.sqlite")')
+def the_study_is_stored_and_has_no_votes(printed):
+    results = catjax.judge("blind.sqlite").to_json()
+    assert printed == f"{results}\n"
+    assert (results["preferences"], results["judges"]) == ([], [])
+    with pytest.raises(catjax.CatjaxError, match="blind.sqlite"):  # It holds the first systems.
+        catjax.judge("blind.sqlite", "data/news/test.jsonl", {"lead": "lead-1"})
 
 
 @pytest.fixture
@@ -182,10 +350,8 @@ def test_a_new_metric_is_in_the_table_the_json_and_the_report(extend, capsys, js
     assert lead["versus"]["novel_bigrams"]["gain"] == pytest.approx(-200 / 3)
 
 
-def test_a_new_constraint_bans_its_tokens(extend):
+def test_a_new_constraint_bans_its_tokens(extend, trained_model):
     commands = extend("A constraint")
-    shutil.rmtree("models/mine")  # Two steps have not taught it to write two bullets.
-    shutil.copytree(RELEASE / "models/cat", "models/mine")
     shutil.copy(RELEASE / "articles.jsonl", "data/news/test.jsonl")
     free = json.loads((RELEASE / "expected.json").read_text())["models"]["cat"]["lines"]
     assert any("\n" in row["summary"] for row in free)
