@@ -75,7 +75,7 @@ def rows(file):
 
 @pytest.fixture(scope="module")
 def readers_folder(tmp_path_factory, cases):
-    """The files that the examples read, after the commands from `prepare` to `evaluate` have run."""
+    """The files that the examples read, after a first run from `prepare` to `evaluate`."""
     folder = tmp_path_factory.mktemp("manual")
     pairs = pd.read_json(RELEASE / "pairs.jsonl", lines=True)
     bullets, long = (own.drop(columns="style") for _, own in pairs.groupby("style"))
@@ -280,7 +280,7 @@ def the_study_is_stored_and_has_no_votes(printed):
     results = catjax.judge("blind.sqlite").to_json()
     assert printed == f"{results}\n"
     assert (results["preferences"], results["judges"]) == ([], [])
-    with pytest.raises(catjax.CatjaxError, match="blind.sqlite"):  # It holds the first systems.
+    with pytest.raises(catjax.CatjaxError, match=r"blind\.sqlite"):  # It holds the first systems.
         catjax.judge("blind.sqlite", "data/news/test.jsonl", {"lead": "lead-1"})
 
 

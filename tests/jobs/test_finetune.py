@@ -5,7 +5,6 @@ import pathlib
 import re
 import shutil
 
-import jax
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -104,7 +103,6 @@ def released(tmp_path, monkeypatch):
     shutil.copy(RELEASE / "../2af3c40/bullets.jsonl", tmp_path)
     shutil.copytree(T5, tmp_path / "models/t5-transformers")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(jax, "device_count", lambda: 1)
 
     def resumed(*args, **options):
         raise catjax.CatjaxError("resumed")
