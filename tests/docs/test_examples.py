@@ -43,7 +43,7 @@ SUBSTITUTES = {
     "cat-modern": "tiny.yaml",
     "cat-cpu": "tiny.yaml",
     "facebook/bart-large-cnn": "models/mine",
-    "steps=1000)": "steps=1)",
+    "steps=1000": "steps=1",
 }
 
 
