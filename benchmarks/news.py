@@ -17,7 +17,7 @@ from catjax.data.sources.columns import Columns
 from catjax.data.sources.reader import Reader
 from catjax.decoding.summarizer import Summarizer
 from catjax.evaluation.metrics.rouge import Scorer, rouge
-from catjax.text.orders import count_words
+from catjax.text.lengths import count_words
 
 # The file starts with all its CNN articles, so a prefix would be no fair sample.
 _CNNDM_STRIDE = 11

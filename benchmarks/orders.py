@@ -22,7 +22,7 @@ from catjax.data.sources.reader import Reader
 from catjax.evaluation import uncertainty
 from catjax.evaluation.metrics.rouge import F1, KINDS, USUAL_KINDS, Scorer
 from catjax.jobs.summarize import summarize_records
-from catjax.text.orders import Lengths, count_words, has_stop
+from catjax.text.lengths import Lengths, count_words, has_stop
 from catjax.text.sentences import split_sentences
 
 #: The orders, as a number of sentences and the most words in each.

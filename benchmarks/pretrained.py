@@ -84,7 +84,7 @@ class Bench:
         import jax
         import torch
 
-        from catjax.decoding.exported import open_model
+        from catjax.pretrained.loading import open_model
         from catjax.decoding.request import Request
         from catjax.models.build import build
 

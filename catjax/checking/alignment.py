@@ -10,9 +10,9 @@ import difflib
 from collections.abc import Collection
 from typing import NamedTuple
 
-from catjax.checking.article import Article, Passage
-from catjax.checking.words import BREAK, FUNCTION_WORDS, NEGATIONS, PRONOUNS, is_number
-from catjax.text.names import is_title
+from catjax.text.index import Passage, SentenceIndex
+from catjax.text.keys import BREAK, FUNCTION_WORDS, NEGATIONS, PRONOUNS, is_number
+from catjax.text.names.finder import is_title
 
 NAME, NUMBER = "<name>", "<number>"
 # These come and go with a negation, as in "did not go" and "doesn't go".
@@ -98,7 +98,7 @@ class Alignment:
     `closest` and `evidence` hold sentences' numbers, best first.
     """
 
-    def __init__(self, article: Article, claim: Passage) -> None:
+    def __init__(self, article: SentenceIndex, claim: Passage) -> None:
         self.article, self.claim = article, claim
         self.closest = article.closest(claim)
         self.evidence = article.evidence(claim, self.closest)

@@ -1,21 +1,21 @@
 """Checks each sentence of a summary against its article, and finds the evidence for it."""
 
 import dataclasses
-import functools
 import itertools
 import logging
 import math
 import os
-import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from catjax.checking.article import Article, Span, passages
 from catjax.checking.calibration import MODEL, Calibration
 from catjax.checking.features import Claim, describe
 from catjax.errors import CatjaxError
 from catjax.io import migrations, paths
+from catjax.text.document import Document, analyze
+from catjax.text.index import Span, passages
 from catjax.text.sentences import sentence_spans
+from catjax.text.words import one_line
 
 if TYPE_CHECKING:
     from catjax.checking.judges import Judge
@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 OVERLAP, DEFAULT = "overlap", "google/flan-t5-base"
 _SUMMARIES_PER_BATCH = 64  # A model scores the claims of this many summaries in one call.
+#: An article and a summary of it.
+Pair = tuple[str | Document, str]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +51,12 @@ class Checked:
     support: float
     sentences: tuple[Sentence, ...]
 
+    @classmethod
+    def of(cls, sentences: Iterable[Sentence]) -> "Checked":
+        """Returns the verdict on a summary with these sentences."""
+        own = tuple(sentences)
+        return cls(min((sentence.support for sentence in own), default=0.0), own)
+
     @property
     def supported(self) -> bool:
         """Whether the summary has sentences, and all of them are supported."""
@@ -73,18 +81,17 @@ class Checker:
             self.judge,
         )
 
-    def check(self, pairs: Iterable[tuple[str, str]]) -> Iterator[Checked]:
+    def check(self, pairs: Iterable[Pair]) -> Iterator[Checked]:
         """Yields the verdicts for each pair of an article and a summary, in order."""
         for summary in self._claims(pairs):
-            sentences = tuple(self._verdict(text, parts) for text, parts in summary)
-            yield Checked(min((s.support for s in sentences), default=0.0), sentences)
+            yield Checked.of(itertools.starmap(self._verdict, summary))
 
-    def features(self, pairs: Iterable[tuple[str, str]]) -> Iterator[list[dict[str, float]]]:
+    def features(self, pairs: Iterable[Pair]) -> Iterator[list[dict[str, float]]]:
         """Yields the features of each summary's claims, for fitting."""
         for summary in self._claims(pairs):
             yield [claim.features for _, parts in summary for claim in parts]
 
-    def _claims(self, pairs: Iterable[tuple[str, str]]) -> Iterator[list[tuple[str, list[Claim]]]]:
+    def _claims(self, pairs: Iterable[Pair]) -> Iterator[list[tuple[str, list[Claim]]]]:
         """Yields, for each summary, a list of (sentence, claims) with all features computed.
 
         A sentence is one claim, unless it is so long that it must be split.
@@ -116,20 +123,11 @@ def _model_feature(score: float) -> float:
     return math.log1p(-min(score, 0) / 0.05)
 
 
-_indexed = functools.lru_cache(4)(Article)  # Summaries of one article are consecutive.
-
-
-def _sentences(article: str, summary: str) -> Iterator[tuple[str, list[Claim]]]:
+def _sentences(article: str | Document, summary: str) -> Iterator[tuple[str, list[Claim]]]:
+    index = (analyze(article) if isinstance(article, str) else article).index
     for span in sentence_spans(summary):
-        claims = [
-            describe(_indexed(article), part, _normalize(summary[slice(*part.span)]))
-            for part in passages(summary, span)
-        ]
+        claims = [describe(index, part, one_line(part.text)) for part in passages(summary, span)]
         yield summary[slice(*span)], claims
-
-
-def _normalize(text: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def open_checker(checker: paths.PathLike | None = None, threshold: float | None = None) -> Checker:

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from catjax.checking.alignment import NAME, NUMBER, Alignment, Run, Term
-from catjax.checking.article import Article, Passage
-from catjax.checking.words import BREAK, SPEECH, content
+from catjax.text.index import Passage, SentenceIndex
+from catjax.text.keys import BREAK, SPEECH, content
 
 KINDS = (
     "new name",
@@ -239,7 +239,7 @@ def _joins(alignment: Alignment) -> Iterator[Fault]:
                 return
 
 
-def _says_more(article: Article, keys: list[str], other: Passage) -> bool:
+def _says_more(article: SentenceIndex, keys: list[str], other: Passage) -> bool:
     """Returns whether part of a claim says something that the other sentence does not.
 
     A name alone does not, since it may stand for the other sentence's pronoun.

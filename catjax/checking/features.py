@@ -6,8 +6,8 @@ import unicodedata
 
 from catjax.checking import faults as rules
 from catjax.checking.alignment import Alignment
-from catjax.checking.article import Article, Passage, Span
-from catjax.checking.words import content
+from catjax.text.index import Passage, SentenceIndex, Span
+from catjax.text.keys import content
 
 #: The features, each of which is 0 for a copied sentence and grows as a claim is less supported.
 NAMES = ("changed", "new words", "new triples", "unaligned", *rules.KINDS)
@@ -27,7 +27,7 @@ class Claim:
     premise: str
 
 
-def describe(article: Article, passage: Passage, text: str) -> Claim:
+def describe(article: SentenceIndex, passage: Passage, text: str) -> Claim:
     """Aligns a claim with the article. `passage` holds the words of `text`."""
     alignment, plain = Alignment(article, passage), passage.plain
     sentences = [article.sentences[number] for number in alignment.evidence]
@@ -57,7 +57,7 @@ def _spelled(passage: Passage) -> list[str]:
     return [word.lower().replace("’", "'") for word in passage.words if word not in ',;:"“”']
 
 
-def _new_share(article: Article, keys: list[str], size: int) -> float:
+def _new_share(article: SentenceIndex, keys: list[str], size: int) -> float:
     """Returns the share of a claim's runs of `size` words that the article lacks."""
     runs = [keys[i : i + size] for i in range(max(1, len(keys) - size + 1))]
     return sum(not article.has(run) for run in runs) / len(runs)

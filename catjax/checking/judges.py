@@ -16,14 +16,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from catjax.decoding import exported
 from catjax.errors import CatjaxError
 from catjax.models import devices
 from catjax.models.build import build, pack
 from catjax.models.interface import Batch, Model, Params
 from catjax.models.trained import TrainedModel
 from catjax.pretrained import hub
-from catjax.pretrained.loading import Pretrained
+from catjax.pretrained.loading import Pretrained, open_model
 from catjax.text.tokenizers.controls import ControlValues
 from catjax.text.tokenizers.encoded import EncodedArticle
 from catjax.text.tokenizers.interface import pad
@@ -50,7 +49,7 @@ class Judge(abc.ABC):
         self._params = pack(self._module, trained.params)
         self._tokenizer, self._data = trained.vocabulary.tokenizer, trained.config.data
         self._limit = min(_LENGTHS[-1], config.max_positions)
-        self.fingerprint = exported.fingerprint(trained, "auto")
+        self.fingerprint = trained.fingerprint("auto")
         #: What `_read` needs besides the model's parameters.
         self._extra: Any = None
 
@@ -180,7 +179,7 @@ def open_judge(name: str) -> Judge:
     """Opens a model by its folder or hub name, as the kind of judge that it can be."""
     devices.use_persistent_cache()
     if not hub.is_pretrained(name):
-        return Likelihood(exported.open_model(name))
+        return Likelihood(open_model(name))
     pretrained = Pretrained(name, or_classifier=True)
     if pretrained.is_classifier:
         return Entailment(pretrained, name)

@@ -97,16 +97,6 @@ def add_checker(
         )
 
 
-def add_lengths(parser: argparse._ActionsContainer, about: str) -> None:
-    """Adds the flags for a summary's lengths. `about` is their help, with {} for the length."""
-    for flag, length in (
-        ("--sentences", "exactly this many sentences"),
-        ("--sentence-words", "at most this many words in each sentence"),
-        ("--max-words", "at most this many words in all"),
-    ):
-        parser.add_argument(flag, type=positive, metavar="N", help=about.format(length))
-
-
 def add_reading(parser: argparse.ArgumentParser, fields: Sequence[str]) -> None:
     """Adds the options for reading sources, with a --FIELD-column for each of `fields` and the id.
 

@@ -150,6 +150,11 @@ class TrainConfig(_Section):
             raise ValueError("adapter_rank needs init_from, a model to adapt")
 
 
+def _key(default: Any, help: str) -> Any:
+    """Declares a key that is also an option of `summarize`, with the help text of its flag."""
+    return field(default=default, metadata={"help": help})
+
+
 @dataclass(frozen=True)
 class DecodeConfig(_Section):
     """The settings of beam search: its scores, keywords, length limits and constraints.
@@ -157,33 +162,54 @@ class DecodeConfig(_Section):
     The defaults of `beam`, `beta` and `num_keywords` are those of the CaT paper, Appendix A.1.
     """
 
-    beam: Beam = 8
-    beta: NonNegativeFloat = 1.0
-    given_beta: NonNegativeFloat | None = None
-    alpha: Annotated[float, Field(ge=0, le=10)] = 0.0
-    length_offset: NonNegativeInt = 0
-    coverage_penalty: NonNegativeFloat = 0.0
-    mask_threshold: Rate = 0.0
-    summary_words: PositiveInt | None = None
-    source: str | None = None
-    entity: str | None = None
-    num_keywords: Annotated[int, Field(ge=0, le=128)] = 10
-    keyword_source: Literal["seen", "whole", "chooser"] = "seen"
-    min_length: NonNegativeInt = 0
-    max_length: Annotated[int, Field(ge=1, le=2048)] = 100
-    no_repeat_ngram: NonNegativeInt = 0
-    ngram_unit: Literal["words", "tokens"] = "words"
-    max_copy_words: NonNegativeInt = 0
-    stopping: Stopping = "exact"
-    n_best: Beam = 1
-    batch_size: Annotated[int, Field(ge=1, le=4096)] = 16
+    beam: Beam = _key(8, "beams per article")
+    beta: NonNegativeFloat = _key(1.0, "the reward for each keyword used; 0 turns keywords off")
+    given_beta: NonNegativeFloat | None = _key(
+        None, "the reward for a keyword of yours, where it differs"
+    )
+    alpha: Annotated[float, Field(ge=0, le=10)] = _key(
+        0.0, "scores are divided by length to this power"
+    )
+    length_offset: NonNegativeInt = _key(0, "5 makes that divisor the length penalty of Wu et al.")
+    coverage_penalty: NonNegativeFloat = _key(
+        0.0, "the cost of attending to a token more than once"
+    )
+    mask_threshold: Rate = _key(
+        0.0, "copy only what the model's content selector scores above this"
+    )
+    summary_words: PositiveInt | None = _key(None, "the length to ask a controllable model for")
+    source: str | None = _key(None, "the publisher whose style to ask it for")
+    entity: str | None = _key(None, "the name to ask it for")
+    num_keywords: Annotated[int, Field(ge=0, le=128)] = _key(10, "how many keywords to pick")
+    keyword_source: Literal["seen", "whole", "chooser"] = _key(
+        "seen", "pick them by TF-IDF from the part 'seen' or the 'whole', or by the 'chooser'"
+    )
+    min_length: NonNegativeInt = _key(0, "in tokens")
+    max_length: Annotated[int, Field(ge=1, le=2048)] = _key(100, "in tokens")
+    no_repeat_ngram: NonNegativeInt = _key(0, "never repeat this many words in a row")
+    ngram_unit: Literal["words", "tokens"] = _key(
+        "words", "count those repeats in 'words' or 'tokens'"
+    )
+    max_copy_words: NonNegativeInt = _key(0, "copy at most this many words in a row")
+    stopping: Stopping = _key("exact", "'exact', or Transformers' rules 'early' and 'heuristic'")
+    n_best: Beam = _key(1, "summaries per article; --output lists the alternatives")
+    batch_size: Annotated[int, Field(ge=1, le=4096)] = _key(
+        16, "articles in a batch; each device runs one, and a CPU two"
+    )
     styles: dict[Style, dict[str, Any]] = field(default_factory=dict)
-    constraints: dict[str, int | float | str] = field(default_factory=dict)
-    chosen_words: Annotated[int, Field(ge=0, le=10_000)] = 0
-    splice_cost: Annotated[float, Field(ge=0, le=1000)] = 0.0
-    prefix: Annotated[str, Field(max_length=10_000)] | None = None
-    #: Whether the caller set `min_length`. `resolve` sets this, and no file stores it.
-    explicit_min_length: Annotated[bool, Field(exclude=True)] = False
+    constraints: dict[str, int | float | str] = field(
+        default_factory=dict,
+        metadata={"help": "switch on a constraint that has no flag of its own"},
+    )
+    chosen_words: Annotated[int, Field(ge=0, le=10_000)] = _key(
+        0, "read only about this many words, in sentences that the ranker selects"
+    )
+    splice_cost: Annotated[float, Field(ge=0, le=1000)] = _key(
+        0.0, "the cost of a jump from one of the article's sentences to another"
+    )
+    prefix: Annotated[str, Field(max_length=10_000)] | None = _key(
+        None, "replaces a pretrained model's instruction, such as 'summarize: '"
+    )
 
     def __post_init__(self) -> None:
         if self.n_best > self.beam:
@@ -208,7 +234,7 @@ class DecodeConfig(_Section):
         """
         options = {key: value for key, value in options.items() if value is not None}
         values: dict[str, Any] = dataclasses.asdict(self) | self.styles.get(style, {}) | options
-        values |= {"styles": {}, "explicit_min_length": "min_length" in options}
+        values["styles"] = {}
         if "beta" in options and "given_beta" not in options:  # It applies to all keywords.
             values["given_beta"] = None
         if "summary_words" in options and "min_length" not in options:  # It sets its own minimum.
@@ -221,7 +247,7 @@ class DecodeConfig(_Section):
             elif "min_length" in options and "max_length" not in options:
                 values["max_length"] = max(lengths)
         own = parse(DecodeConfig, values, f"decoding options ({style})")
-        if own.explicit_min_length and own.chosen_words and "chosen_words" not in options:
+        if "min_length" in options and own.chosen_words and "chosen_words" not in options:
             # The model has to read at least as much as it must write.
             return dataclasses.replace(own, chosen_words=max(own.chosen_words, own.min_length))
         return own

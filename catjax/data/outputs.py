@@ -6,8 +6,8 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
-from catjax.data.records import parse_keywords
 from catjax.data.sources.streams import open_bytes
+from catjax.data.values import parse_keywords
 from catjax.errors import CatjaxError
 from catjax.io import atomic, paths, spreadsheet
 from catjax.io.paths import suffix

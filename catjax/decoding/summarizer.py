@@ -1,69 +1,46 @@
-"""The `Summarizer` that `catjax.load` returns for any system, and the `Summary` that it gives."""
+"""The `Summarizer` that `catjax.load` returns, which runs every article through the pipeline."""
 
-import abc
-import dataclasses
+import collections
+import functools
 import itertools
 import logging
-from collections.abc import Iterable, Iterator
-from typing import Any, overload
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, overload
 
-from catjax.config import DecodeConfig, to_dict
-from catjax.data.records import Record, pop_record_options
+from catjax.data.options import NAMES, PER_RECORD, SummaryOptions, parse_arguments
+from catjax.data.records import Record
 from catjax.data.sources.columns import Columns
 from catjax.data.sources.memory import as_records, with_options
+from catjax.decoding import batching, formatting, pipeline
+from catjax.decoding.generation.generator import Generator
+from catjax.decoding.request import Request
+from catjax.decoding.summary import Summary
 from catjax.errors import CatjaxError
 from catjax.io import progress
-from catjax.text.bans import Ban
-from catjax.text.document import analyze
+
+if TYPE_CHECKING:
+    from catjax.checking.checker import Checker
+
+__all__ = ["Summarizer", "Summary"]
 
 log = logging.getLogger(__name__)
 
-#: One list for every article, or one list for each. None picks keywords by TF-IDF.
+#: One list for every article, or one list for each. None picks keywords automatically.
 Keywords = str | Iterable[str] | Iterable[Iterable[str] | None] | None
-#: One number for every article, or one for each. None leaves a record its own.
-Count = int | Iterable[int | None] | None
-OPTIONS = tuple(name for name in to_dict(DecodeConfig()) if name != "styles")
+# How many times a window of articles fills each batch. It is smaller if they need the checker,
+# since none of them is finished until all have been searched.
+_WINDOW_BATCHES, _CHECKED_WINDOW_BATCHES = 16, 4
 
 
-@dataclasses.dataclass(frozen=True)
-class Summary:
-    """One article's summary, with its keywords, its score and any warnings about it."""
-
-    summary: str
-    #: The keywords that were asked for, or picked automatically.
-    keywords: tuple[str, ...] = ()
-    #: The keywords that the summary holds.
-    keywords_used: tuple[str, ...] = ()
-    #: The keywords that were ordered or required, and that the summary lacks.
-    keywords_missing: tuple[str, ...] = ()
-    #: The summary's names and numbers that the article lacks.
-    unsupported: tuple[str, ...] = ()
-    #: The score that the beam search maximized, or None for a system that does not search.
-    score: float | None = None
-    #: The length limit cut the summary.
-    truncated: bool = False
-    #: The model read only the start of the article.
-    article_truncated: bool = False
-    #: The runners-up, best first, when n_best is more than 1.
-    alternatives: tuple["Summary", ...] = ()
-    #: Why the summary is empty, if its record failed and the job kept going.
-    error: str | None = None
-    #: The parts of the order that were not met, such as "sentences" or "max_words".
-    unmet: tuple[str, ...] = ()
-    #: The indexes of the sentences that are quoted from the article.
-    quoted: tuple[int, ...] = ()
-    #: The words and phrases that were kept out: those that were banned, and their other forms.
-    banned_forms: tuple[str, ...] = ()
-
-
-class Summarizer(abc.ABC):
+class Summarizer:
     """A system that summarizes articles: a trained model, a pretrained one or a baseline.
 
-    A subclass implements `_summarize`, and `_score` if it gives summaries a probability.
+    With `for_validation`, keywords always earn the paper's reward, and notices are not shown.
     """
 
-    #: Tells one model from another, so that a job resumes only with the one that began it.
-    fingerprint = ""
+    def __init__(self, generator: Generator, for_validation: bool = False) -> None:
+        self.generator, self._for_validation = generator, for_validation
+        self._open_checker = functools.lru_cache(2)(_open_checker)
 
     @overload
     def summarize(
@@ -99,68 +76,36 @@ class Summarizer(abc.ABC):
         style: str | None = None,
         keywords: Keywords = None,
         *,
-        required: Keywords = None,
-        banned: Keywords = None,
-        sentences: Count = None,
-        sentence_words: Count = None,
-        max_words: Count = None,
-        whole: bool | Iterable[bool | None] | None = None,
         keep_going: bool = False,
         **options: Any,
     ) -> list[Summary]:
-        """Returns each article's summary with its score, keywords and runners-up.
+        """Returns each article's summary with its score, keywords and alternatives.
 
         Args:
             articles: A string, a list or Series of strings, or records with an `article` or `text`
                 field, as a list of dicts, a DataFrame or a Hugging Face dataset. A record may
-                have its own `style`, `keywords`, `required_keywords`, `banned_keywords`,
-                `sentences`, `sentence_words`, `max_words` and `whole`.
-            style: "bullets" or "long", for every article.
+                have its own value for any per-record option.
+            style: "bullets" or "long".
             keywords: Words and phrases to write about: one list for all articles, or a list or
-                Series with one list for each. None picks them by TF-IDF, and [] asks for none.
-            required: Keywords that the summary must hold, given in the same way. Its other names,
-                here and as a field, are `required_keywords` and `require`.
-            banned: Words and phrases that it must not hold, given in the same way. They are added
-                to a record's own. Its other names are `banned_keywords` and `ban`.
-            sentences: Exactly how many sentences it has: one number, or one for each article.
-            sentence_words: The most words in each sentence, given in the same way.
-            max_words: The most words in all, given in the same way.
-            whole: Whether an article past the model's window is summarized from all of it.
+                Series with one list for each. None picks them automatically, and [] asks for none.
             keep_going: Whether a bad row, such as an empty one, gets an empty summary with an
                 `error` and a warning. Otherwise it raises `CatjaxError` before any work is done.
-            **options: Any key of a config's `decode` section, such as `beam`. With `beta` or
-                `given_beta`, keywords earn the paper's reward and are no order. `check=True` picks
-                the beam's best supported summary, and gives it `support` and `sentences`.
-                `checker` and `threshold` are as for `catjax.check`.
+            **options: Any other summary option, such as `required`, `banned`, `max_words`, `check`
+                or `beam`. A per-record option takes one value, or a list or Series with one for
+                each article. With `check=True`, each summary also has `support` and `sentences`.
         """
-        given = pop_record_options(
-            options,
-            style=style,
-            keywords=keywords,
-            required=required,
-            banned=banned,
-            sentences=sentences,
-            sentence_words=sentence_words,
-            max_words=max_words,
-            whole=whole,
-        )
-        columns = Columns(("article",), tolerant=True).with_options(given)
-        records = with_options(
-            list(map(not_empty, as_records(articles, "articles", columns))), given
-        )
+        options |= {"style": style, "keywords": keywords}
+        own = {name: options.pop(name) for name in list(options) if NAMES.get(name) in PER_RECORD}
+        records = _read(articles, {name: x for name, x in own.items() if x is not None})
         if not keep_going:
             _raise_first_error(records)
-        found = self.stream(records, **options)
-        count = len(records)
-        summaries = list(
-            progress.bar(found, "summarizing", count, unit=" articles", hidden=count == 1)
-        )
+        found, count = self.stream(records, **options), len(records)
+        shown = progress.bar(found, "summarizing", count, unit=" articles", hidden=count == 1)
+        summaries = list(shown)
         if not keep_going:
             _raise_first_error(summaries)
         elif errors := [summary.error for summary in summaries if summary.error]:
-            log.warning(
-                "%d of %d articles failed; the first: %s", len(errors), len(records), errors[0]
-            )
+            log.warning("%d of %d articles failed; the first: %s", len(errors), count, errors[0])
         return summaries
 
     def score(
@@ -170,72 +115,106 @@ class Summarizer(abc.ABC):
         style: str | None = None,
     ) -> list[float]:
         """Returns the natural logarithm of each summary's probability, its end token included."""
-        columns = Columns(("article",), reads_style=style is None)
-        records = list(as_records(articles, "articles", columns))
+        records = _read(articles, {"style": style} if style else {})
         texts = list(as_records(summaries, "summaries", Columns(("summary",), reads_style=False)))
         if len(texts) != len(records):
             raise CatjaxError(f"{len(texts)} summaries for {len(records)} articles")
-        if empty := [record.error for record in map(not_empty, records) if record.error]:
-            raise CatjaxError(empty[0])
-        pairs = zip(with_options(records, pop_record_options({}, style=style)), texts, strict=True)
-        return [self._score(dataclasses.replace(r, summary=text.summary)) for r, text in pairs]
+        if errors := [record.error for record in records if record.error]:
+            raise CatjaxError(errors[0])
+        pairs = zip(self.requests(records, {}), texts, strict=True)
+        return [self.generator.score(request, text.summary) for request, text in pairs]
 
     def stream(self, records: Iterable[Record], **options: Any) -> Iterator[Summary]:
-        """Yields a summary for each record, in order, with only a few batches in memory at a time.
+        """Yields a summary for each record, in order. `options` are as in `decode`, for all."""
+        return self.run(self.requests(records, parse_arguments(options)))
 
-        A bad record gets an empty summary with an `error`. `options` are as in `decode`.
+    def requests(self, records: Iterable[Record], options: Mapping[str, Any]) -> Iterator[Request]:
+        """Analyzes each record, and gives it the parsed `options`.
+
+        Raises `CatjaxError` at once if the model or the checker cannot follow them.
         """
-        self.check(**options)
-        records, inputs = itertools.tee(map(not_empty, records))
-        found = self._summarize((record for record in inputs if not record.error), options)
-        for record in records:
-            yield (
-                Summary("", error=record.error) if record.error else _annotated(next(found), record)
-            )
-        yield from found  # No summary is left, but the system logs its notices as it finishes.
+        common = SummaryOptions().updated(options)
+        self.generator.validate(common)
+        if common.check or common.checker:
+            self.checker(common)
+        style = self.generator.default_style
+        return (Request.of(not_empty(record.with_options(options)), style) for record in records)
 
-    def check(self, **options: Any) -> None:
-        """Raises `CatjaxError` if the system would refuse these options of `decode`."""
-        if unknown := [name for name in options if name not in OPTIONS]:
-            raise CatjaxError(f"unknown option '{unknown[0]}'; there are {', '.join(OPTIONS)}")
+    def run(self, requests: Iterable[Request]) -> Iterator[Summary]:
+        """Yields each request's summary, in order, with only a few batches in memory at a time.
 
-    def _method(self, record: Record, options: dict[str, Any]) -> str:
-        """Returns what else decides a record's summary, beside the model and the search's settings.
-
-        A stopped job reuses a summary only if this is the same.
+        A bad record gets an empty summary with an `error`. Notices are logged at the end.
         """
-        return ""
+        if not (first := next(requests := iter(requests), None)):
+            return
+        batches = _CHECKED_WINDOW_BATCHES if self._needs_checker(first) else _WINDOW_BATCHES
+        window = batches * self.generator.concurrency(first)
+        notices, total = collections.Counter[str](), 0
+        tasks = (self._summarize(each, notices) for each in itertools.chain([first], requests))
+        for summary in batching.run(tasks, window):
+            total += 1
+            yield summary
+        level = logging.DEBUG if self._for_validation else logging.WARNING
+        for notice, count in sorted(notices.items()):
+            log.log(level, "%d of %d %s", count, total, notice)
 
-    @abc.abstractmethod
-    def _summarize(self, records: Iterator[Record], options: dict[str, Any]) -> Iterator[Summary]:
-        """Yields a summary for each record, in order. No record is empty or has an error."""
+    def checker(self, options: SummaryOptions) -> "Checker":
+        """Returns the checker that the options ask for, and keeps it open."""
+        name = options.checker or (None if options.check else "overlap")
+        return self._open_checker(name).with_threshold(options.threshold)
 
-    def _score(self, record: Record) -> float:
-        """Returns the log-probability of the record's summary, given its article."""
-        raise CatjaxError("this system gives summaries no probability")
+    def method_key(self, request: Request) -> str:
+        """Returns what decides a summary besides the record, the model and the search's settings.
 
+        A resumed job reuses a summary only if this is the same.
+        """
+        steps = ["insertion"] * self._inserts_keywords(request)
+        if request.options.check:  # The offsets of evidence depend on the white space as given.
+            steps += ["check", request.record.original or ""]
+        if steps:
+            steps.append(self.checker(request.options).fingerprint)
+        steps += ["min_length"] * bool(request.options.search.get("min_length"))
+        return " ".join([*steps, *request.ban.forms])
 
-def _annotated(summary: Summary, record: Record) -> Summary:
-    """Adds the banned forms, and the names and numbers that the article lacks."""
-    document = analyze(record.article)
-    forms = Ban(record.banned, document).forms
+    async def _summarize(self, request: Request, notices: collections.Counter[str]) -> Summary:
+        options = request.options
+        if error := request.record.error:
+            return formatting.failed(error, options)
+        checker = self.checker(options) if self._needs_checker(request) else None
+        if not checker and (options.checker or options.threshold is not None):
+            request.notices.add("articles used no checker, which needs --check or keywords")
+        inserts_keywords = self._inserts_keywords(request)
+        summary = await pipeline.summarize(request, self.generator, checker, inserts_keywords)
+        if summary.article_truncated:
+            request.notices.add(self.generator.truncation_notice(request))
+        notices.update(request.notices)
+        return summary
 
-    def annotated(each: Summary) -> Summary:
-        return dataclasses.replace(
-            each,
-            unsupported=document.unsupported(each.summary),
-            alternatives=tuple(map(annotated, each.alternatives)),
-            banned_forms=forms,
-        )
+    def _needs_checker(self, request: Request) -> bool:
+        return bool(request.options.check) or self._inserts_keywords(request)
 
-    return annotated(summary)
+    def _inserts_keywords(self, request: Request) -> bool:
+        """Returns whether the user's keywords are inserted, instead of rewarded in the search."""
+        is_rewarded = self._for_validation or request.options.search.keys() & {"beta", "given_beta"}
+        phrases = " ".join(request.phrases)
+        return bool(phrases) and not is_rewarded and self.generator.accepts_keywords(phrases)
 
 
 def not_empty(record: Record) -> Record:
     """Returns the record, with an error added if its article is empty and it has no other."""
-    if record.article or record.error:
-        return record
-    return dataclasses.replace(record, error=f"{record.where}: the article is empty")
+    return record if record.article or record.error else record.failed("the article is empty")
+
+
+def _read(articles: Any, options: Mapping[str, Any]) -> list[Record]:
+    """Returns the records of a Python caller's articles, with per-record `options` applied."""
+    columns = Columns(("article",), tolerant=True).with_options(options)
+    return with_options(list(map(not_empty, as_records(articles, "articles", columns))), options)
+
+
+def _open_checker(name: str | None) -> "Checker":
+    from catjax.checking.checker import open_checker
+
+    return open_checker(name)
 
 
 def _raise_first_error(results: Iterable[Record | Summary]) -> None:

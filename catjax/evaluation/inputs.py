@@ -7,7 +7,7 @@ import pathlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from catjax.data.records import Record, with_line_breaks
+from catjax.data.records import Record
 from catjax.data.sampling import spread
 from catjax.data.sources.formats import BY_SUFFIX
 from catjax.data.sources.reader import (
@@ -19,11 +19,13 @@ from catjax.data.sources.reader import (
     names_in,
 )
 from catjax.data.sources.streams import Encoding
-from catjax.decoding.extractive import Lead
+from catjax.data.values import with_line_breaks
+from catjax.decoding.generation.extractive import Lead
+from catjax.decoding.summarizer import Summarizer
 from catjax.errors import CatjaxError
 from catjax.evaluation.matching import match, share_ids
 from catjax.io import paths
-from catjax.text.orders import Lengths
+from catjax.text.lengths import Lengths
 
 log = logging.getLogger(__name__)
 
@@ -103,7 +105,7 @@ class Corpus:
             found = match(first, found, name_of_source(articles, "articles"), "articles")
             files.append(found)
             first = [
-                _with_lengths(own, other.lengths, article=other.article)
+                _with_lengths(own, other.options.lengths, article=other.article)
                 for own, other in zip(first, found, strict=True)
             ]
         if needs_articles and (empty := [record for record in first if not record.article]):
@@ -155,8 +157,8 @@ class Corpus:
         """Reads or makes one system's summaries, and matches them to the references."""
         where = name_of_source(source, name)
         if lead := lead_named(source):
-            made = [Record(summary=summary) for summary in lead.summarize(self.articles)]
-            return System.of(name, made)
+            made = Summarizer(lead).stream(map(Record, self.articles))
+            return System.of(name, [Record(summary=each.summary) for each in made])
         count, beside = len(self.records), self.beside_references.get(name)
         read = beside or read_predictions(reader, source, name, encoding, count)
         found = [
@@ -247,7 +249,7 @@ def check_articles(records: list[Record], source: Source) -> list[Record]:
 def _with_lengths(record: Record, lengths: Lengths, **others: Any) -> Record:
     """Returns the record with the `others` of its fields replaced, and each length that is set."""
     given = {name: count for name, count in vars(lengths).items() if count}
-    return dataclasses.replace(record, **given, **others)
+    return dataclasses.replace(record, **others).with_options(given)
 
 
 def read_predictions(

@@ -15,7 +15,7 @@ from catjax.evaluation.report.page import report
 from catjax.evaluation.results import Evaluation
 from catjax.io import atomic, paths
 from catjax.jobs.shared import Positive, Reading, Whole, job, pop_options
-from catjax.text.orders import Lengths
+from catjax.text.lengths import Lengths
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -78,7 +78,7 @@ class Scoring(MetricOptions):
     ) -> tuple[Corpus, dict[str, Metric]]:
         """Gives the records these lengths, and adds their metric if any record has a length."""
         corpus = corpus.with_lengths(self.lengths)
-        if any(record.lengths for record in corpus.records):
+        if any(record.options.lengths for record in corpus.records):
             return corpus, {**metrics, "lengths": METRICS["lengths"](self)}
         if "lengths" in metrics:
             raise CatjaxError(

@@ -8,10 +8,10 @@ from typing import Any
 
 from catjax.config import files
 from catjax.config.files import Overrides
-from catjax.decoding import exported
 from catjax.errors import CatjaxError
 from catjax.io import paths
 from catjax.jobs.shared import Positive, Stored, job
+from catjax.models import exported
 from catjax.models.families import load_config
 from catjax.models.trained import TrainedModel
 from catjax.pretrained import saving

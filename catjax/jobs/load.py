@@ -5,9 +5,8 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from catjax.decoding.extractive import Extractive, Lead
+from catjax.decoding.generation.extractive import Lead, Ranked
 from catjax.decoding.summarizer import Summarizer
-from catjax.editing.editor import Editor
 from catjax.io import paths
 from catjax.jobs.shared import Reading, job
 
@@ -29,14 +28,14 @@ def load(
         precision: "float32", "bfloat16" or "int8". "auto" is bfloat16 on a GPU or TPU that has it.
         keyword_corpus: Articles on which to fit the statistics for automatic keywords.
     """
-    if baseline := Lead.named(os.fspath(model)) or Extractive.named(os.fspath(model)):
-        return Editor(baseline)
+    if baseline := Lead.named(os.fspath(model)) or Ranked.named(os.fspath(model)):
+        return Summarizer(baseline)
 
-    from catjax.decoding import exported  # Those two need no JAX.
-    from catjax.models import devices
+    from catjax.models import devices  # Those two need no JAX.
+    from catjax.pretrained.loading import open_model
 
     devices.use_persistent_cache()
-    opened = exported.open_model(os.fspath(model))
+    opened = open_model(os.fspath(model))
     if keyword_corpus is not None:
         if any(opened.config.decode.resolve(s).keyword_source == "chooser" for s in opened.styles):
             log.warning("the keyword corpus counts only with keyword_source=seen or whole")
@@ -48,6 +47,6 @@ def load(
 
 def summarizer_of(model: "TrainedModel", precision: str = "auto") -> Summarizer:
     """Returns the `Summarizer` of a model whose weights have been read."""
-    from catjax.decoding import exported
+    from catjax.decoding.generation.loading import make_generator
 
-    return Editor(exported.make_summarizer(model, precision))
+    return Summarizer(make_generator(model, precision))

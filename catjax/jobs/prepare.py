@@ -11,8 +11,8 @@ from catjax.config import Config
 from catjax.config.files import Overrides
 from catjax.data.corpus.cluster import open_cluster
 from catjax.data.corpus.preparing import write_data_folder
-from catjax.data.records import parse_style
 from catjax.data.sources.reader import Source, files_in, listed
+from catjax.data.values import parse_style
 from catjax.errors import CatjaxError
 from catjax.io import manifests, paths
 from catjax.jobs.overlap import index_held_out

@@ -9,10 +9,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from catjax.data import outputs
+from catjax.data.options import SEARCH_OPTIONS, parse_arguments
 from catjax.data.outputs import Row, to_json, write_rows
-from catjax.data.records import Record, parse_options, pop_record_options
+from catjax.data.records import Record
 from catjax.data.sources.reader import Source, listed, name_of_source, reserve_output
-from catjax.decoding.summarizer import OPTIONS, Summarizer, Summary, not_empty
+from catjax.decoding.request import Request
+from catjax.decoding.summarizer import Summarizer, Summary, not_empty
 from catjax.errors import CatjaxError
 from catjax.io import migrations, paths, progress
 from catjax.io.journal import open_journal
@@ -26,10 +28,10 @@ log = logging.getLogger(__name__)
 _BAD_START = 20
 # For each field of a `Summary` that flags a problem, the end of the notice that counts them.
 _NOTICES = {
-    "truncated": "were cut by --max-length",
+    "truncated": "were truncated by --max-length",
     "keywords_missing": "lack a required keyword",
     "unsupported": "have a name or number that their article lacks",
-    "unmet": "do not meet their order",
+    "unmet": "do not meet their requirements",
 }
 
 
@@ -50,14 +52,6 @@ def summarize(
     *,
     model: paths.PathLike,
     output: paths.PathLike | Callable[[Row], None],
-    style: str | None = None,
-    keywords: str | Sequence[str] | None = None,
-    required: str | Sequence[str] | None = None,
-    banned: str | Sequence[str] | None = None,
-    sentences: int | None = None,
-    sentence_words: int | None = None,
-    max_words: int | None = None,
-    whole: bool | None = None,
     shard: tuple[int, int] = (0, 1),
     precision: str = "auto",
     keyword_corpus: Source | None = None,
@@ -72,45 +66,30 @@ def summarize(
         sources: As for `prepare`. Articles, saved pages and folders of them are sources too.
         model: As for `load`, and so is `precision`.
         output: A .jsonl, .csv, .tsv or .txt file, or a function that is called with each row.
-        style: Replaces each record's own, and so do `keywords` and `required`.
-        banned: Words and phrases to keep out, in addition to each record's own.
-        sentences: As for `Summarizer.decode`, and so are `sentence_words`, `max_words` and `whole`.
-            Each replaces the records' own.
         shard: (i, n) takes every nth record, from the ith on.
         keyword_corpus: A source of articles on which to fit the automatic keywords.
-        **options: The fields of `Reading`, and the options of `Summarizer.decode`, such as `beam`
-            or `check`. With `check`, a function as `output` also gets each row's `article`.
+        **options: The fields of `Reading`, and any summary option, such as `required`, `max_words`,
+            `check` or `beam`. Each replaces the records' own value, but bans add up. With `check`,
+            a function as `output` also gets each row's `article`.
     """
     if not 0 <= shard[0] < shard[1]:
         raise CatjaxError(f"shard must be (i, n) with i from 0 to n - 1, not {shard}")
     reading, sources = pop_options(Reading, options, last=False), listed(sources)
+    changes = parse_arguments(options)
     if not callable(output):
-        n_best, verdicts = options.get("n_best") or 1, bool(options.get("check"))
+        n_best, verdicts = changes.get("n_best", 1), changes.get("check", False)
         outputs.check_name(paths.path(output), n_best, verdicts)
-        reserve_output([*sources, keyword_corpus, options.get("checker")], output, "--output")
+        reserve_output([*sources, keyword_corpus, changes.get("checker")], output, "--output")
         if shard[1] > 1 and paths.suffix(paths.path(output)) == ".txt":
             log.warning("a .txt output has no ids, so joined shards cannot be matched to articles")
-    given = pop_record_options(
-        options,
-        style=style or None,
-        keywords=keywords,
-        required=required,
-        banned=banned,
-        sentences=sentences,
-        sentence_words=sentence_words,
-        max_words=max_words,
-        whole=whole,
-    )
-    changes = parse_options((name, value, name) for name, value in given.items())
     if "keywords" in changes:  # A blank string asks for no keywords.
         changes["keywords"] = changes["keywords"] or ()
     reader = reading.reader("article", reads_style=True, tolerant=True)
     reader = dataclasses.replace(reader, columns=reader.columns.with_options(changes))
     read = itertools.chain(*(reader.read(source, "test") for source in sources))
-    changed = (record.with_options(changes) for record in read)
-    records = select_shard(changed, shard, ", ".join(name_of_source(s, "records") for s in sources))
+    records = select_shard(read, shard, ", ".join(name_of_source(s, "records") for s in sources))
     summarizer = load_with_corpus(model, precision, keyword_corpus, reading)
-    return summarize_records(summarizer, records, options, output)
+    return summarize_records(summarizer, records, changes, output)
 
 
 def load_with_corpus(
@@ -148,16 +127,16 @@ def select_shard(
 def summarize_records(
     model: Summarizer,
     records: Iterator[Record],
-    search: dict[str, Any],
+    options: dict[str, Any],
     output: paths.PathLike | Callable[[Row], None],
 ) -> Summarized:
     """Summarizes the records, writes an output row for each, and logs how many have problems.
 
-    A row is the record's id with the fields of its `Summary`, and `search` holds keys of the
-    `decode` section. A file is written through a journal, so that a stopped job resumes. If any
+    A row is the record's id with the fields of its `Summary`, and `options` are the parsed
+    ones for all records. A file is written through a journal, so that a stopped job resumes. If any
     record failed, it raises `CatjaxError` once all rows are written.
     """
-    model.check(**search)
+    requests = model.requests(records, options)
     tally: collections.Counter[str] = collections.Counter()
     first_error, is_written = "", True
 
@@ -168,24 +147,21 @@ def summarize_records(
         return row
 
     if callable(output):
-        for record, row in _rows(model, records, search, bar=False):
-            article = {"article": record.article_as_given} if search.get("check") else {}
+        for request, row in _rows(model, requests, bar=False):
+            article = {"article": request.document.text} if request.options.check else {}
             output(counted(row) | article)
     elif not paths.is_stream(file := paths.path(output)):
         # Partial outputs store a hash of this text, so its keys keep their order.
-        settings = {
-            k: search[k] for k in OPTIONS if search.get(k) is not None and k != "batch_size"
-        }
-        with open_journal(file, model.fingerprint + json.dumps(settings)) as journal:
-            items = journal.skip_finished((_Item(r, model, search) for r in records), "summaries")
-            records = (item.record for item in items)
-            for record, row in _rows(model, records, search, bar=True):
-                journal.add(_Item(record, model, search), to_json(row))
+        settings = {k: options[k] for k in SEARCH_OPTIONS if k in options and k != "batch_size"}
+        with open_journal(file, model.generator.fingerprint + json.dumps(settings)) as journal:
+            items = journal.skip_finished((_Item(each, model) for each in requests), "summaries")
+            for request, row in _rows(model, (item.request for item in items), bar=True):
+                journal.add(_Item(request, model), to_json(row))
             defaults = vars(Summary(""))
             rows = (migrations.upgrade_summary(json.loads(x), defaults) for x in journal.lines())
             is_written = write_rows(file, map(counted, rows))
     else:  # A pipe or a device, such as /dev/stdout, has no place for a journal.
-        write_rows(file, (counted(row) for _, row in _rows(model, records, search, bar=True)))
+        write_rows(file, (counted(row) for _, row in _rows(model, requests, bar=True)))
 
     for key, notice in _NOTICES.items():
         if tally[key]:
@@ -202,34 +178,34 @@ def summarize_records(
 
 
 class _Item:
-    """A record as a partial output knows it: by its content, and by how it is summarized."""
+    """A request as a partial output identifies it: by its record, and by how it is summarized."""
 
-    def __init__(self, record: Record, model: Summarizer, search: dict[str, Any]) -> None:
-        self.record, self.error, self._method = record, record.error, model._method(record, search)
+    def __init__(self, request: Request, model: Summarizer) -> None:
+        self.request, self.error, self._model = request, request.record.error, model
 
     def to_json(self) -> str:
-        return self.record.to_json() + self._method
+        return self.request.record.to_json() + self._model.method_key(self.request)
 
 
 def _rows(
-    model: Summarizer, records: Iterator[Record], search: dict[str, Any], bar: bool
-) -> Iterator[tuple[Record, Row]]:
-    """Yields each record with its output row, and logs the problems of each summary.
+    model: Summarizer, requests: Iterator[Request], bar: bool
+) -> Iterator[tuple[Request, Row]]:
+    """Yields each request with its output row, and logs the problems of each summary.
 
     `bar` shows a progress bar, and is set when the rows go to a file.
     """
-    records, inputs = itertools.tee(records)
-    found = model.stream(inputs, **search)
-    shown = progress.bar(found, "summarizing", unit=" articles", hidden=not bar)
-    for summary, record in zip(shown, records, strict=True):
+    requests, inputs = itertools.tee(requests)
+    shown = progress.bar(model.run(inputs), "summarizing", unit=" articles", hidden=not bar)
+    for summary, request in zip(shown, requests, strict=True):
+        record = request.record
         if summary.error:
             log.warning("%s", summary.error)
         if summary.keywords_missing:
             missing = ", ".join(summary.keywords_missing)
             log.warning("%s: the summary lacks the required %s", record.where, missing)
         if summary.unmet:
-            log.warning("%s: the order is not met: %s", record.where, ", ".join(summary.unmet))
+            log.warning("%s: requirements not met: %s", record.where, ", ".join(summary.unmet))
         # An output file lists the unsupported names and numbers in a field, so it needs no notice.
         if summary.unsupported and not bar:
             log.warning("%s: not in the article: %s", record.where, "; ".join(summary.unsupported))
-        yield record, {"id": record.id, **dataclasses.asdict(summary)}
+        yield request, {"id": record.id, **dataclasses.asdict(summary)}

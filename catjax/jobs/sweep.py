@@ -8,8 +8,9 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from catjax.data.records import parse_style, pop_record_options
+from catjax.data.options import parse_arguments
 from catjax.data.sources.reader import Source, files_in
+from catjax.data.values import parse_style
 from catjax.errors import CatjaxError
 from catjax.evaluation.inputs import Corpus
 from catjax.evaluation.report import notices
@@ -56,11 +57,11 @@ def sweep(
     for values in itertools.product(*grid.values()):
         search = dict(zip(grid, values, strict=True))
         varied = (f"{k}={str(x).removesuffix('.0')}" for k, x in search.items() if len(grid[k]) > 1)
-        searches[",".join(varied)] = search
+        searches[",".join(varied)] = parse_arguments(search)
     metrics = scoring.check(list(searches), [pairs], analyze=True)
 
     reader = reading.reader("summary", "article", reads_style=not style)
-    own = reader.columns.with_options(pop_record_options({}, **vars(scoring.lengths))).wanted
+    own = reader.columns.with_options(parse_arguments(vars(scoring.lengths))).wanted
     corpus = Corpus.read(reader, [pairs], needs_articles=True, split="validation", options=own)
     corpus, asked = corpus.sample(sample or len(corpus.records)), parse_style(style, "style")
     corpus, metrics = scoring.with_lengths(corpus, metrics)
@@ -69,7 +70,7 @@ def sweep(
     with tempfile.TemporaryDirectory() as scratch:
         files = {name: paths.path(out or scratch) / f"{name}.jsonl" for name in searches}
         for name, search in searches.items():
-            summarizer.check(**search)
+            summarizer.requests([], search)  # It validates them.
             manifests.protect(files_in([pairs]), files[name], "--out")
         for name, search in searches.items():
             log.info("%s", name)

@@ -16,7 +16,6 @@ from catjax.config.files import Overrides
 from catjax.data import pipeline
 from catjax.data.batches import Batches, BatchLayout, summary_token_counts
 from catjax.data.folder import DataFolder
-from catjax.decoding.exported import open_model
 from catjax.errors import CatjaxError
 from catjax.io import paths
 from catjax.jobs.shared import Stored, Whole, job
@@ -27,6 +26,7 @@ from catjax.models.families import all_keys, family_name, load_config, parse_con
 from catjax.models.interface import Model, Params
 from catjax.models.trained import TrainedModel
 from catjax.pretrained import loading
+from catjax.pretrained.loading import open_model
 from catjax.text.tokenizers.spec import VocabSpec
 from catjax.training import hosts, loop
 from catjax.training.run import Run, has_checkpoints

@@ -9,7 +9,8 @@ from catjax.config import Style
 from catjax.data.folder import DataFolder
 from catjax.data.records import Record
 from catjax.data.sampling import spread
-from catjax.decoding.exported import summarizer_class
+from catjax.decoding.generation.loading import generator_class
+from catjax.decoding.summarizer import Summarizer
 from catjax.evaluation.metrics import support
 from catjax.evaluation.metrics.rouge import rouge
 from catjax.models.interface import Model, Params
@@ -78,9 +79,8 @@ def validation_metrics(
         metrics = {name: float(value) for name, value in embedding_metrics(*tables).items()}
     if not (records := [record for group in sample for record in group.records]):
         return metrics
-    summarizer = summarizer_class(run.config)(
-        module, params, run.vocabulary, run.config, run.styles, quiet=True
-    )
+    generator = generator_class(run.config)(module, params, run.vocabulary, run.config, run.styles)
+    summarizer = Summarizer(generator, for_validation=True)
     summaries = [found.summary for found in summarizer.stream(records)]
     scores: dict[str, float] = collections.defaultdict(float)
     written = iter(summaries)

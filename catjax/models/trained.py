@@ -6,11 +6,13 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import jax
 import numpy as np
 from flax import traverse_util
 
 from catjax.config import Config, Style
 from catjax.errors import CatjaxError
+from catjax.io import migrations, paths
 from catjax.models.build import param_shapes
 from catjax.models.families import all_keys
 from catjax.models.interface import Params
@@ -32,6 +34,16 @@ class TrainedModel:
     params: Params
     #: The config as the model's manifest has it, if it was read from one.
     stored_config: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+
+    def fingerprint(self, precision: str) -> str:
+        """Returns a hash that identifies this model in this precision."""
+        # Hashing the first 64 numbers of each parameter is enough, since any training changes some.
+        starts = [np.asarray(leaf).flat[:64].tobytes() for leaf in jax.tree.leaves(self.params)]
+        about = migrations.config_key(self.config.to_dict(), self.stored_config)
+        about += precision + self.vocabulary.tokenizer.fingerprint
+        about += choosers.fingerprint if (choosers := self.vocabulary.choosers) else ""
+        idf = self.vocabulary.keywords.idf_V.tobytes()
+        return paths.sha256(b"".join([about.encode(), idf, *starts]))
 
     def check_fits(self, config: Config, where: str) -> None:
         """Raises if the model of `config` has parameters of other names or shapes than these."""

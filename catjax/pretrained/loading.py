@@ -10,7 +10,8 @@ import numpy as np
 
 from catjax.config import STYLES
 from catjax.errors import CatjaxError
-from catjax.io import manifests
+from catjax.io import manifests, paths
+from catjax.models import exported
 from catjax.models.families import load_config, parse_config
 from catjax.models.trained import TrainedModel
 from catjax.models.transformer.config import TransformerConfig
@@ -196,3 +197,10 @@ def for_training(model: TrainedModel) -> TrainedModel:
         styles=[],
         params=tensors.with_new_tokens(model.params, new.layout.size, added, like),
     )
+
+
+def open_model(model: str) -> TrainedModel:
+    """Opens an exported model's folder, or a pretrained model by its folder or hub name."""
+    if hub.is_pretrained(model):
+        return Pretrained(model).load_summarizer()
+    return exported.load(paths.path(model))

@@ -10,7 +10,6 @@ from typing import Annotated
 import pydantic
 
 from catjax.data.sources.reader import Source
-from catjax.editing.editor import Editor
 from catjax.errors import CatjaxError
 from catjax.io import paths
 from catjax.jobs.shared import Positive, Reading, job
@@ -63,7 +62,6 @@ def serve(
     with web.bind(host, port) as listener:
         opened = load_with_corpus(model, precision, keyword_corpus, Reading())
         name = os.fspath(checker) if checker else None
-        assert isinstance(opened, Editor)
         with Service(opened, name, batch_size, queue, programs) as service, _no_notices():
             log.info("compiling the search")
             for check in (False, True):
@@ -91,8 +89,8 @@ def _check_access(host: str, token: str | None) -> None:
 @contextlib.contextmanager
 def _no_notices() -> Iterator[None]:
     """Silences warnings about single summaries, since the response fields carry the same facts."""
+    logger = logging.getLogger("catjax.decoding")
     with contextlib.ExitStack() as stack:
-        for logger in map(logging.getLogger, ("catjax.decoding", "catjax.editing")):
-            stack.callback(logger.setLevel, logger.level)
-            logger.setLevel(logging.ERROR)
+        stack.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.ERROR)
         yield

@@ -8,12 +8,14 @@ from concurrent import futures
 from typing import Any
 
 from catjax.checking.checker import DEFAULT
+from catjax.data.options import SummaryOptions
 from catjax.data.outputs import Row
-from catjax.data.records import check_text, with_line_breaks
-from catjax.editing.editor import Editor
+from catjax.data.values import check_text, with_line_breaks
+from catjax.decoding.summarizer import Summarizer
 from catjax.errors import CatjaxError
 from catjax.serving import bodies
-from catjax.text.document import Document, one_line
+from catjax.text.document import Document
+from catjax.text.words import one_line
 
 _MOST_NAMES = 2000  # The page makes a button of each.
 
@@ -28,14 +30,18 @@ class Service(contextlib.AbstractContextManager["Service"]):
     `checker` is the name of the server's own checker, or None for the default one.
     """
 
-    def __init__(self, model: Editor, checker: str | None, rows: int, queue: int, programs: int):
+    def __init__(
+        self, model: Summarizer, checker: str | None, rows: int, queue: int, programs: int
+    ):
         self._model, self._configured_checker, self._queue = model, checker or DEFAULT, queue
-        self.checker = model.checker({"checker": self._configured_checker}).calibration.checker
+        self.checker = model.checker(
+            SummaryOptions(checker=self._configured_checker)
+        ).calibration.checker
         self._stack, self._lock = contextlib.ExitStack(), threading.Lock()
         #: The number of requests that are accepted and not yet answered.
         self.accepted = 0
-        share = getattr(model, "share_batches", None)  # A baseline has no batches.
-        self._scheduler = share and self._stack.enter_context(share(rows, programs))
+        searcher = getattr(model.generator, "searcher", None)  # A baseline has none.
+        self._scheduler = searcher and self._stack.enter_context(searcher.shared(rows, programs))
         self._threads = self._stack.enter_context(futures.ThreadPoolExecutor(queue))
 
     def __exit__(self, *error: object) -> None:
@@ -69,8 +75,8 @@ class Service(contextlib.AbstractContextManager["Service"]):
     def summarize(self, body: bodies.Summarize) -> Row:
         """Returns the article's output line."""
         options = body.model_dump(exclude_none=True, exclude={"article", "id"})
-        if body.check or body.checker:
-            options["checker"] = self._checker_name(body.checker)
+        if options.get("check") or options.get("checker"):
+            options["checker"] = self._checker_name(options.get("checker"))
         (summary,) = self._model.decode(_article(body), keep_going=True, **options)
         if summary.error:
             raise CatjaxError(summary.error.removeprefix("articles[0]: "))
@@ -79,7 +85,7 @@ class Service(contextlib.AbstractContextManager["Service"]):
     def check(self, body: bodies.Check) -> Row:
         """Returns the line that `check` writes for the article and the summary."""
         name = self._checker_name(body.checker)
-        checker = self._model.checker({"checker": name, "threshold": body.threshold})
+        checker = self._model.checker(SummaryOptions(checker=name, threshold=body.threshold))
         summary = with_line_breaks(check_text(body.summary, "summary", "request"))
         (checked,) = checker.check([(_article(body), summary)])
         return {"id": body.id, "summary": summary, **dataclasses.asdict(checked)}

@@ -3,12 +3,19 @@
 import functools
 import unicodedata
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import regex
 
-from catjax.text.names import Names
+from catjax.text.lengths import count_words
+from catjax.text.names.finder import Names
 from catjax.text.sentences import sentence_spans, unwrap
-from catjax.text.words import NUMBERS, TERM, normalized
+from catjax.text.words import NUMBERS, TERM, normalized, one_line
+
+if TYPE_CHECKING:
+    from catjax.text.index import SentenceIndex
+
+_LINE_BREAK = regex.compile(r"\r\n?")
 
 
 class Document:
@@ -21,9 +28,14 @@ class Document:
         self.text = text
 
     @functools.cached_property
+    def normalized(self) -> str:
+        """The text as a model gets it: trimmed, with plain line breaks, and in NFC form."""
+        return unicodedata.normalize("NFC", _LINE_BREAK.sub("\n", self.text).strip())
+
+    @functools.cached_property
     def unwrapped(self) -> str:
         """The text with spaces in place of the line breaks of hard wrapping."""
-        return unwrap(self.text)
+        return unwrap(self.text.replace("\r\n", " \n").replace("\r", "\n"))
 
     @functools.cached_property
     def spans(self) -> list[tuple[int, int]]:
@@ -34,6 +46,18 @@ class Document:
     def sentences(self) -> list[str]:
         """The text of each sentence, on one line."""
         return [one_line(self.text[start:end]) for start, end in self.spans]
+
+    @functools.cached_property
+    def word_count(self) -> int:
+        """The number of words. Each sentence counts, even in a script without spaces."""
+        return count_words("\n".join(self.sentences))
+
+    @functools.cached_property
+    def index(self) -> "SentenceIndex":
+        """The sentences by their stemmed words."""
+        from catjax.text.index import SentenceIndex  # The stemmer takes a second to import.
+
+        return SentenceIndex(self.text, self.spans, self.names)
 
     @functools.cached_property
     def names(self) -> Names:
@@ -68,11 +92,6 @@ class Document:
             word = term[0]
             if (word in names and len(word) > 1) or word[0].isdigit() or word.lower() in NUMBERS:
                 yield term
-
-
-def one_line(text: str) -> str:
-    """Returns the text with single spaces between its words, in Unicode's NFC form."""
-    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 #: Returns a text's `Document`, which is kept while the summaries of one article are being read.

@@ -3,7 +3,7 @@
 import re
 
 from catjax.text.abbreviations import word_set
-from catjax.text.orders import count_words, is_whole
+from catjax.text.lengths import count_words, is_whole
 
 _DATELINE = re.compile(
     r"^(?:[^.!?()]{0,40}\([A-Z][\w. ]{1,20}\)(?:\s*(?:--|[—–-])\s*|(?=[A-Z\"“]))"
@@ -113,7 +113,7 @@ def has_half_quotation(text: str) -> bool:
     return bool(_LONE_MARK.search(outside_quotations(text))) or text.count("(") != text.count(")")
 
 
-def leans(sentence: str) -> bool:
+def needs_context(sentence: str) -> bool:
     """Returns whether a sentence needs the one before, as if it opens with "He" or "But"."""
     if _LINK.match(sentence) or _POINTS_BACK.match(sentence):
         return True
@@ -133,6 +133,6 @@ def stands_alone(text: str) -> bool:
     return (
         count_words(text) >= _MIN_WORDS
         and is_whole(text)
-        and not (leans(text) or has_half_quotation(text))
+        and not (needs_context(text) or has_half_quotation(text))
         and not _SPEAKER.search(outside_quotations(text))
     )

@@ -39,6 +39,11 @@ _SYLLABLE = regex.compile(rf"{UNSPACED}\p{{M}}*")
 _SEPARATORS = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
 
 
+def one_line(text: str) -> str:
+    """Returns the text with single spaces between its words, in Unicode's NFC form."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
 def fold(text: str) -> str:
     """Returns the text in lower case, without accents, and with one space between words.
 

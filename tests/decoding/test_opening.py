@@ -9,11 +9,11 @@ import pytest
 import safetensors.numpy
 from flax import traverse_util
 
-from catjax.decoding import exported
 from catjax.io import paths, weights
 from catjax.models.build import build, init_params, pack, param_shapes
 from catjax.models.transformer import layers
 from catjax.models.transformer.config import TransformerConfig
+from catjax.pretrained.loading import open_model
 from catjax.text.tokenizers.spec import VocabSpec
 
 MODELS = pathlib.Path(__file__).parents[1] / "release/4df2e10/models"
@@ -22,7 +22,7 @@ DEEP = TransformerConfig(width=12, heads=2, mlp_width=8, encoder_layers=3, decod
 
 @pytest.mark.parametrize("name", ["cat", "bart", "t5-transformers"])
 def test_the_search_computes_on_the_arrays_that_were_read(name):
-    model = exported.open_model(str(MODELS / name))
+    model = open_model(str(MODELS / name))
     packed = pack(build(model.config.model, model.vocabulary.spec), model.params)
     packed = traverse_util.flatten_dict(packed)
     for path, x in traverse_util.flatten_dict(model.params).items():

@@ -4,9 +4,9 @@ import pathlib
 
 import pytest
 
-from catjax.decoding import exported
 from catjax.io import migrations
 from catjax.models.families import load_config
+from catjax.pretrained.loading import open_model
 
 MODELS = pathlib.Path(__file__).parents[1] / "release/4df2e10/models"
 
@@ -21,7 +21,7 @@ MODELS = pathlib.Path(__file__).parents[1] / "release/4df2e10/models"
     ],
 )
 def test_a_model_keeps_its_fingerprint(name, expected):
-    assert exported.fingerprint(exported.open_model(str(MODELS / name)), "auto")[:16] == expected
+    assert open_model(str(MODELS / name)).fingerprint("auto")[:16] == expected
 
 
 def test_the_key_does_not_depend_on_the_order_of_fields_or_on_unset_new_ones():

@@ -12,11 +12,10 @@ from flax import traverse_util
 from rouge_score import rouge_scorer
 
 import catjax
-from catjax.decoding.exported import open_model
 from catjax.io import paths, progress
 from catjax.jobs.finetune import recipe
 from catjax.models.families import load_config
-from catjax.pretrained.loading import for_training
+from catjax.pretrained.loading import for_training, open_model
 from catjax.text.choosing.stored import Choosers
 from catjax.training.run import Run
 

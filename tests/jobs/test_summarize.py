@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from catjax.decoding.extractive import Lead
+from catjax.decoding.generation.extractive import Lead
 
 
 def test_records_without_ids_are_numbered_across_files(cli, jsonl):
@@ -101,17 +101,16 @@ def test_a_killed_job_redoes_only_what_it_must(
     cli, jsonl, tmp_path, monkeypatch, model, edited, redone
 ):
     rows = [{"id": i, "article": f"Text {i}. More."} for i in range(5)]
-    out, seen, lead = tmp_path / "out.jsonl", [], Lead._summarize
+    out, seen, lead = tmp_path / "out.jsonl", [], Lead.extract
 
-    def watched(self, records, options):
-        for record in records:
-            if record.id == "3" and not seen.count("killed"):
-                seen[:] = ["killed"]
-                raise OSError("killed")
-            seen.append(int(record.id))
-            yield from lead(self, [record], options)
+    def watched(self, request):
+        if request.record.id == "3" and not seen.count("killed"):
+            seen[:] = ["killed"]
+            raise OSError("killed")
+        seen.append(int(request.record.id))
+        return lead(self, request)
 
-    monkeypatch.setattr(Lead, "_summarize", watched)
+    monkeypatch.setattr(Lead, "extract", watched)
     cli("summarize", jsonl("a.jsonl", rows), "--model", "lead-1", "--output", out, fails=True)
     assert not out.exists()
     with open(f"{out}.partial", "a") as journal:

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import catjax
-from catjax.data.records import Record
-from catjax.decoding.exported import open_model
-from catjax.decoding.request import Request
 from catjax.models.build import build
+from catjax.pretrained.loading import open_model
+from catjax.text.tokenizers.controls import ControlValues
+from catjax.text.tokenizers.encoded import EncodedArticle
 from catjax.text.tokenizers.interface import pad
 
 SMALL = [
@@ -82,9 +82,8 @@ def test_reinforcement_teaches_the_extractor_to_stop(trained, cli, tmp_path):
     before, after = (open_model(str(tmp_path / name)) for name in ("early", "model"))
     assert after.step == 160
     # Imitation alone has taught it to stop where most references do, after two lines of three.
-    ids = Request(
-        Record(ARTICLE), "bullets", before.config.decode, before.vocabulary, before.config.data
-    ).ids
+    tokenizer = before.vocabulary.tokenizer
+    ids = EncodedArticle(ARTICLE, "bullets", ControlValues(), tokenizer, before.config.data).ids
     extract = functools.partial(
         build(before.config.model, before.vocabulary.spec).apply, method="extract"
     )

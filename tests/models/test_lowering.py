@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from jax._src.cudnn import fused_attention_stablehlo as cudnn
 
-from catjax.decoding import keywords
+from catjax.decoding.generation import keywords
 from catjax.decoding.search import loop as search
 from catjax.decoding.search.constraints.runs import CopyLimit, NoRepeat
 from catjax.decoding.search.plan import Plan, Query
@@ -63,7 +63,7 @@ def beam_search(tokenizer, platform, dtype="auto"):
         lambda x: jax.ShapeDtypeStruct((10_000, *x.shape[1:]), x.dtype),
         TokenProperties.of(tokenizer),
     )
-    one = Query(np.zeros(ARTICLE, np.int32), ARTICLE, keywords.tabulate([], [], 128), 0, 0.0)
+    one = Query(np.zeros(ARTICLE, np.int32), ARTICLE, keywords.tabulate([], {}, 128), 0, 0.0)
     plan = Plan(1, beam=8, max_length=100, constraints=(CopyLimit(15), NoRepeat(3)))
 
     def decode(params, properties, queries):

@@ -14,9 +14,8 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from catjax.decoding.exported import open_model
 from catjax.errors import CatjaxError
-from catjax.pretrained.loading import Pretrained
+from catjax.pretrained.loading import Pretrained, open_model
 
 MODELS = pathlib.Path(__file__).parents[1] / "release" / "4df2e10" / "models"
 NAME = "acme/tiny"

@@ -14,12 +14,11 @@ import tokenizers
 from tokenizers import decoders, models, pre_tokenizers, processors, trainers
 
 import catjax
-from catjax.decoding.exported import open_model
-from catjax.decoding.request import Request
+from catjax.decoding import formatting
 from catjax.io import paths
 from catjax.models.build import build
 from catjax.pretrained import saving
-from catjax.pretrained.loading import Pretrained
+from catjax.pretrained.loading import Pretrained, open_model
 from catjax.text.tokenizers.interface import pad
 
 torch = pytest.importorskip("torch")
@@ -191,10 +190,8 @@ def test_the_search_gives_the_tokens_of_generate(
 ):
     # A random model writes bytes and special tokens, so the text would hide differences. The list
     # has no spaces, or it would count as more words than its article has.
-    def as_list(self, found):
-        return json.dumps(found.tokens_T[: found.length].tolist(), separators=",:")
-
-    monkeypatch.setattr(Request, "_text", as_list)
+    monkeypatch.setattr(formatting, "detokenize", lambda ids, *_: json.dumps(ids, separators=",:"))
+    monkeypatch.setattr(formatting, "lay_out", lambda text, *_: text)
     peer, lengths = Peer(folder), set()
     never = {peer.model.config.pad_token_id, peer.model.generation_config.decoder_start_token_id}
     theirs = theirs | {"suppress_tokens": list(never - {peer.model.config.eos_token_id})}

@@ -93,7 +93,7 @@ def test_requests_share_batches_and_each_gets_its_own_answer(port, gate):
 
 def test_a_request_joins_a_batch_that_is_running(gate):
     model = catjax.load(MODEL)
-    with model.share_batches(4, 1) as shared, futures.ThreadPoolExecutor() as threads:
+    with model.generator.searcher.shared(4, 1) as shared, futures.ThreadPoolExecutor() as threads:
 
         def rows_become(count):
             deadline = time.monotonic() + 60
@@ -211,7 +211,7 @@ def test_batches_keep_within_the_free_memory(monkeypatch):
     monkeypatch.setattr(scheduler.footprint, "usable", lambda device: 2 * 5)  # For two workers.
     monkeypatch.setattr(scheduler.Batch, "__init__", lambda *x: opened.append(x[-1]) or start(*x))
     model = catjax.load(MODEL)
-    with model.share_batches(8, 2):
+    with model.generator.searcher.shared(8, 2):
         assert all(model.summarize(ARTICLES[:6]))
         with pytest.raises(catjax.CatjaxError, match="Lower --beam"):
             model.summarize(ARTICLES[0], beam=11)

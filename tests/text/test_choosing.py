@@ -10,6 +10,7 @@ from catjax.text.choosing.chooser import Chooser
 from catjax.text.choosing.features import Outline
 from catjax.text.choosing.network import Network
 from catjax.text.choosing.stored import Choosers
+from catjax.text.document import Document
 from catjax.text.treebank import lowercase_and_tokenize
 
 CHANCE = random.Random(0)
@@ -32,7 +33,7 @@ def chooser():
 
 def test_it_finds_the_sentence_and_the_new_name_that_matter(chooser):
     for article, fact in (pair() for _ in range(20)):
-        choice = chooser.choose(article)
+        choice = chooser.choose(Document(article))
         assert choice.sentences(6) == [fact]
         ((word, chance),) = choice.keywords(article, 1)
         assert word == fact.split()[4] and chance > 0.8
@@ -41,26 +42,26 @@ def test_it_finds_the_sentence_and_the_new_name_that_matter(chooser):
 
 def test_a_repeated_sentence_adds_nothing(chooser):
     article, fact = pair()
-    assert chooser.choose(f"{fact} {article}").sentences(13).count(fact) == 1
+    assert chooser.choose(Document(f"{fact} {article}")).sentences(13).count(fact) == 1
 
 
 def test_case_and_tokenizing_change_no_choice(chooser):
     article, _ = pair()
-    cased = chooser.choose(f"Oslo (Reuters) -- {article}")
-    lowered = chooser.choose(lowercase_and_tokenize(f"Oslo (Reuters) -- {article}", " "))
+    cased = chooser.choose(Document(f"Oslo (Reuters) -- {article}"))
+    lowered = chooser.choose(Document(lowercase_and_tokenize(f"Oslo (Reuters) -- {article}", " ")))
     np.testing.assert_allclose(cased.merit_N, lowered.merit_N)
     assert " ".join(cased.outline.sentences) == article
 
 
 def test_short_training_articles_do_not_cut_one_that_a_model_reads_whole(chooser):
-    assert not chooser.choose("Rain fell on the hills. " * 70).outline.is_cut
+    assert not chooser.choose(Document("Rain fell on the hills. " * 70)).outline.is_cut
 
 
 def test_text_without_words_or_past_the_limit():
     assert Chooser.fit([("...", "?")]) is None
-    outline = Outline("One two. Three four. Five.", 3)
+    outline = Outline(Document("One two. Three four. Five."), 3)
     assert (outline.sentences, outline.is_cut) == (["One two.", "Three four."], True)
-    outline = Outline("rain " * 9_000, 100)
+    outline = Outline(Document("rain " * 9_000), 100)
     assert (len(outline.stem_L), outline.is_cut) == (400, True)
 
 

@@ -5,6 +5,8 @@ import json
 from typing import TYPE_CHECKING, Any
 
 from catjax.cli import options
+from catjax.cli.summaries.flags import add_flags
+from catjax.text.lengths import Lengths
 
 if TYPE_CHECKING:
     from catjax.jobs.evaluate import Scores
@@ -12,34 +14,6 @@ if TYPE_CHECKING:
 #: The fields that get a --FIELD-column option, without and with a column of predictions.
 FIELDS = ("summary", "article")
 FIELDS_WITH_PREDICTION = (*FIELDS, "prediction")
-
-
-#: The type and help text of each key of the `decode` section that has a flag of its own.
-SEARCH_OPTIONS = {
-    "beam": (int, "beams per article"),
-    "beta": (float, "the reward for each keyword used; 0 turns keywords off"),
-    "given_beta": (float, "the reward for a keyword of yours, where it differs"),
-    "alpha": (float, "scores are divided by length to this power"),
-    "length_offset": (int, "5 makes that divisor the length penalty of Wu et al."),
-    "coverage_penalty": (float, "the cost of attending to a token more than once"),
-    "mask_threshold": (float, "copy only what the model's selector scores above this"),
-    "summary_words": (int, "the length to ask a controllable model for"),
-    "source": (str, "the publisher whose manner to ask it for"),
-    "entity": (str, "the name to ask it for"),
-    "prefix": (str, "the instruction before each article, in place of a pretrained model's own"),
-    "num_keywords": (int, "how many keywords to pick"),
-    "keyword_source": (str, "by TF-IDF from the part 'seen' or the 'whole', or by the 'chooser'"),
-    "chosen_words": (int, "read only about this many words, in sentences that the chooser picks"),
-    "splice_cost": (float, "the cost of a jump from one of the article's sentences to another"),
-    "min_length": (int, "in tokens"),
-    "max_length": (int, "in tokens"),
-    "no_repeat_ngram": (int, "never repeat this many words in a row"),
-    "ngram_unit": (str, "count those repeats in 'words' or 'tokens'"),
-    "max_copy_words": (int, "copy at most this many words in a row"),
-    "stopping": (str, "'exact', or Transformers' rules 'early' and 'heuristic'"),
-    "n_best": (int, "summaries per article; --output lists the runners-up"),
-    "batch_size": (int, "articles in a batch; each device runs one, and a CPU two"),
-}
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
@@ -64,18 +38,6 @@ def add_model(parser: argparse.ArgumentParser) -> None:
         metavar="SOURCE",
         help="articles to fit the automatic keywords' IDF on",
     )
-
-
-def add_search(parser: argparse.ArgumentParser, several: bool = False) -> None:
-    """Adds a flag for each of `SEARCH_OPTIONS`. With `several`, each takes a list of values."""
-    lists = "; values with commas between are each tried" * several
-    search = parser.add_argument_group(f"search (default: the model's own settings{lists})")
-    for name, (kind, about) in SEARCH_OPTIONS.items():
-        flag, metavar = "--" + name.replace("_", "-"), {int: "N", float: "X", str: "WORD"}[kind]
-        how: Any = (
-            {"type": options.several(kind), "action": "extend"} if several else {"type": kind}
-        )
-        search.add_argument(flag, **how, metavar=metavar, help=about)
 
 
 def use_device(kind: str | None) -> None:
@@ -144,7 +106,8 @@ def add_scoring(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="of that model (default: the one that the bert-score package takes)",
     )
-    options.add_lengths(group, "summaries should have {} (default: each record's own)")
+    lengths = parser.add_argument_group("lengths to measure (default: each record's own)")
+    add_flags(lengths, vars(Lengths()))
     options.add_printing(parser)
     parser.add_argument("--report", metavar="OUT.html", help="write the report, with the analyses")
     parser.add_argument(

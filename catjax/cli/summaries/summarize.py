@@ -9,9 +9,9 @@ from typing import Any
 import catjax
 from catjax.cli import options
 from catjax.cli.summaries import check, shared
+from catjax.cli.summaries.flags import SEARCH_FLAGS, add_flags
+from catjax.data.options import OPTIONS, SEARCH_OPTIONS
 from catjax.errors import CatjaxError
-
-_FIELDS = ("article",)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,28 +24,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "or any source that `prepare` reads (default: standard input)",
     )
     shared.add_model(parser)
-    options.add_style(parser, "for every article (default: each record's own, else bullets)")
-    parser.add_argument(
-        "--keywords",
-        action="append",
-        metavar='"a,b c"',
-        help="words and phrases to write about (default: each record's own, else by TF-IDF)",
-    )
-    parser.add_argument(
-        "--require",
-        dest="required",
-        action="append",
-        metavar='"a,b c"',
-        help="keywords that come first if not all fit; a failure is reported",
-    )
-    _add_order(parser)
-    parser.add_argument(
-        "--check",
-        action="store_true",
-        default=None,
-        help="choose the best supported summary, and flag what is still unsupported",
-    )
-    options.add_checker(parser)
     parser.add_argument(
         "--shard",
         type=options.part,
@@ -58,39 +36,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="OUT",
         help="a .jsonl, .csv, .tsv or .txt file, or that and .gz; - prints JSON Lines",
     )
-    shared.add_search(parser)
-    parser.add_argument(
+    summary = parser.add_argument_group("summary (default: each record's own)")
+    add_flags(summary, OPTIONS)
+    options.add_reading(parser, ["article"])
+    search = parser.add_argument_group("search, for research (default: the model's own settings)")
+    add_flags(search, SEARCH_FLAGS)
+    search.add_argument(
         "--constraint",
         dest="constraints",
         action="append",
         metavar="NAME=VALUE",
-        help="switch on a constraint that has no flag of its own; may be repeated",
-    )
-    options.add_reading(parser, _FIELDS)
-
-
-def _add_order(parser: argparse.ArgumentParser) -> None:
-    order = parser.add_argument_group("order (default: each record's own; a failure is reported)")
-    order.add_argument(
-        "--ban",
-        dest="banned",
-        action="append",
-        metavar='"a,b c"',
-        help="words, phrases and names to keep out, besides each record's own; may be repeated",
-    )
-    options.add_lengths(order, "write {}")
-    order.add_argument(
-        "--whole",
-        action="store_true",
-        default=None,
-        help="summarize an article past the model's window from all of it",
+        help=SEARCH_OPTIONS["constraints"].help,
     )
 
 
 def run(args: argparse.Namespace) -> None:
     """Summarizes the files or standard input, and prints the summaries or writes --output."""
     from catjax.config.files import with_overrides
-    from catjax.data.records import parse_keywords
 
     if not args.files and sys.stdin.isatty():
         raise CatjaxError("name a FILE, or pipe an article in")
@@ -107,14 +69,12 @@ def run(args: argparse.Namespace) -> None:
     given = options.given(args, "files", "device", "output")
     if args.constraints:
         given["constraints"] = with_overrides({}, args.constraints)
-    for name in given.keys() & {"keywords", "required", "banned"}:
-        given[name] = [word for text in given[name] for word in parse_keywords(text, name) or ()]
     output = show if args.output in (None, "-") else args.output
     catjax.summarize(args.files or ["-"], output=output, **given)
 
 
 def _text(row: dict[str, Any], article: str) -> str:
-    """Formats an output row's summary and runners-up, each above its flagged sentences."""
+    """Formats an output row's summary and alternatives, each above its flagged sentences."""
     return "\n\n".join(
         _marked(each) + (check.flagged(each, article) if "sentences" in each else "")
         for each in (row, *row["alternatives"])
@@ -122,7 +82,7 @@ def _text(row: dict[str, Any], article: str) -> str:
 
 
 def _marked(row: dict[str, Any]) -> str:
-    """Returns a summary with a mark after each quoted sentence, and at its end if it was cut."""
+    """Returns a summary with a mark after each quoted sentence, and at its end if truncated."""
     from catjax.text.sentences import sentence_spans
 
     text = "[no summary]" if row["error"] else row["summary"]

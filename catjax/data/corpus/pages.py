@@ -13,7 +13,8 @@ import warnings
 from types import ModuleType
 from typing import Any
 
-from catjax.data.records import Record, check_text
+from catjax.data.records import Record
+from catjax.data.values import check_text
 from catjax.errors import CatjaxError
 from catjax.io import paths
 

@@ -18,6 +18,7 @@ import numpy as np
 
 from catjax.config import DataConfig, Style
 from catjax.data.corpus.overlap import Index, text_key
+from catjax.data.options import NAMES, parse_arguments
 from catjax.data.records import Record
 from catjax.errors import CatjaxError
 from catjax.io import paths
@@ -42,10 +43,10 @@ def read_chunk(file: paths.Path) -> Iterator[Record]:
     with paths.open_bytes(file) as lines:
         for line in lines:
             fields = json.loads(line)
-            required, banned = (
-                tuple(fields.pop(f"{x}_keywords", ())) for x in ("required", "banned")
-            )
-            yield Record(required=required, banned=banned, **fields)
+            given = {
+                name: fields.pop(name) for name in list(fields) if NAMES.get(name, name) != name
+            }
+            yield Record(**fields).with_options(parse_arguments(given))
 
 
 class Splits:

@@ -16,6 +16,7 @@ from catjax.data.shards import Pair, shard_files, write_shard
 from catjax.io import paths
 from catjax.io import workers as processes
 from catjax.text.choosing.stored import Choosers
+from catjax.text.document import Document
 from catjax.text.tokenizers import controls
 from catjax.text.tokenizers.encoded import EncodedArticle
 from catjax.text.tokenizers.interface import Tokenizer
@@ -103,7 +104,7 @@ class ShardWriter:
             return record
         chooser = self.choosers.for_style(record.style)
         words = chooser.excerpt_words(self.config)
-        if not (words and (choice := chooser.choose(record.article))):
+        if not (words and (choice := chooser.choose(Document(record.article)))):
             return record
         counts["articles reduced to their chosen sentences"] += 1
         counts["articles longer than the chooser reads"] += choice.outline.is_cut

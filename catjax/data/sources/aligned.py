@@ -3,9 +3,9 @@
 import itertools
 from collections.abc import Iterator
 
-from catjax.data.records import with_line_breaks
 from catjax.data.sources.columns import Columns, Row
 from catjax.data.sources.streams import Text
+from catjax.data.values import with_line_breaks
 from catjax.errors import CatjaxError
 
 #: The extension of the summaries' file, by that of the articles' file.

@@ -11,8 +11,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from catjax.config import STYLES
-from catjax.data import records
-from catjax.data.records import OPTION_ALIASES, OPTION_PARSERS, Record, as_list, check_text
+from catjax.data.options import NAMES, OPTIONS, PER_RECORD, parse_options
+from catjax.data.records import Record
+from catjax.data.values import as_list, check_text, parse_style, parse_switch, printable
 from catjax.errors import CatjaxError
 
 log = logging.getLogger(__name__)
@@ -80,8 +81,8 @@ class Columns:
 
         An option that the caller has `given` is not read, except for bans, which add up.
         """
-        replaced = {OPTION_ALIASES.get(name, name) for name in given} - {"banned"}
-        own = (name for name in OPTION_PARSERS if name not in replaced)
+        replaced = {NAMES[name] for name in given} - {"banned"}
+        own = (name for name in PER_RECORD if name not in replaced)
         reads_style = self.reads_style and "style" not in replaced
         return dataclasses.replace(self, wanted=(*self.wanted, *own), reads_style=reads_style)
 
@@ -135,7 +136,7 @@ class Columns:
         for field in (*self.wanted, *self.needed, *_OPTIONAL):
             if field == "summary" and "references" in found and field not in self.names:
                 continue
-            if field in OPTION_ALIASES.values():  # These may have several columns.
+            if field in OPTIONS and OPTIONS[field].aliases:  # These may have several columns.
                 continue
             if (column := self._column(field, header, where)) is not None:
                 if sum(_key(other) == _key(column) for other in header) > 1:
@@ -196,9 +197,7 @@ class Columns:
         """Returns a record that carries the error, or raises it if the job is not tolerant."""
         if not self.tolerant:
             raise CatjaxError(problem)
-        return Record(
-            id=id_ and records.printable(id_), error=records.printable(problem), where=where
-        )
+        return Record(id=id_ and printable(id_), error=printable(problem), where=where)
 
     def _holds_styles(self, rows: Sequence[Row]) -> bool:
         """Returns False, with a warning, if the user's `style` column means something else."""
@@ -235,7 +234,7 @@ class Columns:
             article=article,
             summary=text("summary"),
             id=None if id_ is None else check_text(str(id_), "id", where) or None,
-            style=records.parse_style(_label(values.get("style")), where) if styled else None,
+            style=parse_style(_label(values.get("style")), where) if styled else None,
             source=_short_text(values.get("source"), 100, where),
             url=_short_text(values.get("url"), 2_000, where),
             references=tuple(
@@ -245,9 +244,9 @@ class Columns:
             prediction=text("prediction") if "prediction" in values else None,
             where=where,
             original=given if article and given != article else None,
-            faithful=records.parse_switch(_label(values.get("faithful")), f"{where}, faithful"),
+            faithful=parse_switch(_label(values.get("faithful")), f"{where}, faithful"),
         )
-        record = record.with_options(records.parse_options(self._options(cells, where, reported)))
+        record = record.with_options(parse_options(self._options(cells, where, reported)))
         if record.error:
             raise CatjaxError(record.error)
         return record
@@ -293,15 +292,16 @@ def cells_of(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 @functools.lru_cache(1024)
 def _option(column: str) -> str | None:
     """Returns the per-record option that a column holds, or None."""
-    name = "banned" if _BAN_COLUMN.fullmatch(key := _key(column)) else OPTION_ALIASES.get(key, key)
-    return name if name in OPTION_PARSERS else None
+    name = "banned" if _BAN_COLUMN.fullmatch(key := _key(column)) else NAMES.get(key)
+    return name if name in PER_RECORD else None
 
 
 @functools.lru_cache(1024)
 def _similar_option(column: str) -> str | None:
     if _SUGGESTS_BANS.search(key := _key(column)):
         return "banned"
-    close = difflib.get_close_matches(key[:100], [*OPTION_PARSERS, *OPTION_ALIASES], 1, 0.87)
+    names = [alias for alias, name in NAMES.items() if name in PER_RECORD]
+    close = difflib.get_close_matches(key[:100], names, 1, 0.87)
     return close[0] if close else None
 
 

@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from catjax.data.records import MAX_CHARACTERS
 from catjax.data.sources.columns import Columns, Row
 from catjax.data.sources.header import Header, below_header, find_header, note_skipped
 from catjax.data.sources.streams import Line, Text
+from catjax.data.values import MAX_CHARACTERS
 from catjax.errors import CatjaxError
 from catjax.io import spreadsheet
 

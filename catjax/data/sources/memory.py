@@ -5,7 +5,8 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from catjax.data.records import OPTION_ALIASES, Record, parse_options
+from catjax.data.options import NAMES, OPTIONS, PHRASES, parse_options
+from catjax.data.records import Record
 from catjax.data.sources.columns import Columns, Row
 from catjax.errors import CatjaxError
 
@@ -57,7 +58,7 @@ def _per_record(name: str, value: Any, count: int) -> list[tuple[str, Any, str]]
     A list of strings is one list of phrases for all. A list of lists, or a Series, has one entry
     for each article.
     """
-    takes_phrases = OPTION_ALIASES.get(name, name) in ("keywords", "required", "banned")
+    takes_phrases = OPTIONS[NAMES[name]].kind.json_type is PHRASES
     if isinstance(plain := _plain(value), str) or not isinstance(plain, Iterable):
         return [(name, plain, name)] * count
     items = list(as_items(sorted(value, key=str) if isinstance(value, set) else value, name))

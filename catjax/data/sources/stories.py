@@ -4,8 +4,9 @@ import hashlib
 import logging
 from collections.abc import Sequence
 
-from catjax.data.records import Record, check_text
+from catjax.data.records import Record
 from catjax.data.sources.streams import Encoding, open_text
+from catjax.data.values import check_text
 from catjax.errors import CatjaxError
 from catjax.io import paths
 

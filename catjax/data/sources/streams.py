@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
-from catjax.data.records import MAX_CHARACTERS
+from catjax.data.values import MAX_CHARACTERS
 from catjax.errors import CatjaxError
 from catjax.io import paths
 

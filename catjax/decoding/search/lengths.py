@@ -23,7 +23,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from catjax.text import abbreviations
-from catjax.text.orders import NEVER_LAST, Lengths
+from catjax.text.lengths import NEVER_LAST, Lengths
 from catjax.text.tokenizers.interface import Tokenizer
 
 #: How many beams `LengthConstraint.reserved` fills.

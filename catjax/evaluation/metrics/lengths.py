@@ -25,15 +25,15 @@ class LengthsMet:
     def measure(self, corpus: Corpus, system: System) -> Mapping[str, np.ndarray]:
         scores = {key: np.full(len(corpus.records), np.nan) for key in self.columns}
         for i, (record, summary) in enumerate(zip(corpus.records, system.summaries, strict=True)):
-            unmet = record.lengths.unmet(summary)
-            for name, limit in vars(record.lengths).items():
+            unmet = record.options.lengths.unmet(summary)
+            for name, limit in vars(record.options.lengths).items():
                 if limit:
                     scores[f"{name}_met"][i] = 100 * (bool(summary) and name not in unmet)
                     scores["lengths_met"][i] = 100 * (not unmet)
         return scores
 
     def note(self, corpus: Corpus) -> str:
-        count = sum(bool(record.lengths) for record in corpus.records)
+        count = sum(bool(record.options.lengths) for record in corpus.records)
         return (
             f"Percentages of the summaries for which that length was requested. {count:,} of "
             f"{len(corpus.records):,} have a requirement. 'All met' also needs complete sentences."

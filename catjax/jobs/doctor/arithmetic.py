@@ -14,7 +14,7 @@ import numpy as np
 import optax
 
 from catjax.config import TrainConfig
-from catjax.decoding import keywords
+from catjax.decoding.generation import keywords
 from catjax.decoding.search.batch import Replica
 from catjax.decoding.search.constraints.runs import NoRepeat
 from catjax.decoding.search.plan import Plan, Query
@@ -144,7 +144,7 @@ def _search(device: jax.Device) -> tuple[list[int], float]:
     """Returns the tokens and the score of a summary that runs to the length limit."""
     module, article = build(_MODEL, _VOCAB, device), random_batch(1, _ARTICLE, 1, _VOCAB.size)
     model = Replica(module, pack(module, _params()), TokenProperties.of(_TOKENIZER))
-    no_keywords, length = keywords.tabulate([], [], 8), np.int32(_ARTICLE)
+    no_keywords, length = keywords.tabulate([], {}, 8), np.int32(_ARTICLE)
     query = Query(article["article_BxS"][0], length, no_keywords, np.int32(_SUMMARY), np.float32(0))
     plan = Plan(_VOCAB.bos_id, beam=2, max_length=_SUMMARY, constraints=(NoRepeat(2),))
     with Scheduler(functools.cache(model.on), 1, devices=[device]) as scheduler:

@@ -16,7 +16,6 @@ from catjax.data.folder import DataFolder
 from catjax.data.records import Record
 from catjax.data.sampling import spread
 from catjax.data.sources.reader import Source, files_in, listed
-from catjax.decoding.exported import open_model
 from catjax.decoding.summarizer import Summarizer
 from catjax.errors import CatjaxError
 from catjax.io import manifests, paths, progress
@@ -29,6 +28,7 @@ from catjax.jobs.shared import Positive, Stored, Whole, job
 from catjax.jobs.train import train_run
 from catjax.jobs.validation import mean_scores
 from catjax.models import devices
+from catjax.pretrained.loading import open_model
 from catjax.training.logs import last_step
 from catjax.training.run import Run
 

@@ -15,7 +15,8 @@ import numpy as np
 from catjax.config import DataConfig
 from catjax.text.choosing.features import Outline, stems
 from catjax.text.choosing.network import Network
-from catjax.text.orders import has_stop, is_whole
+from catjax.text.document import Document
+from catjax.text.lengths import has_stop, is_whole
 from catjax.text.prose import has_half_quotation
 
 #: The most words of an article that a chooser reads.
@@ -106,7 +107,9 @@ class Chooser:
     @classmethod
     def fit(cls, pairs: Iterable[tuple[str, str]]) -> "Chooser | None":
         """Learns from pairs of an article and its summary. It returns None if none has a word."""
-        read = [(Outline(article, MOST_WORDS), stems(summary)) for article, summary in pairs]
+        read = [
+            (Outline(Document(article), MOST_WORDS), stems(summary)) for article, summary in pairs
+        ]
         if not (read := [(outline, summary) for outline, summary in read if outline.stems]):
             return None
         outlines, summaries = zip(*read, strict=True)
@@ -147,7 +150,7 @@ class Chooser:
         words = min(data.chosen_ratio * self.summary_words, data.max_article_tokens / _WORD_TOKENS)
         return round(words) if self.articles >= ENOUGH_PAIRS else 0
 
-    def choose(self, article: str) -> Choice | None:
+    def choose(self, article: Document) -> Choice | None:
         """Weighs an article's words and sentences. It returns None if the article has no word."""
         if not (outline := Outline(article, self.limit)).stems:
             return None

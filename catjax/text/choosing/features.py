@@ -11,7 +11,7 @@ import re
 import numpy as np
 
 from catjax.text import prose
-from catjax.text.sentences import split_sentences, unwrap
+from catjax.text.document import Document
 from catjax.text.stems import porter
 
 _WORD = re.compile(r"[^\W_]+")
@@ -20,7 +20,7 @@ _PRONOUN = re.compile(r"\W*(?:he|she|they|it|his|her|their|this|that|these)\b", 
 _LINK = re.compile(r"\W*(?:but|and|however|yet|so)\b", re.IGNORECASE)
 _SPEAKER = re.compile(r"\b(?:i|we|you|my|our|me|your)\b", re.IGNORECASE)
 _SAID = re.compile(r"\b(?:said|says|told|added|according)\b", re.IGNORECASE)
-_STOP = re.compile(r"[.!?]\W*$")
+_STOP = re.compile(r"[.!?][^\w.!?]*$")
 _MARKS = re.compile(":"), re.compile(r"\?"), re.compile(r"\(|-lrb-"), re.compile(r"\d")
 # These bound the work on text that is no prose. Both are in characters.
 _LONGEST_SENTENCE, _CHARACTERS_PER_WORD = 2_000, 30
@@ -34,13 +34,13 @@ def stems(text: str) -> list[str]:
 class Outline:
     """The first sentences of an article, up to the one that holds word number `limit`."""
 
-    def __init__(self, article: str, limit: int) -> None:
+    def __init__(self, article: Document, limit: int) -> None:
         self.sentences: list[str] = []
         #: Whether the article goes on past those sentences.
         self.is_cut = False
         words: list[str] = []
         sizes = []
-        sentences = split_sentences(unwrap(article))
+        sentences = article.sentences
         room = _CHARACTERS_PER_WORD * limit
         for whole in (*map(prose.without_dateline, sentences[:1]), *sentences[1:]):
             if len(words) >= limit or room <= 0:

@@ -12,10 +12,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from catjax.data.records import parse_keywords
 from catjax.data.sources.columns import Columns
 from catjax.data.sources.reader import Reader
 from catjax.data.sources.streams import Encoding
+from catjax.data.values import parse_keywords
 from catjax.errors import CatjaxError
 
 ARTICLES = Reader(Columns(("article",)))

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 import pytest
 
-from catjax.decoding.keywords import tabulate
+from catjax.decoding.generation.keywords import tabulate
 from catjax.decoding.search.batch import Batch, Job, Replica
 from catjax.decoding.search.constraints.runs import NoRepeat
 from catjax.decoding.search.plan import NO_LIMIT, Plan, Query, compiled_length

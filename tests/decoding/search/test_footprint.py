@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 import catjax
-from catjax.decoding import keywords
+from catjax.decoding.generation import keywords
 from catjax.decoding.search import footprint, free_memory, scheduler
 from catjax.decoding.search import loop as search
 from catjax.decoding.search.plan import Plan, Query
@@ -23,8 +23,8 @@ CAT, ARTICLES = RELEASE / "models/cat", RELEASE / "articles.jsonl"
 @pytest.mark.parametrize("name", ["cat", "pointer-generator"])
 def test_the_estimate_covers_what_xla_plans(name):
     model, plan, rows = catjax.load(RELEASE / "models" / name), Plan(1, 64, 100), 32
-    query = Query(np.zeros(64, np.int32), np.int32(9), keywords.tabulate([], [], 128), 0, 0.0)
-    replica, queries = model._model, jax.tree.map(lambda x: np.stack([x] * rows), query)
+    query = Query(np.zeros(64, np.int32), np.int32(9), keywords.tabulate([], {}, 128), 0, 0.0)
+    replica, queries = model.generator.model, jax.tree.map(lambda x: np.stack([x] * rows), query)
     program = Program.of(replica.module, plan, query)
     memory = program.encode.eval_shape(replica.params, *queries[:2])
     job = replica.params, replica.properties, search.Articles(queries, memory)

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 import pytest
 
-from catjax.decoding.keywords import tabulate
+from catjax.decoding.generation.keywords import tabulate
 from catjax.decoding.search.batch import Replica
 from catjax.decoding.search.constraints.bans import Automaton
 from catjax.decoding.search.constraints.runs import CopyLimit, NoRepeat
@@ -18,9 +18,9 @@ from catjax.decoding.search.scheduler import Scheduler
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.models.build import build, init_params
 from catjax.models.transformer.config import TransformerConfig
-from catjax.text.bans import Ban
 from catjax.text.document import Document
-from catjax.text.orders import Lengths
+from catjax.text.lengths import Lengths
+from catjax.text.names.bans import Ban
 from catjax.text.tokenizers.interface import pad
 from catjax.text.tokenizers.spec import VocabSpec
 

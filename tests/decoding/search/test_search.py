@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from catjax.config import DecodeConfig, TrainConfig
-from catjax.decoding.keywords import Keyword, tabulate
+from catjax.decoding.generation.keywords import Keyword, tabulate
 from catjax.decoding.search import batch
 from catjax.decoding.search.batch import Replica
 from catjax.decoding.search.constraints import enabled

@@ -1,0 +1,1 @@
+"""The Generate stage: produces candidates, by beam search or by extracting sentences."""

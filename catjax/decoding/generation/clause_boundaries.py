@@ -1,0 +1,159 @@
+"""Finds where an article's sentences can be cut, and lays that out for the cost of splicing.
+
+A "word" here is what white space separates, so in tokenized text a comma is one.
+"""
+
+import itertools
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from catjax.decoding.search.splices import FULL, NO_TOKEN, SpliceTable
+from catjax.text import prose
+from catjax.text.abbreviations import word_set
+from catjax.text.lengths import count_words, is_whole
+from catjax.text.sentences import sentence_spans
+from catjax.text.tokenizers.interface import Tokenizer
+
+# The shares of the full cost for ending or starting a sentence at a clause, and for either end of a
+# skip that lies at a comma or the like.
+_END, _START, _AT_MARK, _AT_WORD = 2, 4, 2, 8
+_MARK = re.compile(r"(?:[,;:—–]|--|^-)$")
+_SUBORDINATE = re.compile(r"\b(?:who|which|whose|that|when|while|if|because|but)\b")
+_DEPENDENT = re.compile(
+    r"\W*(?:and |but )?(?:\w+ing|according|after|although|as|because|before|despite|from|if|once|"
+    r"since|though|unless|until|when|whereas|while|with)\b",
+    re.IGNORECASE,
+)
+# What may be dropped after a comma: a clause, a description or a speaker, but not a list's items.
+_TAIL = re.compile(
+    r"\W*+(?:(?:\w+ing|an?|the|and|but|wh\w+|as|after|before|despite|though|although)\b|"
+    r"[^,]*\b(?:said|says?|told|heard|announced|reported)\b)"
+)
+_OPENS, _CLOSES = ("(", "-lrb-"), (")", "-rrb-")
+_BRACKETS = re.compile(r"\(.{0,300}?\)|-lrb-.{0,300}?-rrb-")
+_SAYING = word_set("said says told added reported")
+#: The words before which a statement may end, though no comma stands there.
+_JOINERS = word_set("after because before but despite following when where while")
+_MIN_WORDS, _MOST_WORDS = 5, 100  # Of a statement, and of a sentence that is looked into.
+
+
+class Cuts(NamedTuple):
+    """The shares of the cost for cutting before a word, and after it. See `SpliceTable`."""
+
+    start: int
+    resume: int
+    end: int
+    leave: int
+    #: For ending a sentence after the word and all its punctuation.
+    finish: int
+
+
+def tabulate(
+    ids: Sequence[int], tokenizer: Tokenizer, cost: float, in_turn: bool, width: int
+) -> SpliceTable:
+    """Returns a table of `width` positions for the tokens of an article that the model reads."""
+    text = tokenizer.decode(ids)  # Unlike the article, it has spaces just where the tokens do.
+    spans = sentence_spans(text)
+    starts = [match.start() for match in re.finditer(r"\S+", text)]
+    sentences = np.searchsorted([start for start, _ in spans], starts, "right") - 1
+    words = zip(sentences, text.split(), strict=True)
+    cuts = [
+        each
+        for _, own in itertools.groupby(words, lambda pair: pair[0])
+        for each in sentence_cuts([word for _, word in own])
+    ]
+    cells = np.full((width, 6), FULL, np.int32)
+    cells[:, :2], row = (NO_TOKEN, 0), 0
+    for sentence, cut, tokens in zip(sentences, cuts, _by_word(ids, tokenizer), strict=False):
+        own, row = cells[row : row + len(tokens)], row + len(tokens)
+        own[:, 0], own[:, 1] = tokens, sentence
+        # A cut drops the punctuation after a word, but for that which ends its sentence.
+        letters = [i for i, token in enumerate(tokens) if _has_letter(tokenizer.pieces[token])]
+        first, last = (letters[0], letters[-1]) if letters else (0, len(tokens) - 1)
+        own[: first + 1, 2:4], own[last, 4:] = cut[:2], (cut.end, cut.leave)
+        own[-1, 4] = min(own[-1, 4], cut.finish)
+    token, number, start, resume, end, leave = cells.T
+    arrays: Any = token, number, start, end, leave, resume, np.bool_(in_turn), np.float32(cost)
+    return SpliceTable(*arrays)
+
+
+def sentence_cuts(words: list[str]) -> list[Cuts]:
+    """Returns what it costs to cut a sentence around each of its words."""
+    sentence, count = " ".join(words), len(words)
+    is_mark = [bool(_MARK.fullmatch(word)) for word in words]
+    # Whether a comma or the like stands just before each word, and whether one follows it.
+    after_mark = [False, *(bool(_MARK.search(word)) for word in words)]
+    before_mark = [
+        not is_mark[i] and (after_mark[i + 1] or any(is_mark[i + 1 : i + 2])) for i in range(count)
+    ]
+    starts, ends = [FULL] * count, [FULL] * count
+    if count <= _MOST_WORDS:
+        main = len(sentence[: prose.main_clause(sentence.capitalize())].split())
+        if main and not prose.has_verb(" ".join(words[:main])) and _is_statement(words[main:]):
+            starts[main] = _START
+        # A verb after a comma belongs to a subject before it, as in "Ann, 33, sang".
+        verbs = (i for i in range(count) if after_mark[i] and _is_verb(words[i]))
+        for i in range(max(main, max(verbs, default=0)), count - 1):
+            rest = " ".join(words[i + 1 :])
+            is_boundary = (
+                _TAIL.match(rest) if before_mark[i] else words[i + 1] in _JOINERS and not is_mark[i]
+            )
+            ends[i] = _END if is_boundary and _is_statement(words[main : i + 1]) else FULL
+    opening = prose.without_link(prose.without_dateline(sentence) or sentence)
+    starts[0] = starts[min(count - len(opening.split()), count - 1)] = 0
+    # A bullet may leave out its full stop, but not a closing quotation mark.
+    if words[-1] == "." and count > 1:
+        ends[-2] = 0
+    elif words[-1].endswith("."):
+        ends[-1] = 0
+    opens = [word.startswith(_OPENS) for word in words]
+    closed = [False, *(word.endswith(_CLOSES) for word in words)]
+    others = [FULL if each else _AT_WORD for each in is_mark]  # A skip keeps at most one mark.
+    return [
+        Cuts(
+            start=starts[i],
+            resume=_AT_MARK if after_mark[i] or is_mark[i] or closed[i] else _AT_WORD,
+            end=ends[i],
+            leave=_AT_MARK if before_mark[i] or any(opens[i + 1 : i + 2]) else others[i],
+            finish=0 if i == count - 1 else FULL,
+        )
+        for i in range(count)
+    ]
+
+
+def _is_verb(word: str) -> bool:
+    """Returns whether a word is plainly a verb, other than one of saying."""
+    return prose.has_verb(word) and word not in _SAYING
+
+
+def _is_statement(words: list[str]) -> bool:
+    """Returns whether a part of a sentence seems to be a sentence itself."""
+    text = " ".join(words).rstrip(" ,;:—–-")
+    return (
+        count_words(text) >= _MIN_WORDS
+        and not _DEPENDENT.match(text)
+        and all(map(prose.has_verb, _SUBORDINATE.split(_BRACKETS.sub("", text))))
+        and is_whole(text)
+        and not prose.has_half_quotation(text)
+    )
+
+
+def _by_word(ids: Sequence[int], tokenizer: Tokenizer) -> list[list[int]]:
+    """Returns the visible tokens of each word."""
+    words: list[list[int]] = []
+    opens = True
+    for token in ids:
+        piece = tokenizer.pieces[token]
+        opens |= piece[:1].isspace()
+        if piece.strip():
+            words += [[]] * opens
+            words[-1].append(token)
+            opens = False
+    return words
+
+
+def _has_letter(text: str) -> bool:
+    return any(map(str.isalnum, text))

@@ -1,0 +1,1 @@
+"""The Select stage: decides which of the article's sentences the model reads."""

@@ -1,0 +1,1 @@
+"""The Verify stage: checks a candidate against the requirements and the unedited article."""
