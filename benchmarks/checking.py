@@ -48,8 +48,8 @@ def main() -> None:
     parser.add_argument("--cache", type=pathlib.Path, default="runs/checking")
     args = parser.parse_args()
     checker = open_checker(args.checker)
-    if checker.judge and args.step != "cost":
-        _keep_scores(checker.judge, args.cache / f"{checker.judge.fingerprint[:16]}.jsonl")
+    if checker.scorer and args.step != "cost":
+        _keep_scores(checker.scorer, args.cache / f"{checker.scorer.fingerprint[:16]}.jsonl")
     steps[args.step](checker, args)
 
 
@@ -66,7 +66,7 @@ def fit(checker: Checker, args: argparse.Namespace) -> None:
     faithful = np.array([row["faithful"] for row in rows] + [True, False] * len(made))
     sets = np.array([row["set"] for row in rows] + ["edits"] * 2 * len(made))
     # Without a model to vouch for them, "changed" would flag nearly all reworded sentences.
-    left_out = () if checker.judge else ("changed", calibration.MODEL)
+    left_out = () if checker.scorer else ("changed", calibration.MODEL)
     names = [name for name in (*features.NAMES, calibration.MODEL) if name not in left_out]
     start = dataclasses.replace(checker.calibration, bias=0, weights=dict.fromkeys(names, 0))
     if args.every > 1:  # So few labels cannot decide all weights, so they start as the default's.
@@ -80,13 +80,13 @@ def fit(checker: Checker, args: argparse.Namespace) -> None:
     folds = model_selection.GroupKFold(10).split(pairs, groups=[article for article, _ in pairs])
     for train, test in folds:
         held_out[test] = fitting.supports(fitted(train), [examples[i] for i in test])
-    caught = _CAUGHT_WITH_MODEL if checker.judge else _CAUGHT_WITHOUT
+    caught = _CAUGHT_WITH_MODEL if checker.scorer else _CAUGHT_WITHOUT
     threshold = _threshold(held_out, faithful, sets, made, caught)
     final = dataclasses.replace(fitted(np.arange(len(pairs))), threshold=threshold)
     final.save(paths.path(_FITTED / f"{final.kind}.json"))
     print(final)
     scores = {"trigrams": _trigrams(rows), "cross-validated": held_out[: len(rows)]}
-    if checker.judge:
+    if checker.scorer:
         doubts = [max(claim.get(calibration.MODEL, 0) for claim in each) for each in examples]
         scores["the model alone"] = np.exp(-np.array(doubts[: len(rows)]))
     _print_sets(rows, scores, threshold)

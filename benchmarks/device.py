@@ -49,8 +49,8 @@ def decode(words: str, rows: int) -> str:
     """Times the search with keywords, for four batches of articles on each device."""
     import jax
     import numpy as np
-
     from catjax.decoding.exported import make_summarizer
+
     from catjax.models.build import build, init_params
     from catjax.models.trained import TrainedModel
     from catjax.text.tfidf import KeywordPicker

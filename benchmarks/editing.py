@@ -21,15 +21,15 @@ from typing import Any
 
 import numpy as np
 import people
+from catjax.editing import whole
+from catjax.editing.editor import Editor
+from catjax.editing.source import Source
 from scipy import optimize, special
 
 import catjax
 from catjax.data.records import Record
 from catjax.data.sampling import spread
 from catjax.decoding.summarizer import Summarizer, Summary
-from catjax.editing import whole
-from catjax.editing.editor import Editor
-from catjax.editing.source import Source
 from catjax.evaluation import uncertainty
 from catjax.evaluation.metrics.rouge import F1, KINDS, USUAL_KINDS, Scorer
 from catjax.text.sentences import split_sentences

@@ -1,7 +1,7 @@
 """ROUGE of a joint model on real news. docs/benchmarks.md has the method and figures.
 
 `tune` varies one search setting at a time around the model's own, on validation data.
-`test` scores the model and its chooser beside the baselines, on test data.
+`test` scores the model and its ranker beside the baselines, on test data.
 """
 
 import argparse

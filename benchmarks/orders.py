@@ -22,7 +22,7 @@ from catjax.data.sources.reader import Reader
 from catjax.evaluation import uncertainty
 from catjax.evaluation.metrics.rouge import F1, KINDS, USUAL_KINDS, Scorer
 from catjax.jobs.summarize import summarize_records
-from catjax.text.lengths import Lengths, count_words, has_stop
+from catjax.text.lengths import Lengths, count_words, has_end_mark
 from catjax.text.sentences import split_sentences
 
 #: The orders, as a number of sentences and the most words in each.
@@ -113,7 +113,9 @@ class Bench:
             return each[:, [KINDS.index(USUAL_KINDS[0])], F1]
 
         # Here even a bullet must end with its full stop.
-        met = sum(not lengths.unmet(x) and all(map(has_stop, split_sentences(x))) for x in texts)
+        met = sum(
+            not lengths.unmet(x) and all(map(has_end_mark, split_sentences(x))) for x in texts
+        )
         lead = ""
         for change, interval in uncertainty.means(rouge(ordered) - rouge(texts)) if ordered else ():
             lead = "{:+.2f} ({:+.2f} to {:+.2f})".format(change, *interval or (np.nan, np.nan))

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from catjax.data.records import Record
-from catjax.text.abbreviations import word_set
 from catjax.text.sentences import split_sentences
+from catjax.text.sentences.abbreviations import word_set
 
 _WORD = r"[A-Z][a-zà-ž]+(?:[-'’]?[A-Z][a-zà-ž]+)?"
 _NAME = re.compile(rf"(?<![\w'’-])(?=({_WORD}) ({_WORD})(?![\w-]| [A-Z]| (?:al|el|de|van|bin)\b))")

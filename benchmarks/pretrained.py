@@ -17,12 +17,12 @@ from typing import Any
 
 import numpy as np
 import peers
+from catjax.decoding.exported import make_summarizer
 
 import catjax
 from catjax.data.records import Record
 from catjax.data.sampling import spread
 from catjax.data.sources.reader import Reader
-from catjax.decoding.exported import make_summarizer
 from catjax.evaluation import uncertainty
 from catjax.evaluation.metrics.rouge import F1, KINDS, USUAL_KINDS, Scorer
 from catjax.jobs import summarize
@@ -84,9 +84,9 @@ class Bench:
         import jax
         import torch
 
-        from catjax.pretrained.loading import open_model
         from catjax.decoding.request import Request
         from catjax.models.build import build
+        from catjax.pretrained.loading import open_model
 
         peer = peers.Transformers(self.args.model)
         articles = [record.article for record in spread(self.tokenized, self.args.articles)]

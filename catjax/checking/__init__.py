@@ -1,1 +1,1 @@
-"""Finds the evidence for each sentence of a summary, and judges whether it is supported."""
+"""Finds the evidence for each sentence of a summary, and decides whether it is supported."""

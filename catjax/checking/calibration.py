@@ -13,7 +13,7 @@ from catjax.checking import features
 from catjax.errors import CatjaxError
 from catjax.io import atomic, paths
 
-#: The feature that holds a model's doubt, which is minus its judge's score.
+#: The feature that holds a model's doubt, which is minus its scorer's score.
 MODEL = "model"
 Probability = Annotated[float, pydantic.Field(ge=0, le=1)]
 
@@ -24,7 +24,7 @@ class Calibration:
 
     #: The checker that it was fitted for: "overlap", or a model's folder or hub name.
     checker: str
-    #: "overlap", or the kind of judge that the model is.
+    #: "overlap", or the kind of scorer that the model is.
     kind: str
     bias: pydantic.FiniteFloat
     weights: dict[str, pydantic.FiniteFloat]

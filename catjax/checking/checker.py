@@ -18,7 +18,7 @@ from catjax.text.sentences import sentence_spans
 from catjax.text.words import one_line
 
 if TYPE_CHECKING:
-    from catjax.checking.judges import Judge
+    from catjax.checking.scorers import Scorer
 
 log = logging.getLogger(__name__)
 
@@ -64,13 +64,13 @@ class Checked:
 
 
 class Checker:
-    """Scores sentences by their alignment with the article and, if given, by a `judge` model."""
+    """Scores sentences by their alignment with the article and, if given, by a `scorer` model."""
 
-    def __init__(self, calibration: Calibration, judge: "Judge | None" = None) -> None:
-        self.calibration, self.judge = calibration, judge
+    def __init__(self, calibration: Calibration, scorer: "Scorer | None" = None) -> None:
+        self.calibration, self.scorer = calibration, scorer
         key = migrations.calibration_key(vars(calibration))
         #: Identifies the checker, so that a job resumes only with the same one.
-        self.fingerprint = paths.sha256(f"{key}{judge and judge.fingerprint}".encode())
+        self.fingerprint = paths.sha256(f"{key}{scorer and scorer.fingerprint}".encode())
 
     def with_threshold(self, threshold: float | None) -> "Checker":
         """Returns a checker with the same model and a new threshold. None keeps the threshold."""
@@ -78,7 +78,7 @@ class Checker:
             return self
         return Checker(
             dataclasses.replace(self.calibration, threshold=_validate_threshold(threshold)),
-            self.judge,
+            self.scorer,
         )
 
     def check(self, pairs: Iterable[Pair]) -> Iterator[Checked]:
@@ -97,12 +97,12 @@ class Checker:
         A sentence is one claim, unless it is so long that it must be split.
         """
         pairs = iter(pairs)
-        while batch := list(itertools.islice(pairs, _SUMMARIES_PER_BATCH if self.judge else 1)):
+        while batch := list(itertools.islice(pairs, _SUMMARIES_PER_BATCH if self.scorer else 1)):
             summaries = [list(_sentences(*pair)) for pair in batch]
-            if self.judge:
+            if self.scorer:
                 claims = [c for each in summaries for _, parts in each for c in parts if c.premise]
                 inputs = list(dict.fromkeys((claim.premise, claim.text) for claim in claims))
-                scores = dict(zip(inputs, self.judge.scores(inputs), strict=True))
+                scores = dict(zip(inputs, self.scorer.scores(inputs), strict=True))
                 for claim in claims:
                     claim.features[MODEL] = _model_feature(scores[claim.premise, claim.text])
             yield from summaries
@@ -112,8 +112,8 @@ class Checker:
             return Sentence(text, 0.0, False, (), ("it has no words",))
         support = min(self.calibration.support(part.features) for part in parts)
         supported = support >= self.calibration.threshold
-        faults = sorted((f for part in parts for f in part.faults), key=lambda f: -f.strength)
-        reasons = () if supported else tuple(dict.fromkeys(fault.message for fault in faults))
+        found = sorted((f for part in parts for f in part.discrepancies), key=lambda f: -f.strength)
+        reasons = () if supported else tuple(dict.fromkeys(each.message for each in found))
         evidence = tuple(sorted({span for part in parts for span in part.evidence}))
         return Sentence(text, support, supported, evidence, reasons)
 
@@ -143,11 +143,11 @@ def open_checker(checker: paths.PathLike | None = None, threshold: float | None 
     if name.lower().endswith(".json"):
         calibration = Calibration.load(paths.path(name))
         name = calibration.checker
-    judge = None if name.lower() == OVERLAP else _open_judge(name)
-    kind = judge.kind if judge else OVERLAP
+    scorer = None if name.lower() == OVERLAP else _open_scorer(name)
+    kind = scorer.kind if scorer else OVERLAP
     if calibration is None:
         calibration = Calibration.shipped(kind)
-        if judge and calibration.checker != name:
+        if scorer and calibration.checker != name:
             log.warning(
                 "--checker %s uses the weights that were fitted for %s. For a different model, "
                 "fit new weights with `catjax calibrate`",
@@ -155,7 +155,7 @@ def open_checker(checker: paths.PathLike | None = None, threshold: float | None 
             )
     elif calibration.kind != kind:
         raise CatjaxError(f"{checker} is for a checker of the kind {calibration.kind}, not {kind}")
-    return Checker(dataclasses.replace(calibration, checker=name), judge).with_threshold(threshold)
+    return Checker(dataclasses.replace(calibration, checker=name), scorer).with_threshold(threshold)
 
 
 def _validate_threshold(threshold: float) -> float:
@@ -164,10 +164,10 @@ def _validate_threshold(threshold: float) -> float:
     return threshold
 
 
-def _open_judge(name: str) -> "Judge":
-    from catjax.checking.judges import open_judge  # `overlap` needs no JAX.
+def _open_scorer(name: str) -> "Scorer":
+    from catjax.checking.scorers import open_scorer  # `overlap` needs no JAX.
 
     try:
-        return open_judge(name)
+        return open_scorer(name)
     except CatjaxError as error:
         raise CatjaxError(f"{error}. `--checker overlap` needs no model") from None

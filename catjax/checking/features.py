@@ -4,13 +4,13 @@ import dataclasses
 import math
 import unicodedata
 
-from catjax.checking import faults as rules
+from catjax.checking import discrepancies
 from catjax.checking.alignment import Alignment
 from catjax.text.index import Passage, SentenceIndex, Span
 from catjax.text.keys import content
 
 #: The features, each of which is 0 for a copied sentence and grows as a claim is less supported.
-NAMES = ("changed", "new words", "new triples", "unaligned", *rules.KINDS)
+NAMES = ("changed", "new words", "new triples", "unaligned", *discrepancies.KINDS)
 # A model reads this many words of the article, or the smaller number if the claim is nearly copied.
 _PREMISE_WORDS, _SHORT_PREMISE_WORDS = 190, 80
 
@@ -22,7 +22,7 @@ class Claim:
     text: str
     features: dict[str, float]
     evidence: tuple[Span, ...]
-    faults: list[rules.Fault]
+    discrepancies: list[discrepancies.Discrepancy]
     #: The sentences of the article for a model to read, or "" if the claim is one of them.
     premise: str
 
@@ -43,13 +43,13 @@ def describe(article: SentenceIndex, passage: Passage, text: str) -> Claim:
         "new triples": _new_share(article, plain, 3),
         "unaligned": 1 - max(aligned, default=0) / max(1, len(alignment.terms)),
     }
-    faults = rules.faults(alignment)
-    for kind in rules.KINDS:
-        features[kind] = max((fault.strength for fault in faults if fault.kind == kind), default=0)
+    found = discrepancies.find(alignment)
+    for kind in discrepancies.KINDS:
+        features[kind] = max((each.strength for each in found if each.kind == kind), default=0)
     is_held = not words.difference(*(sentence.keys for sentence in sentences))
     is_close = is_held and _new_share(article, plain, 2) < 0.25
     premise = _premise(alignment, _SHORT_PREMISE_WORDS if is_close else _PREMISE_WORDS)
-    return Claim(text, features, evidence, faults, premise)
+    return Claim(text, features, evidence, found, premise)
 
 
 def _spelled(passage: Passage) -> list[str]:

@@ -46,7 +46,7 @@ def fit_weights(
         gradient_F = -(counts_N * sign_N * special.expit(-margin_N)) @ weakest_NxF
         return value, gradient_F + pull * (w_F - prior_F)
 
-    # No weight may be negative: a fault never makes a sentence more likely to be true.
+    # No weight may be negative: a discrepancy never makes a sentence more likely to be true.
     bounds = [(None, None)] + [(0, None)] * len(names)
     bias, *weights = optimize.minimize(loss, prior_F, jac=True, bounds=bounds).x.round(2).tolist()
     return dataclasses.replace(start, bias=bias, weights=dict(zip(names, weights, strict=True)))

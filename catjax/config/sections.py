@@ -222,8 +222,8 @@ class DecodeConfig(_Section):
             self.resolve(style)
 
     @property
-    def uses_chooser(self) -> bool:
-        """Whether a chooser picks the keywords, or the sentences that the model reads."""
+    def uses_ranker(self) -> bool:
+        """Whether a ranker picks the keywords, or the sentences that the model reads."""
         return bool(self.chosen_words) or self.keyword_source == "chooser"
 
     def resolve(self, style: Style, **options: Any) -> "DecodeConfig":
@@ -272,7 +272,7 @@ class Config(_Section):
                 "or train.objective"
             )
         if not self.data.chooser_articles and any(
-            self.decode.resolve(s).uses_chooser for s in STYLES
+            self.decode.resolve(s).uses_ranker for s in STYLES
         ):
             raise ValueError(
                 "decode.chosen_words and decode.keyword_source=chooser need data that was "

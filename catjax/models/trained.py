@@ -41,7 +41,7 @@ class TrainedModel:
         starts = [np.asarray(leaf).flat[:64].tobytes() for leaf in jax.tree.leaves(self.params)]
         about = migrations.config_key(self.config.to_dict(), self.stored_config)
         about += precision + self.vocabulary.tokenizer.fingerprint
-        about += choosers.fingerprint if (choosers := self.vocabulary.choosers) else ""
+        about += rankers.fingerprint if (rankers := self.vocabulary.rankers) else ""
         idf = self.vocabulary.keywords.idf_V.tobytes()
         return paths.sha256(b"".join([about.encode(), idf, *starts]))
 

@@ -38,7 +38,7 @@ def save(model: TrainedModel, out: paths.Path) -> None:
     decode, forced = config.decode.resolve(style), layout.first_id is not None
     if decode.chosen_words:
         log.warning(
-            "Transformers has no chooser, so there the model reads the start of each article in "
+            "Transformers has no ranker, so there the model reads the start of each article in "
             "place of its chosen sentences. To train for that, set data.chosen_ratio=0"
         )
     prefix = layout.task_prefix if decode.prefix is None else decode.prefix

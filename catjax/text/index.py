@@ -12,9 +12,9 @@ import math
 import re
 from collections.abc import Iterator
 
-from catjax.text import prose
 from catjax.text.keys import BREAK, FUNCTION_WORDS, content, key_of, keys_of, words_of
 from catjax.text.names.finder import Names
+from catjax.text.sentences import prose
 from catjax.text.words import one_line
 
 Span = tuple[int, int]

@@ -8,8 +8,8 @@ import re
 
 import regex
 
-from catjax.text.abbreviations import word_set
 from catjax.text.sentences import split_sentences
+from catjax.text.sentences.abbreviations import word_set
 
 #: No sentence ends with one of these words.
 NEVER_LAST = word_set("a an the and or but nor than because although whose its their our your my")
@@ -33,12 +33,12 @@ def count_sentences(text: str) -> int:
     return len(split_sentences(text))
 
 
-def has_stop(sentence: str) -> bool:
+def has_end_mark(sentence: str) -> bool:
     """Returns whether a sentence ends with a full stop or the like, before any closing quote."""
     return bool(_STOP.match(sentence))
 
 
-def is_whole(text: str) -> bool:
+def is_complete(text: str) -> bool:
     """Returns whether a text has sentences, none of which plainly breaks off, as "said the." does.
 
     A bullet needs no full stop, but the last sentence needs one if all those before it have one.
@@ -51,7 +51,7 @@ def is_whole(text: str) -> bool:
         has_word = any(map(str.isalnum, body))
         if not has_word or _OPEN_END.match(body) or (last and last[1] in NEVER_LAST):
             return False
-    stops = list(map(has_stop, sentences))
+    stops = list(map(has_end_mark, sentences))
     return len(stops) == 1 or (bool(stops) and (stops[-1] or not all(stops[:-1])))
 
 
@@ -81,6 +81,6 @@ class Lengths:
             "sentences": self.sentences and len(words) != self.sentences,
             "sentence_words": self.sentence_words and max(words, default=0) > self.sentence_words,
             "max_words": self.max_words and count_words(text) > self.max_words,
-            "whole_sentences": cut or not is_whole(text),
+            "whole_sentences": cut or not is_complete(text),
         }
         return tuple(name for name, fails in failed.items() if fails)

@@ -6,7 +6,7 @@ import unicodedata
 import regex
 from anyascii import anyascii
 
-from catjax.text.abbreviations import word_set
+from catjax.text.sentences.abbreviations import word_set
 
 #: Matches a character of a script in which a space does not mark the end of a word. Korean has
 #: spaces, but attaches particles to names.

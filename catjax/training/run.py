@@ -135,8 +135,8 @@ class Run:
             changes.append("another tokenizer")
         elif earlier.data_fingerprint != self.data_fingerprint:
             changes.append("other data")
-        elif self.vocabulary.choosers and not earlier.vocabulary.choosers:
-            changes.append("data that had no chooser")
+        elif self.vocabulary.rankers and not earlier.vocabulary.rankers:
+            changes.append("data that had no ranker")
         if changes:
             raise CatjaxError(
                 f"cannot resume {self.path}: it was trained with {'; '.join(changes)}. "

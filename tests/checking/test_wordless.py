@@ -24,8 +24,8 @@ def test_check_and_evaluate_give_no_support(threshold):
 
 
 def test_a_model_cannot_support_a_sentence_without_words():
-    judge = types.SimpleNamespace(fingerprint="", scores=lambda pairs: [0.0] * len(pairs))
-    checker = Checker(Calibration.shipped("overlap"), judge)
+    scorer = types.SimpleNamespace(fingerprint="", scores=lambda pairs: [0.0] * len(pairs))
+    checker = Checker(Calibration.shipped("overlap"), scorer)
     (checked,) = checker.check([(ARTICLE, "The port shut.\n. . .")])
     assert [sentence.supported for sentence in checked.sentences] == [True, False]
     assert (checked.support, checked.sentences[1].reasons) == (0, ("it has no words",))

@@ -16,7 +16,7 @@ from catjax.io import paths, progress
 from catjax.jobs.finetune import recipe
 from catjax.models.families import load_config
 from catjax.pretrained.loading import for_training, open_model
-from catjax.text.choosing.stored import Choosers
+from catjax.text.ranking.stored import SentenceRankers
 from catjax.training.run import Run
 
 RELEASE = pathlib.Path(__file__).parents[1] / "release/4df2e10"
@@ -150,13 +150,13 @@ def test_overrides_win_over_what_an_earlier_fine_tune_fitted():
     fitted |= {"decode.keyword_source": "chooser", "decode.beta": 8}
     fitted |= {"decode.styles.long.chosen_words": 90, "decode.styles.long.min_length": 9}
     base = open_model(str(T5))
-    vocabulary = dataclasses.replace(base.vocabulary, choosers=Choosers(b"{}"))
+    vocabulary = dataclasses.replace(base.vocabulary, rankers=SentenceRankers(b"{}"))
     config = load_config(base.config, fitted)
     base = dataclasses.replace(base, config=config, vocabulary=vocabulary, step=1)
     asked = {"data.chooser_articles": 0, "decode.min_length": 3}
     config = recipe.for_model(base, "base", recipe.Limits(None, None, 1), None, asked)
     search = config.decode.resolve("long")
-    assert (search.min_length, search.beta, search.uses_chooser) == (3, 1, False)
+    assert (search.min_length, search.beta, search.uses_ranker) == (3, 1, False)
     assert (config.data.chosen_ratio, config.model.dropout) == (0, 0.1)
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from catjax.text.lengths import Lengths, count_words, is_whole
+from catjax.text.lengths import Lengths, count_words, is_complete
 
 
 @pytest.mark.parametrize(
@@ -15,14 +15,14 @@ def test_words(text, words):
     "text", ["Rain fell", "Rain fell\nBo left", 'He said "go."', "It is plan A.", "rain fell ."]
 )
 def test_whole_sentences(text):
-    assert is_whole(text)
+    assert is_complete(text)
 
 
 @pytest.mark.parametrize(
     "text", ["", "He said the.", "he left and .", "Rain fell. Bo sold", "He left,", "He met Mr."]
 )
 def test_sentences_that_break_off(text):
-    assert not is_whole(text)
+    assert not is_complete(text)
 
 
 def test_the_parts_of_an_order_that_fail_are_named():

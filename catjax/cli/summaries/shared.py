@@ -22,7 +22,7 @@ def add_model(parser: argparse.ArgumentParser) -> None:
         "--model",
         required=True,
         help="a folder that `export` wrote, a pretrained model's folder or hub name, lead-N, "
-        "or extractive:FOLDER for the chooser of a data folder, run or model",
+        "or extractive:FOLDER for the sentence ranker of a data folder, run or model",
     )
     parser.add_argument(
         "--precision",

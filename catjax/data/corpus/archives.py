@@ -93,7 +93,7 @@ def _response(entry: Any, where: str) -> Iterator[Page]:
         yield Page(where, url=url)
         return
     html = entry.content_stream().read(pages.MAX_BYTES + 1)
-    is_cut = (
+    is_truncated = (
         len(html) <= pages.MAX_BYTES and entry.raw_stream.limit and not entry.raw_stream.read(1)
     )
-    yield Page(where, html, url, f"{where}: the file ends inside it" if is_cut else None)
+    yield Page(where, html, url, f"{where}: the file ends inside it" if is_truncated else None)

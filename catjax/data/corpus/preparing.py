@@ -14,8 +14,8 @@ from catjax.data.corpus.tokenizing import ShardWriter
 from catjax.data.records import Record
 from catjax.errors import CatjaxError
 from catjax.io import atomic, manifests, paths, progress
-from catjax.text.choosing.chooser import Chooser
-from catjax.text.choosing.stored import Choosers
+from catjax.text.ranking.ranker import SentenceRanker
+from catjax.text.ranking.stored import SentenceRankers
 from catjax.text.tfidf import KeywordPicker
 from catjax.text.tokenizers import controls
 from catjax.text.tokenizers.bpe import BpeTokenizer
@@ -53,11 +53,11 @@ def write_data_folder(
         splits = Splits(paths.path(scratch), config, default_style, excluded)
         splits.fill(progress.bar(train, "reading", unit=" records"), held_out)
         tokenizer = tokenizer or _train_tokenizer(splits, config)
-        choosers = _fit_choosers(splits, config)
+        rankers = _fit_rankers(splits, config)
 
         keyword_bound = splits.sample_bound(config.keyword_articles)
         writer = ShardWriter(
-            folder, config, tokenizer, keyword_bound, choosers if config.chosen_ratio else None
+            folder, config, tokenizer, keyword_bound, rankers if config.chosen_ratio else None
         )
         jobs = [
             (split, chunk) for split in ("train", "validation") for chunk in splits.chunks[split]
@@ -78,7 +78,7 @@ def write_data_folder(
                         splits.counts[split].update(["pairs", f"style {record.style}"])
 
         report = {split: dict(counts) for split, counts in splits.counts.items() if counts}
-        vocabulary = Vocabulary(tokenizer, keywords, choosers)
+        vocabulary = Vocabulary(tokenizer, keywords, rankers)
         vocabulary.save(folder)
         manifest: dict[str, Any] = {
             "config": to_dict(config),
@@ -118,13 +118,13 @@ def _train_tokenizer(splits: Splits, config: DataConfig) -> Tokenizer:
     return tokenizer
 
 
-def _fit_choosers(splits: Splits, config: DataConfig) -> Choosers | None:
+def _fit_rankers(splits: Splits, config: DataConfig) -> SentenceRankers | None:
     """Fits each style's sentence ranker on up to `data.chooser_articles` of its training pairs."""
     found = {}
     for style in STYLES if config.chooser_articles else ():
         own = (record for record in splits.records("train") if record.style == style)
         if sample := heapq.nsmallest(config.chooser_articles, own, splits.rank):
-            shown = progress.bar(sample, f"fitting the chooser ({style})", unit=" pairs")
-            if chooser := Chooser.fit((record.article, record.summary) for record in shown):
-                found[style] = chooser
-    return Choosers.of(found) if found else None
+            shown = progress.bar(sample, f"fitting the sentence ranker ({style})", unit=" pairs")
+            if ranker := SentenceRanker.fit((record.article, record.summary) for record in shown):
+                found[style] = ranker
+    return SentenceRankers.of(found) if found else None

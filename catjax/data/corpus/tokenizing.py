@@ -15,8 +15,8 @@ from catjax.data.records import Record
 from catjax.data.shards import Pair, shard_files, write_shard
 from catjax.io import paths
 from catjax.io import workers as processes
-from catjax.text.choosing.stored import Choosers
 from catjax.text.document import Document
+from catjax.text.ranking.stored import SentenceRankers
 from catjax.text.tokenizers import controls
 from catjax.text.tokenizers.encoded import EncodedArticle
 from catjax.text.tokenizers.interface import Tokenizer
@@ -48,7 +48,7 @@ class ShardWriter:
     #: Training articles whose `splits.rank` is at most this form the sample for TF-IDF.
     keyword_bound: float
     #: With these, a pair holds the chosen sentences in place of the article.
-    choosers: Choosers | None = None
+    rankers: SentenceRankers | None = None
 
     def write_here(self, jobs: Sequence[Job], workers: int | None) -> Iterator[Shard]:
         """Writes the shards in local processes, and yields their reports in the order of `jobs`."""
@@ -100,15 +100,15 @@ class ShardWriter:
 
     def _reduced(self, record: Record, counts: collections.Counter[str]) -> Record:
         """Puts the sentences that `data.chosen_ratio` asks for in place of the article."""
-        if not (self.choosers and record.style):
+        if not (self.rankers and record.style):
             return record
-        chooser = self.choosers.for_style(record.style)
-        words = chooser.excerpt_words(self.config)
-        if not (words and (choice := chooser.choose(Document(record.article)))):
+        ranker = self.rankers.for_style(record.style)
+        words = ranker.excerpt_words(self.config)
+        if not (words and (ranking := ranker.rank(Document(record.article)))):
             return record
         counts["articles reduced to their chosen sentences"] += 1
-        counts["articles longer than the chooser reads"] += choice.outline.is_cut
-        return dataclasses.replace(record, article=choice.excerpt(words))
+        counts["articles longer than the ranker reads"] += ranking.article.is_truncated
+        return dataclasses.replace(record, article=ranking.excerpt(words))
 
     def _control_values(self, record: Record) -> controls.ControlValues:
         """Returns the control values of a pair. Each is left out for a fixed share of the pairs."""

@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from catjax.decoding.search.splices import FULL, NO_TOKEN, SpliceTable
-from catjax.text import prose
-from catjax.text.abbreviations import word_set
-from catjax.text.lengths import count_words, is_whole
-from catjax.text.sentences import sentence_spans
+from catjax.text.lengths import count_words, is_complete
+from catjax.text.sentences import prose, sentence_spans
+from catjax.text.sentences.abbreviations import word_set
 from catjax.text.tokenizers.interface import Tokenizer
 
 # The shares of the full cost for ending or starting a sentence at a clause, and for either end of a
@@ -102,7 +101,7 @@ def sentence_cuts(words: list[str]) -> list[Cuts]:
                 _TAIL.match(rest) if before_mark[i] else words[i + 1] in _JOINERS and not is_mark[i]
             )
             ends[i] = _END if is_boundary and _is_statement(words[main : i + 1]) else FULL
-    opening = prose.without_link(prose.without_dateline(sentence) or sentence)
+    opening = prose.without_connective(prose.without_dateline(sentence) or sentence)
     starts[0] = starts[min(count - len(opening.split()), count - 1)] = 0
     # A bullet may leave out its full stop, but not a closing quotation mark.
     if words[-1] == "." and count > 1:
@@ -136,8 +135,8 @@ def _is_statement(words: list[str]) -> bool:
         count_words(text) >= _MIN_WORDS
         and not _DEPENDENT.match(text)
         and all(map(prose.has_verb, _SUBORDINATE.split(_BRACKETS.sub("", text))))
-        and is_whole(text)
-        and not prose.has_half_quotation(text)
+        and is_complete(text)
+        and not prose.has_unpaired_quote(text)
     )
 
 

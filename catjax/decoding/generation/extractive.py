@@ -14,9 +14,9 @@ from catjax.decoding.summary import Summary
 from catjax.decoding.verification.requirements import OutputRequirements
 from catjax.errors import CatjaxError
 from catjax.io import manifests, paths
-from catjax.text.choosing.stored import HOW_TO_FIT, Choosers
-from catjax.text.lengths import Lengths, count_words, has_stop, is_whole
-from catjax.text.tokenizers.vocabulary import load_choosers
+from catjax.text.lengths import Lengths, count_words, has_end_mark, is_complete
+from catjax.text.ranking.stored import HOW_TO_FIT, SentenceRankers
+from catjax.text.tokenizers.vocabulary import load_rankers
 
 # Whole sentences score best on validation data when they are this much longer than the references.
 _BEST_LENGTH = 1.4
@@ -89,8 +89,8 @@ class Ranked(ExtractiveSummarizer):
 
     name, follows = "an extractive system", ("chosen_words",)
 
-    def __init__(self, choosers: Choosers) -> None:
-        self._choosers, self.fingerprint = choosers, f"extractive-{choosers.fingerprint}"
+    def __init__(self, rankers: SentenceRankers) -> None:
+        self._rankers, self.fingerprint = rankers, f"extractive-{rankers.fingerprint}"
 
     @classmethod
     def named(cls, name: str) -> "Ranked | None":
@@ -100,25 +100,25 @@ class Ranked(ExtractiveSummarizer):
             return None
         folder = paths.path(place)
         manifest = manifests.read_manifest(folder, "data", "run", "model")
-        if not (choosers := load_choosers(folder, manifest)):
+        if not (rankers := load_rankers(folder, manifest)):
             raise CatjaxError(f"{folder} has no sentence ranker: {HOW_TO_FIT}")
-        return cls(choosers)
+        return cls(rankers)
 
     def extract(self, request: Request) -> tuple[list[str], str, bool]:
-        chooser, options, allows = (
-            self._choosers.for_style(request.style),
+        ranker, options, allows = (
+            self._rankers.for_style(request.style),
             request.options,
             request.ban.allows,
         )
-        if not (choice := chooser.choose(request.passage)):
+        if not (ranking := ranker.rank(request.passage)):
             return [], "", False
-        words = int(options.search.get("chosen_words") or _BEST_LENGTH * chooser.summary_words)
-        chosen, sentences = choice.sentences(words, allows), choice.outline.sentences
+        words = int(options.search.get("chosen_words") or _BEST_LENGTH * ranker.summary_words)
+        chosen, sentences = ranking.sentences(words, allows), ranking.article.sentences
         if options.lengths:
-            ranked = [sentences[number] for number in choice.ranking(allows)]
+            ranked = [sentences[number] for number in ranking.order(allows)]
             chosen = sorted(_first(ranked, len(chosen), options.lengths), key=sentences.index)
-        is_prose = request.style == "long" and all(map(has_stop, chosen))
-        return chosen, " " if is_prose else "\n", choice.outline.is_cut
+        is_prose = request.style == "long" and all(map(has_end_mark, chosen))
+        return chosen, " " if is_prose else "\n", ranking.article.is_truncated
 
 
 def _first(sentences: list[str], count: int, lengths: Lengths) -> list[str]:
@@ -133,7 +133,7 @@ def _fitting(sentences: list[str], count: int, lengths: Lengths) -> list[str]:
     If their number is required, each leaves room for the shortest of those after it.
     """
     longest, room = lengths.sentence_words or math.inf, lengths.max_words or math.inf
-    sentences = [each for each in sentences if count_words(each) <= longest and is_whole(each)]
+    sentences = [each for each in sentences if count_words(each) <= longest and is_complete(each)]
     words, chosen = list(map(count_words, sentences)), list[str]()
     # For each sentence, the lengths of the shortest ones after it.
     later = [list[int]()]

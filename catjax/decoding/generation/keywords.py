@@ -54,8 +54,8 @@ def for_request(
             for each in from_phrases(request.phrases, encoded.text, names, tokenizer)
         ]
     else:
-        if selection.choice and settings.keyword_source == "chooser":
-            weights = dict(selection.choice.keywords(source, count))
+        if selection.ranking and settings.keyword_source == "chooser":
+            weights = dict(selection.ranking.keywords(source, count))
             keywords = _from_words(weights, names, tokenizer)
         else:
             ids = encoded.whole if settings.keyword_source == "whole" else encoded.seen

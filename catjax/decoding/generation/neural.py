@@ -21,7 +21,7 @@ from catjax.decoding.search.tokens import TokenProperties
 from catjax.decoding.selection.ranked import SentenceSelector
 from catjax.errors import CatjaxError
 from catjax.models.interface import Model, Params
-from catjax.text.choosing.stored import HOW_TO_FIT
+from catjax.text.ranking.stored import HOW_TO_FIT
 from catjax.text.tokenizers import controls
 from catjax.text.tokenizers.encoded import EncodedArticle
 from catjax.text.tokenizers.interface import pad
@@ -47,7 +47,7 @@ class NeuralGenerator(Generator):
         self.default_style = "bullets" if "bullets" in styles else styles[0]
         self.model = Replica(module, params, TokenProperties.of(vocabulary.tokenizer))
         self.searcher = Searcher(self.model, config.data.max_article_tokens)
-        self.selector = SentenceSelector(vocabulary.choosers)
+        self.selector = SentenceSelector(vocabulary.rankers)
         self._tokenizer, self._window = vocabulary.tokenizer, config.data.max_article_tokens
 
     def validate(self, options: SummaryOptions) -> None:
@@ -55,7 +55,7 @@ class NeuralGenerator(Generator):
         self.plan(settings := by_style[self.default_style])
         controls.check(self._tokenizer, controls.ControlValues.of(settings), self._window)
         self.model.module.for_search(settings)
-        if not self.vocabulary.choosers and any(each.uses_chooser for each in by_style.values()):
+        if not self.vocabulary.rankers and any(each.uses_ranker for each in by_style.values()):
             raise CatjaxError(
                 f"chosen_words and keyword_source=chooser need a sentence ranker: {HOW_TO_FIT}"
             )

@@ -16,10 +16,9 @@ from catjax.decoding.request import Request
 from catjax.decoding.summary import Summary, with_alternatives
 from catjax.decoding.verification.requirements import OutputRequirements
 from catjax.decoding.verification.support import Verifier
-from catjax.text import prose
-from catjax.text.lengths import has_stop
+from catjax.text.lengths import has_end_mark
 from catjax.text.names.phrases import Phrase
-from catjax.text.sentences import split_sentences
+from catjax.text.sentences import prose, split_sentences
 from catjax.text.words import fold
 
 # A draft is one sentence. The reward for its opening is so large that the opening is all but given.
@@ -109,10 +108,10 @@ class KeywordInserter:
         """
         for summary in (written, *written.alternatives):
             for sentence in _whole_sentences(summary):
-                draft = prose.recased(prose.without_link(sentence), request.passage.text)
+                draft = prose.restore_case(prose.without_connective(sentence), request.passage.text)
                 held = [keyword for keyword in self._ranked if keyword.is_in(draft)]
                 is_faithful = all(self._only_shortens(draft, keyword) for keyword in held)
-                if held and is_faithful and prose.stands_alone(draft):
+                if held and is_faithful and prose.is_self_contained(draft):
                     yield draft, (summary.score or 0) - (written.score or 0)
 
     def _only_shortens(self, draft: str, keyword: Phrase) -> bool:
@@ -149,8 +148,8 @@ class KeywordInserter:
             return sum(k.is_in(draft) for k in lacking), self._drafts[draft] + value
 
         drafts = sorted(filter(keyword.is_in, self._drafts), key=merit, reverse=True)
-        if summary and all(map(has_stop, summary)):
-            drafts = [draft if has_stop(draft) else f"{draft}." for draft in drafts]
+        if summary and all(map(has_end_mark, summary)):
+            drafts = [draft if has_end_mark(draft) else f"{draft}." for draft in drafts]
         choices: list[tuple[tuple[str, ...], bool]] = [((draft,), False) for draft in drafts]
         choices += [(x, True) for x in passages.quotations(self._document, self._ranked[keyword])]
         layouts = [self._layout]
@@ -167,5 +166,5 @@ class KeywordInserter:
 def _whole_sentences(summary: Summary) -> list[str]:
     """Returns a summary's sentences, without a last one that the length limit truncated."""
     sentences = split_sentences(summary.summary)
-    is_truncated = summary.truncated and sentences and not has_stop(sentences[-1])
+    is_truncated = summary.truncated and sentences and not has_end_mark(sentences[-1])
     return sentences[:-1] if is_truncated else sentences

@@ -8,11 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 
 from catjax.decoding.repair.passages import added_value
 from catjax.decoding.request import Request
-from catjax.text import prose
 from catjax.text.keys import content_keys
-from catjax.text.lengths import Lengths, count_words, has_stop
+from catjax.text.lengths import Lengths, count_words, has_end_mark
 from catjax.text.names.phrases import Phrase
-from catjax.text.sentences import split_sentences
+from catjax.text.sentences import prose, split_sentences
 
 _REMOVABLE = 6  # Only this many of the least useful sentences are tried in every combination.
 _MIN_ROOM = 8  # In words. With less room than that beside the opener, the opener has to go.
@@ -37,7 +36,7 @@ class Layout:
         if self.request.style == "bullets":
             return "\n".join(sentences)
         *first, last = sentences
-        closed = [text if has_stop(text) else f"{text}." for text in first] + [last]
+        closed = [text if has_end_mark(text) else f"{text}." for text in first] + [last]
         if (
             first and self.request.document.names.has_case
         ):  # Else a reader could not see where one starts.
@@ -130,5 +129,5 @@ def _repeats(sentence: str, others: Sequence[str]) -> bool:
 
 def _needs_previous(summary: list[str], number: int) -> bool:
     return number < len(summary) and (
-        prose.needs_context(summary[number]) or prose.has_half_quotation(summary[number])
+        prose.needs_context(summary[number]) or prose.has_unpaired_quote(summary[number])
     )

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Sequence
 
 from catjax.decoding.request import Request
-from catjax.text import prose
 from catjax.text.document import Document
 from catjax.text.keys import content_keys
-from catjax.text.lengths import count_words, has_stop
+from catjax.text.lengths import count_words, has_end_mark
 from catjax.text.names.phrases import Phrase
+from catjax.text.sentences import prose
 
 _NEXT_WORD = re.compile(r"(?:['’]s)? [\w-]+(?!['’\w-])")
 _OPENING_WORDS = 40
@@ -48,14 +48,14 @@ def ranked(
     holding = [n for n, text in enumerate(document.index.texts) if keyword.is_in(text)][:_MENTIONS]
 
     def merit(number: int) -> float:
-        text = prose.without_link(document.index.texts[number])
+        text = prose.without_connective(document.index.texts[number])
         return (
             added_value(document, text, beside)
-            + 4 * prose.stands_alone(text)
-            + 2 * has_stop(text)  # A heading or a caption has none.
+            + 4 * prose.is_self_contained(text)
+            + 2 * has_end_mark(text)  # A heading or a caption has none.
             + 2 * keyword.is_in(prose.outside_quotations(text))
             + 2 * sum(other.is_in(text) for other in others)
-            - prose.points_away(text)
+            - prose.has_outside_reference(text)
             - 2 * bool(room and count_words(text) > room)
             - 4 * bool(request.ban.found_in(text))
         )
@@ -69,10 +69,10 @@ def passage(document: Document, number: int, keywords: Sequence[Phrase]) -> list
     Given more, a model writes about the rest, so of several statements only the keywords' is given.
     """
     first, *rest = (document.index.texts[n] for n in _with_context(document, number))
-    for part in prose.statements(document.index.texts[number]):
-        if all(keyword.is_in(part) for keyword in keywords) and prose.stands_alone(part):
+    for part in prose.split_clauses(document.index.texts[number]):
+        if all(keyword.is_in(part) for keyword in keywords) and prose.is_self_contained(part):
             first, rest = part, []
-    return [prose.without_link(first), *rest]
+    return [prose.without_connective(first), *rest]
 
 
 def opening(sentence: str, keywords: Sequence[Phrase], room: int | None) -> str:
@@ -101,10 +101,10 @@ def quotations(document: Document, numbers: list[int]) -> list[tuple[str, ...]]:
 
     def texts(run: Sequence[int]) -> tuple[str, ...]:
         first, *rest = (document.index.texts[number] for number in run)
-        return prose.without_link(first), *rest
+        return prose.without_connective(first), *rest
 
     runs = [texts(_with_context(document, number)) for number in numbers]
-    runs.sort(key=lambda run: (not prose.stands_alone(" ".join(run)), len(run)))
+    runs.sort(key=lambda run: (not prose.is_self_contained(" ".join(run)), len(run)))
     alone = (texts([number]) for number in numbers)
     return list(dict.fromkeys(runs + [run for run in alone if not prose.needs_context(run[0])]))
 
@@ -114,6 +114,8 @@ def _with_context(document: Document, number: int) -> range:
     for size in range(1, _QUOTED_SENTENCES + 1):
         for start in range(max(0, number - size + 1), number + 1):
             run = document.index.texts[start : start + size]
-            if len(run) == size and prose.stands_alone(prose.without_link(" ".join(run))):
+            if len(run) == size and prose.is_self_contained(
+                prose.without_connective(" ".join(run))
+            ):
                 return range(start, start + size)
     return range(number, number + 1)

@@ -7,7 +7,6 @@ asked the council for one. That is the very error that steering invites, so it h
 import itertools
 import re
 
-from catjax.text import prose
 from catjax.text.keys import (
     BREAK,
     FUNCTION_WORDS,
@@ -19,6 +18,7 @@ from catjax.text.keys import (
 )
 from catjax.text.names.finder import Names
 from catjax.text.names.phrases import Phrase
+from catjax.text.sentences import prose
 
 _KEYWORD, _SAY = "thekeyword", key_of("say")
 _SAME = dict.fromkeys(keys_of("tell add added explain write state"), _SAY)
@@ -52,7 +52,7 @@ def shortens(draft: str, sentence: str, keyword: Phrase, names: Names) -> bool:
         return False
     if _breaks_off(draft, sentence) or _changes_name(draft, sentence, names):
         return False
-    ours, theirs = (_keys(text, keyword) for text in (draft, prose.without_link(sentence)))
+    ours, theirs = (_keys(text, keyword) for text in (draft, prose.without_connective(sentence)))
     if ours[-1] in SPEECH and "," not in draft:  # Nothing is left of what was said.
         return False
     # An opening "But" that is no link, as in "But for the lifeboat", belongs to what follows.

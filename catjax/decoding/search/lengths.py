@@ -22,8 +22,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from catjax.text import abbreviations
 from catjax.text.lengths import NEVER_LAST, Lengths
+from catjax.text.sentences import abbreviations
 from catjax.text.tokenizers.interface import Tokenizer
 
 #: How many beams `LengthConstraint.reserved` fills.

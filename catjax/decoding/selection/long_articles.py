@@ -13,10 +13,10 @@ import numpy as np
 
 from catjax.decoding.generation.generator import Generator
 from catjax.decoding.request import Request
-from catjax.text import prose
 from catjax.text.document import Document
 from catjax.text.keys import SPEECH, content
-from catjax.text.lengths import has_stop
+from catjax.text.lengths import has_end_mark
+from catjax.text.sentences import prose
 from catjax.text.words import one_line
 
 #: The weight of each cue that a sentence opens a story. None of them is its position.
@@ -115,9 +115,9 @@ def cues(source: Document) -> np.ndarray:
             "like next": likeness(n, 1),
             "words": math.log1p(min(len(own.split()), 40)),
             "needs context": prose.needs_context(own),
-            "quotation": prose.has_half_quotation(own) or prose.outside_quotations(own)[:1] == "…",
+            "quotation": prose.has_unpaired_quote(own) or prose.outside_quotations(own)[:1] == "…",
             "speech": not SPEECH.isdisjoint(passages[n].keys),
-            "heading": not has_stop(own),
+            "heading": not has_end_mark(own),
             "in paragraph": has_paragraphs and n > 0 and "\n" not in _gap(source, n),
             "indefinite": own.lower().startswith(("a ", "an ")),
             "perfect": bool(_PERFECT.search(own)),

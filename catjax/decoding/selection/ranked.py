@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 from catjax.config import DecodeConfig, Style
 from catjax.decoding.request import Request
-from catjax.text.choosing.chooser import Choice
-from catjax.text.choosing.stored import Choosers
 from catjax.text.document import Document
+from catjax.text.ranking.ranker import Ranking
+from catjax.text.ranking.stored import SentenceRankers
 
 
 class Selection(NamedTuple):
     """What the sentence ranker contributes to one summary."""
 
     #: None if the ranker is not used, or the article has no word.
-    choice: Choice | None = None
+    ranking: Ranking | None = None
     #: The sentences that the model reads in place of the article, if any.
     text: str = ""
     #: Whether they were selected from only the start of the article.
@@ -24,24 +24,24 @@ class Selection(NamedTuple):
 class SentenceSelector:
     """A model's sentence rankers, if it has any."""
 
-    def __init__(self, choosers: Choosers | None) -> None:
-        self._choosers = choosers
+    def __init__(self, rankers: SentenceRankers | None) -> None:
+        self._rankers = rankers
         # With `whole`, an article is ranked to see whether it fits, and then again to be read.
         self._rank = functools.lru_cache(1)(self._rank_uncached)
 
     def select(self, request: Request, settings: DecodeConfig) -> Selection:
         """Ranks the request's passage, if the settings ask for it."""
         # A user's keyword may be in any sentence, so with one the model reads the article.
-        if not settings.uses_chooser or request.phrases:
+        if not settings.uses_ranker or request.phrases:
             return Selection()
-        choice, count = self._rank(request.passage, request.style), request.options.sentences
-        if not (choice and settings.chosen_words):
-            return Selection(choice)
+        ranking, count = self._rank(request.passage, request.style), request.options.sentences
+        if not (ranking and settings.chosen_words):
+            return Selection(ranking)
         # With a splice cost each selected sentence becomes a bullet, so `sentences` counts them.
         is_counted = count and request.style == "bullets" and settings.splice_cost
         words = 0 if is_counted else settings.chosen_words
-        text = choice.excerpt(words, request.ban.allows, count or 1)
-        return Selection(choice, text, bool(text) and choice.outline.is_cut)
+        text = ranking.excerpt(words, request.ban.allows, count or 1)
+        return Selection(ranking, text, bool(text) and ranking.article.is_truncated)
 
-    def _rank_uncached(self, passage: Document, style: Style) -> Choice | None:
-        return self._choosers.for_style(style).choose(passage) if self._choosers else None
+    def _rank_uncached(self, passage: Document, style: Style) -> Ranking | None:
+        return self._rankers.for_style(style).rank(passage) if self._rankers else None

@@ -8,10 +8,10 @@ from typing import Any
 
 from catjax.decoding.request import Request
 from catjax.decoding.summary import Summary, with_alternatives
-from catjax.text.abbreviations import OPENERS
 from catjax.text.lengths import Lengths, count_words
 from catjax.text.names.phrases import Phrase, distinct
 from catjax.text.sentences import split_sentences
+from catjax.text.sentences.abbreviations import OPENERS
 from catjax.text.tokenizers.interface import UNKNOWN
 
 # A model may join two sentences without a full stop, as in '"not yet" A judge said', or hide the

@@ -43,7 +43,7 @@ class Support:
             for article, *own in zip(articles, *systems, strict=True)
         ]
         if pairs := list(itertools.chain(*new)):
-            if self._checker.judge:
+            if self._checker.scorer:
                 found = progress.bar(self._checker.check(pairs), "checking", total=len(pairs))
             else:
                 found = itertools.chain(

@@ -14,7 +14,7 @@ from catjax.jobs.export import without_keys
 from catjax.models.build import count_params
 from catjax.models.families import load_config, parse_config
 from catjax.models.trained import TrainedModel
-from catjax.text.choosing.chooser import ENOUGH_PAIRS
+from catjax.text.ranking.ranker import ENOUGH_PAIRS
 
 _MINUTES, _EPOCHS = 60, 3  # Without a budget, a run ends at whichever of these comes first.
 _LARGE, _RANK = 200_000_000, 16  # A model with more parameters gets adapters of this rank.
@@ -23,7 +23,7 @@ _RATES = {"t5": (1e-3, 1e-3), "bart": (3e-5, 2e-4), "own": (5e-4, 1e-3)}
 _LIMITS = ("max_article_tokens", "max_summary_tokens")
 _VALIDATION_PAIRS = 64
 _SHORT_MINUTES = 15  # On a CPU, a shorter run of a large model spends none of it on validating.
-_CHOOSER_ARTICLES = 12_000
+_RANKER_ARTICLES = 12_000
 # On a CPU a pretrained model reads chosen sentences, of this many times a summary's words.
 _CHOSEN_RATIO = 5
 _KEYWORDS = {"keyword_source": "chooser", "num_keywords": 20, "beta": 2.0}
@@ -106,11 +106,11 @@ def _inherited(
     dropped = set(decode)  # A style's own setting would win over the user's.
     if base.vocabulary.tokenizer.kind == "pretrained":
         switches = _asked(overrides, "data").get("chooser_articles"), decode.get("chosen_words")
-        values["data"]["chooser_articles"] = _CHOOSER_ARTICLES
+        values["data"]["chooser_articles"] = _RANKER_ARTICLES
         values["data"]["chosen_ratio"] = _CHOSEN_RATIO if on_cpu and 0 not in switches else 0
         values["model"]["dropout"] = shipped["model"]["dropout"]
         dropped.add("chosen_words")
-        if base.vocabulary.choosers:
+        if base.vocabulary.rankers:
             values["decode"] |= {key: shipped["decode"][key] for key in _KEYWORDS}
             dropped.update(_LONG_SEARCH)
     values["decode"]["styles"] = without_keys(values["decode"]["styles"], dropped)
@@ -119,13 +119,13 @@ def _inherited(
 
 def for_data(config: Config, data: DataFolder, overrides: Overrides) -> Config:
     """Fits the search, the padding and the dropout to the pairs, but for what the overrides set."""
-    shards, choosers = data.train.open(), data.vocabulary.choosers
+    shards, rankers = data.train.open(), data.vocabulary.rankers
     asked, fitted = _asked(overrides, "decode"), dict[str, Any]()
     takes_keywords = (
-        choosers
+        rankers
         and data.vocabulary.tokenizer.kind == "pretrained"
-        and all(chooser.articles >= ENOUGH_PAIRS for chooser in choosers.by_style.values())
-        and "keyword_source" not in asked  # These values of β suit only the chooser's.
+        and all(ranker.articles >= ENOUGH_PAIRS for ranker in rankers.by_style.values())
+        and "keyword_source" not in asked  # These values of β suit only the ranker's.
     )
     if takes_keywords:
         fitted |= {f"decode.{key}": value for key, value in _KEYWORDS.items()}
@@ -133,8 +133,8 @@ def for_data(config: Config, data: DataFolder, overrides: Overrides) -> Config:
         mean = shards.summary_lengths[shards.styles == STYLES.index(style)].mean() - 1
         most = _LONGEST_MINIMUM * config.decode.resolve(style).max_length
         search: dict[str, Any] = {"min_length": round(min(mean, most))}
-        if choosers and config.data.chosen_ratio:
-            search["chosen_words"] = choosers.for_style(style).excerpt_words(config.data)
+        if rankers and config.data.chosen_ratio:
+            search["chosen_words"] = rankers.for_style(style).excerpt_words(config.data)
         if takes_keywords and style == "long":
             search |= _LONG_SEARCH
         fitted |= {f"decode.styles.{style}.{k}": v for k, v in search.items() if k not in asked}

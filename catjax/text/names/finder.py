@@ -12,8 +12,8 @@ from typing import NamedTuple
 import nameparser
 import regex
 
-from catjax.text import abbreviations
-from catjax.text.abbreviations import word_set
+from catjax.text.sentences import abbreviations
+from catjax.text.sentences.abbreviations import word_set
 from catjax.text.words import FUNCTION_WORDS, TERM
 
 #: Common nouns and adjectives in the names of organizations, which are never a person's name.

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 import regex
 
-from catjax.text import abbreviations
 from catjax.text.names.finder import Names
+from catjax.text.sentences import abbreviations
 from catjax.text.words import FUNCTION_WORDS, UNSPACED, spelling
 
 Span = tuple[int, int]

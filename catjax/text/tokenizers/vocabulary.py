@@ -1,11 +1,11 @@
-"""The tokenizer, keyword statistics and chooser that data folders, runs and models all store."""
+"""The tokenizer, keyword statistics and ranker that data folders, runs and models all store."""
 
 import dataclasses
 
 from catjax.errors import CatjaxError
 from catjax.io import manifests, paths
-from catjax.text.choosing.stored import FILE as CHOOSER_FILE
-from catjax.text.choosing.stored import Choosers
+from catjax.text.ranking.stored import FILE as RANKER_FILE
+from catjax.text.ranking.stored import SentenceRankers
 from catjax.text.tfidf import FILE as KEYWORDS_FILE
 from catjax.text.tfidf import KeywordPicker
 from catjax.text.tokenizers.bpe import BpeTokenizer
@@ -26,7 +26,7 @@ class Vocabulary:
     tokenizer: Tokenizer
     keywords: KeywordPicker
     #: None unless the data was prepared with `data.chooser_articles`.
-    choosers: Choosers | None = None
+    rankers: SentenceRankers | None = None
 
     @classmethod
     def load(cls, folder: paths.Path, manifest: manifests.Manifest) -> "Vocabulary":
@@ -36,16 +36,14 @@ class Vocabulary:
             raise CatjaxError(f"{manifest.file} names an unknown tokenizer: upgrade catjax")
         tokenizer = kind(_verified(folder / kind.FILE, manifest["tokenizer_sha256"], "tokenizer"))
         _verified(folder / KEYWORDS_FILE, manifest["keywords_sha256"], "keyword statistics file")
-        return cls(
-            tokenizer, KeywordPicker.load(folder, tokenizer), load_choosers(folder, manifest)
-        )
+        return cls(tokenizer, KeywordPicker.load(folder, tokenizer), load_rankers(folder, manifest))
 
     def save(self, folder: paths.Path) -> None:
-        """Writes the tokenizer's file, the keyword statistics and any chooser into `folder`."""
+        """Writes the tokenizer's file, the keyword statistics and any ranker into `folder`."""
         self.tokenizer.save(folder)
         self.keywords.save(folder)
-        if self.choosers:
-            (folder / CHOOSER_FILE).write_bytes(self.choosers.content)
+        if self.rankers:
+            (folder / RANKER_FILE).write_bytes(self.rankers.content)
 
     def fields(self) -> dict[str, str]:
         """Returns the manifest fields that `load` needs: the tokenizer's kind and the hashes."""
@@ -53,7 +51,7 @@ class Vocabulary:
             "tokenizer": self.tokenizer.kind,
             "tokenizer_sha256": self.tokenizer.fingerprint,
             "keywords_sha256": self.keywords.fingerprint,
-        } | ({"chooser_sha256": self.choosers.fingerprint} if self.choosers else {})
+        } | ({"chooser_sha256": self.rankers.fingerprint} if self.rankers else {})
 
     @property
     def spec(self) -> VocabSpec:
@@ -68,10 +66,10 @@ class Vocabulary:
         return len(self.tokenizer.pieces)
 
 
-def load_choosers(folder: paths.Path, manifest: manifests.Manifest) -> Choosers | None:
-    """Reads the choosers of a data folder, run or model, if its manifest lists any."""
+def load_rankers(folder: paths.Path, manifest: manifests.Manifest) -> SentenceRankers | None:
+    """Reads the rankers of a data folder, run or model, if its manifest lists any."""
     wanted = manifest.get("chooser_sha256")
-    return Choosers(_verified(folder / CHOOSER_FILE, wanted, "chooser")) if wanted else None
+    return SentenceRankers(_verified(folder / RANKER_FILE, wanted, "ranker")) if wanted else None
 
 
 def _verified(file: paths.Path, wanted: str, what: str) -> bytes:

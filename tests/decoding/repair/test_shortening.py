@@ -1,9 +1,9 @@
 import pytest
 
 from catjax.decoding.repair.shortening import shortens
-from catjax.text import prose
 from catjax.text.names.finder import Names
 from catjax.text.names.phrases import Phrase
+from catjax.text.sentences import prose
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ from catjax.text.names.phrases import Phrase
     ],
 )
 def test_which_sentences_stand_alone(sentence, alone):
-    assert prose.stands_alone(sentence) == alone
+    assert prose.is_self_contained(sentence) == alone
 
 
 NURSE = '"The old pier is not safe for children," said Jo Reed, a nurse from the town.'

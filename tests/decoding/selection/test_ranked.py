@@ -1,4 +1,4 @@
-"""A chooser from `prepare` to the summary: by itself, and before a tiny model of the release."""
+"""A ranker from `prepare` to the summary: by itself, and before a tiny model of the release."""
 
 import dataclasses
 import pathlib
@@ -18,7 +18,7 @@ from catjax.io import paths
 from catjax.jobs.finetune import recipe
 from catjax.models import exported
 from catjax.models.families import load_config
-from catjax.text.choosing.stored import Choosers
+from catjax.text.ranking.stored import SentenceRankers
 from catjax.text.sentences import split_sentences
 from catjax.text.tokenizers.controls import ControlValues
 from catjax.text.tokenizers.encoded import EncodedArticle
@@ -52,8 +52,9 @@ def test_the_extractive_system_takes_what_the_references_took(data, articles, cl
 
 
 def test_a_model_that_may_not_splice_writes_each_chosen_sentence(data, articles, tmp_path):
-    trained, choosers = exported.load(CAT), Choosers((data.path / "chooser.json").read_bytes())
-    vocabulary = dataclasses.replace(trained.vocabulary, choosers=choosers)
+    trained = exported.load(CAT)
+    rankers = SentenceRankers((data.path / "chooser.json").read_bytes())
+    vocabulary = dataclasses.replace(trained.vocabulary, rankers=rankers)
     # Tokens that print nothing are free, and this model is too weak to avoid them by itself.
     is_blank = np.array([not piece.strip() for piece in vocabulary.tokenizer.pieces])
     params = trained.params | {"output_bias": -20.0 * is_blank.astype(np.float32)}
@@ -82,7 +83,7 @@ def test_training_reads_what_the_search_will_if_there_are_pairs_enough(corpus, t
     def searched(own):
         article, vocabulary = rows[0]["article"], folder.vocabulary
         request = Request.of(Record(article), "bullets")
-        text = SentenceSelector(vocabulary.choosers).select(request, own).text or article
+        text = SentenceSelector(vocabulary.rankers).select(request, own).text or article
         return EncodedArticle(
             text, "bullets", ControlValues(), vocabulary.tokenizer, config.data
         ).ids
@@ -91,7 +92,7 @@ def test_training_reads_what_the_search_will_if_there_are_pairs_enough(corpus, t
     assert (searched(settings) == searched(DecodeConfig())) == (pairs == 199)
 
 
-def test_a_missing_or_damaged_chooser_is_named(data, tmp_path):
+def test_a_missing_or_damaged_ranker_is_named(data, tmp_path):
     with pytest.raises(catjax.CatjaxError, match="has no sentence ranker"):
         catjax.load(f"extractive:{CAT}")
     with pytest.raises(catjax.CatjaxError, match="need a sentence ranker"):
@@ -101,13 +102,14 @@ def test_a_missing_or_damaged_chooser_is_named(data, tmp_path):
     with pytest.raises(catjax.CatjaxError, match="chosen_words"):
         catjax.load(f"extractive:{data.path}").summarize("Rain fell.", chosen_words=-1)
     (shutil.copytree(data.path, tmp_path / "d") / "chooser.json").write_text("{}")
-    with pytest.raises(catjax.CatjaxError, match=r"chooser\.json is the wrong chooser"):
+    with pytest.raises(catjax.CatjaxError, match=r"chooser\.json is the wrong ranker"):
         catjax.load(f"extractive:{tmp_path / 'd'}")
 
 
 def test_each_bullet_gets_a_line_and_a_stray_full_stop_none(data, answer):
-    trained, choosers = exported.load(CAT), Choosers((data.path / "chooser.json").read_bytes())
-    vocabulary = dataclasses.replace(trained.vocabulary, choosers=choosers)
+    trained = exported.load(CAT)
+    rankers = SentenceRankers((data.path / "chooser.json").read_bytes())
+    vocabulary = dataclasses.replace(trained.vocabulary, rankers=rankers)
     config = load_config(trained.config, {"data.chooser_articles": 60})
     trained = dataclasses.replace(trained, vocabulary=vocabulary, config=config)
     article, written = "rain fell . jo said ` no . ' we left .", "rain fell . jo said ` no . ' ."
@@ -116,7 +118,7 @@ def test_each_bullet_gets_a_line_and_a_stray_full_stop_none(data, answer):
 
 
 def test_ordered_bullets_are_as_many_chosen_sentences_however_long(data):
-    choosers = Choosers((data.path / "chooser.json").read_bytes())
+    rankers = SentenceRankers((data.path / "chooser.json").read_bytes())
     record = Record(" ".join(f"Rain fell on {n} hills." for n in range(6))).with_options(
         {"sentences": 4}
     )
@@ -125,14 +127,14 @@ def test_ordered_bullets_are_as_many_chosen_sentences_however_long(data):
         assert (
             len(
                 split_sentences(
-                    SentenceSelector(choosers).select(Request.of(record, "bullets"), settings).text
+                    SentenceSelector(rankers).select(Request.of(record, "bullets"), settings).text
                 )
             )
             == count
         )
 
 
-def test_a_run_is_not_resumed_without_its_salience_or_with_a_new_chooser(data, tmp_path):
+def test_a_run_is_not_resumed_without_its_salience_or_with_a_new_ranker(data, tmp_path):
     vocabulary = DataFolder(data.path).vocabulary
 
     def run(vocabulary, **overrides):
@@ -140,5 +142,5 @@ def test_a_run_is_not_resumed_without_its_salience_or_with_a_new_chooser(data, t
 
     with pytest.raises(catjax.CatjaxError, match=r"model\.salience=True"):
         run(vocabulary)._check_continues(run(vocabulary, **{"model.salience": True}))
-    with pytest.raises(catjax.CatjaxError, match="had no chooser"):
-        run(vocabulary)._check_continues(run(dataclasses.replace(vocabulary, choosers=None)))
+    with pytest.raises(catjax.CatjaxError, match="had no ranker"):
+        run(vocabulary)._check_continues(run(dataclasses.replace(vocabulary, rankers=None)))

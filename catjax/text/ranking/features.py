@@ -1,4 +1,4 @@
-"""An article as the chooser reads it, and the features of its words and sentences.
+"""An article as the ranker reads it, and the features of its words and sentences.
 
 No feature depends on case, spacing or paragraphs, so a lower-cased, tokenized article is read
 almost as its original is. A "stem" here is a distinct word, as ROUGE compares them.
@@ -10,8 +10,8 @@ import re
 
 import numpy as np
 
-from catjax.text import prose
 from catjax.text.document import Document
+from catjax.text.sentences import prose
 from catjax.text.stems import porter
 
 _WORD = re.compile(r"[^\W_]+")
@@ -31,23 +31,23 @@ def stems(text: str) -> list[str]:
     return list(map(porter, _WORD.findall(text.lower())))
 
 
-class Outline:
+class ArticleFeatures:
     """The first sentences of an article, up to the one that holds word number `limit`."""
 
     def __init__(self, article: Document, limit: int) -> None:
         self.sentences: list[str] = []
         #: Whether the article goes on past those sentences.
-        self.is_cut = False
+        self.is_truncated = False
         words: list[str] = []
         sizes = []
         sentences = article.sentences
         room = _CHARACTERS_PER_WORD * limit
         for whole in (*map(prose.without_dateline, sentences[:1]), *sentences[1:]):
             if len(words) >= limit or room <= 0:
-                self.is_cut = True
+                self.is_truncated = True
                 break
             sentence = whole[:_LONGEST_SENTENCE]
-            self.is_cut, room = self.is_cut or sentence != whole, room - len(sentence)
+            self.is_truncated, room = self.is_truncated or sentence != whole, room - len(sentence)
             if own := _WORD.findall(sentence):
                 self.sentences.append(sentence)
                 words += own
@@ -61,15 +61,15 @@ class Outline:
         #: Each stem, in the order of first use, with the place and the spelling of that use.
         self.stems, self.first_W = list(numbers), np.unique(self.stem_L, return_index=True)[1]
         self.words = [words[i] for i in self.first_W]
-        self.holds_NxW = np.zeros((len(sizes), len(numbers)), np.float32)
-        self.holds_NxW[self.sentence_L, self.stem_L] = 1
+        self.contains_NxW = np.zeros((len(sizes), len(numbers)), np.float32)
+        self.contains_NxW[self.sentence_L, self.stem_L] = 1
 
-    def word_features(self, rarity_W: np.ndarray, prior_W: np.ndarray) -> np.ndarray:
+    def word_features(self, idf_W: np.ndarray, prior_W: np.ndarray) -> np.ndarray:
         """Returns WxF features, given each stem's IDF and its share of uses that summaries kept."""
-        stem_L, first_W, holds_NxW = self.stem_L, self.first_W, self.holds_NxW
+        stem_L, first_W, contains_NxW = self.stem_L, self.first_W, self.contains_NxW
         count_W, place_L = np.bincount(stem_L), np.arange(len(stem_L))
-        weight_W = np.log1p(count_W) * rarity_W
-        central_N = self._unit(rarity_W) @ (weight_W / np.linalg.norm(weight_W))
+        weight_W = np.log1p(count_W) * idf_W
+        central_N = self._unit(idf_W) @ (weight_W / np.linalg.norm(weight_W))
         home_W = self.sentence_L[first_W]  # The sentence that has a stem first.
         pairs_L, cues_NxF = self._pair_counts, self._cues
 
@@ -81,12 +81,12 @@ class Outline:
 
         return np.column_stack(
             [
-                rarity_W,
+                idf_W,
                 prior_W,
                 np.log(prior_W),
                 weight_W,
                 np.log(count_W),
-                *(np.log1p(holds_NxW[:n].sum(0)) for n in (1, 2, 3, 6, 12)),
+                *(np.log1p(contains_NxW[:n].sum(0)) for n in (1, 2, 3, 6, 12)),
                 np.log1p(first_W),
                 np.log1p(home_W),
                 (first_W - self._starts[home_W]) / self.sizes_N[home_W],
@@ -98,26 +98,26 @@ class Outline:
                 mean(np.log(pairs_L)),
                 mean(np.log(np.roll(pairs_L, 1))),
                 central_N[home_W],
-                (holds_NxW * central_N[:, None]).max(0),
-                holds_NxW.T @ cues_NxF[:, :3] / holds_NxW.sum(0)[:, None],
+                (contains_NxW * central_N[:, None]).max(0),
+                contains_NxW.T @ cues_NxF[:, :3] / contains_NxW.sum(0)[:, None],
                 *beside(weight_W),
                 *beside(prior_W),
-                *beside(rarity_W),
+                *beside(idf_W),
             ]
         ).astype(np.float32)
 
-    def sentence_features(self, rarity_W: np.ndarray, chance_W: np.ndarray) -> np.ndarray:
+    def sentence_features(self, idf_W: np.ndarray, probability_W: np.ndarray) -> np.ndarray:
         """Returns NxF features, given each stem's IDF and its chance of being in the summary."""
         sizes_N, count = self.sizes_N, len(self.sizes_N)
-        chance_L, number_N = chance_W[self.stem_L], np.arange(count)
-        is_first_L = np.isin(np.arange(len(chance_L)), self.first_W)
-        rarity_L, unit_NxW = rarity_W[self.stem_L], self._unit(rarity_W)
-        alike_NxN = unit_NxW @ unit_NxW.T
+        probability_L, number_N = probability_W[self.stem_L], np.arange(count)
+        is_first_L = np.isin(np.arange(len(probability_L)), self.first_W)
+        idf_L, unit_NxW = idf_W[self.stem_L], self._unit(idf_W)
+        similarity_NxN = unit_NxW @ unit_NxW.T
 
         def mean(values_L: np.ndarray) -> np.ndarray:
             return np.bincount(self.sentence_L, values_L) / sizes_N
 
-        dense_N = mean(chance_L)
+        dense_N = mean(probability_L)
         return np.column_stack(
             [
                 *(number_N == n for n in range(3)),
@@ -125,24 +125,24 @@ class Outline:
                 np.log1p(self._starts),
                 number_N / count,
                 np.log(sizes_N),
-                np.full(count, np.log(len(chance_L))),
+                np.full(count, np.log(len(probability_L))),
                 dense_N,
                 dense_N - dense_N.mean(),
                 np.append(0, dense_N[:-1]),
                 np.append(dense_N[1:], 0),
-                mean(chance_L * np.roll(chance_L, 1)),
-                mean(chance_L * rarity_L),
-                mean(chance_L * is_first_L),
-                mean(chance_L * rarity_L * is_first_L),
+                mean(probability_L * np.roll(probability_L, 1)),
+                mean(probability_L * idf_L),
+                mean(probability_L * is_first_L),
+                mean(probability_L * idf_L * is_first_L),
                 mean(is_first_L),
-                mean(rarity_L),
+                mean(idf_L),
                 mean(np.log(self._pair_counts)),
-                chance_L[self._starts],
-                rarity_L[self._starts],
-                alike_NxN[0],
-                alike_NxN.mean(1),
-                np.tril(alike_NxN, -1).max(1),
-                np.triu(alike_NxN, 1).max(1),
+                probability_L[self._starts],
+                idf_L[self._starts],
+                similarity_NxN[0],
+                similarity_NxN.mean(1),
+                np.tril(similarity_NxN, -1).max(1),
+                np.triu(similarity_NxN, 1).max(1),
                 self._cues,
             ]
         ).astype(np.float32)
@@ -165,7 +165,7 @@ class Outline:
         tests = [*searches, _PRONOUN.match, _LINK.match]
         return np.array([[bool(test(text)) for test in tests] for text in self.sentences], float)
 
-    def _unit(self, rarity_W: np.ndarray) -> np.ndarray:
+    def _unit(self, idf_W: np.ndarray) -> np.ndarray:
         """Returns each sentence as a vector of unit length, in which a stem weighs its IDF."""
-        vectors_NxW = self.holds_NxW * rarity_W
+        vectors_NxW = self.contains_NxW * idf_W
         return vectors_NxW / np.linalg.norm(vectors_NxW, axis=1, keepdims=True)

@@ -1,6 +1,6 @@
 """Reads from an alignment what a claim has changed: a name, a number, a negation or a speaker.
 
-Each rule can be wrong, as when a list is put in another order. A fault is therefore only a feature,
+Each rule can be wrong, as when a list is reordered. A discrepancy is therefore only a feature,
 and its fitted weight says how much it counts.
 """
 
@@ -28,7 +28,7 @@ _JOINED = 3  # A join has at least this many copied words on each side of the sh
 _LOOK_BACK = 5  # How many sentences before a pronoun or a quotation may name the person.
 
 
-class Fault(NamedTuple):
+class Discrepancy(NamedTuple):
     """One of `KINDS`, how sure the rule is from 0 to 1, and what to tell the reader."""
 
     kind: str
@@ -36,23 +36,23 @@ class Fault(NamedTuple):
     message: str
 
 
-def faults(alignment: Alignment) -> list[Fault]:
+def find(alignment: Alignment) -> list[Discrepancy]:
     """Returns all that the rules find wrong with a claim."""
     rules = _new_terms, _changed_terms, _stray_names, _moved_words
     others = _changed_negations, _changed_speaker, _joins
-    return [fault for rule in (*rules, *others) for fault in rule(alignment)]
+    return [each for rule in (*rules, *others) for each in rule(alignment)]
 
 
-def _new_terms(alignment: Alignment) -> Iterator[Fault]:
+def _new_terms(alignment: Alignment) -> Iterator[Discrepancy]:
     """Finds names and numbers that are nowhere in the article."""
     for term in alignment.terms:
         is_fact = term.symbol in (NAME, NUMBER) and not term.sex and term.text.lower() != "one"
         if is_fact and term.keys_without_titles.difference(alignment.article.index):
             kind = "new name" if term.symbol == NAME else "new number"
-            yield Fault(kind, 1.0, f'"{term.text}" is not in the article')
+            yield Discrepancy(kind, 1.0, f'"{term.text}" is not in the article')
 
 
-def _changed_terms(alignment: Alignment) -> Iterator[Fault]:
+def _changed_terms(alignment: Alignment) -> Iterator[Discrepancy]:
     """Finds names and numbers that stand where the article has others."""
     for position, term in enumerate(alignment.terms):
         if term.symbol not in (NAME, NUMBER):
@@ -64,14 +64,14 @@ def _changed_terms(alignment: Alignment) -> Iterator[Fault]:
         theirs = alignment.counterpart(position, runs[0])
         kind = "name" if term.symbol == NAME else "number"
         whose = "someone else" if theirs.sex and not term.sex else f'"{theirs.text}"'
-        yield Fault(
+        yield Discrepancy(
             kind,
             _strength(alignment, runs[0]),
             f'"{term.text}" stands where the article has {whose}',
         )
 
 
-def _stray_names(alignment: Alignment) -> Iterator[Fault]:
+def _stray_names(alignment: Alignment) -> Iterator[Discrepancy]:
     """Finds a name of the article's that is not near the sentence which the claim mostly copies."""
     if (
         not alignment.evidence
@@ -82,10 +82,12 @@ def _stray_names(alignment: Alignment) -> Iterator[Fault]:
     near = _names(sentence) + _antecedents(alignment, number, 0)
     for name in _names(alignment.terms):
         if name.keys[-1] in alignment.article.index and not _is_among(alignment, name, near):
-            yield Fault("stray name", copied, f'the article does not say this of "{name.text}"')
+            yield Discrepancy(
+                "stray name", copied, f'the article does not say this of "{name.text}"'
+            )
 
 
-def _moved_words(alignment: Alignment) -> Iterator[Fault]:
+def _moved_words(alignment: Alignment) -> Iterator[Discrepancy]:
     """Finds a word from elsewhere in the article that replaces another in a copied sentence.
 
     That is how a swap of people shows where they are "the mayor" or are written in lower case.
@@ -113,7 +115,7 @@ def _moved_words(alignment: Alignment) -> Iterator[Fault]:
             strength = _strength(alignment, after._replace(size=before.size + after.size))
             replaced = " ".join(term.text for term in old)
             message = f'"{moved[0].text}" stands where the article has "{replaced}"'
-            yield Fault("name" if is_subject else "word", strength, message)
+            yield Discrepancy("name" if is_subject else "word", strength, message)
 
 
 def _strength(alignment: Alignment, run: Run) -> float:
@@ -162,7 +164,7 @@ def _antecedents(alignment: Alignment, number: int, at: int) -> list[Term]:
     return found
 
 
-def _changed_negations(alignment: Alignment) -> Iterator[Fault]:
+def _changed_negations(alignment: Alignment) -> Iterator[Discrepancy]:
     """Finds copied words that are negated only in the claim, or only in the article."""
     for position, term in enumerate(alignment.terms):
         runs = alignment.sources(position)
@@ -176,7 +178,7 @@ def _changed_negations(alignment: Alignment) -> Iterator[Fault]:
         if all(bool(each) != bool(ours) for each in theirs):
             side = "the article lacks this" if ours else "it drops the article's"
             message = f'{side} "{ours or theirs[0]}" before "{term.text}"'
-            yield Fault("negation", _strength(alignment, runs[0]), message)
+            yield Discrepancy("negation", _strength(alignment, runs[0]), message)
 
 
 def _negation_near(terms: list[Term], position: int) -> str:
@@ -196,7 +198,7 @@ def _speakers(terms: list[Term]) -> list[Term]:
     return found
 
 
-def _changed_speaker(alignment: Alignment) -> Iterator[Fault]:
+def _changed_speaker(alignment: Alignment) -> Iterator[Discrepancy]:
     """Finds copied words that the claim gives to someone other than the article does."""
     ours = _names(_speakers(alignment.terms))
     runs = [run for own in alignment.runs.values() for run in own]
@@ -213,10 +215,10 @@ def _changed_speaker(alignment: Alignment) -> Iterator[Fault]:
     if not any(_is_among(alignment, name, possible) for name in ours):
         whose = f'"{theirs[0].text}"' if theirs else "someone else"
         message = f'the article gives these words to {whose}, not to "{ours[0].text}"'
-        yield Fault("speaker", _strength(alignment, run), message)
+        yield Discrepancy("speaker", _strength(alignment, run), message)
 
 
-def _joins(alignment: Alignment) -> Iterator[Fault]:
+def _joins(alignment: Alignment) -> Iterator[Discrepancy]:
     """Finds a claim that follows one sentence up to a word, and another from the same word on."""
     article, claim = alignment.article, alignment.claim
     keys, words = (
@@ -235,7 +237,7 @@ def _joins(alignment: Alignment) -> Iterator[Fault]:
                 copied = sum(map(first.has, pairs[:i])) + sum(map(second.has, pairs[i:]))
                 message = f'it joins two of the article\'s sentences at "{words[i]}"'
                 # A join with nothing else changed is the mark of a model that lost its place.
-                yield Fault("join", (copied / len(pairs)) ** 3, message)
+                yield Discrepancy("join", (copied / len(pairs)) ** 3, message)
                 return
 
 

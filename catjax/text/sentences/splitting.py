@@ -9,8 +9,8 @@ import re
 import statistics
 from collections.abc import Iterator
 
-from catjax.text import abbreviations
 from catjax.text.language import count_english_words
+from catjax.text.sentences import abbreviations
 
 _LINE = re.compile(r"[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
 _CLOSERS = "\"'”’“‘»«›‹)\\]*_"

@@ -2,8 +2,8 @@
 
 import re
 
-from catjax.text.abbreviations import word_set
-from catjax.text.lengths import count_words, is_whole
+from catjax.text.lengths import count_words, is_complete
+from catjax.text.sentences.abbreviations import word_set
 
 _DATELINE = re.compile(
     r"^(?:[^.!?()]{0,40}\([A-Z][\w. ]{1,20}\)(?:\s*(?:--|[—–-])\s*|(?=[A-Z\"“]))"
@@ -13,13 +13,13 @@ _DATELINE = re.compile(
     r"|(?:-lrb-|\() \w+ (?:-rrb-|\)) )(?=\S)"
 )
 # In "But for the lifeboat" and "Yet another storm", the first word is no link.
-_LINK = re.compile(
+_CONNECTIVE = re.compile(
     r"^(?:(?:but|and|yet)(?! (?:for|another|to|more|again|so|yet)\b)|(?:but|and|yet|however|"
     r"meanwhile|still|also|instead|moreover|nevertheless|nonetheless|so|now|indeed|in addition|"
     r"in fact|for example|for instance|similarly),) +(?=\w)",
     re.IGNORECASE,
 )
-_POINTS_BACK = re.compile(
+_ANAPHOR = re.compile(
     r"\W*(?:he|she|they|his|her|their)\b|(?:it|its|this|that|these|those|such|both|neither|"
     r"another|others?|then|so|or|nor|which|because|there(?! (?:is|are|w|ha))|"
     r"the (?:m[ae]n|wom[ae]n|boy|girl|pair|couple|two|latter|other|same|\d+-year-old))\b",
@@ -40,16 +40,18 @@ _QUOTATION = re.compile(
     r"""(?<![\w.,])"(?=\S)[^"]*"(?!\w)|“[^“”]*”|``.{0,800}?''|"""
     r"""(?<![\w.,])['‘`](?=\S).{0,800}?\S ?['’](?!\w)"""
 )
-_LONE_MARK = re.compile(r"""["“”]|``|''|(?<![\w.])[‘'](?=[A-Z])|[.,!?]['’](?!\w)""")
+_QUOTATION_MARK = re.compile(r"""["“”]|``|''|(?<![\w.])[‘'](?=[A-Z])|[.,!?]['’](?!\w)""")
 _SAYS = "(?:said|says|say|wrote|writes|added|adds|explained|explains|warned|warns|argued|argues)"
-_SMALL = word_set("The A An This That There It Some Many Most Several All No One In If When")
+_SENTENCE_OPENERS = word_set(
+    "The A An This That There It Some Many Most Several All No One In If When"
+)
 AUXILIARIES = word_set("is are was were has have had will would can could may might did does")
 _VERB = re.compile(
     rf"\b(?:[a-z]{{2,}}ed|{'|'.join(sorted(AUXILIARIES))}|{_SAYS}|told|tells|went|took|made|gave|"
     r"came|saw|won|lost|led|left|met|held|found|spoke|brought|became|began|got|ran|hit|put)\b"
 )
 # Where one statement ends and another, with a subject of its own, begins.
-_JOINT = re.compile(r"(?:, (?:and|but|while|when|as)|;| --| —) (?=[A-Z]|(?:the|an?) )")
+_CLAUSE_BOUNDARY = re.compile(r"(?:, (?:and|but|while|when|as)|;| --| —) (?=[A-Z]|(?:the|an?) )")
 _MIN_WORDS = 4
 
 
@@ -58,26 +60,26 @@ def without_dateline(sentence: str) -> str:
     return _DATELINE.sub("", sentence)
 
 
-def without_link(sentence: str) -> str:
+def without_connective(sentence: str) -> str:
     """Removes an opening such as "But" or "Meanwhile,", which ties it to the sentence before."""
-    rest = _LINK.sub("", sentence)
+    rest = _CONNECTIVE.sub("", sentence)
     is_lower_case = sentence[0].isupper() and rest.split()[0].islower()  # Unlike "iPhone".
     return rest[0].upper() + rest[1:] if is_lower_case else rest
 
 
-def recased(draft: str, passage: str) -> str:
+def restore_case(draft: str, passage: str) -> str:
     """Gives a draft's words the capitals that they have in its passage. T5 often drops them."""
     words = dict.fromkeys(re.findall(r"\w+", passage))
     capitals = {word.lower(): word for word in words if word.lower() not in words}
 
     def restore(word: re.Match[str]) -> str:
         found = capitals.get(word[0], word[0])
-        return word[0] if found in _SMALL and word.start() else found
+        return word[0] if found in _SENTENCE_OPENERS and word.start() else found
 
     return re.sub(r"\w+", restore, draft)
 
 
-def points_away(sentence: str) -> bool:
+def has_outside_reference(sentence: str) -> bool:
     """Returns whether words such as "these talks" refer to something outside the sentence."""
     return bool(_DEMONSTRATIVE.search(outside_quotations(sentence)))
 
@@ -87,12 +89,12 @@ def has_verb(text: str) -> bool:
     return bool(_VERB.search(text))
 
 
-def statements(sentence: str) -> list[str]:
+def split_clauses(sentence: str) -> list[str]:
     """Divides "Ann sang, and Bo left." into "Ann sang." and "Bo left.", if each can stand alone."""
-    parts = [part[0].upper() + part[1:] for part in _JOINT.split(sentence) if part]
+    parts = [part[0].upper() + part[1:] for part in _CLAUSE_BOUNDARY.split(sentence) if part]
     parts = [f"{part}." for part in parts[:-1]] + parts[-1:]
     is_sound = all(
-        has_verb(part.partition(", wh")[0]) and not has_half_quotation(part) for part in parts
+        has_verb(part.partition(", wh")[0]) and not has_unpaired_quote(part) for part in parts
     )
     return parts if is_sound else [sentence]
 
@@ -108,14 +110,16 @@ def outside_quotations(text: str) -> str:
     return _QUOTATION.sub("…", text)
 
 
-def has_half_quotation(text: str) -> bool:
+def has_unpaired_quote(text: str) -> bool:
     """Returns whether a quotation or a bracket opens or closes in the text, but not both."""
-    return bool(_LONE_MARK.search(outside_quotations(text))) or text.count("(") != text.count(")")
+    return bool(_QUOTATION_MARK.search(outside_quotations(text))) or text.count("(") != text.count(
+        ")"
+    )
 
 
 def needs_context(sentence: str) -> bool:
     """Returns whether a sentence needs the one before, as if it opens with "He" or "But"."""
-    if _LINK.match(sentence) or _POINTS_BACK.match(sentence):
+    if _CONNECTIVE.match(sentence) or _ANAPHOR.match(sentence):
         return True
     own = outside_quotations(sentence)
     if not (pronoun := _PRONOUN.search(own)):
@@ -125,14 +129,14 @@ def needs_context(sentence: str) -> bool:
     return not re.search(r"\w", before) or bool(_CLAUSE.match(own) and not _NOUN.search(before))
 
 
-def stands_alone(text: str) -> bool:
+def is_self_contained(text: str) -> bool:
     """Returns whether a text is whole, and needs nothing before it to be understood.
 
     "I" or "we" outside quotation marks shows words that have lost their speaker.
     """
     return (
         count_words(text) >= _MIN_WORDS
-        and is_whole(text)
-        and not (needs_context(text) or has_half_quotation(text))
+        and is_complete(text)
+        and not (needs_context(text) or has_unpaired_quote(text))
         and not _SPEAKER.search(outside_quotations(text))
     )

@@ -1,4 +1,4 @@
-"""Each kind of judge against Transformers, on tiny random models."""
+"""Each kind of scorer against Transformers, on tiny random models."""
 
 import json
 import pathlib
@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 import catjax
-from catjax.checking import judges
+from catjax.checking import scorers
 from catjax.pretrained.loading import Pretrained
 
 torch = pytest.importorskip("torch")
@@ -39,19 +39,19 @@ def test_a_question_scores_yes_against_no(monkeypatch):
         ids = tokenizer_of(T5)(text, return_tensors="pt").input_ids
         logits = peer(ids, decoder_input_ids=torch.tensor([[0]])).logits[0, 0, [20, 30]]
         expected.append(logits.log_softmax(0)[0].item())
-    assert judges.Question(trained).scores(PAIRS) == pytest.approx(expected, abs=1e-4)
+    assert scorers.Question(trained).scores(PAIRS) == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_summarizer_gives_its_likelihood():
-    judge = judges.open_judge(str(T5))
-    assert judge.kind == "likelihood"
+    scorer = scorers.open_scorer(str(T5))
+    assert scorer.kind == "likelihood"
     peer, expected = transformers.T5ForConditionalGeneration.from_pretrained(T5).eval(), []
     for premise, claim in PAIRS:
-        trained_on = judge._tokenizer.frame("bullets")[0]
+        trained_on = scorer._tokenizer.frame("bullets")[0]
         ids = torch.tensor([trained_on + tokenizer_of(T5)(premise).input_ids])
         labels = tokenizer_of(T5)(claim, add_special_tokens=False, return_tensors="pt").input_ids
         expected.append(-peer(ids, labels=labels).loss.item())
-    assert judge.scores(PAIRS) == pytest.approx(expected, abs=1e-4)
+    assert scorer.scores(PAIRS) == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_classifier_gives_entailment_and_lowers_the_support(tmp_path):
@@ -67,7 +67,7 @@ def test_a_classifier_gives_entailment_and_lowers_the_support(tmp_path):
     (peer := transformers.BartForSequenceClassification(config).eval()).save_pretrained(tmp_path)
     inputs = (tokenizer_of(tmp_path)(*pair, return_tensors="pt").input_ids for pair in PAIRS)
     expected = [peer(ids).logits.log_softmax(-1)[0, 1].item() for ids in inputs]
-    assert judges.open_judge(str(tmp_path)).scores(PAIRS) == pytest.approx(expected, abs=1e-4)
+    assert scorers.open_scorer(str(tmp_path)).scores(PAIRS) == pytest.approx(expected, abs=1e-4)
 
     def support(entailment_bias):
         peer.classification_head.out_proj.bias.data[1] = entailment_bias

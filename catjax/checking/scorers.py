@@ -1,6 +1,6 @@
 """The pretrained models that read a premise from the article, and say how well a claim follows.
 
-A judge's score is higher for a better supported claim, and 0 at best. The checker turns it into a
+A scorer's score is higher for a better supported claim, and 0 at best. The checker turns it into a
 probability. Shapes: B pairs of a premise and a claim, S encoder tokens, T decoder tokens.
 """
 
@@ -37,7 +37,7 @@ _LENGTHS = (96, 128, 160, 224, 288, 352, 512)
 _ROWS, _ROWS_ON_ACCELERATORS = 2, 64
 
 
-class Judge(abc.ABC):
+class Scorer(abc.ABC):
     """A model on a device. A subclass lays a pair out as tokens, and reads the model's output."""
 
     #: The name under which the checker keeps its weights for such a model.
@@ -99,7 +99,7 @@ class Judge(abc.ABC):
         return premise[: self._limit - len(rest)] + rest
 
 
-class Question(Judge):
+class Question(Scorer):
     """Asks a model that follows instructions, such as Flan-T5, and takes log p("Yes") among two."""
 
     kind = "question"
@@ -122,7 +122,7 @@ class Question(Judge):
         return jax.nn.log_softmax(model.read(batch, False).logits[:, 0, answers])[:, 0]
 
 
-class Entailment(Judge):
+class Entailment(Scorer):
     """Takes log p(entailment) from a BART that was tuned on natural language inference."""
 
     kind = "entailment"
@@ -152,7 +152,7 @@ class Entailment(Judge):
         return jax.nn.log_softmax(logits)[:, entailment]
 
 
-class Likelihood(Judge):
+class Likelihood(Scorer):
     """Takes a summarizer's mean log-probability of the claim's tokens, given the premise."""
 
     kind = "likelihood"
@@ -175,8 +175,8 @@ class Likelihood(Judge):
         return -found.nll_BxT.mean(-1, where=found.real_BxT)
 
 
-def open_judge(name: str) -> Judge:
-    """Opens a model by its folder or hub name, as the kind of judge that it can be."""
+def open_scorer(name: str) -> Scorer:
+    """Opens a model by its folder or hub name, as the kind of scorer that it can be."""
     devices.use_persistent_cache()
     if not hub.is_pretrained(name):
         return Likelihood(open_model(name))

@@ -1,4 +1,4 @@
-"""The choosers of all styles as one JSON file, which travels with the vocabulary."""
+"""The rankers of all styles as one JSON file, which travels with the vocabulary."""
 
 import dataclasses
 import functools
@@ -9,8 +9,8 @@ import numpy as np
 
 from catjax.config import Style
 from catjax.io import paths
-from catjax.text.choosing.chooser import Chooser
-from catjax.text.choosing.network import Network
+from catjax.text.ranking.network import Network
+from catjax.text.ranking.ranker import SentenceRanker
 
 FILE = "chooser.json"
 HOW_TO_FIT = "`prepare` fits one if data.chooser_articles is set, as in the config cat-news"
@@ -18,15 +18,15 @@ _NETWORKS = ("word_network", "sentence_network")
 
 
 @dataclasses.dataclass(frozen=True)
-class Choosers:
-    """The content of that file. It is parsed when a chooser is first used."""
+class SentenceRankers:
+    """The content of that file. It is parsed when a ranker is first used."""
 
     content: bytes = dataclasses.field(repr=False)
 
     @classmethod
-    def of(cls, choosers: Mapping[Style, Chooser]) -> "Choosers":
-        """Stores a chooser for each style."""
-        fields = {style: dataclasses.asdict(chooser) for style, chooser in choosers.items()}
+    def of(cls, rankers: Mapping[Style, SentenceRanker]) -> "SentenceRankers":
+        """Stores a ranker for each style."""
+        fields = {style: dataclasses.asdict(ranker) for style, ranker in rankers.items()}
         return cls(json.dumps(fields, default=np.ndarray.tolist).encode())
 
     @property
@@ -35,15 +35,15 @@ class Choosers:
         return paths.sha256(self.content)
 
     @functools.cached_property
-    def by_style(self) -> dict[Style, Chooser]:
-        """The chooser of each style that the training pairs had."""
+    def by_style(self) -> dict[Style, SentenceRanker]:
+        """The ranker of each style that the training pairs had."""
         return {
-            style: Chooser(
+            style: SentenceRanker(
                 **fields | {n: Network(list(map(np.array, fields[n]["layers"]))) for n in _NETWORKS}
             )
             for style, fields in json.loads(self.content).items()
         }
 
-    def for_style(self, style: Style) -> Chooser:
-        """Returns the style's own chooser or, if it has none, the other style's."""
+    def for_style(self, style: Style) -> SentenceRanker:
+        """Returns the style's own ranker or, if it has none, the other style's."""
         return self.by_style.get(style) or next(iter(self.by_style.values()))
