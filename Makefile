@@ -45,7 +45,7 @@ programs:
 
 # It installs nothing, so it also runs where JAX came with the machine.
 gpu-report:
-	PYTHONPATH=$(CURDIR) $(or $(wildcard $(BIN)/python),$(PYTHON)) benchmarks/device.py
+	$(or $(wildcard $(BIN)/python),$(PYTHON)) -m benchmarks.speed.gpu_report
 
 lint: install
 	$(BIN)/ruff check .
@@ -61,7 +61,7 @@ docs: install
 NEED_DATA = @test -d "$(DATA)/cnndm-train" || { echo "Set DATA to the folder that holds cnndm-train/, cnndm-test/ and long/" >&2; exit 1; }
 
 news: news-model
-	$(BIN)/python benchmarks/news.py test --data "$(DATA)" --model "$(NEWS)/model" --out "$(NEWS)/test"
+	$(BIN)/python -m benchmarks.from_scratch.news test --data "$(DATA)" --model "$(NEWS)/model" --out "$(NEWS)/test"
 
 news-model: install
 	$(NEED_DATA)
@@ -74,7 +74,7 @@ news-model: install
 
 news-tune: install
 	$(NEED_DATA)
-	$(BIN)/python benchmarks/news.py tune --data "$(DATA)" --model "$(NEWS)/model"
+	$(BIN)/python -m benchmarks.from_scratch.news tune --data "$(DATA)" --model "$(NEWS)/model"
 
 # Needs uv.
 requirements:

@@ -28,7 +28,7 @@ class Settings:
         )
 
     def encode(self, articles: Sequence[str]) -> list[Any]:
-        """Tokenizes the articles after the model's task prefix, cut to its input length."""
+        """Tokenizes the articles after the model's task prefix, truncated to its context window."""
         return self.tokenizer.encode_batch([self._prefix + article for article in articles])
 
 

@@ -57,7 +57,7 @@ def test_the_readme_links_every_page():
 
 
 def test_the_pages_that_the_code_names_exist():
-    patterns = "Makefile", "catjax/**/*.py", "benchmarks/*.py", "configs/*.yaml", "launch/*.sh"
+    patterns = "Makefile", "catjax/**/*.py", "benchmarks/**/*.py", "configs/*.yaml", "launch/*.sh"
     texts = (file.read_text("utf-8") for pattern in patterns for file in ROOT.glob(pattern))
     named = {name for text in texts for name in re.findall(r"docs/[\w-]+\.md", text)}
     assert named and [name for name in named if not (ROOT / name).exists()] == []

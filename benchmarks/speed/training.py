@@ -63,7 +63,8 @@ class Bench:
     def torch(self, compiled: bool) -> Step:
         """Returns PyTorch's training step, after checking that its loss agrees with catjax's."""
         import torch
-        from torch_cat import Cat
+
+        from benchmarks.speed.torch_cat import Cat
 
         train, is_gpu = self.config.train, jax.default_backend() == "gpu"
         device = "cuda" if is_gpu else "cpu"
@@ -159,7 +160,8 @@ def main() -> None:
         print("|---|---:|---:|---:|---:|", flush=True)
         for system in args.systems:  # JAX must leave the GPU's memory to PyTorch.
             env = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": str(system == "catjax").lower()}
-            subprocess.run([sys.executable, *sys.argv, "--only", system], env=env, check=True)
+            command = [sys.executable, *sys.orig_argv[1:], "--only", system]
+            subprocess.run(command, env=env, check=True)
 
 
 if __name__ == "__main__":

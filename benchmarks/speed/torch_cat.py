@@ -1,4 +1,4 @@
-"""CaT's loss in plain PyTorch, which benchmarks/training.py times beside catjax's."""
+"""CaT's loss in plain PyTorch, which the training benchmark times beside catjax's."""
 
 from typing import Any
 

@@ -49,8 +49,8 @@ def decode(words: str, rows: int) -> str:
     """Times the search with keywords, for four batches of articles on each device."""
     import jax
     import numpy as np
-    from catjax.decoding.exported import make_summarizer
 
+    from catjax.jobs.load import summarizer_of
     from catjax.models.build import build, init_params
     from catjax.models.trained import TrainedModel
     from catjax.text.tfidf import KeywordPicker
@@ -64,7 +64,7 @@ def decode(words: str, rows: int) -> str:
     tokenizer = WordTokenizer.train([" ".join(names)], config.data.vocab_size, 0)
     vocabulary = Vocabulary(tokenizer, KeywordPicker(np.ones(len(tokenizer.pieces), np.float32)))
     params = jax.device_get(init_params(build(config.model, vocabulary.spec), 0))
-    model = make_summarizer(
+    model = summarizer_of(
         TrainedModel(config, vocabulary, ["bullets"], 0, params), config.model.dtype
     )
     shape = 4 * rows * jax.local_device_count(), config.data.max_article_tokens - 1
@@ -119,13 +119,8 @@ def main() -> None:
     jobs = {"Device tests": ["-m", "pytest", "-q", "--noconftest", "-m", "device", "tests/device"]}
     for job, words, rows in _CPU if set(found["devices"]) == {"cpu"} else _ACCELERATOR:
         name = "the sizes of bart-large" if _BART in words else f"`{words}`"
-        jobs[f"{job.capitalize()} {name}, {rows} rows a device"] = [
-            __file__,
-            "--only",
-            job,
-            words,
-            str(rows),
-        ]
+        argv = ["-m", "benchmarks.speed.gpu_report", "--only", job, words, str(rows)]
+        jobs[f"{job.capitalize()} {name}, {rows} rows a device"] = argv
     for number, (name, argv) in enumerate(jobs.items()):
         left = deadline - time.monotonic()
         ok, result = _run(argv, max(1, min(left, 2 * left / (len(jobs) - number))))

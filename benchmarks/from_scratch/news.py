@@ -1,7 +1,7 @@
 """ROUGE of a joint model on real news. docs/benchmarks.md has the method and figures.
 
 `tune` varies one search setting at a time around the model's own, on validation data.
-`test` scores the model and its ranker beside the baselines, on test data.
+`test` scores the model and its sentence ranker beside the baselines, on test data.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import statistics
 from typing import Any
 
 import catjax
+from benchmarks.datasets import read_records
 from catjax.data.records import Record
 from catjax.data.sources.columns import Columns
 from catjax.data.sources.reader import Reader
@@ -34,7 +35,7 @@ def tune(name: str, data: pathlib.Path, articles: int) -> None:
     """Prints ROUGE on each corpus's first validation articles for each value of each setting."""
     model = catjax.load(name)
     for folder, grid in _GRIDS.items():
-        records = list(Reader().read(f"{data}/{folder}/validation.jsonl.gz"))[:articles]
+        records = read_records(data, f"{folder}/validation")[:articles]
         references = [record.summary for record in records]
         print(f"\n| {folder}, {len(records)} articles | ROUGE-1 | ROUGE-2 | ROUGE-Lsum | Words |")
         print("|---|---:|---:|---:|---:|")
@@ -52,7 +53,7 @@ def test(name: str, data: pathlib.Path, out: pathlib.Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
     model, extractive = catjax.load(name), catjax.load(f"extractive:{name}")
     for folder, stride, leads in (("cnndm-test", _CNNDM_STRIDE, [3]), ("long", 1, [1, 2])):
-        records = list(Reader().read(f"{data}/{folder}/test.jsonl.gz"))[::stride]
+        records = read_records(data, f"{folder}/test")[::stride]
         (file := out / f"{folder}.jsonl").write_text(
             "".join(record.to_json() + "\n" for record in records), "utf-8"
         )

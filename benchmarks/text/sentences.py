@@ -2,21 +2,19 @@
 
 A paragraph that ends in a full stop, a question mark or an exclamation mark ends a sentence. The
 paragraphs are joined by spaces, and "found" is the share of those ends that a splitter finds again.
-A bullet of a CNN summary is nearly always one sentence, so a cut inside one is nearly always false.
+A bullet of a CNN summary is nearly always one sentence, so a split inside one counts as false.
 """
 
 import argparse
 import itertools
-import pathlib
 import re
 import textwrap
 import time
 from collections.abc import Callable, Iterable, Sequence
 
+from benchmarks.datasets import read_records
 from catjax.data.records import Record
 from catjax.data.sampling import spread
-from catjax.data.sources.columns import Columns
-from catjax.data.sources.reader import Reader
 from catjax.text.sentences import split_sentences, unwrap
 from catjax.text.treebank import lowercase_and_tokenize
 
@@ -26,15 +24,12 @@ _FINISHED = re.compile(r"""[.!?]['"”’) ]*$""")
 
 
 def main() -> None:
-    """Prints each splitter's accuracy and speed, and then how well `unwrap` mends wrapped lines."""
+    """Prints each splitter's accuracy and speed, and then how well `unwrap` joins wrapped lines."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", required=True)
     parser.add_argument("--articles", type=int, default=300, help="from each of the two corpora")
     args = parser.parse_args()
-    cnn, guardian = (
-        list(Reader(Columns()).read(str(pathlib.Path(args.data, name))))
-        for name in ("cnndm-train/train.jsonl.gz", "long/validation.jsonl.gz")
-    )
+    cnn, guardian = (read_records(args.data, x) for x in ("cnndm-train/train", "long/validation"))
     with_paragraphs = [record for record in cnn if "\n\n" in record.article]
     sample = spread(with_paragraphs, args.articles) + spread(guardian, args.articles)
     raw = [_paragraphs(record) for record in sample]
@@ -43,7 +38,7 @@ def main() -> None:
     text = " ".join(itertools.chain(*raw))
 
     print(f"{sum(len(parts) - 1 for parts in raw):,} paragraph ends, {len(bullets):,} bullets\n")
-    print("| Splitter | Found, % | Tokenized, % | Bullets cut | 20 KB, ms | 200 KB, ms |")
+    print("| Splitter | Found, % | Tokenized, % | Bullets split | 20 KB, ms | 200 KB, ms |")
     print("|---|" + "---:|" * 5)
     for name, split in splitters().items():
         found = (f"{_found(split, articles):.2f}" for articles in (raw, tokenized))

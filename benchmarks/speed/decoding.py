@@ -15,14 +15,12 @@ import sys
 import time
 from collections.abc import Callable
 
-import peers
-
+from benchmarks import peers
 from catjax.data.sampling import spread
 
 _CORES = len(os.sched_getaffinity(0))
 _SYSTEMS: dict[str, Callable[[str, str], peers.System]] = {
     "catjax": lambda *model: peers.open_catjax(*model, beta=0, num_keywords=0),
-    "catjax-keywords": lambda *model: peers.open_catjax(*model),
     "transformers": peers.Transformers,
     "ctranslate2": functools.partial(peers.CTranslate2, cores=_CORES, workers=1),
     "ctranslate2-workers": functools.partial(peers.CTranslate2, cores=_CORES, workers=_CORES),
@@ -98,7 +96,7 @@ def main() -> None:
     print("| System | Precision | Batch | Summaries/s | Latency, s | Start, s | GiB | Words |")
     print("|---|---|" + "---:|" * 6, flush=True)
     for run in args.runs:
-        command = [sys.executable, *sys.argv, "--only", run]
+        command = [sys.executable, *sys.orig_argv[1:], "--only", run]
         # A first start converts the model or compiles its programs, and is not measured.
         subprocess.run([*command, "--start-only"], check=True)
         subprocess.run(command, check=True)

@@ -4,19 +4,18 @@ Both scorers get the same sentence breaks. The last column shows what leaving th
 """
 
 import argparse
-import gzip
-import json
+import functools
 import pathlib
 import re
 import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 import catjax
+from benchmarks.datasets import read_rows
 from catjax.evaluation.metrics.rouge import Scorer, rouge
 from catjax.text.sentences import split_sentences
 
@@ -47,11 +46,7 @@ def main() -> None:
 
 def _sets(data: pathlib.Path) -> Iterator[tuple[str, Pairs]]:
     """Yields the name and the pairs of each set of summaries to compare the scorers on."""
-
-    def read(name: str) -> list[dict[str, Any]]:
-        with gzip.open(data / f"{name}.jsonl.gz", "rt", encoding="utf-8") as file:
-            return list(map(json.loads, file))
-
+    read = functools.partial(read_rows, data)
     test = read("cnndm-test/test")
     released = zip(test, read("cnndm-test/pointer-gen-cov"), strict=True)
     yield "`pointer-gen-cov`", [(a["summary"], b["summary"]) for a, b in released][::11]

@@ -1,41 +1,41 @@
-"""Fits the shipped checkers, and measures them against people's labels and against edits.
+"""Fits the shipped checkers, and measures them against human labels and rule-based edits.
 
 `fit` reads only the validation labels and training articles. A model's scores are kept in --cache.
 """
 
 import argparse
 import dataclasses
-import gzip
 import json
 import pathlib
 import time
 from collections.abc import Sequence
 from typing import Any
 
-import edits
 import numpy as np
 from scipy import stats
 from sklearn import model_selection
 
+from benchmarks.checking import edits
+from benchmarks.datasets import read_rows
 from catjax.checking import calibration, features, fitting
 from catjax.checking.checker import Checker, open_checker
 from catjax.evaluation.words import words_of
 from catjax.io import paths
 
 _FITTED = pathlib.Path(calibration.__file__).parent / "fitted"
-_PULL = 0.3  # The L2 penalty on the weights.
+_L2_PENALTY = 0.3
 # With a model and without: how much all edits count beside all labelled summaries, and the scale of
 # the offset that each set gets during the fit. The offsets keep the weights from learning which set
 # a summary is from.
 _WITH_MODEL, _WITHOUT = (1.0, 0.3), (0.4, 1.0)
 # With a model and without, the share of each kind of edit that the threshold must flag.
-_CAUGHT_WITH_MODEL, _CAUGHT_WITHOUT = 0.9, 0.8
+_RECALL_WITH_MODEL, _RECALL_WITHOUT = 0.9, 0.8
 Rows = list[dict[str, Any]]
 
 
 def main() -> None:
     """Runs one step for one checker, and prints its table."""
-    steps = {"fit": fit, "people": people, "edits": against_edits, "writers": writers, "cost": cost}
+    steps = {"fit": fit, "labels": labels, "edits": against_edits, "writers": writers, "cost": cost}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("step", choices=steps)
     parser.add_argument("--data", required=True, type=pathlib.Path)
@@ -49,14 +49,14 @@ def main() -> None:
     args = parser.parse_args()
     checker = open_checker(args.checker)
     if checker.scorer and args.step != "cost":
-        _keep_scores(checker.scorer, args.cache / f"{checker.scorer.fingerprint[:16]}.jsonl")
+        _cache_scores(checker.scorer, args.cache / f"{checker.scorer.fingerprint[:16]}.jsonl")
     steps[args.step](checker, args)
 
 
 def fit(checker: Checker, args: argparse.Namespace) -> None:
     """Writes the checker's file in the package, and prints cross-validated scores."""
-    rows = _read(args.data / "labels/faithfulness-validation.jsonl.gz")[:: args.every]
-    sources = "cnndm-train/train.jsonl.gz", "long/train-00.jsonl.gz"
+    rows = read_rows(args.data, "labels/faithfulness-validation")[:: args.every]
+    sources = "cnndm-train/train", "long/train-00"
     made = list(edits.edits(_articles(args.data, sources), args.edits))
     # Some data sets are in lower case, so every fourth edit is too.
     made = [edits.Edit(*map(str.lower, e)) if n % 4 == 3 else e for n, e in enumerate(made)]
@@ -65,7 +65,7 @@ def fit(checker: Checker, args: argparse.Namespace) -> None:
     examples = list(checker.features(pairs))
     faithful = np.array([row["faithful"] for row in rows] + [True, False] * len(made))
     sets = np.array([row["set"] for row in rows] + ["edits"] * 2 * len(made))
-    # Without a model to vouch for them, "changed" would flag nearly all reworded sentences.
+    # Without a model's score, the feature "changed" would flag nearly all reworded sentences.
     left_out = () if checker.scorer else ("changed", calibration.MODEL)
     names = [name for name in (*features.NAMES, calibration.MODEL) if name not in left_out]
     start = dataclasses.replace(checker.calibration, bias=0, weights=dict.fromkeys(names, 0))
@@ -80,8 +80,8 @@ def fit(checker: Checker, args: argparse.Namespace) -> None:
     folds = model_selection.GroupKFold(10).split(pairs, groups=[article for article, _ in pairs])
     for train, test in folds:
         held_out[test] = fitting.supports(fitted(train), [examples[i] for i in test])
-    caught = _CAUGHT_WITH_MODEL if checker.scorer else _CAUGHT_WITHOUT
-    threshold = _threshold(held_out, faithful, sets, made, caught)
+    recall = _RECALL_WITH_MODEL if checker.scorer else _RECALL_WITHOUT
+    threshold = _threshold(held_out, faithful, sets, made, recall)
     final = dataclasses.replace(fitted(np.arange(len(pairs))), threshold=threshold)
     final.save(paths.path(_FITTED / f"{final.kind}.json"))
     print(final)
@@ -110,7 +110,7 @@ def _fitted(
     wider = start.weights | {key: 0 for each in offsets.values() for key in each}
     marked = [[{**c, **offsets.get(s, {})} for c in e] for e, s in zip(examples, sets, strict=True)]
     ranking = fitting.fit_weights(
-        dataclasses.replace(start, weights=wider), marked, faithful, counts, _PULL
+        dataclasses.replace(start, weights=wider), marked, faithful, counts, _L2_PENALTY
     )
     weights = {name: ranking.weights[name] for name in start.weights}
     sums = [
@@ -127,12 +127,12 @@ def _threshold(
     faithful: np.ndarray,
     sets: np.ndarray,
     made: Sequence[edits.Edit],
-    caught: float,
+    recall: float,
 ) -> float:
     """Returns the threshold with the best mean balanced accuracy that flags enough cased edits."""
     false = support[(sets == "edits") & ~faithful]
     kinds = np.array([edit.kind * (edit.true != edit.true.lower()) for edit in made])
-    least = max(np.quantile(false[kinds == kind], caught, method="nearest") for kind in edits.RULES)
+    least = max(np.quantile(false[kinds == kind], recall, method="nearest") for kind in edits.RULES)
     members = [sets == name for name in sorted(set(sets) - {"edits"})]
 
     def errors(threshold: float) -> float:
@@ -143,14 +143,14 @@ def _threshold(
     return min((n / 100 for n in range(1, 101) if n / 100 > least), key=errors)
 
 
-def people(checker: Checker, args: argparse.Namespace) -> None:
+def labels(checker: Checker, args: argparse.Namespace) -> None:
     """Scores the test labels, beside the share of trigrams that are in the article."""
-    rows = _read(args.data / "labels/faithfulness-test.jsonl.gz")
+    rows = read_rows(args.data, "labels/faithfulness-test")
     support = np.array(
         [c.support for c in checker.check((r["article"], r["summary"]) for r in rows)]
     )
     _print_sets(rows, {"checker": support}, checker.calibration.threshold)
-    known = _read(args.data / "labels/faithfulness-validation.jsonl.gz")
+    known = read_rows(args.data, "labels/faithfulness-validation")
     threshold = fitting.fit_threshold(_trigrams(known), np.array([r["faithful"] for r in known]))
     _print_sets(rows, {"trigrams": _trigrams(rows)}, threshold)
     faithful = np.array([row["faithful"] for row in rows])
@@ -163,7 +163,7 @@ def people(checker: Checker, args: argparse.Namespace) -> None:
 
 def against_edits(checker: Checker, args: argparse.Namespace) -> None:
     """Edits sentences of test articles, and counts the flags."""
-    sources = "cnndm-train/test-cased.jsonl.gz", "long/test.jsonl.gz"
+    sources = "cnndm-train/test-cased", "long/test"
     made = list(edits.edits(_articles(args.data, sources), args.edits))
     found = checker.check((e.article, text) for e in made for text in (e.true, e.false))
     _print_edits(made, np.array([not checked.supported for checked in found]))
@@ -171,7 +171,7 @@ def against_edits(checker: Checker, args: argparse.Namespace) -> None:
 
 def writers(checker: Checker, args: argparse.Namespace) -> None:
     """Counts the flags on professional writers' sentences, and prints twenty to be read."""
-    rows = _read(args.data / "labels/writers.jsonl.gz")
+    rows = read_rows(args.data, "labels/writers")
     pairs = [(row["article"], text) for row in rows for text in row["references"]][:: args.every]
     found = [
         (a, s) for (a, _), c in zip(pairs, checker.check(pairs), strict=True) for s in c.sentences
@@ -186,7 +186,7 @@ def writers(checker: Checker, args: argparse.Namespace) -> None:
 
 def cost(checker: Checker, args: argparse.Namespace) -> None:
     """Times the checker, once warm, on articles of the usual length and of ten times that."""
-    articles = [row["article"] for row in _read(args.data / "cnndm-train/test-cased.jsonl.gz")]
+    articles = [row["article"] for row in read_rows(args.data, "cnndm-train/test-cased")]
     summaries = [json.loads(line)["summary"] for line in args.summaries.read_bytes().splitlines()]
     longer = ["\n\n".join(np.roll(articles, -i)[:10]) for i in range(len(summaries))]
     list(checker.check(zip(articles, summaries, strict=False)))
@@ -197,20 +197,15 @@ def cost(checker: Checker, args: argparse.Namespace) -> None:
         print(f"{name}: {words:.0f} words, {1000 * seconds / len(summaries):.1f} ms a summary")
 
 
-def _read(file: pathlib.Path) -> Rows:
-    with gzip.open(file) as lines:
-        return list(map(json.loads, lines))
-
-
 def _articles(data: pathlib.Path, sources: Sequence[str]) -> list[str]:
-    return [row["article"] for source in sources for row in _read(data / source)[:1000]]
+    return [row["article"] for source in sources for row in read_rows(data, source)[:1000]]
 
 
-def _keep_scores(judge: Any, file: pathlib.Path) -> None:
-    """Makes the judge read each pair only once, over all runs."""
+def _cache_scores(scorer: Any, file: pathlib.Path) -> None:
+    """Caches the model's scores in a file, so that later runs reuse them."""
     file.parent.mkdir(parents=True, exist_ok=True)
     known = dict(map(json.loads, file.read_text().splitlines())) if file.exists() else {}
-    compute = judge.scores
+    compute = scorer.scores
 
     def scores(pairs: Sequence[tuple[str, str]]) -> np.ndarray:
         keys = {pair: paths.sha256(json.dumps(pair).encode()) for pair in pairs}
@@ -221,7 +216,7 @@ def _keep_scores(judge: Any, file: pathlib.Path) -> None:
         known.update(found)
         return np.array([known[keys[pair]] for pair in pairs])
 
-    judge.scores = scores
+    scorer.scores = scores
 
 
 def _trigrams(rows: Rows) -> np.ndarray:

@@ -7,8 +7,7 @@ import argparse
 import json
 from typing import Any, NamedTuple
 
-import grid
-
+from benchmarks.from_scratch import grid
 from catjax.models.families import all_keys, load_config
 
 _WORDS = {"vocabulary": "words", "vocab_size": 8000, "lowercased_copies": {}}

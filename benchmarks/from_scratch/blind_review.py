@@ -1,4 +1,4 @@
-"""Sets up a blind reading of several models' bullets, and counts its labels.
+"""Sets up a blind review of several models' bullets, and counts its labels.
 
 `sample` has each model summarize 100 CNN/DailyMail test articles, and prints `check`'s scores. It
 writes OUT/blind.jsonl, with each article and one random bullet of each model, and OUT/key.json.
@@ -12,8 +12,8 @@ import pathlib
 import random
 
 import catjax
+from benchmarks.datasets import read_records
 from catjax.data.sampling import spread
-from catjax.data.sources.reader import Reader
 
 LABELS = ("sound", "false", "not a sentence")
 _ARTICLES = 100
@@ -21,16 +21,16 @@ _ARTICLES = 100
 
 def sample(data: str, models: list[str], out: pathlib.Path) -> None:
     """Writes the bullets to read and their key, and prints the models' support."""
-    records = spread(list(Reader().read(f"{data}/cnndm-test/test.jsonl.gz")), _ARTICLES)
-    articles, chance, key = [record.article for record in records], random.Random(0), {}
+    records = spread(read_records(data, "cnndm-test/test"), _ARTICLES)
+    articles, rng, key = [record.article for record in records], random.Random(0), {}
     summaries = {name: catjax.load(name).summarize(articles, "bullets") for name in models}
     out.mkdir(parents=True, exist_ok=True)
     with open(out / "blind.jsonl", "w") as file:
         for number, article in enumerate(articles):
             bullets = {}
-            for place, name in enumerate(chance.sample(models, len(models))):
+            for place, name in enumerate(rng.sample(models, len(models))):
                 key[id_ := f"{number}.{place}"] = name
-                bullets[id_] = chance.choice(summaries[name][number].split("\n"))
+                bullets[id_] = rng.choice(summaries[name][number].split("\n"))
             print(json.dumps({"article": article, "bullets": bullets}), file=file)
     (out / "key.json").write_text(json.dumps(key))
     print(catjax.evaluate(None, summaries, articles=articles, metrics=["support"]))
@@ -52,7 +52,7 @@ def main() -> None:
     parser.add_argument("job", choices=("sample", "count"))
     parser.add_argument("--data", help="for sample")
     parser.add_argument("--models", nargs="+", default=[], help="for sample")
-    parser.add_argument("--out", type=pathlib.Path, default="runs/reading")
+    parser.add_argument("--out", type=pathlib.Path, default="runs/blind-review")
     args = parser.parse_args()
     if args.job == "count":
         count(args.out)

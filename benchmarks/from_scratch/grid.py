@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import yaml
 
-from catjax.data.sources.reader import Reader
+from benchmarks.datasets import read_records
 from catjax.models.families import load_config
 
 Result = TypeVar("Result")
@@ -52,7 +52,7 @@ class Grid:
         self._data, self._cores, self.out = args.data, args.cores, args.out
         self.out.mkdir(parents=True, exist_ok=True)
         for style, (folder, stride) in _TESTS.items():
-            records = list(Reader().read(f"{self._data}/{folder}/test.jsonl.gz"))[::stride]
+            records = read_records(self._data, f"{folder}/test")[::stride]
             self.test(style).write_text("".join(r.to_json() + "\n" for r in records), "utf-8")
 
     def test(self, style: str) -> pathlib.Path:

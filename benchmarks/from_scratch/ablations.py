@@ -9,8 +9,7 @@ import itertools
 import statistics
 from typing import Any
 
-import grid
-
+from benchmarks.from_scratch import grid
 from catjax.data.sources.columns import Columns
 from catjax.data.sources.reader import Reader
 from catjax.evaluation.words import words_of

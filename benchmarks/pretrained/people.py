@@ -1,23 +1,22 @@
-"""Chooses the people whom benchmarks/editing.py requires, by rules that the editor does not use."""
+"""Chooses the names that `required_names` requires, by rules that catjax itself does not use."""
 
 import collections
+import itertools
 import random
 import re
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable
 
 from catjax.data.records import Record
 from catjax.text.sentences import split_sentences
-from catjax.text.sentences.abbreviations import word_set
 
 _WORD = r"[A-Z][a-zà-ž]+(?:[-'’]?[A-Z][a-zà-ž]+)?"
 _NAME = re.compile(rf"(?<![\w'’-])(?=({_WORD}) ({_WORD})(?![\w-]| [A-Z]| (?:al|el|de|van|bin)\b))")
 _SPEAKS = re.compile(r"(?:,['\"”’]? (?:said|says) )$")
 _BYLINE = re.compile(r"[^.]{0,150}\b(?:contributed|reported from|on Twitter)")
 # Names that end in these words passed the rules, and are no person's first name and surname.
-_NOT_SURNAMES = word_set(
-    "Airport College County Dhabi Flicks Hebdo Jr Lynch Mass Nikki Padres Park Times Toretto "
-    "Vladimirovich Wales Zoo"
+_NOT_SURNAME = re.compile(
+    "Airport|College|County|Dhabi|Flicks|Hebdo|Jr|Lynch|Mass|Nikki|Padres|Park|Times|Toretto"
+    "|Vladimirovich|Wales|Zoo"
 )
 _FAR_IN_TEN = 3
 
@@ -48,7 +47,7 @@ def find(article: str, given: set[str]) -> dict[str, int]:
     found = {}
     for match in _NAME.finditer(article):
         (first, last), before = match.groups(), article[max(0, match.start() - 9) : match.start()]
-        if _BYLINE.match(article, match.start()) or last in _NOT_SURNAMES:
+        if _BYLINE.match(article, match.start()) or _NOT_SURNAME.fullmatch(last):
             continue
         if (first in given or _SPEAKS.search(before)) and not re.search(
             r"\b(?:[Tt]he|in|at|St\.?) $", before
@@ -57,7 +56,7 @@ def find(article: str, given: set[str]) -> dict[str, int]:
     return found
 
 
-def holds(text: str, name: str) -> bool:
+def has_surname(text: str, name: str) -> bool:
     """Returns whether a text has the name's surname."""
     return bool(re.search(rf"\b{re.escape(name.split()[-1])}\b", text, re.IGNORECASE))
 
@@ -65,45 +64,31 @@ def holds(text: str, name: str) -> bool:
 def choose(
     records: list[Record],
     given: set[str],
-    is_read: Callable[[Record, int], bool],
-    plain: Callable[[list[Record]], Iterable[Sequence[str]]],
+    window_end: Callable[[str], int],
+    summarize: Callable[[list[Record]], list[str]],
     count: int,
-) -> list[dict[str, Any]]:
-    """Picks a random person from each of the first articles that have one in no `plain` summary.
+) -> list[tuple[Record, str]]:
+    """Picks a random person from each of the first articles that have one whom its summary lacks.
 
-    `is_read` says whether the model reads an article up to an offset. Three in each ten people are
-    named only past that.
+    Three in ten are named only after `window_end`, the offset at which the context window ends.
     """
-    chosen: dict[bool, list[dict[str, Any]]] = {True: [], False: []}
-    far_count = count * _FAR_IN_TEN // 10
-    for is_far, wanted in (True, far_count), (False, count - far_count):
-        taken = {each["id"] for each in chosen[True]}
-        names = (
-            (
-                record,
-                [
-                    n
-                    for n, at in find(record.article, given).items()
-                    if is_read(record, at) != is_far
-                ],
-            )
+    chosen: dict[Record, str] = {}
+    for is_far, wanted in (True, count * _FAR_IN_TEN // 10), (False, count):
+        candidates = (
+            (record, names)
             for record in records
-            if record.id not in taken
+            if record not in chosen
+            and (names := _names(record.article, given, window_end(record.article), is_far))
         )
-        left = (pair for pair in names if pair[1])
-        while batch := [
-            pair for _, pair in zip(range(wanted - len(chosen[is_far])), left, strict=False)
-        ]:
-            for (record, own), texts in zip(batch, plain([r for r, _ in batch]), strict=True):
-                if own := [name for name in own if not holds(" ".join(texts), name)]:
-                    name = random.Random(record.id).choice(own)
-                    chosen[is_far].append({"id": record.id, "name": name, "far": is_far})
-    return [chosen[n * _FAR_IN_TEN % 10 < _FAR_IN_TEN].pop(0) for n in range(count)]
+        while batch := dict(itertools.islice(candidates, wanted - len(chosen))):
+            for (record, names), summary in zip(batch.items(), summarize(list(batch)), strict=True):
+                if missing := [name for name in names if not has_surname(summary, name)]:
+                    chosen[record] = random.Random(record.id).choice(missing)
+    return list(chosen.items())
 
 
-def neutral(sentence: str) -> str:
-    """Gives a sentence a capital, since its lack would give T5 away."""
-    return sentence[0].upper() + sentence[1:]
+def _names(article: str, given: set[str], end: int, is_far: bool) -> list[str]:
+    return [name for name, at in find(article, given).items() if (at > end) == is_far]
 
 
 def passages(article: str, name: str, sentence: str) -> list[str]:
@@ -114,7 +99,7 @@ def passages(article: str, name: str, sentence: str) -> list[str]:
     texts = split_sentences(article)
     words = [set(re.findall(r"\w{4,}", text.lower())) for text in (*texts, sentence)]
     closest = sorted(range(len(texts)), key=lambda n: -len(words[n] & words[-1]))[:3]
-    named = [n for n, text in enumerate(texts) if holds(text, name)]
+    named = [n for n, text in enumerate(texts) if has_surname(text, name)]
     shown = {
         0,
         *named,

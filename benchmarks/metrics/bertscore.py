@@ -1,18 +1,15 @@
 """Compares catjax's BERTScore with the bert-score package's, on real summaries.
 
-    python benchmarks/bertscore.py --data DATA
-
 One writer's summary of each article is scored against those of the other writers.
 """
 
 import argparse
-import gzip
-import json
 import time
 
 import bert_score
 import numpy as np
 
+from benchmarks.datasets import read_rows
 from catjax.data.sources.reader import Reader
 from catjax.evaluation.inputs import Corpus
 from catjax.evaluation.metrics import MetricOptions
@@ -25,9 +22,8 @@ def main() -> None:
     parser.add_argument("--data", required=True)
     parser.add_argument("--articles", type=int, default=20)
     args = parser.parse_args()
-    with gzip.open(f"{args.data}/labels/writers.jsonl.gz", "rt", encoding="utf-8") as file:
-        written = [row["references"] for row in map(json.loads, file) if row["references"][1:]]
-    written = written[: args.articles]
+    rows = read_rows(args.data, "labels/writers")
+    written = [row["references"] for row in rows if row["references"][1:]][: args.articles]
     corpus = Corpus.read(Reader(), [[texts[1:] for texts in written]])
     (system,) = corpus.systems({"writer": [texts[0] for texts in written]})
 

@@ -1,0 +1,1 @@
+"""The accuracy and cost of the checkers, and the fitting of their weights."""

@@ -1,0 +1,1 @@
+"""The metrics, compared with their reference implementations."""

@@ -1,0 +1,1 @@
+"""The speed of decoding, serving and training."""

@@ -1,0 +1,1 @@
+"""Sentence splitting, page extraction and overlap detection."""
