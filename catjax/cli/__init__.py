@@ -1,5 +1,5 @@
 """The command line, which parses flags, calls a job and prints its result.
 
-Each command is a module with `add_arguments` and `run`, whose one-line docstring is its --help
-text. It imports heavy libraries only when it runs, so that --help starts without JAX.
+Each command is a function under `@command`, which lists its flags. It imports heavy libraries only
+when it runs, so that --help starts without JAX.
 """

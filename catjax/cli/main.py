@@ -9,30 +9,29 @@ import sys
 from collections.abc import Sequence
 
 import catjax
-from catjax.cli import options, quickstart
-from catjax.cli.data import extract, overlap, prepare, stats
-from catjax.cli.model import doctor, export, finetune, follow, train
-from catjax.cli.summaries import calibrate, check, evaluate, judge, serve, summarize, sweep
+from catjax.cli import data, evaluation, summaries, training
+from catjax.cli.parsing import StoreLast
+from catjax.cli.quickstart import quickstart
 from catjax.errors import CatjaxError
 from catjax.io.progress import Notices
 
 _COMMANDS = {
-    "doctor": doctor,
-    "extract": extract,
-    "stats": stats,
-    "overlap": overlap,
-    "prepare": prepare,
-    "train": train,
-    "follow": follow,
-    "export": export,
-    "finetune": finetune,
-    "summarize": summarize,
-    "check": check,
-    "calibrate": calibrate,
-    "serve": serve,
-    "evaluate": evaluate,
-    "sweep": sweep,
-    "judge": judge,
+    "doctor": training.doctor,
+    "extract": data.extract,
+    "stats": data.stats,
+    "overlap": data.overlap,
+    "prepare": data.prepare,
+    "train": training.train,
+    "follow": training.follow,
+    "export": training.export,
+    "finetune": training.finetune,
+    "summarize": summaries.summarize,
+    "check": summaries.check,
+    "calibrate": summaries.calibrate,
+    "serve": summaries.serve,
+    "evaluate": evaluation.evaluate,
+    "sweep": evaluation.sweep,
+    "judge": evaluation.judge,
     "quickstart": quickstart,
 }
 
@@ -77,11 +76,12 @@ def run(argv: Sequence[str]) -> None:
     )
     parser.add_argument("--version", action="version", version=f"catjax {catjax.__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for name, module in _COMMANDS.items():
-        about = module.__doc__
-        command = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
-        command.register("action", None, options.StoreLast)
-        module.add_arguments(command)
+    for name, command in _COMMANDS.items():
+        about = command.function.__doc__
+        subparser = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+        subparser.register("action", None, StoreLast)
+        for flag in command.flags:
+            flag.add_to(subparser)
     if not argv or argv[0] not in _COMMANDS:
         parser.parse_args(argv)  # Prints the help, the version or an error, and exits.
     # Files and overrides may stand anywhere among the options.

@@ -1,37 +1,32 @@
-"""Run every stage on a small synthetic corpus, in a few minutes."""
+"""The command that writes a synthetic corpus, and runs `prepare` to `evaluate` on it."""
 
-import argparse
 import logging
 import shlex
+
+from catjax.cli.parsing import Flag, command
 
 log = logging.getLogger(__name__)
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Adds the arguments of `catjax quickstart`."""
-    parser.add_argument(
-        "--out", default="runs/quickstart", metavar="FOLDER", help="default: runs/quickstart"
-    )
-
-
-def run(args: argparse.Namespace) -> None:
-    """Writes a synthetic corpus, and runs the commands from `prepare` to `evaluate` on it."""
+@command(Flag("--out FOLDER", "default: runs/quickstart"))
+def quickstart(out: str = "runs/quickstart") -> None:
+    """Run every stage on a small synthetic corpus, in a few minutes."""
     from catjax.cli import main
     from catjax.data import synthetic
     from catjax.io import atomic, paths
 
-    out = paths.path(args.out)
+    folder = paths.path(out)
     corpus = synthetic.corpus()
     article = corpus["test"][0].article
     for split, records in corpus.items():
-        with atomic.new_file(out / f"synthetic-{split}.jsonl") as file:
+        with atomic.new_file(folder / f"synthetic-{split}.jsonl") as file:
             file.writelines(record.to_json() + "\n" for record in records)
-    with atomic.new_file(out / "synthetic-article.txt") as file:
+    with atomic.new_file(folder / "synthetic-article.txt") as file:
         file.write(article + "\n")
 
-    def catjax(command: str) -> None:
+    def catjax(line: str) -> None:
         """Shows and runs one command, in which @ stands for the output folder."""
-        argv = [word.replace("@", str(out), 1) for word in command.split()]
+        argv = [word.replace("@", str(folder), 1) for word in line.split()]
         log.info("\n$ catjax %s", shlex.join(argv))
         main.run(argv)
 

@@ -38,11 +38,11 @@ log = logging.getLogger(__name__)
 _STEPS_BEFORE_PROFILE = 10
 
 
-def describe(config: Config, data_folder: paths.Path | None) -> str:
+def describe(config: Config, data_folder: str | None) -> str:
     """Returns what `train --dry-run` prints: the resolved config as YAML and a parameter count."""
     vocab, data = VocabSpec(config.data.vocab_size), None
-    if data_folder is not None and data_folder.exists():
-        data = DataFolder(data_folder)
+    if data_folder and (folder := paths.path(data_folder)).exists():
+        data = DataFolder(folder)
         config, vocab = _replace_sections(config, data=data.config), data.vocabulary.spec
     if config.train.init_from:
         start, config = _starting_model(config.train.init_from, config, data, resuming=False)

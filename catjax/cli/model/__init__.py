@@ -1,1 +1,0 @@
-"""The commands that train a model, follow its run and export it."""

@@ -1,1 +1,0 @@
-"""The commands that write, score and judge summaries."""
