@@ -1,4 +1,4 @@
-# The paper's CaT on CNN/DailyMail: bullet-point summaries only.
+# The paper's CaT on CNN/DailyMail: bullet-point summaries only. The values are from Appendix A.1.
 data:
   vocab_size: 10000
   max_article_tokens: 400
@@ -6,7 +6,7 @@ data:
 model:
   width: 512
   heads: 8
-  # The paper gives 10 layers without saying how they split.
+  # The paper gives 10 layers without saying how many are in the encoder.
   encoder_layers: 5
   decoder_layers: 5
   # The paper gives neither of these; they are the base Transformer's.

@@ -1,4 +1,4 @@
-# A joint model for one hour on two cores and some 60,000 pairs. cat-news builds on it.
+# A joint model that trains in one hour on two cores, on about 60,000 pairs. cat-news extends it.
 data:
   vocab_size: 4000
   tokenizer_articles: 20000
@@ -33,7 +33,7 @@ train:
   log_every: 100
   validate_every: 2000
   rouge_articles: 32
-decode:  # Chosen on validation data.
+decode:  # Tuned on validation data.
   beta: 2.0
   max_length: 130
   styles:

@@ -1,4 +1,4 @@
-# The paper's CaT on the union of both styles, told apart by the style token.
+# The paper's CaT on both styles, with a style token before each article (Section 4).
 extends: cat-cnndm.yaml
 train:
   style_weights: {}

@@ -1,5 +1,5 @@
-# The paper's size with today's practice and the copy path, for one or more accelerators.
-# A starting point: its values have not been tuned at this size.
+# The paper's size with pre-norm, rotary positions, a learning-rate schedule and the copy path, for
+# one or more accelerators. Its values have not been tuned at this size.
 data:
   vocab_size: 16000
   max_article_tokens: 512

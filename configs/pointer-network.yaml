@@ -1,4 +1,4 @@
-# The same LSTM, which writes only by pointing at the article (Vinyals, Fortunato and Jaitly 2015).
+# The pointer-generator's LSTM with only a pointer as output (Vinyals, Fortunato and Jaitly 2015).
 extends: pointer-generator
 model:
   pointer: only

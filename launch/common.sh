@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034
-# What the launchers share. There is no `set -u`, which trips on an empty array in the Bash of macOS.
+# Shared by the launchers. `set -u` is omitted because it fails on empty arrays in macOS's Bash.
 set -eo pipefail
 
 launch=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
@@ -18,7 +18,7 @@ die() {
 # Prints the comment at the top of the script.
 usage() { sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"; }
 
-# The words as one line that Bash reads back unchanged.
+# Prints the arguments as one shell-quoted line.
 quote() {
   local line
   line=$(printf '%q ' "$@")
@@ -29,13 +29,12 @@ run() {
   if $dry_run; then quote "$@"; else "$@"; fi
 }
 
-# Takes this process's place, so that the job itself gets a SIGTERM.
+# Replaces this process with the command, so that the job itself receives SIGTERM.
 become() {
   if $dry_run; then quote "$@"; else exec "$@"; fi
 }
 
-# The value of the option $1, from either of `--option=value` and `--option value`. It sets `value`,
-# and `used` to the number of words.
+# Parses `--option=value` or `--option value`. Sets `value`, and `used` to the number of arguments.
 read_value() {
   if [[ $1 == *=* ]]; then
     value=${1#*=} used=1
@@ -50,7 +49,7 @@ read_count() {
   [[ $value =~ ^(0|[1-9][0-9]*)$ ]] || die "${1%%=*} needs a whole number, not '$value'"
 }
 
-# An option that every launcher has.
+# Parses an option that all launchers share.
 read_common() {
   used=1
   case $1 in
@@ -93,7 +92,7 @@ doctor_command() {
   doctor+=(${workdir:+--workdir "$workdir"})
 }
 
-# run_here VARIABLE=VALUE...: runs the doctor on this machine, and then `command` if it has passed.
+# run_here VARIABLE=VALUE...: runs `catjax doctor` locally, and then `command` if that succeeds.
 run_here() {
   doctor_command
   if ((${#doctor[@]})) && $dry_run; then

@@ -29,7 +29,7 @@ job() {
   if $dry_run; then quote "${launcher[@]}" "$@"; else "${launcher[@]}" "$@" >&2; fi
 }
 
-# The baselines go first, so that a bad test file shows before days of training.
+# The baselines run first, so that a bad test file fails before days of training.
 run catjax summarize --model lead-3 "$bullets" --output "$out/bullets/lead-3.jsonl"
 for lead in lead-3 lead-2; do
   run catjax summarize --model "$lead" "$long" --output "$out/long/$lead.jsonl"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # usage: slurm.sh [OPTION...] train|export|decode|eval ARGUMENT...
 #
-# Submits a job and waits for its end. At its time limit it saves and joins the queue again.
+# Submits a job and waits for it. At its time limit, the job saves its progress and is requeued.
 #
 #   --nodes N           for train (default: 1); other jobs take one node
 #   --gpus-per-node N   for train and decode (default: 1); with 0 they run on CPUs
@@ -9,7 +9,7 @@
 #   --no-doctor         do not run `catjax doctor` on the nodes before train
 #   --detach            return once the job is submitted
 #   --dry-run           print the sbatch command and the script
-#   --NAME=VALUE        any other goes to sbatch, as in --partition=gpu --time=24:00:00
+#   --NAME=VALUE        passed to sbatch, as in --partition=gpu --time=24:00:00
 source "$(dirname "$0")/common.sh"
 
 nodes=1 gpus=1 tasks='' waiting=(--wait) extra=()
@@ -52,11 +52,11 @@ steps="$srun $(quote "${command[@]}")"
 doctor_command
 ((${#doctor[@]} == 0)) || steps="$srun $(quote "${doctor[@]}") &&"$'\n'"  $steps"
 
-# Under these time limits the signal comes at once, so the job would be requeued for ever.
+# With these time limits the signal arrives immediately, so the job would be requeued forever.
 too_short='[0-3]:00'
 [[ ${extra[*]} != *--signal=* ]] || too_short=0:00
 
-# --signal spares the script, which then queues the job again. scancel ends the script as well.
+# --signal reaches only the job steps, so the script can requeue the job. scancel stops the script.
 script="#!/usr/bin/env bash
 export SRUN_CPUS_PER_TASK=\$SLURM_CPUS_PER_TASK
 limit=\$(squeue --noheader --jobs=\"\$SLURM_JOB_ID\" --format=%l)
@@ -75,8 +75,8 @@ if $dry_run; then
   exit
 fi
 
-# Passes on what sbatch prints. `sbatch --wait` succeeds for a job that was cancelled in the queue,
-# where each requeue puts it for minutes, so this asks how the job ended.
+# Forwards sbatch's output, and then checks the job's final state. `sbatch --wait` alone succeeds if
+# the job is cancelled while pending, as it is for minutes after each requeue.
 check_end() {
   local line id='' state
   while IFS= read -r line; do

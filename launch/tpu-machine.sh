@@ -1,9 +1,9 @@
 # shellcheck shell=bash disable=SC2154,SC2034
-# The part of tpu.sh that talks to gcloud: it gets the TPU, and sees to it when the script ends.
+# The part of tpu.sh that calls gcloud to create the TPU, and to clean up when the script exits.
 
 scratch=$(mktemp -d)
 key=$HOME/.ssh/google_compute_engine
-# `state` is what is known of the TPU. It is empty only if there is none.
+# `state` is the TPU's last known state. It is empty only if the TPU does not exist.
 state=UNKNOWN hosts=1 child='' agent='' creating=false answered=false was_preempted=false
 place=("--zone=$zone" "${project[@]}")
 
@@ -35,15 +35,15 @@ ask() {
 complained() { grep -Eiq "$1" "$scratch/messages"; }
 lacks_capacity() { complained 'no more capacity|insufficient capacity|not have enough resources'; }
 
-# Whether the last error may pass by itself. gcloud exits with 1 for any, so only its words tell,
-# and it blames the network for an exceeded quota too. Codes 4, 10, 13 and 14 are the server's faults.
+# Whether the last error may be transient. gcloud always exits with 1, so this matches its message,
+# which mentions the network for quota errors too. Codes 4, 10, 13 and 14 are server errors.
 may_pass() {
   local network='network connectivity|ConnectionError' server='"code": (4|10|13|14),'
   ! complained quota && complained "$network|$server|still be underway|ALREADY_EXISTS|PREEMPTED"
 }
 
-# Puts gcloud's SSH key into an agent, without which `scp --worker=all` refuses or stalls. The agent
-# is the script's own unless the user's holds the key.
+# Loads gcloud's SSH key into an agent, without which `scp --worker=all` fails or hangs. It starts
+# a new agent unless the user's already has the key.
 hold_key() {
   if [[ ! -e $key && ! -e $key.pub ]]; then
     say "making the SSH key $key, without a passphrase"
@@ -72,7 +72,7 @@ look() {
   read -r _ state hosts <<<"$row"
 }
 
-# Google goes on with a request after gcloud has been ended, which is what `creating` stands for.
+# `creating` marks a request in flight, which Google completes even if gcloud is killed.
 create() {
   hold_key
   say "creating $name. To delete it: $(delete_command)"
@@ -92,7 +92,7 @@ create() {
   fi
 }
 
-# Takes the TPU one step towards READY. It fails if the step counts against --tries.
+# Moves the TPU one step towards READY. A nonzero status counts against --tries.
 provide() {
   if ! look; then
     $answered || may_pass || die "cannot list the TPUs in $zone; check --zone, --project and your login"
@@ -131,7 +131,7 @@ remove() {
     look || may_pass || return 1
     if [[ -z $state ]]; then
       $creating || return 0
-      creating=false state=UNKNOWN # A request that was on its way shows by the next try.
+      creating=false state=UNKNOWN # A request in flight is visible by the next try.
     fi
     ((try < tries)) || return 1
     trap 'stop_child; announce; tidy; exit 130' INT TERM
@@ -146,8 +146,8 @@ tidy() {
   rm -rf "$scratch"
 }
 
-# finish STATUS: runs however the script ends, and must get through even if the terminal or pipe has
-# gone. What it calls cannot use a bare `return`, which in a trap gives the status from before it.
+# finish STATUS: runs on every exit, and must complete even if the terminal or pipe is closed. The
+# functions that it calls must avoid a bare `return`, which in a trap returns the earlier status.
 finish() {
   trap '' "${signals[@]}" EXIT
   local status=$1

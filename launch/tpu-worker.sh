@@ -8,7 +8,7 @@ job=$HOME/catjax-jobs/$2
 is_running() { ! flock --shared --nonblock "$1/lock" true; }
 
 case $1 in
-  install) # The images' own Python is too old, so uv brings one.
+  install) # The images' own Python is too old, so uv installs another.
     [[ -d .uv ]] || python3 -m pip install --quiet --target .uv uv
     [[ -d .venv ]] || .uv/bin/uv venv --quiet --python 3.12 .venv
     .uv/bin/uv pip install --quiet --python .venv --constraint requirements.txt --editable ".[tpu]"
@@ -16,7 +16,7 @@ case $1 in
   start)
     mkdir -p "$job"
     ln -sfn "$job" "$job/../latest"
-    # The job holds the lock while it lives. What is left of a failed pod's job ends by itself.
+    # The job holds the lock while it runs. Processes left by a failed pod job exit on their own.
     exec 9>"$job/lock"
     flock --wait 600 9
     rm -f "$job/status"
@@ -30,7 +30,7 @@ case $1 in
       cat "$job/status" 2>/dev/null || echo absent
     fi
     ;;
-  tail) # The latest job may have started beside others that still run, whose logs are shown too.
+  tail) # With the latest job, also show the logs of any others that are still running.
     [[ -d $job ]] || { echo "$HOSTNAME: no such job has started here" && exit; }
     logs=("$job/log")
     for other in "$HOME"/catjax-jobs/*-*; do

@@ -2,7 +2,7 @@
 # usage: tpu.sh --name NAME --zone ZONE [OPTION...] train|export|decode|eval ARGUMENT...
 #        tpu.sh --name NAME --zone ZONE [OPTION...] create|install|logs|delete
 #
-# Runs a job on a Cloud TPU VM or pod and waits for its end. It creates the TPU if need be, installs
+# Runs a job on a Cloud TPU VM or pod and waits for it. It creates the TPU if necessary, installs
 # this checkout, and does both again after a preemption. Data and outputs belong in gs://.
 #
 #   --type TYPE       the accelerator type (default: v5litepod-8)
@@ -10,11 +10,11 @@
 #   --spot            a spot TPU
 #   --project NAME    (default: gcloud's)
 #   --worker I        for jobs other than train, which use one host (default: 0), and logs (all)
-#   --delete          delete the TPU when the script ends, however it ends, Ctrl-C included
+#   --delete          delete the TPU on any exit, including errors and Ctrl-C
 #   --no-doctor       do not run `catjax doctor` on the workers before train
-#   --poll SECONDS    between looks at the job (default: 60)
+#   --poll SECONDS    the interval between status checks (default: 60)
 #   --tries N         give up after this many failures in a row (default: 60); a lack of
-#                     capacity is no failure
+#                     capacity does not count
 #   --dry-run         print the gcloud commands
 source "$(dirname "$0")/common.sh"
 
@@ -54,7 +54,7 @@ case $job in
   logs | delete) delete=false ;;
   *)
     job_command tpu "$@"
-    # The same command has the same id, so repeating it watches the job and starts no second one.
+    # The same command has the same id, so repeating it reattaches to the running job.
     id=$job-$(quote "${command[@]}" | cksum | cut -d ' ' -f 1)
     # JAX numbers a pod's hosts in its own order, so any worker may be the one that writes the log.
     if [[ $job == train ]]; then worker=0 workers=all; else workers=${worker:=0}; fi
@@ -64,7 +64,7 @@ $dry_run || command -v gcloud >/dev/null || die "gcloud is not on the PATH; inst
 source "$launch/tpu-machine.sh"
 
 helper=catjax/launch/tpu-worker.sh
-# No prompt, and no host that has vanished, may keep the script waiting while a TPU is paid for.
+# A prompt or an unreachable host must not block the script while the TPU is being billed.
 ssh_options=(-oBatchMode=yes -oConnectTimeout=30 -oServerAliveInterval=30)
 
 on() { interruptible tpu ssh "$name" "--worker=$1" "--command=$2" "${ssh_options[@]/#/--ssh-flag=}"; }
@@ -83,13 +83,13 @@ start() {
     local command=("${command[@]}" --distributed)
     doctor_command
     ((${#doctor[@]} == 0)) || before=(bash -c "$(quote "${doctor[@]}") && exec \"\$@\"" -)
-  elif ((hosts > 1)); then # A pod's host has 4 chips, and would else wait for the other hosts.
+  elif ((hosts > 1)); then # A pod's host has 4 chips, and would otherwise wait for the other hosts.
     before=(env 'TPU_PROCESS_BOUNDS=1,1,1' 'TPU_CHIPS_PER_PROCESS_BOUNDS=2,2,1' 'TPU_VISIBLE_CHIPS=0,1,2,3')
   fi
   help_on "$workers" start "$id" "${before[@]}" "${command[@]}"
 }
 
-# Takes the job one step on, on a TPU that is READY. Sets `result` once it has ended for good.
+# Starts or polls the job on a TPU that is READY. Sets `result` once the job has finished.
 advance() {
   [[ $job != create ]] || { result=0 && return; }
   local status
@@ -105,13 +105,13 @@ advance() {
     started=true failed=false idle=false
   elif [[ $status == 0 ]] || $failed; then
     result=$status
-  else # A pod's job may fail a moment before the preemption shows. Look once more.
+  else # A pod's job may fail a moment before the preemption is visible, so poll again.
     failed=true
   fi
 }
 
-# Keeps a TPU there, and the job on it, until there is a `result`. `idle` says that the TPU is paid
-# for and does not run the job yet, and then a few failures are enough to give up.
+# Keeps the TPU and the job running until there is a `result`. `idle` means that the TPU is billed
+# but the job has not started, in which case five failures are enough to give up.
 supervise() {
   local failures=0 idle_failures=0 has_key=false
   started=false failed=false idle=false result=''
