@@ -1,4 +1,5 @@
-# cat-cpu with a learned sense of what matters; docs/choosing.md explains it. `make news` trains it.
+# cat-cpu with a sentence ranker, salience, Muon and a splice cost, none of which is in the paper.
+# See docs/training.md. `make news` trains it.
 extends: cat-cpu
 data:
   chooser_articles: 12000
@@ -8,7 +9,7 @@ train:  # About half an hour on one core.
   optimizer: muon
   minutes: null
   steps: 3800
-decode:  # Chosen on validation data, but for the length of bullets.
+decode:  # Tuned on validation data, except for the length of bullets.
   keyword_source: chooser
   styles:
     bullets:

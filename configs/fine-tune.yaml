@@ -1,5 +1,5 @@
-# For a pretrained BART or T5, which `train.init_from` names and which brings its own model section.
-# See docs/finetuning.md. Not tuned.
+# Fine-tunes the pretrained BART or T5 in `train.init_from`, which supplies the model section.
+# See docs/fine-tuning.md. Not tuned.
 data:
   max_article_tokens: 512
   max_summary_tokens: 128

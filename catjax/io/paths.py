@@ -1,4 +1,4 @@
-"""Local and gs:// paths, which all go through `etils.epath`. See docs/buckets.md."""
+"""Local and gs:// paths, which all go through `etils.epath`. See docs/hardware.md."""
 
 import contextlib
 import hashlib

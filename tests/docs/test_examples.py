@@ -17,6 +17,7 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
 import sys
 
 import numpy as np
@@ -35,7 +36,7 @@ from catjax.training.objectives import OBJECTIVES
 
 ROOT = pathlib.Path(__file__).parents[2]
 RELEASE = ROOT / "tests/release/4df2e10"
-README, GUIDE = ROOT / "README.md", ROOT / "docs/extending.md"
+README, GUIDE = ROOT / "README.md", ROOT / "docs/contributing.md"
 PAGES = [README, *sorted(ROOT.glob("docs/**/*.md"))]
 
 #: What stands in for each name or size that is too large for a test.
@@ -284,6 +285,53 @@ def the_study_is_stored_and_has_no_votes(printed):
         catjax.judge("blind.sqlite", "data/news/test.jsonl", {"lead": "lead-1"})
 
 
+def patched(file, diff):
+    """Returns a source file's text with a diff applied: one line of context, then added lines."""
+    source, (context, *added) = (ROOT / file).read_text("utf-8"), diff.splitlines(keepends=True)
+    assert (context[0], {line[0] for line in added}, source.count(context[1:])) == (" ", {"+"}, 1)
+    return source.replace(context[1:], "".join(line[1:] for line in (context, *added)))
+
+
+USE_THE_OPTION = """
+import json, shlex, sys
+
+import catjax
+from catjax.cli.main import main
+from catjax.serving.bodies import Summarize
+from catjax.serving.routes import make_app
+from catjax.serving.service import Service
+
+article, *commands = sys.argv[1:]
+for command in commands:
+    assert main(shlex.split(command)[1:]) == 0, command
+model = catjax.load("lead-3")
+with Service(model, "overlap", rows=1, queue=1, programs=1) as service:
+    schemas = make_app(service, "lead-3", None, "127.0.0.1").openapi()["components"]["schemas"]
+    served = service.summarize(Summarize(article=article, one_line=True))["summary"]
+python = model.summarize([article, article], one_line=[True, False])
+print(json.dumps([python, served, schemas["Summarize"]["properties"]["one_line"]]))
+"""
+
+
+def test_a_new_option_is_a_flag_a_column_an_argument_and_an_http_field():
+    text = section(GUIDE, "Adding an option")
+    files, (commands,) = re.findall(r"^In `(.+)`:$", text, re.MULTILINE), blocks(text, "sh")
+    # Options are collected on import, so a new process imports a changed copy of the package.
+    shutil.copytree(ROOT / "catjax", "catjax")
+    for file, diff in zip(files, blocks(text, "diff"), strict=True):
+        pathlib.Path(file).write_text(patched(file, diff), "utf-8")
+    joined, split = "Rain fell. The pier closed.", "Rain fell.\nThe pier closed."
+    pd.DataFrame({"text": [joined]}).to_csv("articles.csv", index=False)
+    pd.DataFrame({"text": joined, "One line": ["yes", "no", ""]}).to_csv("mixed.csv", index=False)
+
+    argv = [sys.executable, "-c", USE_THE_OPTION, joined, *commands.splitlines()]
+    python, served, field = json.loads(subprocess.check_output(argv))
+    assert [row["summary"] for row in rows("flag.jsonl")] == [joined]
+    assert [row["summary"] for row in rows("column.jsonl")] == [joined, split, split]
+    assert (python, served) == ([joined, split], joined)
+    assert {"type": "boolean"} in field["anyOf"] and field["description"] in text
+
+
 @pytest.fixture
 def extend(tmp_path, monkeypatch):
     """Adds a section's file and its line to the package for one test, and returns its commands."""
@@ -295,7 +343,7 @@ def extend(tmp_path, monkeypatch):
     def add(heading):
         text = section(GUIDE, heading)
         (code,), (diff,), (commands,) = (blocks(text, kind) for kind in ("python", "diff", "sh"))
-        new, changed = re.findall(r"^(?:Write|List it in) `(.+)`:$", text, re.MULTILINE)
+        new, changed = re.findall(r"^(?:Write|Register it in) `(.+)`:$", text, re.MULTILINE)
 
         # The new file is imported under its own name, from a further folder of its package.
         (tmp_path / pathlib.Path(new).name).write_text(code, "utf-8")
@@ -304,10 +352,7 @@ def extend(tmp_path, monkeypatch):
         added.append(module_name(new))
 
         # The package takes its table of names from a copy of the file with the line added.
-        before, line = diff.splitlines(keepends=True)
-        source = (ROOT / changed).read_text("utf-8")
-        assert (before[0], line[0], source.count(before[1:])) == (" ", "+", 1)
-        (tmp_path / "changed.py").write_text(source.replace(before[1:], before[1:] + line[1:]))
+        (tmp_path / "changed.py").write_text(patched(changed, diff), "utf-8")
         original = importlib.import_module(module_name(changed))
         for name, value in runpy.run_path(str(tmp_path / "changed.py")).items():
             if isinstance(value, Registry):
@@ -320,7 +365,7 @@ def extend(tmp_path, monkeypatch):
 
 
 def test_a_new_system_trains_and_follows_keywords(extend):
-    run_commands(extend("A system"))
+    run_commands(extend("Adding a system"))
     weights = safetensors.numpy.load_file("models/rnn/weights.safetensors")
     assert weights["update/kernel"].shape == (3 * 32, 32)
     assert rows("runs/rnn/metrics.jsonl")[-1]["step"] == 2
@@ -331,7 +376,7 @@ def test_a_new_system_trains_and_follows_keywords(extend):
 
 
 def test_a_new_metric_is_in_the_table_the_json_and_the_report(extend, capsys, jsonl):
-    commands = extend("A metric")
+    commands = extend("Adding a metric")
     # Of "rain fell", "fell on" and "on mars", the articles have the first.
     shutil.copy(jsonl("cat.jsonl", [{"summary": "Rain fell on Mars."}] * 4), "cat.jsonl")
 
@@ -351,7 +396,7 @@ def test_a_new_metric_is_in_the_table_the_json_and_the_report(extend, capsys, js
 
 
 def test_a_new_constraint_bans_its_tokens(extend, trained_model):
-    commands = extend("A constraint")
+    commands = extend("Adding a constraint")
     shutil.copy(RELEASE / "articles.jsonl", "data/news/test.jsonl")
     free = json.loads((RELEASE / "expected.json").read_text())["models"]["cat"]["lines"]
     assert any("\n" in row["summary"] for row in free)
@@ -363,7 +408,7 @@ def test_a_new_constraint_bans_its_tokens(extend, trained_model):
 
 
 def test_a_new_objective_trains_and_is_logged(extend):
-    run_commands(extend("A training objective"))
+    run_commands(extend("Adding a training objective"))
     last = rows("runs/focal/metrics.jsonl")[-1]
     assert last["step"] == 2 and 0 < last["validation/objective"] < last["validation/loss"]
 

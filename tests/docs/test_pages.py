@@ -63,24 +63,29 @@ def test_the_pages_that_the_code_names_exist():
     assert named and [name for name in named if not (ROOT / name).exists()] == []
 
 
-def test_the_architecture_names_real_files_and_the_folders_in_their_order():
-    code = [t.content for t in inline(ROOT / "docs/architecture.md") if t.type == "code_inline"]
-    assert [x for x in code if x.startswith("catjax/") and not (ROOT / x).exists()] == []
+def test_the_guide_names_real_files_and_the_folders_in_their_order():
+    guide = ROOT / "docs/contributing.md"
+    code = [t.content for t in inline(guide) if t.type == "code_inline"]
+    new = re.findall(r"^Write `(.+)`:$", guide.read_text("utf-8"), re.MULTILINE)
+    assert [x for x in code if x.startswith("catjax/") and not (ROOT / x).exists()] == new
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
     layers = settings["tool"]["importlinter"]["contracts"][0]["layers"]
     folders = [f"{name}/" for name in layers if (ROOT / "catjax" / name).is_dir()]
     assert [text for text in code if text in folders] == folders
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if any(commands(p))], ids=lambda page: page.name)
+# The guide's commands need its changes to the code. test_examples.py runs them.
+WITH_COMMANDS = [page for page in PAGES if any(commands(page)) and page.name != "contributing.md"]
+
+
+@pytest.mark.parametrize("page", WITH_COMMANDS, ids=lambda page: page.name)
 def test_commands_parse_and_their_configs_load(page, monkeypatch):
     parsed = list[argparse.Namespace]()
     for command in main._COMMANDS.values():
         monkeypatch.setattr(command, "run", parsed.append)
     for argv in commands(page):
         main.run(argv)
-        # The guide's configs need its new files. test_examples.py runs them.
-        if "config" in parsed[-1] and page.name != "extending.md":
+        if "config" in parsed[-1]:
             overrides = [
                 word for word in argv if re.match(r"(data|model|train|decode)\.\S+=", word)
             ]
