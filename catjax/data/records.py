@@ -60,6 +60,10 @@ class Record:
         """Returns the record with an error that names its place."""
         return dataclasses.replace(self, error=f"{self.where}: {reason}")
 
+    def identity(self, method: str = "") -> str:
+        """Returns the text that identifies the record, and its `method`, in a partial output."""
+        return f"{self.to_json()}{method}{self.error}"
+
     def to_json(self) -> str:
         """Returns the record as the line of JSON that a data folder stores.
 

@@ -17,8 +17,8 @@ import logging
 import os
 import time
 import uuid
-from collections.abc import Iterable, Iterator
-from typing import IO, Protocol, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO, TypeVar
 
 from catjax.errors import CatjaxError
 from catjax.io import atomic, paths
@@ -28,33 +28,21 @@ log = logging.getLogger(__name__)
 _HEADER = b"catjax partial output, format version 1\n"
 _UPLOAD_SECONDS = 30
 
-
-class Item(Protocol):
-    """One unit of a job's input, such as a record or a page, which gets one line of output."""
-
-    @property
-    def error(self) -> str | None:
-        """The reason why the item could not be read, or None."""
-
-    def to_json(self) -> str:
-        """Returns a text that identifies the item's content."""
-
-
-Work = TypeVar("Work", bound=Item)
+#: One unit of a job's input, such as a record or a page, which gets one line of output.
+Item = TypeVar("Item")
 
 
 class Journal:
     """An open OUTPUT.partial file, with the byte offset of the line for each of the job's items.
 
-    `job` is a text that identifies the model and settings, and `name` is for messages. Pass the
-    items through `skip_finished`, `add` a line for each item that it yields, and then read the
-    whole output from `lines`.
+    `job` is a text that identifies the model and settings, and `name` is for messages. Call
+    `complete`, and then read the whole output from `lines`.
     """
 
     def __init__(self, file: IO[bytes], job: str, name: str) -> None:
         self._file, self._job, self._name = file, job, name
         self._earlier: dict[bytes, int] = {}
-        #: The size of the file as earlier jobs left it, without a line that a kill cut short.
+        #: The size of the file as earlier jobs left it, without a truncated last line.
         self.first_size = file.seek(len(_HEADER))
         for line in itertools.takewhile(lambda line: line.endswith(b"\n"), file):
             self._earlier[line.partition(b"\t")[0]] = self.first_size
@@ -62,31 +50,40 @@ class Journal:
         file.truncate(self.first_size)
         #: The keys of the earlier lines that have matched none of this job's items so far.
         self.unused = set(self._earlier)
-        # Each item's byte offset in the file, and the indices of the items that await a line.
+        # Each item's byte offset in the file, and the index and key of each that lacks a line.
         self._offsets = array.array("q")
-        self._waiting: collections.deque[int] = collections.deque()
+        self._waiting: collections.deque[tuple[int, bytes]] = collections.deque()
 
-    def skip_finished(self, items: Iterable[Work], noun: str) -> Iterator[Work]:
-        """Yields the items that have no line yet, and logs how many `noun` were already done.
+    def complete(
+        self,
+        items: Iterable[Item],
+        identify: Callable[[Item], str],
+        compute: Callable[[Iterator[Item]], Iterable[str]],
+        noun: str,
+    ) -> None:
+        """Adds a line for each item that has none yet, and logs how many `noun` were already done.
 
-        `add` must get their lines in the same order.
+        `identify` returns a text that identifies an item's content, the same in every release.
+        `compute` takes the unfinished items, and yields their lines in the same order.
         """
-        unfinished = filter(self._is_unfinished, items)
+        unfinished = (item for item in items if self._is_unfinished(identify(item)))
         first = list(itertools.islice(unfinished, 1))
         if reused := len(self._offsets) - len(first):
             log.info("resuming after %d %s", reused, noun)
         elif self.unused:
             log.warning(
                 "%s holds %d %s for other input or settings. They are kept, and the command "
-                "that made them can still go on",
+                "that made them can still resume",
                 *(self._name, len(self.unused), noun),
             )
-        return itertools.chain(first, unfinished)
+        for line in compute(itertools.chain(first, unfinished)):
+            self.add(line)
 
-    def add(self, item: Item, line: str) -> None:
-        """Appends and flushes the output line for `item`, the first item that still lacks one."""
-        self._offsets[self._waiting.popleft()] = self._file.seek(0, os.SEEK_END)
-        self._file.write(self._key(item) + b"\t" + line.encode() + b"\n")
+    def add(self, line: str) -> None:
+        """Appends and flushes the output line of the first item that still lacks one."""
+        index, key = self._waiting.popleft()
+        self._offsets[index] = self._file.seek(0, os.SEEK_END)
+        self._file.write(key + b"\t" + line.encode() + b"\n")
         self._file.flush()
 
     def lines(self) -> Iterator[str]:
@@ -104,17 +101,15 @@ class Journal:
                 *(self._name, len(self.unused)),
             )
 
-    def _is_unfinished(self, item: Item) -> bool:
+    def _is_unfinished(self, identity: str) -> bool:
         """Registers the job's next item, and returns whether it still needs a line."""
-        offset = self._earlier.get(key := self._key(item))
+        key = paths.sha256((self._job + identity).encode())[:16].encode()
+        offset = self._earlier.get(key)
         self.unused.discard(key)
         if offset is None:
-            self._waiting.append(len(self._offsets))
+            self._waiting.append((len(self._offsets), key))
         self._offsets.append(offset or 0)
         return offset is None
-
-    def _key(self, item: Item) -> bytes:
-        return paths.sha256(f"{self._job}{item.to_json()}{item.error}".encode())[:16].encode()
 
 
 class _RemoteJournal(Journal):
@@ -127,8 +122,8 @@ class _RemoteJournal(Journal):
         #: The files that this job has added to the folder.
         self.pieces: list[paths.Path] = []
 
-    def add(self, item: Item, line: str) -> None:
-        super().add(item, line)
+    def add(self, line: str) -> None:
+        super().add(line)
         if time.monotonic() - self._uploaded_at >= _UPLOAD_SECONDS:
             self.upload()
 

@@ -42,7 +42,7 @@ def check(
             takes them from another column of `articles`.
         checker: "overlap", which needs no download, a model's folder or hub name, or a file that
             `calibrate` wrote. The default is google/flan-t5-base.
-        threshold: The least support, from 0 to 1, of a supported sentence. A higher one misses
+        threshold: The minimum support, from 0 to 1, of a supported sentence. A higher one misses
             fewer errors and flags more true sentences.
         output: A .jsonl, .csv or .tsv file, with which a stopped job resumes, or a function that
             is called with each row and its article.
@@ -58,7 +58,7 @@ def check(
     opened = open_checker(checker, threshold)
     if file is None or paths.is_stream(file):
         rows: list[Row] = []
-        for record, row in _rows(opened, records, bar=not callable(output)):
+        for row, record in zip(_rows(opened, records, not callable(output)), records, strict=True):
             rows.append(row)
             if callable(output):
                 output(row | {"article": record.article})
@@ -66,9 +66,12 @@ def check(
             outputs.write_rows(file, rows)
     else:
         with open_journal(file, f"check {opened.fingerprint}") as journal:
-            left = list(journal.skip_finished(records, "summaries"))
-            for record, row in _rows(opened, left, bar=True):
-                journal.add(record, outputs.to_json(row))
+            journal.complete(
+                records,
+                Record.identity,
+                lambda left: map(outputs.to_json, _rows(opened, list(left), bar=True)),
+                "summaries",
+            )
             outputs.write_rows(file, rows := list(map(json.loads, journal.lines())))
     results = pydantic.TypeAdapter(list[Checked]).validate_python(rows)
     _log_counts(results)
@@ -129,11 +132,11 @@ def _as_source(source: Any) -> Any:
     return source if is_name else [source]
 
 
-def _rows(checker: Checker, records: Sequence[Record], bar: bool) -> Iterator[tuple[Record, Row]]:
+def _rows(checker: Checker, records: Sequence[Record], bar: bool) -> Iterator[Row]:
     found = checker.check((record.article, record.summary) for record in records)
     shown = progress.bar(found, "checking", len(records), unit=" summaries", hidden=not bar)
     for checked, record in zip(shown, records, strict=True):
-        yield record, {"id": record.id, "summary": record.summary, **dataclasses.asdict(checked)}
+        yield {"id": record.id, "summary": record.summary, **dataclasses.asdict(checked)}
 
 
 def _log_counts(results: Iterable[Checked]) -> None:

@@ -1,4 +1,4 @@
-"""Summarizes files of any size, in a job that resumes and goes on past bad records."""
+"""Summarizes files of any size, in a job that can resume and continues after a bad record."""
 
 import collections
 import dataclasses
@@ -82,7 +82,7 @@ def summarize(
         reserve_output([*sources, keyword_corpus, changes.get("checker")], output, "--output")
         if shard[1] > 1 and paths.suffix(paths.path(output)) == ".txt":
             log.warning("a .txt output has no ids, so joined shards cannot be matched to articles")
-    if "keywords" in changes:  # A blank string asks for no keywords.
+    if "keywords" in changes:  # A blank string means no keywords.
         changes["keywords"] = changes["keywords"] or ()
     reader = reading.reader("article", reads_style=True, tolerant=True)
     reader = dataclasses.replace(reader, columns=reader.columns.with_options(changes))
@@ -154,9 +154,12 @@ def summarize_records(
         # Partial outputs store a hash of this text, so its keys keep their order.
         settings = {k: options[k] for k in SEARCH_OPTIONS if k in options and k != "batch_size"}
         with open_journal(file, model.generator.fingerprint + json.dumps(settings)) as journal:
-            items = journal.skip_finished((_Item(each, model) for each in requests), "summaries")
-            for request, row in _rows(model, (item.request for item in items), bar=True):
-                journal.add(_Item(request, model), to_json(row))
+            journal.complete(
+                requests,
+                lambda request: request.record.identity(model.method_key(request)),
+                lambda left: (to_json(row) for _, row in _rows(model, left, bar=True)),
+                "summaries",
+            )
             defaults = vars(Summary(""))
             rows = (migrations.upgrade_summary(json.loads(x), defaults) for x in journal.lines())
             is_written = write_rows(file, map(counted, rows))
@@ -175,16 +178,6 @@ def summarize_records(
     if not is_written:
         raise CatjaxError(f"this shard has no records, so the earlier {output} is kept")
     return Summarized(tally["all"], *(tally[key] for key in _NOTICES))
-
-
-class _Item:
-    """A request as a partial output identifies it: by its record, and by how it is summarized."""
-
-    def __init__(self, request: Request, model: Summarizer) -> None:
-        self.request, self.error, self._model = request, request.record.error, model
-
-    def to_json(self) -> str:
-        return self.request.record.to_json() + self._model.method_key(self.request)
 
 
 def _rows(

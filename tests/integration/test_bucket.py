@@ -426,10 +426,10 @@ class TestOnEmulator:
         cli("summarize", source, "--output", tmp_path / "out.csv", "--model", "lead-2")
         add = journal.Journal.add
 
-        def die_at_the_fifth(self, item, line):
+        def die_at_the_fifth(self, line):
             if len(self.pieces) == 4:
                 os._exit(0)
-            add(self, item, line)
+            add(self, line)
 
         def killed():
             journal._UPLOAD_SECONDS, journal.Journal.add = 0, die_at_the_fifth

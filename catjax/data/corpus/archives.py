@@ -28,9 +28,9 @@ class Page:
     url: str | None = None
     error: str | None = None
 
-    def to_json(self) -> str:
-        """Returns the page's hash and URL, which identify it in a partial output."""
-        return json.dumps([paths.sha256(self.html), self.url])
+    def identity(self) -> str:
+        """Returns the page's hash, URL and error, which identify it in a partial output."""
+        return json.dumps([paths.sha256(self.html), self.url]) + str(self.error)
 
 
 def find_files(source: Any) -> list[paths.Path]:
