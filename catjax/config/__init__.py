@@ -1,5 +1,6 @@
 """The typed sections of a config, and how they are read from files."""
 
+# ruff: noqa: F401 (these names are re-exported)
 from catjax.config.parsing import flatten, parse, to_dict
 from catjax.config.sections import (
     RUNTIME_KEYS,
@@ -13,19 +14,3 @@ from catjax.config.sections import (
     Style,
     TrainConfig,
 )
-
-__all__ = [
-    "RUNTIME_KEYS",
-    "STYLES",
-    "Config",
-    "Control",
-    "DataConfig",
-    "DecodeConfig",
-    "ModelConfig",
-    "Stopping",
-    "Style",
-    "TrainConfig",
-    "flatten",
-    "parse",
-    "to_dict",
-]

@@ -1,7 +1,6 @@
 """Reads a config's values from YAML files that extend each other, and from overrides."""
 
 import logging
-import os
 import pathlib
 import posixpath
 from collections.abc import Mapping, Sequence
@@ -18,7 +17,8 @@ Overrides = str | Sequence[str] | Mapping[str, Any]
 
 def read_values(name: paths.PathLike) -> dict[str, Any]:
     """Returns the values of a YAML file or a shipped config, merged over those that it extends."""
-    return _read(_find(os.fspath(name), paths.path("."), "config"), ())
+    text = name if isinstance(name, str) else str(paths.path(name))
+    return _read(_find(text, paths.path("."), "config"), ())
 
 
 def with_overrides(values: dict[str, Any], overrides: Overrides) -> dict[str, Any]:

@@ -31,13 +31,10 @@ def load_config(config: paths.PathLike | Config, overrides: files.Overrides = ()
     `config` is a YAML file, the name of a config that ships with catjax, or a `Config`.
     """
     if isinstance(config, Config):
-        return _with_typed_styles(
-            parse_config(files.with_overrides(config.to_dict(), overrides), "config")
-        )
-    values = files.with_overrides(
-        files.read_values(config if isinstance(config, str) else paths.path(config)), overrides
-    )
-    return _with_typed_styles(parse_config(values, f"config {config}"))
+        values, where = config.to_dict(), "config"
+    else:
+        values, where = files.read_values(config), f"config {config}"
+    return _with_typed_styles(parse_config(files.with_overrides(values, overrides), where))
 
 
 def parse_config(values: Any, where: str) -> Config:
