@@ -6,7 +6,7 @@ slots. A slot holds one token in the decoder's key/value cache.
 
 import contextlib
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -146,7 +146,11 @@ class Model(nn.Module):
 
 
 class Decoded(NamedTuple):
-    """A backbone's output for each token. The first axes are B and T or, in a search, B and K."""
+    """The output of a backbone, the encoder-decoder under a pointer-generator, for each token.
+
+    Its `read` returns this for whole summaries, with the first axes B and T. Its `read_next` does
+    so for each beam's latest token, with the first axes B and K.
+    """
 
     #: The logits of the tokens that have an embedding, or None if the model only points.
     logits: jax.Array | None
@@ -154,18 +158,6 @@ class Decoded(NamedTuple):
     log_attention: jax.Array
     #: The vector from which a pointer-generator computes p_gen, its probability of generating.
     features: jax.Array
-
-
-class Backbone(Protocol):
-    """The encoder-decoder under a pointer-generator. It also has `encode` and `init_state`."""
-
-    def read(self, batch: Mapping[str, jax.Array], train: bool, early: bool) -> Decoded:
-        """Runs the encoder, and the decoder on whole summaries, as `Model.predict` does."""
-
-    def read_next(
-        self, memory: Memory, state: State, tokens_BxK: jax.Array, history: History
-    ) -> tuple[Decoded, State]:
-        """Runs the decoder on each beam's latest token, as `Model.step` does."""
 
 
 def decoder_inputs(summary_BxT: jax.Array, bos_id: int) -> jax.Array:

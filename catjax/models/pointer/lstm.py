@@ -34,7 +34,7 @@ class Beam(NamedTuple):
 
 
 class Seq2Seq(Model):
-    """The LSTM `Backbone`. Training runs the search's step on one beam, with teacher forcing."""
+    """The LSTM backbone. Training runs the search's step on one beam, with teacher forcing."""
 
     config: LstmConfig
     #: Whether it has an output layer. The backbone of a model that only points does not.

@@ -68,7 +68,7 @@ class InputEmbedding(nn.Module):
 
 
 class Transformer(Model):
-    """The encoder-decoder Transformer. It is a `Model`, and a pointer-generator's `Backbone`."""
+    """The encoder-decoder Transformer. It is a `Model`, and a pointer-generator's backbone."""
 
     config: TransformerConfig
     #: Whether it computes logits. The backbone of a model that only points does not.
