@@ -47,20 +47,36 @@ class CopyLimit:
 
 
 @dataclasses.dataclass(frozen=True)
-class NoRepeat:
-    """Bans writing the same `size` consecutive words twice.
+class NoRepeatTokens:
+    """Bans writing the same `size` tokens twice, as Transformers' `no_repeat_ngram_size` does.
 
     Its state is the summary so far, and the count at each of its positions.
     """
 
     size: int
 
-    @classmethod
-    def of(cls, value: int, settings: DecodeConfig) -> "NoRepeat | NoRepeatTokens":
-        return cls(value) if settings.ngram_unit == "words" else NoRepeatTokens(value)
-
     def start(self, context: Context) -> tuple[jax.Array, jax.Array]:
-        return _no_summary(context)
+        counts_T = jnp.zeros(context.max_length, jnp.int32)
+        return jnp.full_like(counts_T, _NO_TOKEN), counts_T
+
+    def ban(self, context: Context, state: Any, scores_V: jax.Array) -> jax.Array:
+        summary_T, counts_T = state
+        at_limit = (counts_T >= self.size - 1) & (summary_T != _NO_TOKEN)
+        return scores_V.at[jnp.where(at_limit, summary_T, len(scores_V))].set(-jnp.inf, mode="drop")
+
+    def advance(self, context: Context, state: Any, token: jax.Array, is_first: jax.Array) -> Any:
+        summary_T, counts_T = state
+        counts_T = jnp.append(0, jnp.where(summary_T == token, counts_T + 1, 0)[:-1])
+        return _append(summary_T, token), counts_T
+
+
+@dataclasses.dataclass(frozen=True)
+class NoRepeat(NoRepeatTokens):
+    """Bans writing the same `size` consecutive words twice. Its state counts words, not tokens."""
+
+    @classmethod
+    def of(cls, value: int, settings: DecodeConfig) -> NoRepeatTokens:
+        return cls(value) if settings.ngram_unit == "words" else NoRepeatTokens(value)
 
     def ban(self, context: Context, state: Any, scores_V: jax.Array) -> jax.Array:
         summary_T, counts_T = state
@@ -75,35 +91,6 @@ class NoRepeat:
     def may_end(self, context: Context, state: Any) -> jax.Array:
         summary_T, counts_T = state
         return ~_ends_run(context.tokens, summary_T, counts_T, self.size)
-
-
-@dataclasses.dataclass(frozen=True)
-class NoRepeatTokens:
-    """Works like `NoRepeat` on exact tokens, as Transformers' `no_repeat_ngram_size` does."""
-
-    size: int
-
-    @classmethod
-    def of(cls, value: int, settings: DecodeConfig) -> "NoRepeatTokens":
-        return cls(value)
-
-    def start(self, context: Context) -> tuple[jax.Array, jax.Array]:
-        return _no_summary(context)
-
-    def ban(self, context: Context, state: Any, scores_V: jax.Array) -> jax.Array:
-        summary_T, counts_T = state
-        at_limit = (counts_T >= self.size - 1) & (summary_T != _NO_TOKEN)
-        return scores_V.at[jnp.where(at_limit, summary_T, len(scores_V))].set(-jnp.inf, mode="drop")
-
-    def advance(self, context: Context, state: Any, token: jax.Array, is_first: jax.Array) -> Any:
-        summary_T, counts_T = state
-        counts_T = jnp.append(0, jnp.where(summary_T == token, counts_T + 1, 0)[:-1])
-        return _append(summary_T, token), counts_T
-
-
-def _no_summary(context: Context) -> tuple[jax.Array, jax.Array]:
-    counts_T = jnp.zeros(context.max_length, jnp.int32)
-    return jnp.full_like(counts_T, _NO_TOKEN), counts_T
 
 
 def _append(summary_T: jax.Array, token: jax.Array) -> jax.Array:
