@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import logging
+import math
 import signal as signals
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
@@ -59,8 +60,12 @@ def train(
     """
     budget = Budget.of(config, task.steps_per_epoch)
 
+    def budget_spent() -> float:
+        return budget.spent(progress.step, progress.seconds)
+
     def is_over() -> bool:
-        return _stops_early(progress, config) or budget.spent(progress.step, progress.seconds) == 1
+        stops_early = progress.validations_since_best >= (config.patience or math.inf)
+        return stops_early or budget_spent() == 1
 
     def write(report: Metrics, may_wait: bool = False) -> None:
         with hosts.fail_together():
@@ -74,10 +79,7 @@ def train(
         state, progress = checkpoints.resume(trainer.init(params), task.steps_per_epoch)
         if progress.step:
             log.info("resuming from step %d", progress.step)
-        if (
-            progress.past_early
-            and budget.spent(progress.step, progress.seconds) < config.early_stage
-        ):
+        if progress.past_early and budget_spent() < config.early_stage:
             log.info("the run has finished its early stage, and does not return to it")
         if task.weighs_styles and not progress.weighs_styles and progress.best_loss is not None:
             _revalidate(checkpoints, trainer, state, task, progress)
@@ -88,7 +90,7 @@ def train(
             # This loss has no checkpoint, so it must not be recorded as the best.
             _validate(trainer, state, task, dataclasses.replace(progress), write)
         clock = stack.enter_context(Clock(progress.seconds, trainer.max_over_hosts))
-        bar = stack.enter_context(_progress_bar(budget.spent(progress.step, progress.seconds)))
+        bar = stack.enter_context(_progress_bar(budget_spent()))
         trace = stack.enter_context(contextlib.ExitStack())
         batches, first, saved_at = task.batches(progress.step), progress.step, progress.seconds
         meter = Meter(peak_flops(jax.local_devices()[0]) * trainer.chips)
@@ -97,9 +99,9 @@ def train(
             if progress.step - first in task.profile[:1] and hosts.is_first():
                 trace.enter_context(jax.profiler.trace(str(run / "tensorboard")))
             # Take one step. The share of the budget spent sets its learning rate and its stage.
-            with meter.waiting_for_input():
+            with meter.timing("input"):
                 batch = next(batches)
-            spent = budget.spent(progress.step, progress.seconds)
+            spent = budget_spent()
             rate = learning_rate(config, progress.step, spent)
             early = not progress.past_early and spent < config.early_stage
             state, results = trainer.train(state, trainer.place(batch), rate, early)
@@ -110,7 +112,7 @@ def train(
                 trace.close()
 
             # Log, validate and save when due. The end of either stage is always validated.
-            before, spent = spent, budget.spent(progress.step, progress.seconds)
+            before, spent = spent, budget_spent()
             switching = early and spent >= config.early_stage
             progress.past_early = switching or not early
             validating = is_over() or switching or progress.step % config.validate_every == 0
@@ -121,7 +123,7 @@ def train(
                 write(report, may_wait=not saving)
                 bar.set_postfix_str(f"step {progress.step}, loss {report['train/loss']:.3f}", False)
             if saving:
-                with meter.paused():
+                with meter.timing("pause"):
                     loss = _validate(trainer, state, task, progress, write) if validating else None
                     progress.finished, saved_at = is_over(), progress.seconds
                     checkpoints.save(state, progress, loss)
@@ -129,14 +131,9 @@ def train(
                 log.warning("stopped at step %d; the same command resumes", progress.step)
                 raise KeyboardInterrupt if signal == signals.SIGINT else SystemExit(128 + signal)
             bar.update(spent - bar.n)
-    if budget.spent(progress.step, progress.seconds) < 1:
+    if budget_spent() < 1:
         log.info("stopped early: no gain in %d validations", config.patience)
     return progress
-
-
-def _stops_early(progress: Progress, config: TrainConfig) -> bool:
-    """Returns whether `train.patience` validations in a row have brought no gain."""
-    return config.patience is not None and progress.validations_since_best >= config.patience
 
 
 def _revalidate(

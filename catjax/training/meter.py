@@ -7,6 +7,7 @@ import math
 import time
 import timeit
 from collections.abc import Iterator, Mapping
+from typing import Literal
 
 import jax
 import jax.numpy as jnp
@@ -66,28 +67,21 @@ class Meter:
         """Returns the mean loss, gradient norm and speed since the last report, and resets."""
         self._read(leave=0)
         sums, self._sums = self._sums, collections.defaultdict(float)
-        seconds, self._since = time.monotonic() - self._since, time.monotonic()
+        seconds, self._since = time.monotonic() - self._since - sums["pause"], time.monotonic()
         return {
             "train/loss": sums["nll"] / sums["summary_tokens"],
             "train/gradient_norm": sums["gradient_norm"] / sums["steps"],
             "train/tokens_per_second": (sums["article_tokens"] + sums["summary_tokens"]) / seconds,
             "train/flop_utilization": sums["flops"] / seconds / self._peak,
-            "train/input_wait": sums["waited"] / seconds,
+            "train/input_wait": sums["input"] / seconds,
         }
 
     @contextlib.contextmanager
-    def waiting_for_input(self) -> Iterator[None]:
-        """Counts the time in the block as time spent waiting for a batch."""
+    def timing(self, activity: Literal["input", "pause"]) -> Iterator[None]:
+        """Times the block as a wait for a batch, or as a pause that is left out of the speed."""
         start = time.monotonic()
         yield
-        self._sums["waited"] += time.monotonic() - start
-
-    @contextlib.contextmanager
-    def paused(self) -> Iterator[None]:
-        """Leaves the time in the block, such as that of a validation, out of the speed."""
-        start = time.monotonic()
-        yield
-        self._since += time.monotonic() - start
+        self._sums[activity] += time.monotonic() - start
 
     def _read(self, leave: int) -> None:
         """Fetches and sums the queued results of all but the last `leave` steps."""
