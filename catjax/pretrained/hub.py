@@ -137,15 +137,15 @@ class Files:
         api = huggingface_hub.HfApi()
         # A mirror without pull requests responds with an error.
         with self._hub_errors(), contextlib.suppress(errors.HfHubHTTPError):
-            for offer in api.get_repo_discussions(
+            for pull_request in api.get_repo_discussions(
                 self._model,
                 author=_CONVERTER,
                 discussion_type="pull_request",
                 discussion_status="open",
             ):
-                commits = api.list_repo_commits(self._model, revision=offer.git_reference)
+                commits = api.list_repo_commits(self._model, revision=pull_request.git_reference)
                 if self.config.parent.name in (commit.commit_id for commit in commits):
-                    return offer.git_reference
+                    return pull_request.git_reference
         return None
 
     def _why_offline(self) -> str | None:
@@ -169,8 +169,8 @@ class Files:
         try:
             yield
         except Exception as error:  # The client's HTTP library changes, and its errors with it.
-            vague = isinstance(error, FileNotFoundError) and error.__cause__
-            raise self._not_provided(_one_line(vague or error)) from None
+            cause = isinstance(error, FileNotFoundError) and error.__cause__
+            raise self._not_provided(_one_line(cause or error)) from None
 
     def _not_provided(self, why: str) -> CatjaxError:
         return CatjaxError(

@@ -144,6 +144,6 @@ class Run:
             )
         if (start := self.config.train.init_from) not in (None, earlier.config.train.init_from):
             log.warning(
-                "%s goes on from its checkpoint. To start from %s, choose another --workdir",
+                "%s resumes from its checkpoint. To start from %s, choose another --workdir",
                 *(self.path, start),
             )

@@ -233,7 +233,7 @@ class BeamStep:
             tokens_T=live.tokens_T,
             length=jnp.full(plan.beam, position),
             used_N=used_KxN,
-            # A summary is truncated only if the model preferred another token to the end token.
+            # A summary is truncated only if the end token was not the most probable one.
             truncated=at_limit & (eos_K < best_other_K),
         )
 

@@ -33,7 +33,7 @@ _NO_LIMIT = 1 << 20
 _FREE_CLOSE_NLL, _UNLIKELY_CLOSE_WEIGHT = 2.0, 2.0
 # A model makes a single sentence as short as the first of several. So each allowed word that a
 # sentence leaves unused, up to a full sentence, costs this much divided by the number of sentences.
-# A higher cost makes a weak model invent words.
+# With a higher cost, a weak model hallucinates words.
 _UNUSED_WORD_COST, _FULL_SENTENCE_WORDS = 0.35, 30
 # This fraction of an equal share of `max_words` is reserved for each remaining sentence.
 _RESERVED_SHARE = 0.6

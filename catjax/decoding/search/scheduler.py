@@ -28,7 +28,7 @@ _keep_offline_program = lru_cache(128)
 
 
 def worker_devices() -> list[jax.Device]:
-    """Returns each worker's device. A lone CPU gets two workers, since one leaves cores idle."""
+    """Returns each worker's device. A single CPU gets two, since one leaves cores idle."""
     devices = jax.local_devices()
     return devices * 2 if len(devices) == 1 and devices[0].platform == "cpu" else devices
 

@@ -12,10 +12,12 @@ of the cheapest alignment costs a share of `decode.splice_cost`:
 | Any other jump, or a token that is not copied | 1 |
 
 If the article consists of the sentence ranker's selection, its sentences can be required in order.
-Omitting one or going back then counts as a jump too. A "turn" is the index of the next sentence.
+Omitting one or going back then counts as a jump too. Between two sentences, the alignment's state
+is then the index of the next one.
 
 The alignment is found by the Viterbi algorithm. The code handles one beam of one article, and the
-search vectorizes it over both. Shapes: S article tokens, N = S + 1 turns, V vocabulary.
+search vectorizes it over both.
+Shapes: S article tokens, N = S + 1 sentence indices, V vocabulary.
 """
 
 from typing import NamedTuple
@@ -34,7 +36,7 @@ class Alignment(NamedTuple):
     """The cost of each alignment of a beam, relative to the cheapest."""
 
     inside_S: jax.Array  # The beam's last token is a copy of the token at this position.
-    between_N: jax.Array  # The beam is between sentences, and this turn is next.
+    between_N: jax.Array  # The beam is between sentences, and the one with this index is next.
 
 
 class SpliceTable(NamedTuple):
@@ -46,8 +48,8 @@ class SpliceTable(NamedTuple):
     end_S: jax.Array  # For ending a sentence with it.
     leave_S: jax.Array  # For skipping from just after it.
     resume_S: jax.Array  # For skipping to it.
-    #: Whether each sentence has a turn of its own. Otherwise it is always turn 0, and any may come.
-    in_turn: jax.Array
+    #: Whether the sentences are required in order. Otherwise all have the index 0.
+    in_order: jax.Array
     cost: jax.Array  # The log-probability that a share of `FULL` subtracts.
 
     def start(self) -> Alignment:
@@ -57,13 +59,13 @@ class SpliceTable(NamedTuple):
 
     def costs(self, tokens: TokenProperties, state: Alignment) -> jax.Array:
         """Returns what each next token would add to the cost of the cheapest alignment."""
-        size, ended_N = len(tokens.folded), self._endings(state)
+        size, ended_N = len(tokens.folded), self._end_costs(state)
         folded_S = jnp.where(self.token_S == NO_TOKEN, size, tokens.folded[self.token_S])
-        copy_V = jnp.full(size, FULL).at[folded_S].min(self._arrivals(state), mode="drop")
+        copy_V = jnp.full(size, FULL).at[folded_S].min(self._copy_costs(state), mode="drop")
         shares_V = jnp.where(_is_blank(tokens), 0, copy_V[tokens.folded])
         shares_V = jnp.where(tokens.stop, jnp.minimum(shares_V, ended_N.min()), shares_V)
         between_N = jnp.minimum(ended_N, state.between_N)
-        last = (self.sentence_S.max() + 1) * self.in_turn
+        last = (self.sentence_S.max() + 1) * self.in_order
         shares_V = jnp.where(tokens.line_break, between_N.min(), shares_V)
         return jnp.where(tokens.eos, between_N[last], shares_V) * self.cost / FULL
 
@@ -72,29 +74,29 @@ class SpliceTable(NamedTuple):
         is_break, is_token_S = tokens.line_break[token], self.token_S != NO_TOKEN
         copies_S = is_token_S & (tokens.folded[self.token_S] == tokens.folded[token])
         # A token that is not copied leaves the alignment where it was.
-        inside_S = jnp.where(copies_S, self._arrivals(state), state.inside_S + FULL)
+        inside_S = jnp.where(copies_S, self._copy_costs(state), state.inside_S + FULL)
         inside_S = jnp.where(is_break, 2 * FULL, inside_S)
         between_N = state.between_N + jnp.where(is_break, 0, FULL)
         closes = is_break | tokens.stop[token]
-        between_N = jnp.where(closes, jnp.minimum(self._endings(state), between_N), between_N)
-        paid = jnp.minimum(inside_S.min(), between_N.min())
-        new = Alignment(*(jnp.minimum(x - paid, FULL) for x in (inside_S, between_N)))
+        between_N = jnp.where(closes, jnp.minimum(self._end_costs(state), between_N), between_N)
+        cheapest = jnp.minimum(inside_S.min(), between_N.min())
+        new = Alignment(*(jnp.minimum(x - cheapest, FULL) for x in (inside_S, between_N)))
         return jax.tree.map(lambda a, b: jnp.where(_is_blank(tokens)[token], a, b), state, new)
 
-    def _endings(self, state: Alignment) -> jax.Array:
-        """Returns, for each turn, the cost of reaching it by ending the beam's sentence here."""
-        turns_S = (self.sentence_S + 1) * self.in_turn
-        return jnp.full_like(state.between_N, FULL).at[turns_S].min(state.inside_S + self.end_S)
+    def _end_costs(self, state: Alignment) -> jax.Array:
+        """Returns, for each sentence index, the cost of reaching it by ending a sentence here."""
+        next_S = (self.sentence_S + 1) * self.in_order
+        return jnp.full_like(state.between_N, FULL).at[next_S].min(state.inside_S + self.end_S)
 
-    def _arrivals(self, state: Alignment) -> jax.Array:
+    def _copy_costs(self, state: Alignment) -> jax.Array:
         """Returns, for each position, the cost of copying its token next."""
         # With this offset, a running minimum does not reach from one sentence into the next.
         offset_S = 4 * FULL * self.sentence_S
         left_S = jax.lax.associative_scan(jnp.minimum, state.inside_S + self.leave_S - offset_S)
         skips_S = jnp.append(FULL, left_S[:-1] + offset_S[1:]) + self.resume_S
-        starts_S = state.between_N[self.sentence_S * self.in_turn] + self.start_S
-        nexts_S = jnp.append(FULL, state.inside_S[:-1])
-        return jnp.minimum(jnp.minimum(nexts_S, starts_S), jnp.minimum(skips_S, FULL))
+        starts_S = state.between_N[self.sentence_S * self.in_order] + self.start_S
+        continues_S = jnp.append(FULL, state.inside_S[:-1])
+        return jnp.minimum(jnp.minimum(continues_S, starts_S), jnp.minimum(skips_S, FULL))
 
 
 def _is_blank(tokens: TokenProperties) -> jax.Array:

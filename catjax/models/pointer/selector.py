@@ -41,14 +41,14 @@ def copied(matches_SxT: jax.Array) -> jax.Array:
         runs_T = jnp.where(matches_T, jnp.append(runs_T[1:], 0) + 1, 0)
         return runs_T, runs_T
 
-    def cut(left: jax.Array, longest: jax.Array) -> tuple[jax.Array, jax.Array]:
+    def split(left: jax.Array, longest: jax.Array) -> tuple[jax.Array, jax.Array]:
         return jnp.where(left > 1, left - 1, longest), left <= 1
 
     length, width = matches_SxT.shape
     # [i, j] is the length of the common run that starts at article token i and summary token j.
     _, runs_SxT = jax.lax.scan(extend, jnp.zeros(width, jnp.int32), matches_SxT, reverse=True)
     longest_S, positions_S = runs_SxT.max(1), jnp.arange(length)
-    _, starts_S = jax.lax.scan(cut, jnp.int32(0), longest_S)
+    _, starts_S = jax.lax.scan(split, jnp.int32(0), longest_S)
     # Two runs are the same if they are as long and first occur at one position in the summary.
     run_id_S = longest_S * width + runs_SxT.argmax(1)
     repeated_S = (

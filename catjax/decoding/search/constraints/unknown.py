@@ -14,7 +14,7 @@ from catjax.decoding.search.constraints import Context
 class KnownWords:
     """Bans the unknown token.
 
-    It stands for all the rare words at once, so an unsure model finds it likelier than any of them.
+    It stands for all the rare words at once, so it is often more probable than any one of them.
     """
 
     @classmethod
