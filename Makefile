@@ -53,7 +53,7 @@ lint: install
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
-# The Python reference, from the docstrings.
+# The Python reference and the table of summary options, from the code.
 docs: install
 	$(BIN)/python docs/python_reference.py
 

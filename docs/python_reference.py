@@ -1,5 +1,9 @@
-"""Writes docs/python.md from the docstrings of the public API. `make docs` runs it."""
+"""Writes docs/python.md from the public docstrings, and docs/options.md from the summary options.
 
+`make docs` runs it.
+"""
+
+import argparse
 import ast
 import inspect
 import itertools
@@ -13,7 +17,9 @@ import docstring_parser
 
 import catjax
 from catjax.checking.checker import Checked, Sentence
+from catjax.cli.summaries import summarize
 from catjax.data.corpus.overlap import Match
+from catjax.data.options import OPTIONS, SEARCH_OPTIONS
 from catjax.decoding.summarizer import Summarizer, Summary
 from catjax.evaluation.judging.tally import Tally
 from catjax.evaluation.metrics import MetricOptions
@@ -27,8 +33,6 @@ from catjax.jobs.prepare import PreparedData
 from catjax.jobs.shared import Reading
 from catjax.jobs.summarize import Summarized
 from catjax.jobs.train import TrainedRun
-
-PAGE = pathlib.Path(__file__).with_name("python.md")
 
 INTRODUCTION = """\
 <!-- `make docs` writes this page from the docstrings. Edit those, or docs/python_reference.py. -->
@@ -44,9 +48,34 @@ This page is the whole public API:
 
 Any other module, method or attribute may change, and so may the names and places of the classes
 under [Results](#results) and [Options](#options). The package ships its type annotations.
+[Summary options](options.md) lists the keyword arguments of the calls that summarize.
 
-Bad input raises `CatjaxError`, which is a `ValueError`. Notices go to the logger `catjax`, or to
-standard error if logging is not set up. A long call shows progress in a terminal or a notebook."""
+Bad input raises `CatjaxError`, a subclass of `ValueError`. Notices go to the logger `catjax`, or to
+standard error if logging is not configured. Long calls show progress in a terminal or notebook."""
+
+OPTIONS_INTRODUCTION = """\
+<!-- `make docs` writes this page from catjax/data/options.py. Edit the options' help texts. -->
+
+# Summary options
+
+Each option is a flag of `catjax summarize`, a keyword argument in [Python](python.md) and a key in
+an [HTTP request](serving.md). [Summarizing](summarizing.md) explains what they do.
+
+## General options
+
+A per-record option can also be a column or JSON field of the input, under any of its names. In
+Python, it takes one value for all articles, or a list or Series with one value for each. A flag or
+argument replaces the record's own value, except that bans add up. A column whose name only
+resembles an option gets a notice.
+
+Repeating a flag that takes a list adds to the list. Repeating any other flag keeps the last value.
+In a table, a count may be written as 3, 3.0 or 1,200, and an unreadable cell fails its record."""
+
+SEARCH_INTRODUCTION = """\
+## Search options
+
+These apply to all records. They are also the keys of a [config](configs.md)'s `decode` section, and
+their defaults come from the model. An HTTP request cannot set `batch_size`."""
 
 #: The classes that calls return, each with its public methods and properties.
 RESULTS: dict[type, Sequence[str]] = {
@@ -67,12 +96,38 @@ RESULTS: dict[type, Sequence[str]] = {
 }
 
 
-def page() -> str:
-    """Returns the reference as Markdown."""
-    return "\n\n".join(filter(None, _paragraphs())) + "\n"
+def pages() -> dict[str, str]:
+    """Returns each generated page as Markdown, by its file name."""
+    paragraphs = {"python.md": _python_page(), "options.md": _options_page()}
+    return {name: "\n\n".join(filter(None, own)) + "\n" for name, own in paragraphs.items()}
 
 
-def _paragraphs() -> Iterator[str]:
+def _options_page() -> Iterator[str]:
+    parser = argparse.ArgumentParser()
+    for flag in summarize.flags:
+        flag.add_to(parser)
+    flags = {action.dest: _flag(action) for action in parser._actions if action.option_strings}
+    flags["constraints"] = flags["constraint"]  # The flag takes one at a time.
+    yield OPTIONS_INTRODUCTION
+    rows = []
+    for name, option in OPTIONS.items():
+        names = ", ".join(f"`{each}`" for each in (name, *option.aliases))
+        rows.append((flags[name], names, "Yes" if option.per_record else "No", option.help))
+    yield _table(["Flag", "Names in Python, HTTP and columns", "Per record"], rows)
+    yield SEARCH_INTRODUCTION
+    yield _table(
+        ["Flag", "Name in Python, HTTP and configs"],
+        [(flags[name], f"`{name}`", option.help) for name, option in SEARCH_OPTIONS.items()],
+    )
+
+
+def _flag(action: argparse.Action) -> str:
+    """Returns a flag with its placeholder or choices, as `--help` shows it."""
+    value = f"{{{','.join(action.choices)}}}" if action.choices else action.metavar or ""
+    return f"`{f'{action.option_strings[0]} {value}'.strip()}`"
+
+
+def _python_page() -> Iterator[str]:
     yield INTRODUCTION
     yield "## Functions"
     for name in catjax.__all__:
@@ -80,22 +135,22 @@ def _paragraphs() -> Iterator[str]:
             yield from _function(f"catjax.{name}", function)
 
     yield "## Summarizer"
-    yield "`catjax.load` returns one."
+    yield "`catjax.load` returns a `Summarizer`, which has these methods."
     for name in ("summarize", "decode", "score"):
         yield from _function(f"Summarizer.{name}", getattr(Summarizer, name))
     yield from _class(Summary)
 
     yield "## Results"
-    yield "A result with a `path` can be given to any call in place of its folder's or file's name."
+    yield "You can pass a result that has a `path` to any function in place of that path."
     for kind, members in RESULTS.items():
         yield from _class(kind, members)
 
     yield "## Options"
-    yield "These fields are given to a function as keyword arguments."
+    yield "Pass these fields to a function as keyword arguments."
     yield from _class(Reading)
     yield from _class(Scoring)
-    yield "With them go these, for the metrics:"
-    yield _table("Field", _fields(MetricOptions))
+    yield "The same functions take these options for the metrics:"
+    yield _table(["Field"], _fields(MetricOptions))
 
 
 def _function(name: str, function: Callable[..., Any]) -> Iterator[str]:
@@ -105,7 +160,7 @@ def _function(name: str, function: Callable[..., Any]) -> Iterator[str]:
     yield f"```text\n{_signature(name, function)}\n```"
     yield about.short_description or ""
     yield about.long_description or ""
-    yield _table("Argument", [(f"`{p.arg_name}`", p.description or "") for p in about.params])
+    yield _table(["Argument"], [(f"`{p.arg_name}`", p.description or "") for p in about.params])
     for section in about.meta:  # Such as Returns or Raises.
         if section not in about.params:
             yield f"{section.args[0].capitalize()}: {section.description}"
@@ -126,13 +181,13 @@ def _class(kind: type, members: Sequence[str] = ()) -> Iterator[str]:
     """Yields a class's heading, its docstring, and a table of its fields and of `members`."""
     yield f"### {kind.__name__}"
     yield ast.get_docstring(_parse(kind)) or ""
-    rows = [("`path`", "Where it is stored.")] * hasattr(kind, "__fspath__")
+    rows = [("`path`", "The output file or folder.")] * hasattr(kind, "__fspath__")
     rows += [] if members else _fields(kind)
     for name in members:
         member = getattr(kind, name)
         call = "" if isinstance(member, property) else f"({', '.join(_arguments(member))})"
         rows.append((f"`{name}{call}`", inspect.getdoc(member) or ""))
-    yield _table("Member" if members else "Field", rows)
+    yield _table(["Member" if members else "Field"], rows)
 
 
 def _arguments(method: Callable[..., Any]) -> list[str]:
@@ -161,8 +216,9 @@ def _parse(definition: Any) -> Any:
     return ast.parse(textwrap.dedent(inspect.getsource(definition))).body[0]
 
 
-def _table(heading: str, rows: Sequence[tuple[str, str]]) -> str:
-    lines = [f"| {heading} | Meaning |", "|---|---|"]
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """Returns a table whose last column, after `headings`, is "Meaning"."""
+    lines = [f"| {' | '.join(headings)} | Meaning |", "|---" * len(headings) + "|---|"]
     for row in rows:
         cells = (re.sub(r"\s+", " ", cell).strip().replace("|", r"\|") for cell in row)
         lines.append(f"| {' | '.join(cells)} |")
@@ -170,4 +226,5 @@ def _table(heading: str, rows: Sequence[tuple[str, str]]) -> str:
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+    for file, text in pages().items():
+        pathlib.Path(__file__).with_name(file).write_text(text, encoding="utf-8")

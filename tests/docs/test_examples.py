@@ -94,8 +94,10 @@ def readers_folder(tmp_path_factory, cases):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setenv("LOKY_MAX_CPU_COUNT", "1")  # A worker process takes seconds to start.
-        every = (block for page in PAGES for block in blocks(page.read_text("utf-8"), "sh"))
-        run_commands(next(x for x in every if re.match("catjax prepare.*catjax evaluate", x, re.S)))
+        (commands,) = blocks(
+            section(ROOT / "docs/getting-started.md", "Training your first model"), "sh"
+        )
+        run_commands(commands)
         yield folder
 
 
@@ -120,7 +122,14 @@ def test_the_readmes_first_command_prints_the_summary(capsys, trained_model):
     assert row["summary"] and re.sub(r" \[(quoted|…)\]", "", printed) == row["summary"] + "\n"
 
 
-def test_the_readmes_commands_summarize_and_report_both_styles():
+def test_the_first_check_prints_what_its_page_shows(capsys):
+    page = (ROOT / "docs/checking.md").read_text("utf-8")
+    pathlib.Path("summary.txt").write_text("The council voted on Tuesday to close the north pier.")
+    run_commands(blocks(page, "sh")[0])
+    assert capsys.readouterr().out.startswith(blocks(page, "text")[0].removesuffix("[...]\n"))
+
+
+def test_the_first_run_summarizes_and_reports_both_styles():
     test = rows("data/news/test.jsonl")
     assert [row["id"] for row in rows("cat.jsonl")] == [row["id"] for row in test]
     assert {row["style"] for row in test + rows("data/news/validation.jsonl")} == {
@@ -227,7 +236,7 @@ def the_column_follows_the_articles(frame):
 
 
 @checks("first, second = model.decode(")
-def each_article_has_its_own_keywords_and_a_runner_up(first, second):
+def each_article_has_its_own_keywords_and_an_alternative(first, second):
     assert (first.keywords, "ferry" in second.keywords) == (("ferry",), False)
     for found in first, second:
         (other,) = found.alternatives

@@ -12,6 +12,7 @@ from markdown_it import MarkdownIt
 
 import catjax
 from catjax.cli import main
+from catjax.data.options import ALL_OPTIONS, NAMES
 from catjax.models.families import load_config
 
 ROOT = pathlib.Path(__file__).parents[2]
@@ -100,9 +101,25 @@ def test_the_readmes_scores_are_those_of_the_benchmarks():
     assert scores and [score for score in scores if f"| {score} |" not in benchmarks] == []
 
 
-def test_the_python_reference_is_current_and_has_every_function():
-    page = runpy.run_path(str(ROOT / "docs/python_reference.py"))["page"]()
-    assert (ROOT / "docs/python.md").read_text("utf-8") == page, "run `make docs`"
+def test_the_generated_pages_are_current():
+    pages = runpy.run_path(str(ROOT / "docs/python_reference.py"))["pages"]()
+    assert set(pages) == {"python.md", "options.md"}
+    for name, page in pages.items():
+        assert (ROOT / "docs" / name).read_text("utf-8") == page, "run `make docs`"
+
+
+def test_the_options_page_has_every_name_and_only_real_flags(capsys):
+    page = (ROOT / "docs/options.md").read_text("utf-8")
+    assert [name for name in NAMES if f"`{name}`" not in page] == []
+    with pytest.raises(SystemExit):
+        main.run(["summarize", "--help"])
+    flags = set(re.findall(r"^\| `(--[\w-]+)", page, re.MULTILINE))
+    assert len(flags) == len(ALL_OPTIONS)
+    assert flags <= set(re.findall(r"--[\w-]+", capsys.readouterr().out))
+
+
+def test_the_python_reference_has_every_function():
+    page = (ROOT / "docs/python.md").read_text("utf-8")
     assert [name for name in catjax.__all__ if f"catjax.{name}" not in page] == []
     results = set(re.findall(r"-> (?!None)([A-Z]\w+)$", page, re.MULTILINE))
     assert results and [name for name in results if f"## {name}\n" not in page] == []
