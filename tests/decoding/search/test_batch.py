@@ -38,7 +38,7 @@ def random_query(rng):
     article = rng.integers(2, len(PIECES), 8, np.int32)
     length, min_length = rng.integers(1, [9, MAX_LENGTH + 1], dtype=np.int32)
     return Query(
-        article, length, tabulate([], [], 4), min_length, np.float32(rng.choice([0, 1, 2]))
+        article, length, tabulate([], {}, 4), min_length, np.float32(rng.choice([0, 1, 2]))
     )
 
 

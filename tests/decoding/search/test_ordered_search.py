@@ -54,7 +54,7 @@ ARTICLE = [2, 3, 4, 3, 6]
 
 def search(vocabulary, plan=WIDE, module=MODULE, params=PARAMS, **order):
     """Returns the score of each finished summary, best first."""
-    query = Query(np.array(ARTICLE), np.int32(5), tabulate([], [], 8), np.int32(0), np.float32(0))
+    query = Query(np.array(ARTICLE), np.int32(5), tabulate([], {}, 8), np.int32(0), np.float32(0))
     model = Replica(module, params, TokenProperties.of(vocabulary))
     with Scheduler(model.on, 1) as scheduler:
         future = scheduler.submit(module, plan, query._replace(**order))

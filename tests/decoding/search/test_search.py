@@ -43,6 +43,7 @@ MODULE = build(
 )
 PARAMS = init_params(MODULE, 3)
 MODEL = Replica(MODULE, PARAMS, PROPERTIES)
+UNNAMED = types.SimpleNamespace(text="")  # The search reads only the spellings of a keyword.
 
 
 def text(ids):
@@ -50,11 +51,11 @@ def text(ids):
 
 
 def phrase(*spellings):
-    return Keyword("", spellings, whole=True)
+    return Keyword(UNNAMED, spellings, whole=True)
 
 
 def piece(token):
-    return Keyword("", ((token,),), whole=False)
+    return Keyword(UNNAMED, ((token,),), whole=False)
 
 
 def uses(keyword, ids):
@@ -85,7 +86,7 @@ def log_probabilities():
 
 def query(article=ARTICLE, keywords=(), beta=0.0, alpha=0.0, min_length=0, padded=8, **more):
     (ids,), (length,) = pad([article], padded)
-    table = tabulate(keywords, [beta] * len(keywords), 16)
+    table = tabulate(keywords, {UNNAMED.text: beta}, 16)
     return Query(ids, length, table, np.int32(min_length), np.float32(alpha), **more)
 
 
