@@ -92,7 +92,7 @@ class SentenceIndex:
         """
         return {
             key
-            for word in self._names.words_in(text)
+            for word in (self._names.words if text is None else self._names.words_in(text))
             if ((key := key_of(word)) not in FUNCTION_WORDS or word in ("US", "U.S."))
             and word.lower() not in self._names.lower_case
             and not key[0].isdigit()

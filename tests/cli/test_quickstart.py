@@ -37,7 +37,7 @@ def test_it_copies_names_it_has_never_seen(model, corpus):
 def test_it_obeys_the_style_and_the_keywords(model, corpus):
     articles = [record.article for record in corpus["test"][:16]]
     assert all("\n" not in summary for summary in model.summarize(articles, style="long"))
-    for keyword, bullet in [("Cost", "The work cost"), ("led a protest", "led a protest")]:
+    for keyword, bullet in [("COST", "The work cost"), ("led a protest", "led a protest")]:
         for found in model.decode(articles, style="bullets", keywords=[keyword], given_beta=3):
             assert bullet in found.summary.split("\n")[1]
             assert found.keywords == found.keywords_used == (keyword,)

@@ -56,22 +56,17 @@ def for_request(
     else:
         if selection.ranking and settings.keyword_source == "chooser":
             weights = dict(selection.ranking.keywords(source, count))
-            keywords = _from_words(weights, names, tokenizer)
+            keywords = _from_words(weights, tokenizer)
         else:
             ids = encoded.whole if settings.keyword_source == "whole" else encoded.seen
-            keywords = _by_tfidf(source, ids, names, tokenizer, picker, count)
+            keywords = _by_tfidf(source, ids, tokenizer, picker, count)
         keywords = [each for each in keywords if allows(each.phrase.text)]
     texts = [each.phrase.text for each in keywords if each.spellings]
     return keywords, {text: beta * weights.get(text, 1) for text in texts}
 
 
 def _by_tfidf(
-    text: str,
-    ids: Sequence[int],
-    names: Names,
-    tokenizer: Tokenizer,
-    picker: KeywordPicker,
-    count: int,
+    text: str, ids: Sequence[int], tokenizer: Tokenizer, picker: KeywordPicker, count: int
 ) -> list[Keyword]:
     """Returns up to `count` keywords with the highest TF-IDF in `text`, whose tokens are `ids`.
 
@@ -83,16 +78,16 @@ def _by_tfidf(
         pieces = tokenizer.pieces
         # The picker cannot know which entries of this article's extended vocabulary are words.
         best = picker.pick([i for i in ids if pieces[i][1:].isalnum()], count)
-        return [Keyword(Phrase(pieces[i].strip(), names), ((i,),), whole=False) for i in best]
-    return _from_words(picker.pick_words(text, tokenizer, count), names, tokenizer)
+        return [Keyword(Phrase(pieces[i].strip()), ((i,),), whole=False) for i in best]
+    return _from_words(picker.pick_words(text, tokenizer, count), tokenizer)
 
 
-def _from_words(words: Iterable[str], names: Names, tokenizer: Tokenizer) -> list[Keyword]:
+def _from_words(words: Iterable[str], tokenizer: Tokenizer) -> list[Keyword]:
     """Makes keywords of an article's own words, which also count in lower case or capitalized."""
     keywords = []
     for word in words:
         spellings = _spellings([word], [word.lower(), word.capitalize()], tokenizer)
-        keywords.append(Keyword(Phrase(word, names), spellings, whole=True))
+        keywords.append(Keyword(Phrase(word), spellings, whole=True))
     return keywords
 
 

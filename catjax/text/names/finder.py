@@ -6,7 +6,7 @@ vocabulary of the nameparser library.
 
 import collections
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import nameparser
@@ -108,6 +108,11 @@ class Names:
         return list(self.find(self._article))
 
     @functools.cached_property
+    def words(self) -> set[str]:
+        """The capitalized words of the article's names and titles."""
+        return _words(self.mentions)
+
+    @functools.cached_property
     def lower_case(self) -> set[str]:
         """The words that the article writes without a capital."""
         return set(_LOWER_CASE_WORD.findall(self._article))
@@ -140,11 +145,9 @@ class Names:
                 is_thing = bool(_BEFORE_A_THING.match(text, 0, start))
                 yield Name(start, run[-1].end(), tuple(words[first:]), titles, opens, is_thing)
 
-    def words_in(self, text: str | None = None) -> set[str]:
-        """Returns the capitalized words of the names and titles in a text, or in the article."""
-        names = self.mentions if text is None else self.find(text)
-        words = " ".join({word for name in names for word in (*name.titles, *name.words)})
-        return {word for word in TERM.findall(words) if word[0].isupper()}
+    def words_in(self, text: str) -> set[str]:
+        """Returns the capitalized words of the names and titles in a text."""
+        return _words(self.find(text))
 
     def full_name(self, surname: str) -> str | None:
         """Returns the name of the one person with that surname, if the article gives it first."""
@@ -172,6 +175,11 @@ class Names:
 def is_title(word: str) -> bool:
     """Returns whether a word can stand before a name without being part of it."""
     return word.lower().rstrip(".") in TITLES
+
+
+def _words(names: Iterable[Name]) -> set[str]:
+    words = " ".join({word for name in names for word in (*name.titles, *name.words)})
+    return {word for word in TERM.findall(words) if word[0].isupper()}
 
 
 def _opens_sentence(word: regex.Match[str]) -> bool:

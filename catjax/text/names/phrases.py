@@ -18,7 +18,6 @@ _TOKEN = regex.compile(
     r"|[^\s_'’\p{Pd}]"
 )
 _QUOTES = str.maketrans("“”", '""')
-_LONGEST_ACRONYM = 5
 _LONGEST_CACHED = 2_000  # In characters.
 
 
@@ -26,11 +25,12 @@ class Phrase:
     """A user's keyword, and the ways in which one article and its summaries may write it.
 
     A person's name may have further names or initials inside it, but a part of it is not enough.
-    A name is not found in an ordinary word of the same letters, as "WHO" in "who".
+    A name is not found in an ordinary word of the same letters, as "WHO" in "who". That
+    needs the article's `names`, without which case never matters.
     """
 
-    def __init__(self, text: str, names: Names) -> None:
-        self.text, self._names = text, names
+    def __init__(self, text: str, names: Names | None = None) -> None:
+        self.text, self._names = text, names or Names("")
         self._keys = _tokens(text)[0]
 
     def is_in(self, text: str) -> bool:
@@ -47,13 +47,12 @@ class Phrase:
         typed, names, lower = self.text, self._names, written.lower()
         if written == typed or not names.has_case or len(self._keys) > 1 or "." in written:
             return True
-        is_acronym = typed.isupper() and len(self._keys[0]) <= _LONGEST_ACRONYM
-        if is_acronym:
-            lacks_capitals = not written.isupper() and written not in names.capitalized
-        else:
-            lacks_capitals = written.islower() and typed in names.capitalized
         # T5 writes many names in lower case, so only a known ordinary word is refused.
-        return not (lacks_capitals and (lower in FUNCTION_WORDS or lower in names.lower_case))
+        if lower not in FUNCTION_WORDS and lower not in names.lower_case:
+            return True
+        if typed.isupper() and (lower in FUNCTION_WORDS or typed in names.words):  # An acronym.
+            return written.isupper()
+        return not (written.islower() and typed in names.capitalized)
 
     def _longer_names(self, text: str) -> list[Span]:
         """Returns the places where, say, "Hilda J. Marsh" stands for the keyword "Hilda Marsh"."""

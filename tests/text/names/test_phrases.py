@@ -52,6 +52,8 @@ def test_a_phrase_is_found_as_whole_words(phrase, text, expected):
         ("US", HEALTH, "The U.S. left.", True),
         ("U.S.", HEALTH, "They told us.", False),
         ("Apple", HEALTH, "It sold an apple.", False),
+        ("AIDS", "AIDS and hearing aids.", "Hearing aids.", False),
+        ("COST", "The cost rose.", "The cost rose.", True),
         ("ACME", HEALTH, "Acme sold none.", True),
         ("Doctors", HEALTH, "The doctors left.", True),
         ("WHO", HEALTH.lower(), "the who left .", True),
