@@ -15,7 +15,6 @@ from catjax.io import migrations, paths
 from catjax.text.document import Document, analyze
 from catjax.text.index import Span, passages
 from catjax.text.sentences import sentence_spans
-from catjax.text.words import one_line
 
 if TYPE_CHECKING:
     from catjax.checking.scorers import Scorer
@@ -87,14 +86,18 @@ class Checker:
             yield Checked.of(itertools.starmap(self._verdict, summary))
 
     def features(self, pairs: Iterable[Pair]) -> Iterator[list[dict[str, float]]]:
-        """Yields the features of each summary's claims, for fitting."""
+        """Yields the features of each summary's claims, for fitting.
+
+        A summary yields none if one of its sentences has no words, since its support is always 0.
+        """
         for summary in self._claims(pairs):
-            yield [claim.features for _, parts in summary for claim in parts]
+            has_words = all(parts for _, parts in summary)
+            yield [claim.features for _, parts in summary for claim in parts] if has_words else []
 
     def _claims(self, pairs: Iterable[Pair]) -> Iterator[list[tuple[str, list[Claim]]]]:
         """Yields, for each summary, a list of (sentence, claims) with all features computed.
 
-        A sentence is one claim, unless it is so long that it must be split.
+        A sentence is one claim. A very long sentence is several, and one without words is none.
         """
         pairs = iter(pairs)
         while batch := list(itertools.islice(pairs, _SUMMARIES_PER_BATCH if self.scorer else 1)):
@@ -108,7 +111,7 @@ class Checker:
             yield from summaries
 
     def _verdict(self, text: str, parts: list[Claim]) -> Sentence:
-        if not any(map(str.isalnum, text)):
+        if not parts:
             return Sentence(text, 0.0, False, (), ("it has no words",))
         support = min(self.calibration.support(part.features) for part in parts)
         supported = support >= self.calibration.threshold
@@ -126,8 +129,9 @@ def _model_feature(score: float) -> float:
 def _sentences(article: str | Document, summary: str) -> Iterator[tuple[str, list[Claim]]]:
     index = (analyze(article) if isinstance(article, str) else article).index
     for span in sentence_spans(summary):
-        claims = [describe(index, part, one_line(part.text)) for part in passages(summary, span)]
-        yield summary[slice(*span)], claims
+        parts = list(passages(summary, span))
+        has_words = any(word[0].isalnum() for part in parts for word in part.words)
+        yield summary[slice(*span)], [describe(index, part) for part in parts if has_words]
 
 
 def open_checker(checker: paths.PathLike | None = None, threshold: float | None = None) -> Checker:

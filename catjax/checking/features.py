@@ -2,12 +2,12 @@
 
 import dataclasses
 import math
-import unicodedata
 
 from catjax.checking import discrepancies
 from catjax.checking.alignment import Alignment
 from catjax.text.index import Passage, SentenceIndex, Span
 from catjax.text.keys import content
+from catjax.text.words import one_line
 
 #: The features, each of which is 0 for a copied sentence and grows as a claim is less supported.
 NAMES = ("changed", "new words", "new triples", "unaligned", *discrepancies.KINDS)
@@ -27,8 +27,9 @@ class Claim:
     premise: str
 
 
-def describe(article: SentenceIndex, passage: Passage, text: str) -> Claim:
-    """Aligns a claim with the article. `passage` holds the words of `text`."""
+def describe(article: SentenceIndex, passage: Passage) -> Claim:
+    """Aligns a claim with the article, and computes its features."""
+    text = one_line(passage.text)
     alignment, plain = Alignment(article, passage), passage.plain
     sentences = [article.sentences[number] for number in alignment.evidence]
     evidence = tuple(sorted(sentence.span for sentence in sentences))
@@ -77,5 +78,4 @@ def _premise(alignment: Alignment, budget: int) -> str:
         if size <= budget or number in alignment.evidence or not chosen:
             chosen.append(number)
             budget -= size
-    texts = (article.text[slice(*article.sentences[number].span)] for number in sorted(chosen))
-    return unicodedata.normalize("NFC", " ".join(" ".join(texts).split()))
+    return one_line(" ".join(article.sentences[number].text for number in sorted(chosen)))

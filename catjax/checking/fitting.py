@@ -13,7 +13,7 @@ from scipy import optimize, special
 
 from catjax.checking.calibration import Calibration
 
-#: The features of each of a summary's claims.
+#: The features of each of a summary's claims. It is empty if no weights can support the summary.
 Example = Sequence[Mapping[str, float]]
 
 
@@ -28,12 +28,16 @@ def fit_weights(
 
     Args:
         start: Names the features. Where the labels say little, its weights stay.
-        examples: The summaries, each with one claim or more.
+        examples: The summaries. Empty ones do not affect the fit.
         faithful_N: Their labels.
         counts_N: How much each counts.
         pull: The L2 penalty on moving away from `start`.
     """
-    names = list(start.weights)
+    has_claims_N = np.array(list(map(bool, examples)))
+    if not has_claims_N.any():
+        return start
+    examples, names = list(filter(None, examples)), list(start.weights)
+    faithful_N, counts_N = faithful_N[has_claims_N], counts_N[has_claims_N]
     x_CxF = np.array([[1, *(-claim.get(k, 0) for k in names)] for e in examples for claim in e])
     owner_C = np.repeat(np.arange(len(examples)), [len(example) for example in examples])
     first_N = np.searchsorted(owner_C, np.arange(len(examples)))
@@ -53,8 +57,8 @@ def fit_weights(
 
 
 def supports(calibration: Calibration, examples: Sequence[Example]) -> np.ndarray:
-    """Returns each summary's support."""
-    return np.array([min(map(calibration.support, example)) for example in examples])
+    """Returns each summary's support. An empty example gets -1, below every threshold."""
+    return np.array([min(map(calibration.support, example), default=-1) for example in examples])
 
 
 def error_rates(flagged_N: np.ndarray, faithful_N: np.ndarray) -> tuple[float, float]:
@@ -67,12 +71,13 @@ def fit_threshold(
 ) -> float:
     """Returns the threshold that makes the sum of both error rates least.
 
-    Given a share of `false_alarms`, it is the highest that flags no more faithful summaries.
+    Given a share of `false_alarms`, it is the highest that flags no more faithful summaries. If
+    every threshold flags more, it is the highest of those that flag the fewest.
     """
     thresholds = np.arange(1001) / 1000
     rates = np.array([error_rates(support_N < each, faithful_N) for each in thresholds])
     if false_alarms is not None:
-        return float(thresholds[rates[:, 1] <= false_alarms].max())
+        return float(thresholds[rates[:, 1] <= max(false_alarms, rates[0, 1])].max())
     errors = rates.sum(1)
     best = thresholds[errors == errors.min()]
     return float(best[len(best) // 2])

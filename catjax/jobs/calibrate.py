@@ -67,6 +67,8 @@ def calibrate(
     opened = open_checker(checker)
     found = opened.features((record.article, record.summary) for record in records)
     examples = list(progress.bar(found, "checking", len(records), unit=" summaries"))
+    if wordless := examples.count([]):
+        log.warning("%d summaries have a sentence without words, and are always flagged", wordless)
     fitted = fitting.fit_weights(
         opened.calibration, examples, faithful, np.ones(len(records)), _PULL
     )

@@ -11,7 +11,7 @@ from catjax.checking.calibration import Calibration
 from catjax.checking.checker import Checker
 
 ARTICLE = "Rain fell . . . all day. The port shut."
-WORDLESS = [". . .", "?!", "—", "%", '" "', "🙂", "_", "\u0301"]
+WORDLESS = [". . .", "?!", "—", "%", '" "', "🙂", "_", "\u0301", "½"]
 
 
 @pytest.mark.parametrize("threshold", [None, 0])
@@ -39,3 +39,24 @@ def test_the_server_gives_no_support(serving):
             found = json.load(answer)
     assert found["support"] == 0
     assert not any(sentence["supported"] for sentence in found["sentences"])
+
+
+def calibrated(file, labels, **options):
+    rows = [{"article": ARTICLE, "summary": text, "faithful": label} for text, label in labels]
+    result = catjax.calibrate(rows, out=file, checker="overlap", **options)
+    return result, json.loads(file.read_text())
+
+
+def test_wordless_summaries_do_not_change_a_calibration(tmp_path):
+    labels = [("The port shut.", True), ("Snow closed 5 schools in Oslo.", False)]
+    wordless = [(text, False) for text in (*WORDLESS, "The port shut.\n. . .")]
+    result, fitted = calibrated(tmp_path / "with.json", labels + wordless)
+    assert fitted == calibrated(tmp_path / "without.json", labels)[1]
+    assert (result.misses, result.false_alarms) == (0, 0)
+
+
+@pytest.mark.parametrize("false_alarms", [None, 0])
+def test_a_wordless_summary_labelled_faithful_is_a_false_alarm(tmp_path, false_alarms):
+    labels = [("?!", True), (". . .", False)]
+    result, _ = calibrated(tmp_path / "c.json", labels, false_alarms=false_alarms)
+    assert (result.misses, result.false_alarms) == (0, 1)
