@@ -116,9 +116,8 @@ class Evaluation:
         """Returns this evaluation with the articles sorted into Newsroom's bins of density."""
         pairs = self.corpus.articles, self.corpus.as_system().summaries
         each = np.array([found.bin for found in map_rows(Fragments.of, *pairs)])
-        return dataclasses.replace(
-            self, bins={b: np.flatnonzero(each == b) for b in BINS if b in each}
-        )
+        bins = {name: np.flatnonzero(each == name) for name in BINS if name in each}
+        return dataclasses.replace(self, bins=bins)
 
     def binned(self, result: Result) -> dict[str, list[Estimate]]:
         """Returns, for each density bin, a system's mean F1 by each kind of ROUGE."""
@@ -166,13 +165,6 @@ class Evaluation:
     def to_json(self) -> dict[str, Any]:
         """Returns what `evaluate --json` prints."""
         found: dict[str, Any] = {"systems": list(map(self._json, self.systems))}
-        for system in found["systems"]:
-            if gains := self.differences.get(system["name"]):
-                each = {
-                    k: {"gain": e.value, "interval": e.interval, "p": p}
-                    for k, (e, p) in gains.items()
-                }
-                system["versus"] = {"baseline": self.baseline.name, **each}
         if self.reference and self.oracle:
             analysis = dataclasses.asdict(self.reference.analysis)
             found["reference"] = {"words": self.reference.words, "analysis": analysis}
@@ -180,11 +172,6 @@ class Evaluation:
         return found
 
     def _json(self, result: Result) -> dict[str, Any]:
-        bins = {
-            name: {"count": len(self.bins[name])}
-            | {k: e.value for k, e in zip(KINDS, f1, strict=True)}
-            for name, f1 in self.binned(result).items()
-        }
         found: dict[str, Any] = {
             "name": result.name,
             "count": len(result.system.summaries),
@@ -195,8 +182,15 @@ class Evaluation:
         if isinstance(rouge := self.metrics.get("rouge"), Rouge):
             found |= {measure: result.mean(measure) for measure in ("precision", "recall")}
             found["signature"] = rouge.scorer.signature(self.corpus.references)
-        return found | {
-            **({"checker": self.support.settings} if self.support else {}),
-            **({"analysis": dataclasses.asdict(result.analysis)} if result.traits else {}),
-            **({"by_density": bins} if bins else {}),
-        }
+        if self.support:
+            found["checker"] = self.support.settings
+        if result.traits:
+            found["analysis"] = dataclasses.asdict(result.analysis)
+        for name, f1 in self.binned(result).items():
+            means = {kind: estimate.value for kind, estimate in zip(KINDS, f1, strict=True)}
+            found.setdefault("by_density", {})[name] = {"count": len(self.bins[name]), **means}
+        if result is not self.oracle and (gains := self.differences.get(result.name)):
+            found["versus"] = {"baseline": self.baseline.name}
+            for key, (gain, p) in gains.items():
+                found["versus"][key] = {"gain": gain.value, "interval": gain.interval, "p": p}
+        return found

@@ -15,7 +15,7 @@ import secrets
 import sqlite3
 import time
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from catjax.errors import CatjaxError
@@ -28,6 +28,7 @@ SEATS = 2
 #: Once a judge has been away for this long, others may take over their unjudged tasks.
 HOLD_SECONDS = 30 * 60
 
+_Execute = Callable[[str], sqlite3.Cursor]
 _APPLICATION_ID = int.from_bytes(b"CaTj")
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION_ID};
@@ -136,9 +137,8 @@ class Study:
                     f"{file} has format version {version}, and this catjax reads version "
                     f"{FORMAT_VERSION}: upgrade catjax"
                 )
-            self.systems = [
-                name for (name,) in db.execute("SELECT name FROM systems ORDER BY rowid")
-            ]
+            names = db.execute("SELECT name FROM systems ORDER BY rowid")
+            self.systems = [name for (name,) in names]
             (self.size,) = db.execute("SELECT count(*) FROM tasks").fetchone()
             (self._fingerprint,) = db.execute("SELECT fingerprint FROM study").fetchone()
 
@@ -163,21 +163,17 @@ class Study:
 
         A judge who has none left takes a new seat. The call renews their hold on all their tasks.
         """
-        with self._transaction() as db:
-            values = _parameters(db, judge)
-            if not db.execute(_NEXT, values).fetchone():
-                db.execute(_CLAIM, values)
-            db.execute(
-                "UPDATE tasks SET time = :now WHERE judge = :judge AND choice IS NULL", values
-            )
-            row = db.execute(_NEXT, values).fetchone()
+        with self._as_judge(judge) as execute:
+            if not execute(_NEXT).fetchone():
+                execute(_CLAIM)
+            execute("UPDATE tasks SET time = :now WHERE judge = :judge AND choice IS NULL")
+            row = execute(_NEXT).fetchone()
         return Task(*row) if row else None
 
     def task(self, judge: str, token: str) -> Task | None:
         """Returns the task with this token, judged or not, or None if it is not this judge's."""
-        with self._transaction() as db:
-            values = _parameters(db, judge, token=token)
-            row = db.execute(f"{_TASKS} WHERE {_OWN}", values).fetchone()
+        with self._as_judge(judge, token=token) as execute:
+            row = execute(f"{_TASKS} WHERE {_OWN}").fetchone()
         return Task(*row) if row else None
 
     def vote(self, judge: str, token: str, choice: str) -> bool:
@@ -185,25 +181,22 @@ class Study:
 
         It returns False, and changes nothing, if the task is not this judge's.
         """
-        with self._transaction() as db:
-            values = _parameters(db, judge, token=token, choice=choice)
-            db.execute(f"{_VOTE} AND choice IS NULL", values)
-            stored = db.execute(f"SELECT choice FROM tasks WHERE {_OWN}", values).fetchone()
+        with self._as_judge(judge, token=token, choice=choice) as execute:
+            execute(f"{_VOTE} AND choice IS NULL")
+            stored = execute(f"SELECT choice FROM tasks WHERE {_OWN}").fetchone()
         return stored == (choice,)
 
     def amend(self, judge: str, token: str, choice: str | None) -> bool:
         """Replaces a vote, or undoes it if `choice` is None. Returns False for another's task."""
-        with self._transaction() as db:
-            values = _parameters(db, judge, token=token, choice=choice)
-            return db.execute(_VOTE, values).rowcount > 0
+        with self._as_judge(judge, token=token, choice=choice) as execute:
+            return execute(_VOTE).rowcount > 0
 
     def progress(self, judge: str) -> Progress:
         """Counts this judge's votes, the pairs left for them, and the votes of all judges."""
-        with self._transaction() as db:
-            values = _parameters(db, judge)
-            own = [token for (token,) in db.execute(_OWN_VOTES, values)]
-            (left,) = db.execute(_PAIRS_LEFT, values).fetchone()
-            (all_votes,) = db.execute("SELECT count(choice) FROM tasks").fetchone()
+        with self._as_judge(judge) as execute:
+            own = [token for (token,) in execute(_OWN_VOTES)]
+            (left,) = execute(_PAIRS_LEFT).fetchone()
+            (all_votes,) = execute("SELECT count(choice) FROM tasks").fetchone()
         return Progress(len(own), left, own[-1] if own else None, all_votes)
 
     def votes(self) -> list[Vote]:
@@ -218,11 +211,13 @@ class Study:
             db.execute("BEGIN IMMEDIATE")
             yield db
 
-
-def _parameters(db: sqlite3.Connection, judge: str, **others: str | None) -> dict[str, object]:
-    """Returns the values for the named parameters of this module's SQL queries."""
-    now = time.time()
-    return {"judge": _stored_name(db, judge), "now": now, "stale": now - HOLD_SECONDS, **others}
+    @contextlib.contextmanager
+    def _as_judge(self, judge: str, **fields: str | None) -> Iterator[_Execute]:
+        """Starts a transaction, and yields a function that runs a query with named parameters."""
+        with self._transaction() as db:
+            now, judge = time.time(), _stored_name(db, judge)
+            values = {"judge": judge, "now": now, "stale": now - HOLD_SECONDS, **fields}
+            yield lambda query: db.execute(query, values)
 
 
 def _stored_name(db: sqlite3.Connection, judge: str) -> str:

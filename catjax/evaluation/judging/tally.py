@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any
@@ -88,23 +89,14 @@ class Tally:
 
     def tables(self) -> list[Table]:
         """Returns the tables of preferences, disagreement and transitivity."""
-
-        def count(name: str) -> Column:
-            return Column(name, "d")
-
-        def share(name: str) -> Column:
-            return Column(name, ".0f", ends=True)
-
+        count = functools.partial(Column, format="d")
+        share = functools.partial(Column, format=".0f", ends=True)
+        answers = "For A", "For B", "Neither"
         return [
             Table(
                 "preferences",
                 "Preferences in %, with 95% intervals",
-                [
-                    Column("A"),
-                    Column("B"),
-                    count("Votes"),
-                    *map(share, ["For A", "For B", "Neither"]),
-                ],
+                [Column("A"), Column("B"), count("Votes"), *map(share, answers)],
                 list(map(dataclasses.astuple, self.preferences)),
             ),
             Table(

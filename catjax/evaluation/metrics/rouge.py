@@ -94,9 +94,8 @@ class Rouge:
     def __init__(self, options: MetricOptions) -> None:
         if options.preset not in PRESETS:
             raise CatjaxError(f"unknown preset {options.preset!r}; use {' or '.join(PRESETS)}")
-        changes = {
-            key: value for key in ("stem", "split") if (value := vars(options)[key]) is not None
-        }
+        given = {"stem": options.stem, "split": options.split}
+        changes = {key: value for key, value in given.items() if value is not None}
         self.scorer = dataclasses.replace(PRESETS[options.preset], **changes)
 
     def measure(self, corpus: Corpus, system: System) -> Mapping[str, np.ndarray]:

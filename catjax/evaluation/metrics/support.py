@@ -26,12 +26,9 @@ class Support:
     def __init__(self, options: MetricOptions) -> None:
         self._checker = open_checker(options.checker, options.threshold)
         self._cache: dict[tuple[str, str], Checked] = {}
-        calibration = self._checker.calibration
+        fitted = self._checker.calibration
         #: The checker's name and threshold, on which the scores depend.
-        self.settings: dict[str, Any] = {
-            "name": calibration.checker,
-            "threshold": calibration.threshold,
-        }
+        self.settings: dict[str, Any] = {"name": fitted.checker, "threshold": fitted.threshold}
 
     def check(self, articles: Sequence[str], *systems: Sequence[str]) -> list[list[Checked]]:
         """Returns the verdicts for each system's summaries, by system and then by article.
@@ -46,9 +43,8 @@ class Support:
             if self._checker.scorer:
                 found = progress.bar(self._checker.check(pairs), "checking", total=len(pairs))
             else:
-                found = itertools.chain(
-                    *map_rows(functools.partial(_check_all, self._checker), new)
-                )
+                check_all = functools.partial(_check_all, self._checker)
+                found = itertools.chain(*map_rows(check_all, new))
             self._cache.update(zip(pairs, found, strict=True))
         return [[self._cache[pair] for pair in zip(articles, s, strict=True)] for s in systems]
 

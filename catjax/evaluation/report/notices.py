@@ -9,22 +9,17 @@ _RECORDED = contextvars.ContextVar[list[str]]("notices")
 
 
 class _Recorder(logging.Handler):
-    """Keeps the warnings of its own evaluation, and not those of one in another thread."""
-
-    def __init__(self) -> None:
-        super().__init__(logging.WARNING)
-        self.messages: list[str] = []
+    """Adds each warning to the recording of the thread that logs it, if there is one."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        if _RECORDED.get(None) is self.messages:
-            self.messages.append(record.getMessage())
+        _RECORDED.get([]).append(record.getMessage())
 
 
 @contextlib.contextmanager
 def recording() -> Iterator[None]:
     """Records the notices of a block or of a decorated function."""
-    log, recorder = logging.getLogger("catjax"), _Recorder()
-    token = _RECORDED.set(recorder.messages)
+    log, recorder = logging.getLogger("catjax"), _Recorder(logging.WARNING)
+    token = _RECORDED.set([])
     log.addHandler(recorder)
     try:
         yield
