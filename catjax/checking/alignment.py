@@ -1,8 +1,8 @@
-"""Aligns a claim with sentences of the article, in a way that shows what was changed.
+"""Aligns a claim with sentences of the article, to show what was changed.
 
 Before two sentences are compared, each name and each "he" or "she" becomes one placeholder, each
 number another, and a negation becomes a flag on the next word. "Ann did not pay Bo 5 euros" then
-lines up in full with "Bo paid Ann 6 euros", and the aligned terms can be asked whether they agree.
+aligns completely with "Bo paid Ann 6 euros", and the aligned terms can be compared.
 """
 
 import dataclasses
@@ -15,8 +15,8 @@ from catjax.text.keys import BREAK, FUNCTION_WORDS, NEGATIONS, PRONOUNS, is_numb
 from catjax.text.names.finder import is_title
 
 NAME, NUMBER = "<name>", "<number>"
-# These come and go with a negation, as in "did not go" and "doesn't go".
-_HELPERS = {"do", "doe", "did", "don", "doesn", "didn", "n"}
+# Forms of "do" are ignored, since a negation adds one, as in "did not go" and "doesn't go".
+_DO_SUPPORT = {"do", "doe", "did", "don", "doesn", "didn", "n"}
 _CONTRACTED = {"isn": "is", "wasn": "was", "hasn": "has", "hadn": "had", "aren": "are"}
 
 
@@ -28,7 +28,7 @@ class Term:
     symbol: str
     keys: list[str]
     words: list[str]
-    #: The negation that stands before it, as written, or "".
+    #: The negation that precedes it, as written, or "".
     negation: str = ""
 
     @property
@@ -44,13 +44,13 @@ class Term:
         return self.symbol not in FUNCTION_WORDS
 
     @property
-    def sex(self) -> str | None:
-        """The sex that a pronoun stands for, and None for any other term."""
+    def gender(self) -> str | None:
+        """A pronoun's gender, or None for any other term."""
         return PRONOUNS.get(self.keys[0])
 
 
 class Run(NamedTuple):
-    """Terms that stand in a row both in the claim, from `start`, and in a sentence, from `at`."""
+    """Consecutive terms that both the claim, from `start`, and a sentence, from `at`, have."""
 
     sentence: int
     start: int
@@ -69,11 +69,8 @@ def terms_of(passage: Passage, names: Collection[str]) -> list[Term]:
     words, keys = [*passage.words, "."], [*passage.keys, BREAK]
     for word, key, following in zip(words, keys, [*keys[1:], ""], strict=True):
         symbol = _CONTRACTED.get(key, key)
-        if (
-            key in names
-            or key in PRONOUNS
-            or (word.istitle() and is_title(word) and following in names)
-        ):
+        is_title_of_name = word.istitle() and is_title(word) and following in names
+        if key in names or key in PRONOUNS or is_title_of_name:
             symbol = NAME
         elif is_number(key):
             symbol = NUMBER
@@ -84,7 +81,7 @@ def terms_of(passage: Passage, names: Collection[str]) -> list[Term]:
         if symbol == open_symbol and key not in PRONOUNS:
             terms[-1].keys.append(key)
             terms[-1].words.append(word)
-        elif symbol != BREAK and symbol not in NEGATIONS and symbol not in _HELPERS:
+        elif symbol != BREAK and symbol not in NEGATIONS and symbol not in _DO_SUPPORT:
             terms.append(term := Term(symbol, [key], [word]))
             if term.is_content:
                 term.negation, negation = negation, ""
@@ -145,7 +142,7 @@ class Alignment:
         return self.sentence(run.sentence)[run.at + position - run.start]
 
     def same(self, ours: Term, theirs: Term) -> bool:
-        """Returns whether two names may be one person's or thing's, or two numbers one amount."""
+        """Returns whether two names may refer to one entity, or two numbers to one amount."""
         a, b = (term.keys_without_titles or set(term.keys) for term in (ours, theirs))
         if a <= b or (b <= a and ours.symbol == NAME):
             return True

@@ -1,4 +1,4 @@
-"""The few fitted numbers that turn a claim's features into its support, and their file."""
+"""The logistic model that turns a claim's features into its support, and its JSON file."""
 
 import dataclasses
 import importlib.resources
@@ -13,7 +13,7 @@ from catjax.checking import features
 from catjax.errors import CatjaxError
 from catjax.io import atomic, paths
 
-#: The feature that holds a model's doubt, which is minus its scorer's score.
+#: The feature that comes from a `Scorer`. It grows as the score falls.
 MODEL = "model"
 Probability = Annotated[float, pydantic.Field(ge=0, le=1)]
 
@@ -28,7 +28,7 @@ class Calibration:
     kind: str
     bias: pydantic.FiniteFloat
     weights: dict[str, pydantic.FiniteFloat]
-    #: The least support of a sentence that counts as supported.
+    #: The minimum support of a sentence that counts as supported.
     threshold: Probability
     format_version: Literal[1] = 1
 
@@ -57,6 +57,5 @@ class Calibration:
     @classmethod
     def shipped(cls, kind: str) -> "Calibration":
         """Returns the calibration that comes with catjax for a kind of checker."""
-        return cls.load(
-            paths.path(str(importlib.resources.files(__package__) / f"fitted/{kind}.json"))
-        )
+        file = importlib.resources.files(__package__) / f"fitted/{kind}.json"
+        return cls.load(paths.path(str(file)))

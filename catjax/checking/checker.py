@@ -75,10 +75,8 @@ class Checker:
         """Returns a checker with the same model and a new threshold. None keeps the threshold."""
         if threshold is None:
             return self
-        return Checker(
-            dataclasses.replace(self.calibration, threshold=_validate_threshold(threshold)),
-            self.scorer,
-        )
+        _validate_threshold(threshold)
+        return Checker(dataclasses.replace(self.calibration, threshold=threshold), self.scorer)
 
     def check(self, pairs: Iterable[Pair]) -> Iterator[Checked]:
         """Yields the verdicts for each pair of an article and a summary, in order."""
@@ -115,7 +113,8 @@ class Checker:
             return Sentence(text, 0.0, False, (), ("it has no words",))
         support = min(self.calibration.support(part.features) for part in parts)
         supported = support >= self.calibration.threshold
-        found = sorted((f for part in parts for f in part.discrepancies), key=lambda f: -f.strength)
+        found = [each for part in parts for each in part.discrepancies]
+        found.sort(key=lambda each: -each.strength)
         reasons = () if supported else tuple(dict.fromkeys(each.message for each in found))
         evidence = tuple(sorted({span for part in parts for span in part.evidence}))
         return Sentence(text, support, supported, evidence, reasons)
@@ -162,10 +161,9 @@ def open_checker(checker: paths.PathLike | None = None, threshold: float | None 
     return Checker(dataclasses.replace(calibration, checker=name), scorer).with_threshold(threshold)
 
 
-def _validate_threshold(threshold: float) -> float:
+def _validate_threshold(threshold: float) -> None:
     if not 0 <= threshold <= 1:
         raise CatjaxError(f"--threshold must be from 0 to 1, not {threshold}")
-    return threshold
 
 
 def _open_scorer(name: str) -> "Scorer":

@@ -1,4 +1,4 @@
-"""Reads from an alignment what a claim has changed: a name, a number, a negation or a speaker.
+"""Finds where an aligned claim differs from the article: in a name, number, negation or speaker.
 
 Each rule can be wrong, as when a list is reordered. A discrepancy is therefore only a feature,
 and its fitted weight says how much it counts.
@@ -23,13 +23,13 @@ KINDS = (
     "speaker",
     "join",
 )
-_SURE = 6  # A changed term counts in full if this many terms around it are copied.
-_JOINED = 3  # A join has at least this many copied words on each side of the shared one.
+_FULL_CONTEXT = 6  # A changed term counts in full if this many terms around it are copied.
+_MIN_JOIN_WORDS = 3  # A join has at least this many copied words on each side of the shared one.
 _LOOK_BACK = 5  # How many sentences before a pronoun or a quotation may name the person.
 
 
 class Discrepancy(NamedTuple):
-    """One of `KINDS`, how sure the rule is from 0 to 1, and what to tell the reader."""
+    """One of `KINDS`, the rule's confidence from 0 to 1, and a message for the user."""
 
     kind: str
     strength: float
@@ -37,7 +37,7 @@ class Discrepancy(NamedTuple):
 
 
 def find(alignment: Alignment) -> list[Discrepancy]:
-    """Returns all that the rules find wrong with a claim."""
+    """Returns the discrepancies that all the rules find in a claim."""
     rules = _new_terms, _changed_terms, _stray_names, _moved_words
     others = _changed_negations, _changed_speaker, _joins
     return [each for rule in (*rules, *others) for each in rule(alignment)]
@@ -46,14 +46,14 @@ def find(alignment: Alignment) -> list[Discrepancy]:
 def _new_terms(alignment: Alignment) -> Iterator[Discrepancy]:
     """Finds names and numbers that are nowhere in the article."""
     for term in alignment.terms:
-        is_fact = term.symbol in (NAME, NUMBER) and not term.sex and term.text.lower() != "one"
+        is_fact = term.symbol in (NAME, NUMBER) and not term.gender and term.text.lower() != "one"
         if is_fact and term.keys_without_titles.difference(alignment.article.index):
             kind = "new name" if term.symbol == NAME else "new number"
             yield Discrepancy(kind, 1.0, f'"{term.text}" is not in the article')
 
 
 def _changed_terms(alignment: Alignment) -> Iterator[Discrepancy]:
-    """Finds names and numbers that stand where the article has others."""
+    """Finds names and numbers that replace different ones of the article."""
     for position, term in enumerate(alignment.terms):
         if term.symbol not in (NAME, NUMBER):
             continue
@@ -63,28 +63,23 @@ def _changed_terms(alignment: Alignment) -> Iterator[Discrepancy]:
             continue
         theirs = alignment.counterpart(position, runs[0])
         kind = "name" if term.symbol == NAME else "number"
-        whose = "someone else" if theirs.sex and not term.sex else f'"{theirs.text}"'
-        yield Discrepancy(
-            kind,
-            _strength(alignment, runs[0]),
-            f'"{term.text}" stands where the article has {whose}',
-        )
+        whose = "someone else" if theirs.gender and not term.gender else f'"{theirs.text}"'
+        message = f'"{term.text}" stands where the article has {whose}'
+        yield Discrepancy(kind, _strength(alignment, runs[0]), message)
 
 
 def _stray_names(alignment: Alignment) -> Iterator[Discrepancy]:
     """Finds a name of the article's that is not near the sentence which the claim mostly copies."""
-    if (
-        not alignment.evidence
-        or (copied := alignment.copied(number := alignment.evidence[0])) < 0.7
-    ):
+    if not alignment.evidence:
         return
-    sentence = alignment.sentence(number)
-    near = _names(sentence) + _antecedents(alignment, number, 0)
+    number = alignment.evidence[0]
+    if (copied := alignment.copied(number)) < 0.7:
+        return
+    near = _names(alignment.sentence(number)) + _antecedents(alignment, number, 0)
     for name in _names(alignment.terms):
         if name.keys[-1] in alignment.article.index and not _is_among(alignment, name, near):
-            yield Discrepancy(
-                "stray name", copied, f'the article does not say this of "{name.text}"'
-            )
+            message = f'the article does not say this of "{name.text}"'
+            yield Discrepancy("stray name", copied, message)
 
 
 def _moved_words(alignment: Alignment) -> Iterator[Discrepancy]:
@@ -105,13 +100,8 @@ def _moved_words(alignment: Alignment) -> Iterator[Discrepancy]:
         # Where names have capitals, only the subject is tested. Other words are often synonyms.
         is_subject = not any(term.is_content for term in ours[: before.end])
         is_tested = is_subject or not alignment.article.has_case
-        if (
-            is_tested
-            and moved
-            and len(new) <= 2
-            and 1 <= len(old) <= 3
-            and before.size + after.size >= 3
-        ):
+        is_replacement = len(new) <= 2 and 1 <= len(old) <= 3 and before.size + after.size >= 3
+        if is_tested and moved and is_replacement:
             strength = _strength(alignment, after._replace(size=before.size + after.size))
             replaced = " ".join(term.text for term in old)
             message = f'"{moved[0].text}" stands where the article has "{replaced}"'
@@ -119,15 +109,17 @@ def _moved_words(alignment: Alignment) -> Iterator[Discrepancy]:
 
 
 def _strength(alignment: Alignment, run: Run) -> float:
-    """Returns how sure a change is: the more of the claim is copied around it, the surer."""
-    return min(1.0, run.size / min(_SURE, len(alignment.terms))) * alignment.copied(run.sentence)
+    """Returns the confidence in a change, which grows with the copied context around it."""
+    return min(1.0, run.size / min(_FULL_CONTEXT, len(alignment.terms))) * alignment.copied(
+        run.sentence
+    )
 
 
 def _agrees(alignment: Alignment, ours: Term, position: int, run: Run) -> bool:
     theirs, at = alignment.counterpart(position, run), run.at + position - run.start
-    if ours.sex:  # Nothing says which pronoun a name takes.
-        return theirs.sex in (None, ours.sex)
-    if theirs.sex:
+    if ours.gender:  # A name's gender is unknown.
+        return theirs.gender in (None, ours.gender)
+    if theirs.gender:
         return _is_among(alignment, ours, _antecedents(alignment, run.sentence, at))
     if alignment.same(ours, theirs):
         return True
@@ -145,20 +137,20 @@ def _is_among(alignment: Alignment, term: Term, others: list[Term]) -> bool:
 
 
 def _names(terms: list[Term]) -> list[Term]:
-    return [term for term in terms if term.symbol == NAME and not term.sex]
+    return [term for term in terms if term.symbol == NAME and not term.gender]
 
 
 def _antecedents(alignment: Alignment, number: int, at: int) -> list[Term]:
-    """Returns the names that a pronoun may stand for, at term `at` of the sentence `number`.
+    """Returns the names that a pronoun may refer to, at term `at` of the sentence `number`.
 
-    It reads back as far as the sentence that last named a speaker or had a name for its subject.
+    It searches back to the sentence that last named a speaker or had a name for its subject.
     """
     found = _names(alignment.sentence(number)[:at])
     for earlier in reversed(range(max(0, number - _LOOK_BACK), number)):
         found += _names(terms := alignment.sentence(earlier))
         if _names(_speakers(terms)):
             break
-    # An article about one person may go on with "she" for much longer.
+    # An article about one person may continue with "she" for much longer.
     else:
         found += _names(alignment.sentence(0)) + _names(alignment.sentence(min(1, number)))
     return found
@@ -199,7 +191,7 @@ def _speakers(terms: list[Term]) -> list[Term]:
 
 
 def _changed_speaker(alignment: Alignment) -> Iterator[Discrepancy]:
-    """Finds copied words that the claim gives to someone other than the article does."""
+    """Finds copied words that the claim and the article attribute to different speakers."""
     ours = _names(_speakers(alignment.terms))
     runs = [run for own in alignment.runs.values() for run in own]
     if not ours or not runs or (run := max(runs, key=lambda run: run.size)).size < 4:
@@ -221,13 +213,11 @@ def _changed_speaker(alignment: Alignment) -> Iterator[Discrepancy]:
 def _joins(alignment: Alignment) -> Iterator[Discrepancy]:
     """Finds a claim that follows one sentence up to a word, and another from the same word on."""
     article, claim = alignment.article, alignment.claim
-    keys, words = (
-        claim.plain,
-        [w for w, k in zip(claim.words, claim.keys, strict=True) if k != BREAK],
-    )
+    keys = claim.plain
+    words = [word for word, key in zip(claim.words, claim.keys, strict=True) if key != BREAK]
     sentences = [article.sentences[number] for number in alignment.runs]
-    for i in range(_JOINED, len(keys) - _JOINED):
-        up_to, on_from = keys[i - _JOINED : i + 1], keys[i : i + _JOINED + 1]
+    for i in range(_MIN_JOIN_WORDS, len(keys) - _MIN_JOIN_WORDS):
+        up_to, on_from = keys[i - _MIN_JOIN_WORDS : i + 1], keys[i : i + _MIN_JOIN_WORDS + 1]
         if not (article.has(up_to) and article.has(on_from)) or article.has(up_to + on_from[1:]):
             continue
         firsts, seconds = ([s for s in sentences if s.has(part)] for part in (up_to, on_from))
@@ -236,7 +226,7 @@ def _joins(alignment: Alignment) -> Iterator[Discrepancy]:
                 pairs = list(map(list, itertools.pairwise(keys)))
                 copied = sum(map(first.has, pairs[:i])) + sum(map(second.has, pairs[i:]))
                 message = f'it joins two of the article\'s sentences at "{words[i]}"'
-                # A join with nothing else changed is the mark of a model that lost its place.
+                # A join with no other change is typical of a model that skips between sentences.
                 yield Discrepancy("join", (copied / len(pairs)) ** 3, message)
                 return
 

@@ -1,4 +1,4 @@
-"""Describes a claim's alignment in a few numbers, and picks the text that a model should read."""
+"""Computes a claim's features from its alignment, and selects the premise for a scorer."""
 
 import dataclasses
 import math
@@ -17,7 +17,7 @@ _PREMISE_WORDS, _SHORT_PREMISE_WORDS = 190, 80
 
 @dataclasses.dataclass(frozen=True)
 class Claim:
-    """All that is known about a summary's sentence before a model has read it."""
+    """A summary's sentence, with its features, evidence and discrepancies."""
 
     text: str
     features: dict[str, float]
@@ -33,7 +33,9 @@ def describe(article: SentenceIndex, passage: Passage) -> Claim:
     alignment, plain = Alignment(article, passage), passage.plain
     sentences = [article.sentences[number] for number in alignment.evidence]
     evidence = tuple(sorted(sentence.span for sentence in sentences))
-    if not plain or any(_spelled(sentence) == _spelled(passage) for sentence in sentences):
+    if not plain or any(
+        _surface_forms(sentence) == _surface_forms(passage) for sentence in sentences
+    ):
         return Claim(text, dict.fromkeys(NAMES, 0.0), evidence, [], "")
 
     words = content(passage.keys) or set(plain)
@@ -47,13 +49,13 @@ def describe(article: SentenceIndex, passage: Passage) -> Claim:
     found = discrepancies.find(alignment)
     for kind in discrepancies.KINDS:
         features[kind] = max((each.strength for each in found if each.kind == kind), default=0)
-    is_held = not words.difference(*(sentence.keys for sentence in sentences))
-    is_close = is_held and _new_share(article, plain, 2) < 0.25
+    is_covered = not words.difference(*(sentence.keys for sentence in sentences))
+    is_close = is_covered and _new_share(article, plain, 2) < 0.25
     premise = _premise(alignment, _SHORT_PREMISE_WORDS if is_close else _PREMISE_WORDS)
     return Claim(text, features, evidence, found, premise)
 
 
-def _spelled(passage: Passage) -> list[str]:
+def _surface_forms(passage: Passage) -> list[str]:
     """Returns a sentence's words without case and punctuation, but with their endings."""
     return [word.lower().replace("’", "'") for word in passage.words if word not in ',;:"“”']
 
@@ -67,7 +69,7 @@ def _new_share(article: SentenceIndex, keys: list[str], size: int) -> float:
 def _premise(alignment: Alignment, budget: int) -> str:
     """Returns the evidence with as many other sentences as fit in `budget` words, in their order.
 
-    First comes the sentence before the closest, which names what its pronouns stand for. Then come
+    First comes the sentence before the closest, which may have its antecedents. Then come
     the next closest, and the article's opening.
     """
     article, chosen = alignment.article, list[int]()

@@ -27,10 +27,10 @@ def fit_weights(
     """Returns `start` with the bias and weights that best explain the labels.
 
     Args:
-        start: Names the features. Where the labels say little, its weights stay.
+        start: Names the features. Its weights are the prior.
         examples: The summaries. Empty ones do not affect the fit.
         faithful_N: Their labels.
-        counts_N: How much each counts.
+        counts_N: Their sample weights.
         pull: The L2 penalty on moving away from `start`.
     """
     has_claims_N = np.array(list(map(bool, examples)))
@@ -69,7 +69,7 @@ def error_rates(flagged_N: np.ndarray, faithful_N: np.ndarray) -> tuple[float, f
 def fit_threshold(
     support_N: np.ndarray, faithful_N: np.ndarray, false_alarms: float | None = None
 ) -> float:
-    """Returns the threshold that makes the sum of both error rates least.
+    """Returns the threshold that minimizes the sum of both error rates.
 
     Given a share of `false_alarms`, it is the highest that flags no more faithful summaries. If
     every threshold flags more, it is the highest of those that flag the fewest.

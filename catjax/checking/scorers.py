@@ -1,6 +1,6 @@
-"""The pretrained models that read a premise from the article, and say how well a claim follows.
+"""The models that score how well a claim follows from a premise taken from the article.
 
-A scorer's score is higher for a better supported claim, and 0 at best. The checker turns it into a
+A score is higher for a better supported claim, and 0 at best. The checker turns it into a
 probability. Shapes: B pairs of a premise and a claim, S encoder tokens, T decoder tokens.
 """
 
@@ -90,17 +90,17 @@ class Scorer(abc.ABC):
         width = min(self._limit, next(n for n in _LENGTHS if n >= source))
         return width, target
 
-    def _fitted(self, premise: list[int], rest: list[int]) -> list[int]:
-        """Returns the premise's tokens and then the rest, cut to the model's limit if need be."""
+    def _truncated(self, premise: list[int], rest: list[int]) -> list[int]:
+        """Returns the premise's tokens and then the rest, truncated to the context window."""
         if len(premise) + len(rest) <= self._limit:
             return premise + rest
-        _warn_of_cut(self._limit)
+        _warn_of_truncation(self._limit)
         rest = rest[-(self._limit // 2) :]
         return premise[: self._limit - len(rest)] + rest
 
 
-class Question(Scorer):
-    """Asks a model that follows instructions, such as Flan-T5, and takes log p("Yes") among two."""
+class QuestionScorer(Scorer):
+    """Takes log p("Yes"), against "No", from an instruction-tuned model such as Flan-T5."""
 
     kind = "question"
 
@@ -115,14 +115,14 @@ class Question(Scorer):
     def _tokens(self, premise: str, claim: str) -> _Tokens:
         encode, end = self._tokenizer.encode, self._tokenizer.eos_id
         question = encode(f'Question: Does this imply that "{claim}"? Yes or No?')
-        return self._fitted(encode(premise), [*question, end]), [end]
+        return self._truncated(encode(premise), [*question, end]), [end]
 
     @staticmethod
     def _read(model: Any, batch: Batch, answers: jax.Array) -> jax.Array:
         return jax.nn.log_softmax(model.read(batch, False).logits[:, 0, answers])[:, 0]
 
 
-class Entailment(Scorer):
+class EntailmentScorer(Scorer):
     """Takes log p(entailment) from a BART that was tuned on natural language inference."""
 
     kind = "entailment"
@@ -137,7 +137,7 @@ class Entailment(Scorer):
     def _tokens(self, premise: str, claim: str) -> _Tokens:
         tokenizer, end = self._tokenizer, self._tokenizer.eos_id
         first = [*tokenizer.marker_ids, *tokenizer.encode(premise)]
-        ids = self._fitted(first, [end, end, *tokenizer.encode(claim), end])
+        ids = self._truncated(first, [end, end, *tokenizer.encode(claim), end])
         return ids, ids  # The decoder reads the same pair as the encoder.
 
     def _widths(self, source: int, target: int) -> tuple[int, int]:
@@ -152,7 +152,7 @@ class Entailment(Scorer):
         return jax.nn.log_softmax(logits)[:, entailment]
 
 
-class Likelihood(Scorer):
+class LikelihoodScorer(Scorer):
     """Takes a summarizer's mean log-probability of the claim's tokens, given the premise."""
 
     kind = "likelihood"
@@ -160,10 +160,10 @@ class Likelihood(Scorer):
     def _tokens(self, premise: str, claim: str) -> _Tokens:
         encoded = EncodedArticle(premise, "bullets", ControlValues(), self._tokenizer, self._data)
         if encoded.truncated:
-            _warn_of_cut(self._data.max_article_tokens)
-        # The end token is left out, since a summary may go on after any of its sentences.
+            _warn_of_truncation(self._data.max_article_tokens)
+        # The end token is left out, since a summary may continue after any of its sentences.
         target = encoded.target(claim, None)[:-1] or [self._tokenizer.eos_id]
-        return self._fitted(encoded.ids[:-1], encoded.ids[-1:]), self._fitted(target, [])
+        return self._truncated(encoded.ids[:-1], encoded.ids[-1:]), self._truncated(target, [])
 
     def _widths(self, source: int, target: int) -> tuple[int, int]:
         width, _ = super()._widths(source, target)
@@ -176,18 +176,21 @@ class Likelihood(Scorer):
 
 
 def open_scorer(name: str) -> Scorer:
-    """Opens a model by its folder or hub name, as the kind of scorer that it can be."""
+    """Opens a model by its folder or hub name, as the kind of scorer that suits it."""
     devices.use_persistent_cache()
     if not hub.is_pretrained(name):
-        return Likelihood(open_model(name))
+        return LikelihoodScorer(open_model(name))
     pretrained = Pretrained(name, or_classifier=True)
     if pretrained.is_classifier:
-        return Entailment(pretrained, name)
+        return EntailmentScorer(pretrained, name)
     trained = pretrained.load()
-    # Nothing in its files tells Flan-T5 from a T5 that summarizes, so the model is asked.
-    if not trained.vocabulary.tokenizer.marker_ids and (asked := Question(trained)).answers():
-        return asked
-    return Likelihood(trained)
+    # Its files do not distinguish Flan-T5 from a T5 that summarizes, so test it with a question.
+    if (
+        not trained.vocabulary.tokenizer.marker_ids
+        and (scorer := QuestionScorer(trained)).answers()
+    ):
+        return scorer
+    return LikelihoodScorer(trained)
 
 
 @functools.partial(jax.jit, static_argnames=("module", "read"))
@@ -201,5 +204,5 @@ def _answer_mass(model: Any, batch: Batch, answers: jax.Array) -> jax.Array:
 
 
 @functools.cache
-def _warn_of_cut(limit: int) -> None:
+def _warn_of_truncation(limit: int) -> None:
     log.warning("the checker's model read only %d tokens of a sentence and its evidence", limit)

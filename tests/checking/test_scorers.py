@@ -39,7 +39,7 @@ def test_a_question_scores_yes_against_no(monkeypatch):
         ids = tokenizer_of(T5)(text, return_tensors="pt").input_ids
         logits = peer(ids, decoder_input_ids=torch.tensor([[0]])).logits[0, 0, [20, 30]]
         expected.append(logits.log_softmax(0)[0].item())
-    assert scorers.Question(trained).scores(PAIRS) == pytest.approx(expected, abs=1e-4)
+    assert scorers.QuestionScorer(trained).scores(PAIRS) == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_summarizer_gives_its_likelihood():
