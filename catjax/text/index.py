@@ -1,6 +1,6 @@
 """An article's sentences, indexed by their words, and the search for a claim's evidence in them.
 
-A claim is one sentence of a summary. Indexing and searching take time in step with the article.
+A claim is one sentence of a summary. Indexing and searching take time linear in the article.
 """
 
 import collections
@@ -19,7 +19,7 @@ from catjax.text.words import one_line
 
 Span = tuple[int, int]
 
-# A sentence of more than 100 words, such as a transcript without full stops, is read in parts.
+# A sentence of more than 100 words, such as a transcript without full stops, is split into parts.
 _PART = re.compile(r"\S{1,40}(?:\s+\S{1,40}){0,99}")
 _CLOSEST = 6  # A claim is compared word by word with this many sentences.
 _MAX_EVIDENCE = 3
@@ -42,7 +42,7 @@ class Passage:
 
     @functools.cached_property
     def joined(self) -> str:
-        """The same as one text, with a space on both sides of each key."""
+        """`plain` as one string, with a space on both sides of each key."""
         return f" {' '.join(self.plain)} "
 
     def has(self, keys: list[str]) -> bool:
@@ -58,12 +58,12 @@ def passages(text: str, span: Span) -> Iterator[Passage]:
 
 
 class SentenceIndex:
-    """An article, ready for claims to be looked up in it. Sentences go by their number."""
+    """An inverted index of an article's sentences, which are identified by their number."""
 
     def __init__(self, text: str, spans: list[Span], names: Names) -> None:
         self.text, self._names = text, names
         self.sentences = [passage for span in spans for passage in passages(text, span)]
-        #: For each key, the sentences that hold it.
+        #: For each key, the sentences that contain it.
         self.index: dict[str, list[int]] = collections.defaultdict(list)
         for number, sentence in enumerate(self.sentences):
             for key in set(sentence.keys):
@@ -118,7 +118,7 @@ class SentenceIndex:
         )[:count]
 
     def evidence(self, claim: Passage, closest: list[int]) -> list[int]:
-        """Returns the few sentences that together hold most of the claim, best first.
+        """Returns the few sentences that together cover most of the claim, best first.
 
         After the closest one, each must add two words, or a name or a number, to those before it.
         """
@@ -129,9 +129,9 @@ class SentenceIndex:
             words = [unit for unit in units if isinstance(unit, str)]
             counts = collections.Counter[int]()
             for key in words:
-                telling = 2 if key in self.names or key[0].isdigit() else 1
-                counts.update(dict.fromkeys(self.index.get(key, ()), telling))
-            # Of equals, it takes the nearest before the first, which a pronoun there may refer to.
+                weight = 2 if key in self.names or key[0].isdigit() else 1
+                counts.update(dict.fromkeys(self.index.get(key, ()), weight))
+            # In a tie, prefer the nearest earlier sentence, which may have an antecedent.
             nearest = heapq.nsmallest(
                 _CLOSEST,
                 (number for number, count in counts.items() if count >= 2),
@@ -154,5 +154,5 @@ class SentenceIndex:
 
     def _gain(self, units: dict[str | tuple[str, str], float], number: int) -> float:
         plain = self.sentences[number].plain
-        held = {*plain, *itertools.pairwise(plain)}
-        return sum(weight for unit, weight in units.items() if unit in held)
+        present = {*plain, *itertools.pairwise(plain)}
+        return sum(weight for unit, weight in units.items() if unit in present)

@@ -12,7 +12,7 @@ import regex
 from catjax.text import words
 from catjax.text.stems import porter
 
-#: The key of a punctuation mark that keeps two names, or two numbers, apart.
+#: The key of a punctuation mark that separates two names or two numbers.
 BREAK = ","
 _SPACED_NUMBER = r"\d{1,3}(?:, \d{3})+(?!\d)"  # Detokenized text has "1, 200".
 _ENDING, _MARK = r"['’](?:t|s|re|ve|ll|d|m)\b", r"[,;:()\"“”–—%]|--"
@@ -24,13 +24,13 @@ _SAME |= {word: str(n) for n, word in enumerate(_ORDINALS.split(), 1)}
 
 
 def words_of(sentence: str) -> list[str]:
-    """Returns the words and numbers of a sentence as it writes them, with the marks between."""
+    """Returns the words and numbers of a sentence as written, with the punctuation between."""
     return _WORD.findall(unicodedata.normalize("NFC", sentence))
 
 
 @functools.lru_cache(1 << 17)
 def key_of(word: str) -> str:
-    """Returns the form in which a word is compared: without case, accents and ending."""
+    """Returns the form in which a word is compared: stemmed, without case and accents."""
     lower = word.lower().replace("’", "'").replace(" ", "")
     if lower in _SAME:
         return _SAME[lower]
@@ -41,15 +41,15 @@ def key_of(word: str) -> str:
 
 
 def keys_of(listed: str | Iterable[str]) -> frozenset[str]:
-    """Returns the keys of some words, which a string has with spaces between them."""
+    """Returns the keys of some words, given as a list or as one space-separated string."""
     return frozenset(map(key_of, listed.split() if isinstance(listed, str) else listed))
 
 
 NEGATIONS = keys_of(
     "not no never nor neither none nobody nothing without unable fail refuse deny denied"
 )
-PRONOUNS = {"he": "male", "him": "male", "his": "male", "she": "female", "her": "female"}
-PRONOUNS = {key_of(word): sex for word, sex in PRONOUNS.items()}
+PRONOUNS = dict.fromkeys(keys_of("he him his"), "male")
+PRONOUNS |= dict.fromkeys(keys_of("she her"), "female")
 SPEECH = keys_of("say saying tell add added explain write insist claim according argue warn admit")
 #: Words that state no fact by themselves.
 FUNCTION_WORDS = keys_of(words.FUNCTION_WORDS) | NEGATIONS | {BREAK}

@@ -14,9 +14,9 @@ import unicodedata
 from collections.abc import Sequence
 
 from catjax.text.tokenizers.interface import GAP, UNKNOWN, Tokenizer
+from catjax.text.words import spelling as unaccented
 
 _GAPS = re.compile(f"{GAP}+")
-_LATIN = re.compile(r"LATIN (?:SMALL|CAPITAL) LETTER (?:DOTLESS )?(\w\w?)\b")
 _WITH_APOSTROPHE = re.compile(r"\b\w+(?:['’]\w+)+")
 _OTHER_APOSTROPHE = str.maketrans("'’", "’'")
 _NEIGHBOURS = 8  # The number of context words on each side that decide between matches.
@@ -145,7 +145,7 @@ class Speller:
             return [p for p in short if pattern.fullmatch(self._words[p].lower())]
         if GAP in generated or len(generated) < _MIN_NAME or not generated[0].isupper():
             return []
-        return self._names.get(_without_accents(generated), [])
+        return self._names.get(unaccented(generated), [])
 
     @functools.cached_property
     def _names(self) -> dict[str, list[int]]:
@@ -153,7 +153,8 @@ class Speller:
         names = collections.defaultdict(list)
         for position in self._non_ascii:
             if self._words[position][0].isupper():
-                for key in {_without_accents(key.replace(GAP, "")) for key in self._keys(position)}:
+                keys = (key.replace(GAP, "") for key in self._keys(position))
+                for key in set(map(unaccented, filter(None, keys))):
                     names[key].append(position)
         return names
 
@@ -230,12 +231,3 @@ def _common_prefix(one: str, other: str) -> int:
     """Counts the non-space characters that start both texts, twice if before the first space."""
     shared = os.path.commonprefix([one.lower(), other.lower()])  # noqa: RUF071 (Not paths.)
     return len("".join(shared.split())) + len(re.split(r"\s", shared)[0])
-
-
-def _without_accents(word: str) -> str:
-    """Returns a word in lower case, with each accented Latin letter replaced by its base letter.
-
-    It reads the letters' Unicode names, because "ł" and "ø" have no decomposition.
-    """
-    bases = (_LATIN.match(unicodedata.name(c, "")) for c in word)
-    return "".join(base[1] if base else c for base, c in zip(bases, word, strict=True)).lower()

@@ -17,8 +17,8 @@ from catjax.io import paths
 from catjax.text.tokenizers.interface import Tokenizer
 
 FILE = "keywords.json"
-# A token in a larger share of the articles is a stop word, however often one article repeats it.
-_MAX_ARTICLE_SHARE = 0.5
+#: A token in a larger share of the articles is a stop word, however often one article repeats it.
+MAX_ARTICLE_SHARE = 0.5
 # By Zipf's law, the r-th most frequent token occurs about _ZIPF_COUNT / r times in an article.
 _ZIPF_COUNT = 200
 # A word of 3 to 40 letters, but not the "lrb" of "-lrb-" or the "didn" of "didn't".
@@ -37,19 +37,10 @@ class KeywordPicker:
     @classmethod
     def fit(cls, articles: Sequence[np.ndarray], tokenizer: Tokenizer) -> "KeywordPicker":
         """Computes the IDF from the distinct token ids of each article."""
-        # Imported here because they are slow to import.
-        from scipy import sparse
-        from sklearn.feature_extraction.text import TfidfTransformer
-
-        size = len(tokenizer.pieces)
         ids = np.concatenate(articles, dtype=np.int32)
-        starts = np.cumsum([0, *map(len, articles)], dtype=np.int32)
-        counts = sparse.csr_matrix(
-            (np.ones(len(ids), np.float32), ids, starts), (len(articles), size)
-        )
-        idf = TfidfTransformer().fit(counts).idf_
-        articles_with = np.asarray(counts.sum(axis=0)).ravel()
-        common = articles_with > max(1, _MAX_ARTICLE_SHARE * len(articles))
+        articles_with = np.bincount(ids, minlength=len(tokenizer.pieces))
+        idf = smoothed_idf(articles_with.astype(np.float32), len(articles))
+        common = articles_with > max(1, MAX_ARTICLE_SHARE * len(articles))
         return cls(np.where(_eligible(tokenizer) & ~common, idf, 0).astype(np.float32))
 
     @classmethod
@@ -57,7 +48,7 @@ class KeywordPicker:
         """Estimates the IDF without a corpus: BART and T5 list tokens by descending frequency."""
         # The share of articles that contain each token, if its count has a Poisson distribution.
         share = -np.expm1(-_ZIPF_COUNT / np.arange(1, len(tokenizer.pieces) + 1))
-        rare = _eligible(tokenizer) & (share <= _MAX_ARTICLE_SHARE)
+        rare = _eligible(tokenizer) & (share <= MAX_ARTICLE_SHARE)
         return cls(np.where(rare, -np.log(share), 0).astype(np.float32))
 
     @classmethod
@@ -107,13 +98,17 @@ class KeywordPicker:
         as_written = {word.lower(): word for word in reversed(words)}
 
         def idf(word: str) -> float:
-            return min(
-                max_idf, *(self.idf_V[ids].sum() for ids in _encode_both_cases(word, tokenizer))
-            )
+            sums = (self.idf_V[ids].sum() for ids in _encode_both_cases(word, tokenizer))
+            return min(max_idf, *sums)
 
         scores = collections.Counter(map(str.lower, words))
         best = sorted(((n * idf(word), word) for word, n in scores.items()), key=lambda x: -x[0])
         return [as_written[word] for score, word in best[:count] if score > 0]
+
+
+def smoothed_idf(articles_with: np.ndarray, articles: int) -> np.ndarray:
+    """Returns the IDF of terms from the number of articles with each, as scikit-learn does."""
+    return 1 + np.log((1 + articles) / (1 + articles_with))
 
 
 @functools.lru_cache(1 << 14)  # Articles share most of their words.

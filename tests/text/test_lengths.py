@@ -29,4 +29,4 @@ def test_the_parts_of_an_order_that_fail_are_named():
     text = "Mr. Reed paid $3.5 million to the U.S. Navy. Rain fell."
     assert Lengths(2, 9, 11).unmet(text) == Lengths().unmet("and the") == ()
     assert Lengths(3, 8, 10).unmet(text) == ("sentences", "sentence_words", "max_words")
-    assert Lengths(2).unmet(text, cut=True) == ("whole_sentences",)
+    assert Lengths(2).unmet(text, truncated=True) == ("whole_sentences",)

@@ -182,3 +182,8 @@ def test_a_cut_article_is_seen_to_the_end_of_a_word():
 )
 def test_punctuation_is_spaced_as_in_the_article(summary, article, expected):
     assert attach_punctuation(summary, article) == expected
+
+
+@pytest.mark.parametrize("generated, name", [("Gudni", "Guðni"), ("Weissmann", "Weißmann")])
+def test_a_transliterated_name_gets_the_articles_spelling(generated, name):
+    assert written(BART, f"They met {generated}.", f"They met {name} today.") == f"They met {name}."

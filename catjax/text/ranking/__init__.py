@@ -1,1 +1,1 @@
-"""Learns from reference summaries which of an article's words and sentences matter."""
+"""Ranks an article's words and sentences, by networks that are fitted on reference summaries."""

@@ -1,4 +1,4 @@
-"""A small network on plain features. scikit-learn fits it, and it is stored as arrays.
+"""A small multilayer perceptron, which is fitted by scikit-learn and stored as arrays.
 
 Shapes: N rows, F features.
 """
@@ -9,7 +9,7 @@ import warnings
 import numpy as np
 
 _HIDDEN = (48, 24)
-_BATCH, _STEPS, _MOST_EPOCHS = 512, 8_000, 200
+_BATCH, _STEPS, _MAX_EPOCHS = 512, 8_000, 200
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,13 +21,13 @@ class Network:
     @classmethod
     def fit(cls, features_NxF: np.ndarray, targets_N: np.ndarray) -> "Network":
         """Fits the targets by least squares. For targets of 0 and 1, it learns a probability."""
-        # Imported here so that summarizing does not wait for them.
+        # Imported here because they are slow to import, and summarizing does not need them.
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.neural_network import MLPRegressor
 
         mean_F, scale_F = features_NxF.mean(0), np.maximum(features_NxF.std(0), 0.05)
         batch = min(_BATCH, len(targets_N))
-        epochs = min(_MOST_EPOCHS, -(-_STEPS * batch // len(targets_N)))
+        epochs = min(_MAX_EPOCHS, -(-_STEPS * batch // len(targets_N)))
         network = MLPRegressor(
             hidden_layer_sizes=_HIDDEN,
             alpha=0.02,
@@ -39,7 +39,7 @@ class Network:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             network.fit((features_NxF - mean_F) / scale_F, targets_N)
         kernels, biases = network.coefs_, network.intercepts_
-        # The first layer takes over the standardizing.
+        # Fold the standardization into the first layer.
         kernels[0] = kernels[0] / scale_F[:, None]
         biases[0] = biases[0] - mean_F @ kernels[0]
         return cls([np.vstack(layer) for layer in zip(kernels, biases, strict=True)])

@@ -1,4 +1,4 @@
-"""The rankers of all styles as one JSON file, which travels with the vocabulary."""
+"""The sentence rankers of all styles as one JSON file, which is stored with the vocabulary."""
 
 import dataclasses
 import functools

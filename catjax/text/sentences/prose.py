@@ -1,4 +1,4 @@
-"""Tells whether a sentence can be read by itself, and makes small changes so that it can."""
+"""Tests whether a sentence is self-contained, and makes small changes so that it is."""
 
 import re
 
@@ -8,11 +8,11 @@ from catjax.text.sentences.abbreviations import word_set
 _DATELINE = re.compile(
     r"^(?:[^.!?()]{0,40}\([A-Z][\w. ]{1,20}\)(?:\s*(?:--|[—–-])\s*|(?=[A-Z\"“]))"
     r"|[A-Z ,]{4,30} (?:--|[—–]) "
-    # In lower-cased, tokenized text, a dash or the place tells it from "jo reed ( left ) said".
+    # In tokenized text, a dash or its position distinguishes it from "jo reed ( left ) said".
     r"|[^.!?()]{0,40}(?:-lrb-|\() [a-z. ]{1,20} (?:-rrb-|\)) -- "
     r"|(?:-lrb-|\() \w+ (?:-rrb-|\)) )(?=\S)"
 )
-# In "But for the lifeboat" and "Yet another storm", the first word is no link.
+# In "But for the lifeboat" and "Yet another storm", the first word is not a connective.
 _CONNECTIVE = re.compile(
     r"^(?:(?:but|and|yet)(?! (?:for|another|to|more|again|so|yet)\b)|(?:but|and|yet|however|"
     r"meanwhile|still|also|instead|moreover|nevertheless|nonetheless|so|now|indeed|in addition|"
@@ -27,30 +27,28 @@ _ANAPHOR = re.compile(
 )
 _PRONOUN = re.compile(r"\b(?:he|she|him|his|her|they|them|their)\b", re.IGNORECASE)
 _CLAUSE = re.compile(r"\W*(?:\w+ing|after|before|when|while|as|if|in|on|at|for)\b", re.IGNORECASE)
-_LEAD_IN = re.compile(
+_INTRODUCTORY_PHRASE = re.compile(
     r"""(?:After|Before|Despite|When|While|As|In|On|At|Since|Last) [^,"“]+, (?!\d)"""
 )
 _DEMONSTRATIVE = re.compile(
     r"\b(?:this|these|such|also)\b(?! (?:as|week|month|year|morning))|\bit\W*$"
 )
 _NOUN = re.compile(r"(?<=[\w,] )[A-Z]|\b(?:the|an?) \w")
-_SPEAKER = re.compile(r"\b(?:I|[Ww]e|[Mm]y|[Oo]ur|me|us|[Yy]ou|[Yy]our)\b")
+_FIRST_OR_SECOND_PERSON = re.compile(r"\b(?:I|[Ww]e|[Mm]y|[Oo]ur|me|us|[Yy]ou|[Yy]our)\b")
 # Some lengths are bounded, or each mark that is never closed would scan the rest of the text.
 _QUOTATION = re.compile(
     r"""(?<![\w.,])"(?=\S)[^"]*"(?!\w)|“[^“”]*”|``.{0,800}?''|"""
     r"""(?<![\w.,])['‘`](?=\S).{0,800}?\S ?['’](?!\w)"""
 )
-_QUOTATION_MARK = re.compile(r"""["“”]|``|''|(?<![\w.])[‘'](?=[A-Z])|[.,!?]['’](?!\w)""")
-_SAYS = "(?:said|says|say|wrote|writes|added|adds|explained|explains|warned|warns|argued|argues)"
-_SENTENCE_OPENERS = word_set(
-    "The A An This That There It Some Many Most Several All No One In If When"
-)
+_QUOTE_MARK = re.compile(r"""["“”]|``|''|(?<![\w.])[‘'](?=[A-Z])|[.,!?]['’](?!\w)""")
+_OPENERS = word_set("The A An This That There It Some Many Most Several All No One In If When")
 AUXILIARIES = word_set("is are was were has have had will would can could may might did does")
-_VERB = re.compile(
-    rf"\b(?:[a-z]{{2,}}ed|{'|'.join(sorted(AUXILIARIES))}|{_SAYS}|told|tells|went|took|made|gave|"
-    r"came|saw|won|lost|led|left|met|held|found|spoke|brought|became|began|got|ran|hit|put)\b"
+_VERBS = AUXILIARIES | word_set(
+    "said says say wrote writes adds explains warns argues told tells went took made gave came saw "
+    "won lost led left met held found spoke brought became began got ran hit put"
 )
-# Where one statement ends and another, with a subject of its own, begins.
+_VERB = re.compile(rf"\b(?:[a-z]{{2,}}ed|{'|'.join(sorted(_VERBS))})\b")
+# The boundary between two clauses that each have a subject.
 _CLAUSE_BOUNDARY = re.compile(r"(?:, (?:and|but|while|when|as)|;| --| —) (?=[A-Z]|(?:the|an?) )")
 _MIN_WORDS = 4
 
@@ -61,7 +59,7 @@ def without_dateline(sentence: str) -> str:
 
 
 def without_connective(sentence: str) -> str:
-    """Removes an opening such as "But" or "Meanwhile,", which ties it to the sentence before."""
+    """Removes an opening connective, such as "But" or "Meanwhile,"."""
     rest = _CONNECTIVE.sub("", sentence)
     is_lower_case = sentence[0].isupper() and rest.split()[0].islower()  # Unlike "iPhone".
     return rest[0].upper() + rest[1:] if is_lower_case else rest
@@ -74,7 +72,7 @@ def restore_case(draft: str, passage: str) -> str:
 
     def restore(word: re.Match[str]) -> str:
         found = capitals.get(word[0], word[0])
-        return word[0] if found in _SENTENCE_OPENERS and word.start() else found
+        return word[0] if found in _OPENERS and word.start() else found
 
     return re.sub(r"\w+", restore, draft)
 
@@ -85,58 +83,57 @@ def has_outside_reference(sentence: str) -> bool:
 
 
 def has_verb(text: str) -> bool:
-    """Returns whether a text plainly has a verb. It misses most of those in the present tense."""
+    """Returns whether a text clearly has a verb. It misses most of those in the present tense."""
     return bool(_VERB.search(text))
 
 
 def split_clauses(sentence: str) -> list[str]:
-    """Divides "Ann sang, and Bo left." into "Ann sang." and "Bo left.", if each can stand alone."""
+    """Splits "Ann sang, and Bo left." into "Ann sang." and "Bo left.", if each can stand alone."""
     parts = [part[0].upper() + part[1:] for part in _CLAUSE_BOUNDARY.split(sentence) if part]
     parts = [f"{part}." for part in parts[:-1]] + parts[-1:]
-    is_sound = all(
+    are_clauses = all(
         has_verb(part.partition(", wh")[0]) and not has_unpaired_quote(part) for part in parts
     )
-    return parts if is_sound else [sentence]
+    return parts if are_clauses else [sentence]
 
 
 def main_clause(start: str) -> int:
     """Returns the offset, in the start of a sentence, after words such as "In the 1970s, "."""
-    lead_in = _LEAD_IN.match(start)
-    return lead_in.end() if lead_in else 0
+    phrase = _INTRODUCTORY_PHRASE.match(start)
+    return phrase.end() if phrase else 0
 
 
 def outside_quotations(text: str) -> str:
-    """Returns the text with a mark in place of each whole quotation."""
+    """Returns the text with an ellipsis in place of each complete quotation."""
     return _QUOTATION.sub("…", text)
 
 
 def has_unpaired_quote(text: str) -> bool:
     """Returns whether a quotation or a bracket opens or closes in the text, but not both."""
-    return bool(_QUOTATION_MARK.search(outside_quotations(text))) or text.count("(") != text.count(
-        ")"
-    )
+    has_quote_mark = bool(_QUOTE_MARK.search(outside_quotations(text)))
+    return has_quote_mark or text.count("(") != text.count(")")
 
 
 def needs_context(sentence: str) -> bool:
-    """Returns whether a sentence needs the one before, as if it opens with "He" or "But"."""
+    """Returns whether a sentence depends on the previous one, as after an opening "He" or "But"."""
     if _CONNECTIVE.match(sentence) or _ANAPHOR.match(sentence):
         return True
     own = outside_quotations(sentence)
     if not (pronoun := _PRONOUN.search(own)):
         return False
-    # A pronoun needs someone to stand for: the sentence's subject, or a noun before it.
+    # A pronoun needs an antecedent: the sentence's subject, or a noun before it.
     before = own[: pronoun.start()]
     return not re.search(r"\w", before) or bool(_CLAUSE.match(own) and not _NOUN.search(before))
 
 
 def is_self_contained(text: str) -> bool:
-    """Returns whether a text is whole, and needs nothing before it to be understood.
+    """Returns whether a text is complete, and can be understood without its context.
 
-    "I" or "we" outside quotation marks shows words that have lost their speaker.
+    "I" or "we" outside quotation marks indicates speech whose attribution is missing.
     """
     return (
         count_words(text) >= _MIN_WORDS
         and is_complete(text)
         and not (needs_context(text) or has_unpaired_quote(text))
-        and not _SPEAKER.search(outside_quotations(text))
+        and not _FIRST_OR_SECOND_PERSON.search(outside_quotations(text))
     )

@@ -4,7 +4,6 @@ They are part of the vocabulary and precede the article. For example,
 <length:40> requests at most 40 words, and for more than the next shorter length token allows.
 """
 
-import bisect
 import collections
 import re
 from collections.abc import Iterable, Sequence
@@ -80,20 +79,15 @@ def control_ids(tokenizer: Tokenizer, control_values: ControlValues) -> list[int
 
     An entity is written out in ordinary tokens, followed by <entity>.
     """
+    length, source, entity, _ = control_values
     ids, bounds = [], list(map(int, _values(tokenizer, "length")))
-    if control_values.length is not None and bounds:
-        bound = bounds[min(bisect.bisect_left(bounds, control_values.length), len(bounds) - 1)]
+    if length is not None and bounds:
+        bound = next((bound for bound in bounds if bound >= length), bounds[-1])
         ids.append(tokenizer.controls[f"<length:{bound}>"])
-    if (
-        control_values.source
-        and (name := _source_name(control_values.source)) in tokenizer.controls
-    ):
+    if source and (name := _source_name(source)) in tokenizer.controls:
         ids.append(tokenizer.controls[name])
-    if control_values.entity and _ENTITY in tokenizer.controls:
-        ids += [
-            *tokenizer.encode(control_values.entity)[:_ENTITY_TOKENS],
-            tokenizer.controls[_ENTITY],
-        ]
+    if entity and _ENTITY in tokenizer.controls:
+        ids += [*tokenizer.encode(entity)[:_ENTITY_TOKENS], tokenizer.controls[_ENTITY]]
     return ids
 
 

@@ -7,7 +7,7 @@ import unicodedata
 from catjax.config import DataConfig, Style
 from catjax.text.sentences import split_sentences, unwrap
 from catjax.text.tokenizers.controls import ControlValues, control_ids
-from catjax.text.tokenizers.interface import Tokenizer, summary_ids, tidy
+from catjax.text.tokenizers.interface import Tokenizer, tidy
 
 _LONGEST_TOKEN = 64  # In characters. It bounds `seen_text` for a text that has no spaces.
 # Long words are split, so that in a script without spaces a rare character does not spoil a clause.
@@ -67,8 +67,13 @@ class EncodedArticle:
         return unreadable / max(1, sum(map(len, words)))
 
     def target(self, summary: str, limit: int | None) -> list[int]:
-        """Returns up to `limit` target ids of the decoder, for a summary of this article."""
-        return summary_ids(self.tokenizer, self.tokenizer.encode(self._normalize(summary)), limit)
+        """Returns the decoder's target: any forced first token, the summary and the end token.
+
+        A target that is truncated to `limit` has no end token, as the summary does not end there.
+        """
+        tokenizer = self.tokenizer
+        first = [] if tokenizer.first_id is None else [tokenizer.first_id]
+        return [*first, *tokenizer.encode(self._normalize(summary)), tokenizer.eos_id][:limit]
 
     def cannot_spell(self, summary: str) -> bool:
         """Returns whether `summary` has a character that neither vocabulary nor article holds.

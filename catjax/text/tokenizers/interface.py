@@ -96,15 +96,6 @@ def tidy(text: str) -> str:
     return "\n".join(" ".join(words) for line in text.splitlines() if (words := line.split()))
 
 
-def summary_ids(tokenizer: Tokenizer, ids: Sequence[int], limit: int | None) -> list[int]:
-    """Returns the decoder's target: any forced first token, the summary's `ids` and the end token.
-
-    A target that is truncated to `limit` has no end token, since the summary does not end there.
-    """
-    first = [] if tokenizer.first_id is None else [tokenizer.first_id]
-    return [*first, *ids, tokenizer.eos_id][:limit]
-
-
 def pad(rows: Sequence[Sequence[int] | np.ndarray], length: int) -> tuple[np.ndarray, np.ndarray]:
     """Pads sequences of ids with zeros on the right, into an array of shape [len(rows), length].
 
