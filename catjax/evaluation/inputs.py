@@ -238,7 +238,7 @@ def check_articles(records: list[Record], source: Source) -> list[Record]:
     """Returns the records of `source`, or raises if there are none or an article is empty."""
     if not records:
         name = name_of_source(source, "articles")
-        raise CatjaxError(f"no articles in {name}: it is empty, or has only a header")
+        raise CatjaxError(f"{name} has no articles: it is empty, or has only a header")
     if empty := [record for record in records if not record.article]:
         raise CatjaxError(
             f"{empty[0].where}: the article is empty ({len(empty)} of {len(records)})"

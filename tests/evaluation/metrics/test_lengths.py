@@ -65,5 +65,6 @@ def test_a_sweep_orders_the_lengths_that_it_measures(monkeypatch):
     monkeypatch.setattr(sweep, "summarize_records", noting)
     pairs = [{"article": "Rain fell. The port shut.", "summary": "Rain", "max_words": 4}]
     scores = catjax.sweep(pairs, model="lead-1", grid={"beta": [0, 1]}, sentences=1)
-    assert [(record.sentences, record.max_words) for record in ordered] == [(1, 4)] * 2
+    options = [record.options for record in ordered]
+    assert [(each.sentences, each.max_words) for each in options] == [(1, 4)] * 2
     assert scores.means["beta=0"]["lengths_met"] == 100
