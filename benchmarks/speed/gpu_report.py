@@ -50,7 +50,8 @@ def decode(words: str, rows: int) -> str:
     import jax
     import numpy as np
 
-    from catjax.jobs.load import summarizer_of
+    from catjax.decoding.generation.loading import make_generator
+    from catjax.decoding.summarizer import Summarizer
     from catjax.models.build import build, init_params
     from catjax.models.trained import TrainedModel
     from catjax.text.tfidf import KeywordPicker
@@ -64,9 +65,8 @@ def decode(words: str, rows: int) -> str:
     tokenizer = WordTokenizer.train([" ".join(names)], config.data.vocab_size, 0)
     vocabulary = Vocabulary(tokenizer, KeywordPicker(np.ones(len(tokenizer.pieces), np.float32)))
     params = jax.device_get(init_params(build(config.model, vocabulary.spec), 0))
-    model = summarizer_of(
-        TrainedModel(config, vocabulary, ["bullets"], 0, params), config.model.dtype
-    )
+    trained = TrainedModel(config, vocabulary, ["bullets"], 0, params)
+    model = Summarizer(make_generator(trained, config.model.dtype))
     shape = 4 * rows * jax.local_device_count(), config.data.max_article_tokens - 1
     drawn = np.random.default_rng(0).choice(tokenizer.pieces[10:], shape)
     articles = ["".join(row) for row in drawn]

@@ -84,5 +84,5 @@ def run(argv: Sequence[str]) -> None:
             flag.add_to(subparser)
     if not argv or argv[0] not in _COMMANDS:
         parser.parse_args(argv)  # Prints the help, the version or an error, and exits.
-    # Files and overrides may stand anywhere among the options.
+    # Files and overrides may appear anywhere among the options.
     _COMMANDS[argv[0]].run(commands.choices[argv[0]].parse_intermixed_args(argv[1:]))

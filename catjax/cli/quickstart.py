@@ -34,7 +34,7 @@ def quickstart(out: str = "runs/quickstart") -> None:
         "prepare @/synthetic-train.jsonl --validation @/synthetic-validation.jsonl "
         "--test @/synthetic-test.jsonl --config quickstart --out @/data"
     )
-    # So small a corpus can be shuffled whole, which spares the wait for TensorFlow.
+    # This corpus is small enough for a global shuffle, which avoids importing TensorFlow.
     catjax("train --config quickstart --data @/data --workdir @/run train.shuffle=global")
     catjax("export @/run --out @/model")
 

@@ -1,9 +1,9 @@
 """The shapes and the mix of a run's batches, and batches by random access to the shards.
 
 Global batch n is a pure function of the data, the seed and n. Each style is an endless stream of
-its pairs, shuffled anew on every pass. A window of batches takes its share of each stream, sorts
-the pairs by length, cuts them into batches and shuffles those. A window's place in each stream is
-arithmetic, so nothing before it has to be read. `pipeline` does the same with tf.data.
+its pairs, shuffled anew on every pass. A shuffle window of batches takes its share of each stream,
+sorts the pairs by length, splits them into batches and shuffles those. Its position in each stream
+is computed, so nothing before it is read. `pipeline` does the same with tf.data.
 """
 
 import bisect
@@ -40,7 +40,7 @@ class BatchLayout:
         self.weights = {s: fractions.Fraction(weights[s]) for s in pairs if weights.get(s)}
         count = sum(pairs[style] for style in self.weights)
         self.steps_per_epoch = count / self.size
-        # A window larger than the data would sort copies of one pair into one batch.
+        # A shuffle window larger than the data would sort copies of one pair into one batch.
         self.window_batches = max(1, min(_WINDOW_BATCHES, count // self.size))
 
     @property
@@ -58,7 +58,7 @@ class BatchLayout:
 
 
 class Batches(BatchLayout):
-    """Batches from a shuffle of all pairs at once, as `train.shuffle: global` asks."""
+    """Batches from a shuffle of all pairs at once, for `train.shuffle: global`."""
 
     def __init__(self, shards: Shards, train: TrainConfig, data: DataConfig) -> None:
         self._shards = shards

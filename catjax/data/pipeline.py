@@ -21,7 +21,7 @@ from catjax.io import paths
 
 _SHARDS_AT_ONCE = 4
 _PREFETCH = 8
-_LARGEST_DENOMINATOR = 10**6  # Of a style's share, so that products with it fit in 64 bits.
+_MAX_DENOMINATOR = 10**6  # Of a style's share, so that products with it fit in 64 bits.
 
 
 def stream(
@@ -40,7 +40,7 @@ def stream(
 
 
 class _Pipeline:
-    """A pair travels as three values: its article's bytes, its summary's, and their two lengths."""
+    """A pair is three tensors: its article's bytes, its summary's, and their two lengths."""
 
     def __init__(self, tf: Any, split: Split, layout: BatchLayout) -> None:
         self._tf, self._split, self._layout = tf, split, layout
@@ -49,7 +49,7 @@ class _Pipeline:
         self._plain = tf.autograph.experimental.do_not_convert
 
     def batches(self, start: int, host: int, hosts: int) -> Any:
-        """Returns the dataset: mixed pairs, in windows that are cut into padded batches."""
+        """Returns the dataset: mixed pairs, in shuffle windows, split into padded batches."""
         tf, layout = self._tf, self._layout
         window, inside = divmod(start, layout.window_batches)
         window_size, rows = layout.window_batches * layout.size, layout.size // hosts
@@ -61,7 +61,7 @@ class _Pipeline:
             self._mixed(window * window_size)
             .batch(window_size, drop_remainder=True)
             .enumerate(window)
-            .flat_map(self._plain(self._cut))
+            .flat_map(self._plain(self._split_window))
             .skip(inside)
             .map(self._plain(functools.partial(self._pad, slice(host * rows, (host + 1) * rows))))
             .prefetch(_PREFETCH)
@@ -75,7 +75,7 @@ class _Pipeline:
         if not second:
             return self._pairs(first, start)
         share = weights[STYLES[first]] / sum(weights.values())
-        above, below = share.limit_denominator(_LARGEST_DENOMINATOR).as_integer_ratio()
+        above, below = share.limit_denominator(_MAX_DENOMINATOR).as_integer_ratio()
 
         def of_first(count: Any) -> Any:
             return count * above // below
@@ -145,8 +145,8 @@ class _Pipeline:
         )
         return tf.reshape(content, [])
 
-    def _cut(self, window: Any, pairs: tuple[Any, Any, Any]) -> Any:
-        """Sorts a window's pairs by their buckets, and returns its batches in a random order."""
+    def _split_window(self, window: Any, pairs: tuple[Any, Any, Any]) -> Any:
+        """Sorts a shuffle window's pairs by bucket, and returns its batches in a random order."""
         tf, layout = self._tf, self._layout
         articles, summaries = (
             tf.searchsorted(b, pairs[2][:, i]) for i, b in enumerate(self._buckets)
@@ -174,7 +174,7 @@ class _Pipeline:
         return self._layout.article_buckets, self._layout.summary_buckets
 
     def _shuffled(self, count: Any, purpose: int, number: Any) -> Any:
-        """Returns an order of `count` things, which depends on the seed and the arguments alone."""
+        """Returns a permutation of `count` items that depends only on the seed and arguments."""
         tf = self._tf
         seed = tf.stack(
             [tf.constant(self._layout.seed * 8 + purpose, tf.int64), tf.cast(number, tf.int64)]

@@ -21,16 +21,16 @@ class Record:
     summary: str = ""
     id: str | None = None
     style: Style | None = None
-    #: Words and phrases to steer towards. None asks for automatic ones, and () for none.
+    #: Words and phrases to steer towards. None selects automatic ones, and () none.
     keywords: tuple[str, ...] | None = None
     #: Who published the article.
     source: str | None = None
     url: str | None = None
-    #: Several reference summaries, for a job that asks for them.
+    #: Several reference summaries, for a job that reads them.
     references: tuple[str, ...] = ()
-    #: A system's summary, for a job that asks for one. None if the source has no column for it.
+    #: A system's summary, for a job that reads one. None if the source has no column for it.
     prediction: str | None = None
-    #: Why the record could not be read, in a job that goes on past bad records.
+    #: Why the record could not be read, in a job that continues after a bad record.
     error: str | None = None
     #: The file and line, for messages.
     where: str = dataclasses.field(default="", compare=False)
@@ -38,7 +38,7 @@ class Record:
     original: str | None = dataclasses.field(default=None, compare=False)
     #: The options for its summary, other than `style` and `keywords`.
     options: SummaryOptions = SummaryOptions()  # noqa: RUF009 (It is immutable.)
-    #: Whether a reader found the summary true to its article, for a job that asks for it.
+    #: Whether the summary is labelled as faithful to its article, for a job that reads labels.
     faithful: bool | None = None
 
     @property

@@ -37,22 +37,20 @@ _LONG = "The {thing} in {town} was {did} on {day} by its {role}, {person}."
 
 def corpus() -> dict[str, list[Record]]:
     """Returns the train, validation and test records by split. They are the same on every call."""
-    chance = random.Random(0)
+    rng = random.Random(0)
     names = ["".join(parts).title() for parts in itertools.product(_SYLLABLES, repeat=3)]
-    names = chance.sample(names, 4 * sum(_SIZES.values()))
+    names = rng.sample(names, 4 * sum(_SIZES.values()))
     return {
-        split: [
-            _record(f"synthetic-{split}-{i}", STYLES[i % 2], names, chance) for i in range(size)
-        ]
+        split: [_record(f"synthetic-{split}-{i}", STYLES[i % 2], names, rng) for i in range(size)]
         for split, size in _SIZES.items()
     }
 
 
-def _record(id_: str, style: Style, names: list[str], chance: random.Random) -> Record:
+def _record(id_: str, style: Style, names: list[str], rng: random.Random) -> Record:
     """Makes one record, and removes the four names that it uses from `names`."""
-    words = {key: chance.choice(options) for key, options in _CHOICES.items()}
+    words = {key: rng.choice(options) for key, options in _CHOICES.items()}
     words |= {key: names.pop() for key in ("person", "town", "critic", "firm")}
-    rest = [sentence for sentence, _ in _FACTS] + [chance.choice(_FILLERS)]
-    article = " ".join([chance.choice(_OPENINGS), *chance.sample(rest, len(rest))])
-    summary = _LONG if style == "long" else f"{_HEADLINE}\n{chance.choice(_FACTS)[1]}"
+    rest = [sentence for sentence, _ in _FACTS] + [rng.choice(_FILLERS)]
+    article = " ".join([rng.choice(_OPENINGS), *rng.sample(rest, len(rest))])
+    summary = _LONG if style == "long" else f"{_HEADLINE}\n{rng.choice(_FACTS)[1]}"
     return Record(article.format(**words), summary.format(**words), id_, style)

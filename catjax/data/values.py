@@ -2,6 +2,7 @@
 
 import ast
 import json
+import math
 import re
 import unicodedata
 from typing import Any
@@ -41,11 +42,18 @@ def check_text(value: Any, field: str, where: str) -> str:
     if broken := _SURROGATE.search(value):
         raise CatjaxError(f"{where}: the {field} holds half a character ({broken[0]!a})")
     text = value.replace("\r\n", "\n").replace("\r", "\n").strip()
-    # An accent may be saved apart from its letter. An id is not normalized: it must still match.
+    # An accent may be a separate code point. An id is not normalized: it must still match.
     return text if field == "id" else unicodedata.normalize("NFC", text)
 
 
-def printable(text: str) -> str:
+def plain(value: Any) -> Any:
+    """Turns NumPy's arrays and scalars into Python's, and NaN or pandas' NA into None."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    is_nan = isinstance(value, float) and math.isnan(value)
+    return None if is_nan or type(value).__name__ in ("NAType", "NaTType") else value
+
+
+def encodable(text: str) -> str:
     """Replaces lone surrogates, which cannot be written as UTF-8, with U+FFFD."""
     return _SURROGATE.sub("\ufffd", text)
 
@@ -82,7 +90,7 @@ def parse_style(value: Any, where: str) -> Style | None:
 def parse_keywords(value: Any, where: str) -> tuple[str, ...] | None:
     """Returns the keywords in a list, or in a string that commas, semicolons, bars or lines divide.
 
-    None or a blank string gives None, which asks for automatic keywords.
+    None or a blank string gives None, which selects automatic keywords.
     """
     if isinstance(value := as_list(value), str):
         text = value.strip()

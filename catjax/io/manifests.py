@@ -8,19 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 from catjax.errors import CatjaxError
-from catjax.io import migrations
-from catjax.io.atomic import copy_permissions, new_file, scratch_beside
-from catjax.io.paths import (
-    Path,
-    PathLike,
-    absolute,
-    children,
-    holds,
-    is_local,
-    is_stream,
-    path,
-    upload,
-)
+from catjax.io import atomic, migrations, paths
+from catjax.io.paths import Path, PathLike
 
 Kind = Literal["data", "run", "model", "transformers"]
 
@@ -61,9 +50,9 @@ def write_manifest(folder: Path, kind: Kind, fields: Mapping[str, Any]) -> None:
     Call it after the other files are written: `new_folder` refuses to replace a folder that holds a
     file which its manifest does not list.
     """
-    files = sorted({MANIFEST, *(file.name for file in children(folder) if not file.is_dir())})
+    files = sorted({MANIFEST, *(file.name for file in paths.children(folder) if not file.is_dir())})
     manifest = {"kind": kind, "format_version": FORMAT_VERSIONS[kind], **fields, "files": files}
-    with new_file(folder / MANIFEST) as file:
+    with atomic.new_file(folder / MANIFEST) as file:
         file.write(json.dumps(manifest, indent=2) + "\n")
 
 
@@ -112,24 +101,24 @@ def new_folder(folder: Path, kind: Kind) -> Iterator[Path]:
     It replaces only an empty folder or an earlier output of the same kind.
     """
     check_replaceable(folder, kind)
-    folder = absolute(folder)
-    with scratch_beside(folder) as scratch:
+    folder = paths.absolute(folder)
+    with atomic.scratch_beside(folder) as scratch:
         staged = scratch / "new"
         staged.mkdir()
-        yield path(staged)
-        if is_local(folder):
+        yield paths.path(staged)
+        if paths.is_local(folder):
             # The old folder waits outside the scratch folder, which a kill would remove.
             old = scratch.with_name(scratch.name.replace(".partial-", ".old-"))
             if folder.exists():
                 for file in staged.iterdir():
-                    copy_permissions(folder / file.name, file)
+                    atomic.copy_permissions(folder / file.name, file)
                 staged.chmod(0o700)  # Renaming needs write access, so the old mode comes after.
                 os.rename(folder, old)
             staged.rename(folder)
-            copy_permissions(old, folder)
+            atomic.copy_permissions(old, folder)
             shutil.rmtree(old, ignore_errors=True)
         else:
-            _upload_folder(path(staged), folder, kind)
+            _upload_folder(paths.path(staged), folder, kind)
 
 
 def _upload_folder(staged: Path, folder: Path, kind: Kind) -> None:
@@ -138,14 +127,14 @@ def _upload_folder(staged: Path, folder: Path, kind: Kind) -> None:
     A bucket cannot rename a folder at once. So a marker keeps readers away meanwhile, and tells the
     next attempt which files a stopped one has left.
     """
-    old = {file.name for file in children(folder)} if folder.exists() else set()
-    new = {file.name for file in children(staged)}
+    old = {file.name for file in paths.children(folder)} if folder.exists() else set()
+    new = {file.name for file in paths.children(staged)}
     marker = {"kind": kind, "files": sorted({*old, *new, _UNFINISHED})}
     (folder / _UNFINISHED).write_text(json.dumps(marker))
     for name in old - new - {_UNFINISHED}:
         (folder / name).unlink()
     for name in sorted(new):
-        upload(staged / name, folder / name)
+        paths.upload(staged / name, folder / name)
     (folder / _UNFINISHED).unlink()
 
 
@@ -156,16 +145,16 @@ def _foreign_path(folder: Path, kind: Kind) -> Path | None:
     listings = (folder / name for name in (_UNFINISHED, MANIFEST))
     manifest = next((Manifest(file) for file in listings if file.exists()), None)
     ours = manifest["files"] if manifest and manifest.get("kind") == kind else ()
-    return next((file for file in children(folder) if file.name not in ours), None)
+    return next((file for file in paths.children(folder) if file.name not in ours), None)
 
 
 def protect(inputs: Iterable[PathLike], output: PathLike, option: str) -> None:
     """Refuses an output that would replace an input, or a part of a data folder, run or model."""
-    target = absolute(path(output))
-    if not target.exists() or is_stream(path(output)):
+    target = paths.absolute(paths.path(output))
+    if not target.exists() or paths.is_stream(paths.path(output)):
         return
-    for source in map(path, inputs):
-        if holds(target, source) and source.exists():
+    for source in map(paths.path, inputs):
+        if paths.holds(target, source) and source.exists():
             raise CatjaxError(f"{option} {output} would replace the input {source}; choose another")
     if target.name in _stored_files(target.parent):
         raise CatjaxError(

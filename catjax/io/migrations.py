@@ -6,7 +6,9 @@ Releases are named by their commits, since both 4df2e10 and 2af3c40 had the vers
 
 import json
 import math
-from collections.abc import Mapping
+import os
+import unicodedata
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from catjax.io import paths
@@ -88,6 +90,28 @@ def upgrade_summary(row: Fields, defaults: Fields) -> dict[str, Any]:
     lacking = {name: value for name, value in defaults.items() if name not in row}
     alternatives = [upgrade_summary(each, defaults) for each in row["alternatives"]]
     return {**row, **lacking, "alternatives": alternatives}
+
+
+def is_same_base(earlier: str, name: str) -> bool:
+    """Compares base models by name, for a work folder of 2af3c40, which stored no hash of its base.
+
+    `earlier` may be relative to another folder.
+    """
+    old, new = paths.path(earlier), paths.absolute(paths.path(name))
+    if old.exists():
+        return paths.absolute(old) == new
+    return earlier == name or os.fspath(new).endswith(f"/{old}")
+
+
+def judge_name(judge: str, stored: Sequence[str]) -> str:
+    """Returns a judge's name as a study has `stored` it, since "ë" may be one code point or two.
+
+    New names are stored in NFC. Older studies hold names as they were typed, even in both forms.
+    """
+    if judge in stored:
+        return judge
+    composed = unicodedata.normalize("NFC", judge)
+    return next((n for n in stored if unicodedata.normalize("NFC", n) == composed), composed)
 
 
 def config_key(config: Fields, stored: Fields) -> str:

@@ -32,7 +32,7 @@ class Mirror:
                     continue
                 self._append(file, remote)
                 self._uploaded[remote] = _version(remote)
-            # The sizes also differ if a join was repeated because its answer was lost.
+            # The sizes also differ if a join was repeated because its response was lost.
             if remote not in self._uploaded or self._uploaded[remote][0] != size:
                 remote.write_bytes(file.read_bytes())
                 self._uploaded[remote] = _version(remote)

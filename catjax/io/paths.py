@@ -17,8 +17,6 @@ from catjax.errors import CatjaxError
 os.environ.setdefault("EPATH_USE_TF", "false")  # Reach gs:// through gcsfs, not TensorFlow.
 
 Path: TypeAlias = epath.Path
-
-
 PathLike = str | os.PathLike[str]
 
 _default_file_system = fsspec_backend.fs
@@ -61,9 +59,8 @@ def is_stream(file: Path) -> bool:
     """Returns whether a path is a pipe or a device, like /dev/stdout, which cannot be replaced."""
     if not is_local(file) or not file.exists() or file.is_dir():
         return False
-    return os.path.abspath(file).startswith(
-        ("/dev/std", "/dev/fd/", "/proc/")
-    ) or not os.path.isfile(file)
+    is_descriptor = os.path.abspath(file).startswith(("/dev/std", "/dev/fd/", "/proc/"))
+    return is_descriptor or not os.path.isfile(file)
 
 
 def sha256(content: bytes) -> str:
@@ -102,7 +99,7 @@ def find_files(folder: Path, hidden_suffix: str | tuple[()] = ()) -> list[Path]:
 
 
 def holds(outer: Path, inner: Path) -> bool:
-    """Returns whether `inner` is `outer` or lies inside it, even by way of a link."""
+    """Returns whether `inner` is `outer` or is inside it, even through a link."""
     if not (is_local(outer) and is_local(inner)):
         return outer == inner or outer in inner.parents
     inner = absolute(inner)

@@ -17,12 +17,12 @@ from catjax.jobs.shared import Reading, Stored, job, pop_options
 log = logging.getLogger(__name__)
 
 # A few labels move the weights little from the checker's own, and a few hundred decide them.
-_PULL = 1.0
+_PRIOR_STRENGTH = 1.0
 
 
 @dataclasses.dataclass(frozen=True)
 class Calibrated(Stored):
-    """A fitted checker's file, and how often it errs on the labels that it was fitted to."""
+    """A fitted checker's file, and its error rates on the labels that it was fitted to."""
 
     threshold: float
     #: The share of unfaithful summaries that pass.
@@ -70,7 +70,7 @@ def calibrate(
     if wordless := examples.count([]):
         log.warning("%d summaries have a sentence without words, and are always flagged", wordless)
     fitted = fitting.fit_weights(
-        opened.calibration, examples, faithful, np.ones(len(records)), _PULL
+        opened.calibration, examples, faithful, np.ones(len(records)), _PRIOR_STRENGTH
     )
     support = fitting.supports(fitted, examples)
     threshold = fitting.fit_threshold(support, faithful, false_alarms)

@@ -68,7 +68,7 @@ class Scoring(MetricOptions):
         for name, kind in kinds.items():
             if not has_references and getattr(kind, "needs_references", True):
                 raise CatjaxError(f"the metric {name} needs --references")
-        # A checker's model is downloaded and run only for those who ask for it.
+        # A checker's model is downloaded and run only on request.
         checker = self.checker or (None if "support" in asked else OVERLAP)
         options = dataclasses.replace(self, checker=checker)
         return {name: kind(options) for name, kind in kinds.items()}
@@ -139,7 +139,7 @@ def evaluate(
         more_references: Further sources, each with one more reference for every article.
         articles: The articles, if the references do not come with them.
         analyze: Adds support, repetition, copied spans, keywords, unsupported facts and the oracle.
-        by_density: Also scores abstractive, mixed and extractive references apart.
+        by_density: Also scores abstractive, mixed and extractive references separately.
         **options: The fields of `Scoring` and of `Reading`.
     """
     scoring, reading = pop_options(Scoring, options, last=False), pop_options(Reading, options)
@@ -152,7 +152,7 @@ def evaluate(
     inputs = [*sources, articles, *named.values()]
     metrics = scoring.check(list(named), inputs, analyze, bool(sources))
     needs_articles = analyze or by_density or any(m.needs_articles for m in metrics.values())
-    # Unless lengths are asked for, a column such as `sentences` may be the user's own.
+    # Unless lengths are requested, a column such as `sentences` may be the user's own.
     is_asked = "lengths" in metrics or scoring.lengths
     lengths = [name for name, given in vars(scoring.lengths).items() if is_asked and not given]
     corpus, systems = read_inputs(sources, named, articles, reading, needs_articles, lengths)

@@ -44,7 +44,7 @@ def follow(
         wait: Gives up after this many minutes without a new checkpoint.
         checker: Also logs support, by this checker in place of the run's `train.checker`.
         threshold: Replaces that checker's own.
-        on_step: Is called with each step and its scores as they come.
+        on_step: Called with each step and its scores.
     """
     workdir, reports = paths.path(run), dict[int, Metrics]()
     devices.use_persistent_cache()

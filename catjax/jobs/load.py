@@ -3,15 +3,12 @@
 import logging
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from catjax.decoding.generation.extractive import Lead, Ranked
 from catjax.decoding.summarizer import Summarizer
 from catjax.io import paths
 from catjax.jobs.shared import Reading, job
-
-if TYPE_CHECKING:
-    from catjax.models.trained import TrainedModel
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +28,9 @@ def load(
     if baseline := Lead.named(os.fspath(model)) or Ranked.named(os.fspath(model)):
         return Summarizer(baseline)
 
-    from catjax.models import devices  # Those two need no JAX.
+    # These import JAX, which the baselines do not need.
+    from catjax.decoding.generation.loading import make_generator
+    from catjax.models import devices
     from catjax.pretrained.loading import open_model
 
     devices.use_persistent_cache()
@@ -42,11 +41,4 @@ def load(
         texts = [keyword_corpus] if isinstance(keyword_corpus, str) else keyword_corpus
         records = Reading().reader("article").read(texts, name="keyword_corpus")
         opened = opened.with_keywords_from(record.article for record in records)
-    return summarizer_of(opened, precision)
-
-
-def summarizer_of(model: "TrainedModel", precision: str = "auto") -> Summarizer:
-    """Returns the `Summarizer` of a model whose weights have been read."""
-    from catjax.decoding.generation.loading import make_generator
-
-    return Summarizer(make_generator(model, precision))
+    return Summarizer(make_generator(opened, precision))

@@ -3,7 +3,7 @@
 import collections
 import itertools
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from catjax.data.corpus.overlap import Index, Match
@@ -26,7 +26,17 @@ def overlap(
     """
     options = pop_options(Reading, reading)
     held_out, reader = index_held_out(listed(test), options), options.reader("article")
-    return list(_matches(held_out, itertools.chain(*map(reader.read, listed(sources)))))
+    records = itertools.chain(*map(reader.read, listed(sources)))
+    matches, counts = [], collections.Counter[str]()
+    for record in progress.bar(records, "comparing", unit=" articles"):
+        if match := held_out.find(record):
+            matches.append((record, match))
+        counts[match.by if match else ""] += 1
+    log.info(
+        "of %d articles, %d are among the %d held out by URL, %d more by text, and %d nearly",
+        *(counts.total(), counts["url"], len(held_out), counts["text"], counts["near"]),
+    )
+    return matches
 
 
 def index_held_out(sources: Sequence[Source], options: Reading) -> Index:
@@ -35,16 +45,3 @@ def index_held_out(sources: Sequence[Source], options: Reading) -> Index:
     if not (found := Index(record for source in sources for record in reader.read(source, "test"))):
         raise CatjaxError(f"no articles in {', '.join(name_of_source(s, 'test') for s in sources)}")
     return found
-
-
-def _matches(held_out: Index, records: Iterable[Record]) -> Iterator[tuple[Record, Match]]:
-    """Yields each record that duplicates a held-out article, and logs the counts at the end."""
-    counts: collections.Counter[str] = collections.Counter()
-    for record in progress.bar(records, "comparing", unit=" articles"):
-        if match := held_out.find(record):
-            yield record, match
-        counts[match.by if match else ""] += 1
-    log.info(
-        "of %d articles, %d are among the %d held out by URL, %d more by text, and %d nearly",
-        *(counts.total(), counts["url"], len(held_out), counts["text"], counts["near"]),
-    )

@@ -53,7 +53,7 @@ def describe(config: Config, data_folder: str | None) -> str:
 
 @dataclasses.dataclass(frozen=True)
 class TrainedRun(Stored):
-    """A run that has spent its budget."""
+    """A finished training run."""
 
     steps: int
     #: The time that it has trained for, over all its starts.
@@ -71,7 +71,7 @@ def train(
     overrides: Overrides = (),
     profile: Whole = 0,
 ) -> TrainedRun:
-    """Trains on all of JAX's devices until the budget is spent. The same call resumes a run.
+    """Trains on all of JAX's devices until the budget is used up. The same call resumes a run.
 
     Args:
         config: A YAML file, or the name of a shipped config.
@@ -111,7 +111,7 @@ def train_run(
     trainer = Trainer(module, shapes, config.train, jax.devices())
     place = {"host": jax.process_index(), "hosts": jax.process_count()}
 
-    with run.start() as check_claim, _explaining_lack_of_memory():
+    with run.start() as check_claim, _explain_out_of_memory():
         _log_size(module, shapes, trainer, batches, early=config.train.early_stage > 0)
         if start:
             params = adapters.add(start.params, config.train.adapter_rank, config.train.seed)
@@ -187,7 +187,7 @@ def _log_size(
 
 
 @contextlib.contextmanager
-def _explaining_lack_of_memory() -> Iterator[None]:
+def _explain_out_of_memory() -> Iterator[None]:
     """Turns a device's out-of-memory error into a `CatjaxError` that names the remedies."""
     try:
         yield
@@ -225,7 +225,7 @@ def _starting_model(
 ) -> tuple[TrainedModel, Config]:
     """Opens the model to start from, checks that it fits, and returns it with the run's config.
 
-    A pretrained model replaces the config's model section, but for the keys in `RUNTIME_KEYS`.
+    A pretrained model replaces the config's model section, except for the keys in `RUNTIME_KEYS`.
     """
     start = loading.for_training(base or open_model(name))
     tokenizer = start.vocabulary.tokenizer

@@ -1,4 +1,4 @@
-"""The JSON bodies of requests and answers. They validate a request, and make the OpenAPI page."""
+"""The JSON bodies of requests and responses, for validation and for the OpenAPI page."""
 
 import dataclasses
 from collections.abc import Iterable, Sequence
@@ -12,7 +12,7 @@ from catjax.data.options import ALL_OPTIONS, NAMES
 from catjax.decoding.summarizer import Summary
 from catjax.evaluation.inputs import MAX_CHARACTERS
 
-_LARGEST = 256  # The most for the counts that are compiled in, which a config does not limit.
+_MAX_COUNT = 256  # The limit for compile-time constants that a config does not limit.
 
 
 class Article(pydantic.BaseModel):
@@ -23,7 +23,7 @@ class Article(pydantic.BaseModel):
 
 
 class _Identified(Article):
-    id: str = Field(default="1", description="Is given back in the answer.")
+    id: str = Field(default="1", description="Returned in the response.")
 
 
 def _with_options(names: Iterable[str]) -> Any:
@@ -59,8 +59,8 @@ class Summarize(_SummaryOptions):
     @pydantic.field_validator("length_offset", "no_repeat_ngram", "max_copy_words")
     @classmethod
     def _bounded(cls, count: int | None) -> int | None:
-        if count and count > _LARGEST:
-            raise ValueError(f"it may be at most {_LARGEST}")
+        if count and count > _MAX_COUNT:
+            raise ValueError(f"it may be at most {_MAX_COUNT}")
         return count
 
 

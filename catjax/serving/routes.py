@@ -18,7 +18,7 @@ from catjax.data.outputs import Row
 from catjax.errors import CatjaxError
 from catjax.io import web
 from catjax.serving import bodies
-from catjax.serving.service import QueueFull, Service
+from catjax.serving.service import Service
 
 MAX_BODY = 1_000_000  # In bytes.
 _PAGE = pathlib.Path(__file__).with_name("page")
@@ -110,10 +110,6 @@ def _add_error_handlers(app: fastapi.FastAPI) -> None:
     @app.exception_handler(exceptions.RequestValidationError)
     async def bad_body(_: fastapi.Request, error: Any) -> responses.Response:
         return _json({"error": bodies.explain(error.errors())}, 422)
-
-    @app.exception_handler(QueueFull)
-    async def full(_: fastapi.Request, error: QueueFull) -> responses.Response:
-        return _json({"error": "the server's queue is full; try again"}, 503, {"Retry-After": "1"})
 
     @app.exception_handler(HTTPException)
     async def other(_: fastapi.Request, error: HTTPException) -> responses.Response:

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from concurrent import futures
 from typing import Any
 
+from starlette.exceptions import HTTPException
+
 from catjax.checking.checker import DEFAULT
 from catjax.data.options import SummaryOptions
 from catjax.data.outputs import Row
@@ -17,11 +19,8 @@ from catjax.serving import bodies
 from catjax.text.document import Document
 from catjax.text.words import one_line
 
-_MOST_NAMES = 2000  # The page makes a button of each.
-
-
-class QueueFull(Exception):
-    """The maximum number of requests is already in progress."""
+_MAX_NAMES = 2000  # The page makes a button of each.
+_RETRY = {"Retry-After": "1"}
 
 
 class Service(contextlib.AbstractContextManager["Service"]):
@@ -55,7 +54,7 @@ class Service(contextlib.AbstractContextManager["Service"]):
     def submit(
         self, work: Callable[[Any], Row], body: Any, cancelled: threading.Event
     ) -> futures.Future[Row]:
-        """Starts `work(body)`, whose searches stop if `cancelled` is set, or raises `QueueFull`."""
+        """Starts `work(body)` unless the queue is full. Setting `cancelled` stops its searches."""
 
         def run() -> Row:
             try:
@@ -68,7 +67,7 @@ class Service(contextlib.AbstractContextManager["Service"]):
 
         with self._lock:
             if self.accepted == self._queue:
-                raise QueueFull
+                raise HTTPException(503, "the server's queue is full; try again", _RETRY)
             self.accepted += 1
         return self._threads.submit(run)
 
@@ -99,7 +98,7 @@ class Service(contextlib.AbstractContextManager["Service"]):
             if name.words[1:] or text in names.capitalized:  # Any word can open a sentence.
                 full = names.full_name(text) or text
                 found.append({"start": name.start, "end": name.end, "name": full})
-        return {"names": found[:_MOST_NAMES]}
+        return {"names": found[:_MAX_NAMES]}
 
     def _checker_name(self, asked: str | None) -> str:
         """Rejects any checker but the server's own, since a name could be a path or a URL."""

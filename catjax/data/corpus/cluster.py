@@ -58,7 +58,7 @@ def _write_part(work: tuple[Any, str], function: Callable[[Any], Iterable[str]])
 
 @contextlib.contextmanager
 def open_cluster(settings: str, out: paths.Path) -> Iterator[Cluster]:
-    """Opens a `Cluster` whose folder lies beside `out`, and removes that folder afterwards.
+    """Opens a `Cluster` whose folder is beside `out`, and removes that folder afterwards.
 
     `settings` holds Beam's pipeline options as TFDS takes them: KEY=VALUE,KEY=VALUE.
     """

@@ -110,7 +110,7 @@ class Splits:
         return rank(str(record.id), self._config.seed)
 
     def sample_bound(self, size: int) -> float:
-        """Returns the rank at or below which `size` training records lie, or all if fewer."""
+        """Returns the highest rank among the `size` training records with the lowest ranks."""
         return float(np.sort(self._ranks)[:size][-1])
 
     def records(self, split: str) -> Iterator[Record]:

@@ -99,7 +99,7 @@ class ShardWriter:
         return shard
 
     def _reduced(self, record: Record, counts: collections.Counter[str]) -> Record:
-        """Puts the sentences that `data.chosen_ratio` asks for in place of the article."""
+        """Replaces the article with its top-ranked sentences, up to `data.chosen_ratio`."""
         if not (self.rankers and record.style):
             return record
         ranker = self.rankers.for_style(record.style)

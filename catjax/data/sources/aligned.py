@@ -28,7 +28,7 @@ def read_pairs(articles: Text, summaries: Text) -> Iterator[Row]:
         if len(lines) == 1:
             short, long = (summaries, articles) if article else (articles, summaries)
             raise CatjaxError(
-                f"{short.name} ends at line {lines[0].number - 1}, but {long.name} goes on. "
+                f"{short.name} ends at line {lines[0].number - 1}, but {long.name} has more lines. "
                 "Each needs one line for every pair"
             )
         cells = {"article": article.text, "summary": with_line_breaks(summary.text)}

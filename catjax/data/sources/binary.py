@@ -18,7 +18,7 @@ from catjax.io import paths
 log = logging.getLogger(__name__)
 
 # The size limit for a piped table or an unpacked workbook, which are held in memory.
-_MOST_BYTES = 1_000_000_000
+_MAX_BYTES = 1_000_000_000
 
 
 @contextlib.contextmanager
@@ -27,8 +27,8 @@ def _open_seekable(file: paths.Path) -> Iterator[IO[bytes]]:
     with open_bytes(file) as stream:
         if stream.seekable():
             yield stream
-        elif len(content := stream.read(_MOST_BYTES + 1)) > _MOST_BYTES:
-            raise CatjaxError(f"{name_of(file)}: over {_MOST_BYTES:,} bytes; save it as a file")
+        elif len(content := stream.read(_MAX_BYTES + 1)) > _MAX_BYTES:
+            raise CatjaxError(f"{name_of(file)}: over {_MAX_BYTES:,} bytes; save it as a file")
         else:
             yield io.BytesIO(content)
 
@@ -55,8 +55,8 @@ def read_workbook(file: paths.Path, columns: Columns, sheet: str | None) -> Iter
 
     name = name_of(file)
     with _open_seekable(file) as stream, _naming_damage(name):
-        if sum(part.file_size for part in zipfile.ZipFile(stream).infolist()) > _MOST_BYTES:
-            raise CatjaxError(f"{name}: over {_MOST_BYTES:,} bytes unpacked; save it as CSV")
+        if sum(part.file_size for part in zipfile.ZipFile(stream).infolist()) > _MAX_BYTES:
+            raise CatjaxError(f"{name}: over {_MAX_BYTES:,} bytes unpacked; save it as CSV")
         with warnings.catch_warnings(action="ignore"):  # About styles and extensions.
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
         chosen = _choose(book.worksheets, columns, sheet, name)

@@ -5,7 +5,6 @@ import difflib
 import functools
 import itertools
 import logging
-import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -13,7 +12,7 @@ from typing import Any, NamedTuple
 from catjax.config import STYLES
 from catjax.data.options import NAMES, OPTIONS, PER_RECORD, parse_options
 from catjax.data.records import Record
-from catjax.data.values import as_list, check_text, parse_style, parse_switch, printable
+from catjax.data.values import as_list, check_text, encodable, parse_style, parse_switch, plain
 from catjax.errors import CatjaxError
 
 log = logging.getLogger(__name__)
@@ -23,7 +22,7 @@ _PREDICTIONS = (
     *("predicted", "generated", "pred", "candidate"),
 )
 _REFERENCES = ("highlights", "abstract", "target", "reference", "reference_summary", "gold")
-#: For each field, the columns that may hold it, the likeliest first.
+#: For each field, the columns that may hold it, in order of preference.
 _USUAL_NAMES = {
     "article": ("article", "document", "text", "body", "content"),
     "summary": ("summary", *_REFERENCES, *_PREDICTIONS),
@@ -128,10 +127,7 @@ class Columns:
         return sum(1 + (_key(column) in named) for column in known if column)
 
     def match(self, header: Iterable[str], where: str) -> dict[str, str]:
-        """Returns the column of each field found.
-
-        A missing needed or user-named one is an error.
-        """
+        """Returns each field's column. It raises if a needed or user-named column is missing."""
         header, found = list(header), dict[str, str]()
         for field in (*self.wanted, *self.needed, *_OPTIONAL):
             if field == "summary" and "references" in found and field not in self.names:
@@ -180,14 +176,12 @@ class Columns:
                     raise CatjaxError(f"{where}: {problem}")
                 yield self._record(cells, where, styled, reported)
             except CatjaxError as error:
-                id_ = _present(cells.get(self.find("id", cells) or ""))
+                id_ = plain(cells.get(self.find("id", cells) or ""))
                 yield self.bad_record(str(error), where, None if id_ is None else str(id_))
 
     def text_row(self, text: Any, where: str, id_: str | None = None) -> Row:
         """Returns a row for a source without columns, with `text` as the job's one needed field."""
-        cells = {
-            self.names.get(field, field): None for field in self.names if field != "prediction"
-        }
+        cells = {name: None for field, name in self.names.items() if field != "prediction"}
         field = self.needed[0]
         return Row(
             where, cells | {self.names.get(field, field): text, self.names.get("id", "id"): id_}
@@ -197,7 +191,7 @@ class Columns:
         """Returns a record that carries the error, or raises it if the job is not tolerant."""
         if not self.tolerant:
             raise CatjaxError(problem)
-        return Record(id=id_ and printable(id_), error=printable(problem), where=where)
+        return Record(id=id_ and encodable(id_), error=encodable(problem), where=where)
 
     def _holds_styles(self, rows: Sequence[Row]) -> bool:
         """Returns False, with a warning, if the user's `style` column means something else."""
@@ -207,22 +201,17 @@ class Columns:
         others = [text for text in values if not re.fullmatch("bul+ets?|long", text.lower())]
         if 2 * len(others) <= len(values) - bool(others):
             return True
+        source = rows[0].where.rpartition(",")[0] or rows[0].where
         log.warning(
             "%s: the 'style' column is ignored, since it holds %r and not %s",
-            *(
-                rows[0].where.rpartition(",")[0] or rows[0].where,
-                others[0][:40],
-                " or ".join(STYLES),
-            ),
+            *(source, others[0][:40], " or ".join(STYLES)),
         )
         return False
 
     def _record(
         self, cells: Mapping[str, Any], where: str, styled: bool, reported: set[str]
     ) -> Record:
-        values = {
-            field: _present(cells[column]) for field, column in self.match(cells, where).items()
-        }
+        values = {field: plain(cells[column]) for field, column in self.match(cells, where).items()}
 
         def text(field: str) -> str:
             return check_text(as_list(values.get(field)), field, where)
@@ -310,14 +299,9 @@ def _key(column: str) -> str:
     return re.sub(r"[\s-]+", "_", column.strip().lower())
 
 
-def _present(value: Any) -> Any:
-    """Returns `value`, or None for NaN, which is how pandas writes a missing value of any type."""
-    return None if isinstance(value, float) and math.isnan(value) else value
-
-
 def _label(value: Any) -> Any:
     """Returns a style or keywords cell, or None if it is NaN or a word such as "N/A"."""
-    return None if isinstance(value, str) and value.strip() in _MISSING else _present(value)
+    return None if isinstance(value, str) and value.strip() in _MISSING else plain(value)
 
 
 def _short_text(value: Any, limit: int, where: str) -> str | None:

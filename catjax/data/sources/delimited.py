@@ -16,13 +16,13 @@ from catjax.io import spreadsheet
 
 _DELIMITERS = ",\t;|"
 # A cell that is too long is one bad record. Far past that, a quotation mark was never closed.
-_LONGEST_CELL = 10 * MAX_CHARACTERS
+_MAX_CELL_CHARACTERS = 10 * MAX_CHARACTERS
 # Matches a tab-separated line in which every quoted cell is closed by CSV's rules.
 _CLOSED_CELLS = re.compile(r'(?:(?:"(?:[^"]|"")*+"|(?!")[^\t\n]*+)(?:\t|\n?\Z))*+')
 
 
 class Dialect(NamedTuple):
-    """A table's first rows as one delimiter splits them, and the likeliest header among them."""
+    """A table's first rows as one delimiter splits them, and the most likely header among them."""
 
     header: Header
     delimiter: str
@@ -40,7 +40,7 @@ class Dialect(NamedTuple):
         for row in reader:
             rows.append(row)
             starts.append(reader.line_num)
-        # In prose a space follows a comma, unless it stands in a number. A tab may indent a line.
+        # In prose a space follows a comma, unless it is part of a number. A tab may indent a line.
         tight = r"[^\s\d],[^ ]|\d,[^ \d]" if delimiter == "," else rf"\S[{delimiter}][^ ]"
         filled = [i for i, row in enumerate(rows) if any(map(str.strip, row))]
         widths = collections.Counter(
@@ -53,8 +53,8 @@ class Dialect(NamedTuple):
 
 
 def dialects(text: Text, columns: Columns, preferred: str = ",") -> list[Dialect]:
-    """Returns a dialect of the text's first lines for each delimiter, the likeliest first."""
-    csv.field_size_limit(_LONGEST_CELL)
+    """Returns a dialect of the text's first lines for each delimiter, the most likely first."""
+    csv.field_size_limit(_MAX_CELL_CHARACTERS)
     found = [Dialect.of(text.top, each, columns) for each in dict.fromkeys(preferred + _DELIMITERS)]
     # A single word above a wider table is its title, whatever it says.
     wide = any(dialect.is_regular for dialect in found)
@@ -125,7 +125,7 @@ def _quote_if_plain(line: str, following: str, width: int) -> str:
     """Quotes the cells of a tab-separated row whose quotation marks are only part of its text.
 
     Many programs write tabs between cells and quote nothing. Their row is all on one line, and
-    breaks CSV's rules. A cell whose quotation goes on in the next line is left to those rules.
+    breaks CSV's rules. A cell whose quotation continues on the next line is left to those rules.
     """
     cells = line.removesuffix("\n").split("\t")
     if '"' not in line or len(cells) != width or _CLOSED_CELLS.fullmatch(line):

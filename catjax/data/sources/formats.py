@@ -1,7 +1,6 @@
 """Detects a source's format from its extension or, if that is unknown, from its first lines."""
 
 import re
-import typing
 from typing import Literal
 
 from catjax.data.sources.columns import Columns
@@ -11,7 +10,6 @@ from catjax.errors import CatjaxError
 
 #: The formats of a file. "text" is one text for the whole file, and "lines" one text a line.
 Format = Literal["jsonl", "json", "csv", "tsv", "xlsx", "parquet", "html", "text", "lines"]
-FORMATS: tuple[Format, ...] = typing.get_args(Format)
 BY_SUFFIX: dict[str, Format] = {
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",

@@ -10,13 +10,13 @@ from catjax.data.sources.columns import Columns, Row, cells_of
 log = logging.getLogger(__name__)
 
 SEARCHED_ROWS = 20
-_LONGEST_CELL = 200  # The characters of each cell that are looked at.
+_CELL_CHARACTERS = 200  # The characters of each cell that are looked at.
 # A column's name is short, and is neither a sentence nor a plain number.
 _NOT_A_NAME = re.compile(r".{80}|\s\S+\s.*[.!]$|^[\d.,:/ -]{5,}$", re.DOTALL)
 
 
 class Header(NamedTuple):
-    """A row that may be a table's header. Of two candidates, the larger tuple is the likelier."""
+    """A row that may be a table's header. Of two candidates, the larger tuple is the better."""
 
     #: Whether it names the columns that the job needs, and is neither a title nor data.
     fits: bool
@@ -33,11 +33,11 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Sequence[Sequence[str]], columns: Columns) -> Header:
-    """Returns the likeliest header among a table's first rows.
+    """Returns the most likely header among a table's first rows.
 
     If no row has the needed columns, it returns the first of the fullest, for the error message.
     """
-    rows = [[cell[:_LONGEST_CELL].strip() for cell in row] for row in rows[: SEARCHED_ROWS + 1]]
+    rows = [[cell[:_CELL_CHARACTERS].strip() for cell in row] for row in rows[: SEARCHED_ROWS + 1]]
     candidates = [Header(False, 0, 0, 0)]
     for index, row in enumerate(rows[:SEARCHED_ROWS]):
         known = columns.count_known(row)

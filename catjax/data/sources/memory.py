@@ -8,6 +8,7 @@ from typing import Any
 from catjax.data.options import NAMES, OPTIONS, PHRASES, parse_options
 from catjax.data.records import Record
 from catjax.data.sources.columns import Columns, Row
+from catjax.data.values import plain
 from catjax.errors import CatjaxError
 
 
@@ -24,7 +25,7 @@ def as_items(values: Any, name: str) -> Iterable[Any]:
             f"{name} must be a string, or a list, Series, DataFrame or dataset of texts or "
             f"records, not {type(values).__name__}"
         )
-    return map(_plain, values)
+    return map(plain, values)
 
 
 def as_records(values: Any, name: str, columns: Columns) -> Iterator[Record]:
@@ -37,7 +38,7 @@ def as_records(values: Any, name: str, columns: Columns) -> Iterator[Record]:
         if isinstance(item, list | tuple) and "references" in columns.wanted:
             item = {"references": list(item)}
         if isinstance(item, Mapping):
-            return Row(where, {str(key): _plain(value) for key, value in item.items()})
+            return Row(where, {str(key): plain(value) for key, value in item.items()})
         return columns.text_row(item, where)
 
     return columns.records(row(*each) for each in enumerate(as_items(values, name)))
@@ -59,8 +60,8 @@ def _per_record(name: str, value: Any, count: int) -> list[tuple[str, Any, str]]
     for each article.
     """
     takes_phrases = OPTIONS[NAMES[name]].kind.json_type is PHRASES
-    if isinstance(plain := _plain(value), str) or not isinstance(plain, Iterable):
-        return [(name, plain, name)] * count
+    if isinstance(single := plain(value), str) or not isinstance(single, Iterable):
+        return [(name, single, name)] * count
     items = list(as_items(sorted(value, key=str) if isinstance(value, set) else value, name))
     if takes_phrases and not hasattr(value, "iloc") and all(isinstance(x, str) for x in items):
         return [(name, items, name)] * count
@@ -68,12 +69,3 @@ def _per_record(name: str, value: Any, count: int) -> list[tuple[str, Any, str]]
         what = "lists of keywords" if takes_phrases else "values"
         raise CatjaxError(f"{name}: {len(items)} {what} for {count} articles")
     return [(name, item, f"{name}[{number}]") for number, item in enumerate(items)]
-
-
-def _plain(value: Any) -> Any:
-    """Turns NumPy's arrays and scalars into Python's, and NaN or pandas' NA into None."""
-    value = value.tolist() if hasattr(value, "tolist") else value
-    is_missing = type(value).__name__ in ("NAType", "NaTType") or (
-        isinstance(value, float) and value != value
-    )
-    return None if is_missing else value

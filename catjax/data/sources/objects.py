@@ -12,7 +12,7 @@ from catjax.errors import CatjaxError
 
 log = logging.getLogger(__name__)
 
-_LONGEST_DOCUMENT = 200_000_000  # Characters. Unlike JSON Lines, a document is held in memory.
+_MAX_DOCUMENT = 200_000_000  # Characters. Unlike JSON Lines, a document is held in memory.
 _DECODER = json.JSONDecoder(object_pairs_hook=cells_of)
 _SPACE = re.compile(r"\s*")
 
@@ -57,7 +57,7 @@ def _lines(text: Text, columns: Columns) -> Iterator[Row]:
 
 def _documents(text: Text, columns: Columns, expects_lines: bool) -> Iterator[Row]:
     """Reads the one value of a JSON file, or values that follow each other as jq prints them."""
-    content = text.read(_LONGEST_DOCUMENT, "save it as JSON Lines, which may be of any size")
+    content = text.read(_MAX_DOCUMENT, "save it as JSON Lines, which may be of any size")
     end, count = 0, 0
     while (start := _SPACE.match(content, end).end()) < len(content):  # type: ignore[union-attr]
         try:

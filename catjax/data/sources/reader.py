@@ -48,8 +48,6 @@ class Reader:
     by_line: bool = False
 
     def __post_init__(self) -> None:
-        if self.format not in (None, *formats.FORMATS):
-            raise CatjaxError(f"unknown format {self.format!r}; use {', '.join(formats.FORMATS)}")
         try:
             io.TextIOWrapper(io.BytesIO(), self._encoding.name)
         except (LookupError, TypeError):
@@ -107,7 +105,7 @@ class Reader:
         suffix, needed = paths.suffix(file), self.columns.needed
         kind = self.format or BY_SUFFIX.get(suffix)
         if kind is None and suffix == ".story":
-            return iter([self._read_story(file)])
+            return iter([stories.read_story(file, self._encoding)])
         if kind is None and suffix in aligned.PARTNERS:
             files = _paths(str(file))[: 1 + (needed != ("article",))]
             return self._read_aligned(str(file), list(map(_existing, files)))
@@ -161,9 +159,6 @@ class Reader:
             raise CatjaxError(f"{name_of(file)} is a page; `catjax extract` makes pairs of pages")
         record = pages.parse_page(html, name_of(file))
         return dataclasses.replace(record, id=id_ or _own_id(file), style=None)
-
-    def _read_story(self, file: paths.Path) -> Record:
-        return stories.read_story(file, self._encoding)
 
     def _read_aligned(self, source: str, files: Sequence[paths.Path]) -> Iterator[Record]:
         """Reads a file of articles, one a line, and the matching file of summaries if given."""

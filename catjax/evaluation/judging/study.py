@@ -14,12 +14,11 @@ import random
 import secrets
 import sqlite3
 import time
-import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from catjax.errors import CatjaxError
-from catjax.io import atomic, paths
+from catjax.io import atomic, migrations, paths
 
 FORMAT_VERSION = 1
 #: A judge prefers summary A, summary B, or neither.
@@ -215,22 +214,10 @@ class Study:
     def _as_judge(self, judge: str, **fields: str | None) -> Iterator[_Execute]:
         """Starts a transaction, and yields a function that runs a query with named parameters."""
         with self._transaction() as db:
-            now, judge = time.time(), _stored_name(db, judge)
+            rows = db.execute("SELECT DISTINCT judge FROM tasks WHERE judge IS NOT NULL")
+            now, judge = time.time(), migrations.judge_name(judge, [name for (name,) in rows])
             values = {"judge": judge, "now": now, "stale": now - HOLD_SECONDS, **fields}
             yield lambda query: db.execute(query, values)
-
-
-def _stored_name(db: sqlite3.Connection, judge: str) -> str:
-    """Returns the judge's name as the file spells it, since "ë" may be one code point or two.
-
-    New names are stored in NFC. Older files hold names as they were typed, even one in both ways.
-    """
-    query = "SELECT DISTINCT judge FROM tasks WHERE judge IS NOT NULL"
-    names = [name for (name,) in db.execute(query)]
-    if judge in names:
-        return judge
-    composed = unicodedata.normalize("NFC", judge)
-    return next((n for n in names if unicodedata.normalize("NFC", n) == composed), composed)
 
 
 @contextlib.contextmanager

@@ -78,12 +78,12 @@ def doctor(
     """Checks the devices, their arithmetic and a run's folder, and measures training's speed.
 
     Args:
-        config: The config to measure. The default is "cat-cpu" on a CPU, and else "cat-modern".
+        config: The config to measure. The default is "cat-modern", or "cat-cpu" on a CPU.
         overrides: Changes to it, as in {"train.batch_size": 64}.
         workdir: A run's folder, which must be writable and shared by all hosts. It stays as it is.
         device: "gpu" or "tpu" fails unless JAX has such devices. "cpu" accepts a CPU alone.
         quick: Leaves out the speed and the largest batch.
-        on_finding: Is called with each finding as it comes.
+        on_finding: Called with each finding as it comes.
     """
     settings = None if config is None else load_config(config, overrides)
     findings: list[Finding] = []
@@ -133,7 +133,7 @@ def _kinds() -> dict[str, int]:
 
 
 def _devices(wanted: str | None) -> str:
-    """Fails if the kind that was asked for is missing, or if JAX cannot use a GPU that is there."""
+    """Fails if the requested kind is missing, or if JAX cannot use a GPU that is there."""
     has_gpu = shutil.which("nvidia-smi") and os.path.exists("/dev/nvidia0")
     if wanted != "cpu":
         devices.require(wanted or ("gpu" if has_gpu else None))
@@ -156,7 +156,7 @@ def _on_each(check: Callable[[jax.Device], str]) -> Callable[[], str]:
 
     def on_all() -> str:
         first, *others = jax.local_devices()
-        found = on_one(first)  # It also computes the CPU's answer for the others.
+        found = on_one(first)  # It also computes the CPU's result for the others.
         with futures.ThreadPoolExecutor() as threads:
             list(threads.map(on_one, others))
         return found
@@ -186,7 +186,7 @@ def _leaving_no_folders(folder: paths.Path) -> Iterator[None]:
 
 
 def _free_bytes() -> float:
-    """Returns the memory of the device that has least, over all hosts, which must all agree."""
+    """Returns the smallest free memory of any device on any host, so that all hosts agree."""
     local = jax.local_devices()
     sharing = len(local) if local[0].platform == "cpu" else 1
     own = min(map(free_memory.on, local)) / sharing

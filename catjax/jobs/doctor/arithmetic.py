@@ -1,7 +1,7 @@
 """Checks that a device computes the right numbers, on a tiny model with random weights.
 
-Each function returns what it found, or raises `Wrong`. A device is compared with the CPU, and every
-device, the CPU too, with an answer that is reached in another way.
+Each function returns what it found, or raises `Mismatch`. A device is compared with the CPU, and
+every device, the CPU too, with an independently computed result.
 """
 
 import dataclasses
@@ -35,13 +35,13 @@ _VOCAB = VocabSpec(64)
 _MODEL = TransformerConfig(
     width=32, heads=2, encoder_layers=1, decoder_layers=1, mlp_width=32, dropout=0, dtype="float32"
 )
-_ARTICLE, _SUMMARY = 13, 7  # Odd, as some fused kernels mind.
+_ARTICLE, _SUMMARY = 13, 7  # Odd lengths, which some fused kernels handle differently.
 # The largest relative errors. TF32 or bfloat16 in place of float32 would be 0.001 or more.
 _TOLERANCES = {"float32": 2e-4, "bfloat16": 5e-2}
 
 
-class Wrong(Exception):
-    """A result that differs from what it must be."""
+class Mismatch(Exception):
+    """A result that differs from the expected one."""
 
 
 def train_step(devices: list[jax.Device]) -> str:
@@ -70,7 +70,7 @@ def search(device: jax.Device) -> str:
     """Runs the beam search. Its summary must be the CPU's, and its score that summary's log p."""
     (tokens, score), (on_cpu, _) = _search(device), _search(_cpu())
     if tokens != on_cpu:
-        raise Wrong(f"the search wrote {tokens}, and on the CPU {on_cpu}")
+        raise Mismatch(f"the search wrote {tokens}, and on the CPU {on_cpu}")
     batch = random_batch(1, _ARTICLE, _SUMMARY, _VOCAB.size) | {"summary_BxT": np.array([tokens])}
     with jax.default_device(_cpu()):
         log_p = -float(jax.jit(_mean_nll)(_params(), batch)) * _SUMMARY
@@ -110,7 +110,7 @@ def _compare(what: str, found: Any, expected: Any, dtype: str) -> float:
     """Returns the relative error, which must be within the type's tolerance."""
     error = np.linalg.norm(np.asarray(found, np.float64) - expected) / np.linalg.norm(expected)
     if not error <= _TOLERANCES[dtype]:
-        raise Wrong(f"{what} in {dtype} is off by {error:.1e} of its size")
+        raise Mismatch(f"{what} in {dtype} is off by {error:.1e} of its size")
     return float(error)
 
 
@@ -120,9 +120,9 @@ def _cpu() -> jax.Device:
 
 @functools.cache
 def _params() -> Params:
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     shapes = param_shapes(_MODEL, _VOCAB)
-    return jax.tree.map(lambda x: chance.normal(0, 0.3, x.shape).astype(np.float32), shapes)
+    return jax.tree.map(lambda x: rng.normal(0, 0.3, x.shape).astype(np.float32), shapes)
 
 
 def _mean_nll(params: Params, batch: Any) -> jax.Array:

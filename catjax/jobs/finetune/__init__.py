@@ -16,13 +16,14 @@ from catjax.data.folder import DataFolder
 from catjax.data.records import Record
 from catjax.data.sampling import spread
 from catjax.data.sources.reader import Source, files_in, listed
+from catjax.decoding.generation.loading import make_generator
 from catjax.decoding.summarizer import Summarizer
 from catjax.errors import CatjaxError
 from catjax.io import manifests, paths, progress
 from catjax.jobs.export import export
 from catjax.jobs.finetune import recipe
 from catjax.jobs.finetune.workdir import Workdir, inputs_hash
-from catjax.jobs.load import load, summarizer_of
+from catjax.jobs.load import load
 from catjax.jobs.prepare import prepare
 from catjax.jobs.shared import Positive, Stored, Whole, job
 from catjax.jobs.train import train_run
@@ -78,10 +79,10 @@ def finetune(
         out: The folder to write.
         minutes: How long to train, at most. Without any limit, it trains for 60 minutes or 3
             epochs, whichever ends first. With this one alone, it also ends after 3 epochs.
-        epochs: The most passes over the pairs.
-        steps: The most updates.
+        epochs: The maximum number of passes over the pairs.
+        steps: The maximum number of updates.
         adapter_rank: Trains only low-rank adapters of this rank, or with 0 all the weights. The
-            default is 16 for a model of over 200 million parameters, and else 0.
+            default is 16 for a model of over 200 million parameters, and otherwise 0.
         articles: How many validation articles both models summarize, for the comparison.
         checker: What measures their support, as for `check`.
         workdir: The folder for the data, checkpoints and logs. The default is `out` with "-work"
@@ -119,7 +120,7 @@ def finetune(
     sample = spread(list(data.validation_records()), articles)
 
     log.info("2/5 summarizing %d validation articles with the base model", len(sample))
-    before = _summaries(summarizer_of(base), sample) if sample else []
+    before = _summaries(Summarizer(make_generator(base)), sample) if sample else []
     rank = config.train.adapter_rank
     what = f"adapters of rank {rank}" if rank else "all the weights"
     log.info("3/5 training %s for %s, after compiling and a first validation", what, budget)
@@ -128,12 +129,12 @@ def finetune(
     del base  # Frees its memory for the export.
     if run.steps == earlier:
         log.warning(
-            "%s had spent the budget of %s already, so nothing was trained. Raise each of those "
-            "limits to go on, or choose another --workdir to start again",
+            "%s has used its budget of %s already, so nothing was trained. Raise each of those "
+            "limits to continue, or choose another --workdir to start again",
             *(work, budget),
         )
     if "bullets" in Run.load(run.path).styles and "bullets" not in data.train.pairs:
-        log.warning("the model still writes bullets by default; ask for --style long")
+        log.warning("the model still writes bullets by default; give --style long")
     log.info("4/5 exporting")
     exported = export(run, out=folder)
     log.info("5/5 summarizing the same articles with the new model")
@@ -153,7 +154,7 @@ def finetune(
 
 
 def _summaries(model: Summarizer, records: list[Record]) -> list[str]:
-    """Summarizes the articles as the model does by default, whatever else the records ask for."""
+    """Summarizes the articles as the model does by default, ignoring the records' other options."""
     plain = [Record(r.article, style=r.style, source=r.source, where=r.where) for r in records]
     found = progress.bar(model.stream(plain), "summarizing", len(plain), unit=" articles")
     return [each.summary for each in found]

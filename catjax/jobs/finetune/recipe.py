@@ -30,7 +30,7 @@ _KEYWORDS = {"keyword_source": "chooser", "num_keywords": 20, "beta": 2.0}
 # Without a cost of splicing, a small model scores higher, but half its sentences are wrong.
 _LONG_SEARCH = {"beta": 10.0, "splice_cost": 2.0}
 _MANY_PAIRS = 10_000  # A CPU sees so many only about once, and then dropout just slows learning.
-_LONGEST_MINIMUM = 0.75  # Of the maximum length, so that the last sentence has room to end.
+_MAX_MIN_LENGTH = 0.75  # Of the maximum length, so that the last sentence has room to end.
 _BUCKETS, _BUCKET_STEP = (0.6, 0.998), 8  # Batches are padded to these quantiles of the lengths.
 
 
@@ -82,7 +82,7 @@ def for_model(
         "summary_buckets": [48],
     }
     config = load_config(parse_config(values, name), overrides)
-    if on_cpu and "accumulation" not in _asked(overrides, "train"):
+    if on_cpu and "accumulation" not in _overridden(overrides, "train"):
         # A CPU is no faster on a large batch, and a few pairs at a time need far less memory.
         rows = config.train.batch_size // devices or 1
         at_once = 1 if is_large else math.gcd(rows, 4)
@@ -97,7 +97,7 @@ def _inherited(
 
     A pretrained model gets the limits and search of `shipped`. One from catjax keeps its own.
     """
-    values, decode = base.config.to_dict(), _asked(overrides, "decode")
+    values, decode = base.config.to_dict(), _overridden(overrides, "decode")
     if not base.step:  # It has had no training in catjax.
         limit = base.config.data.max_article_tokens
         values["data"] = {key: min(shipped["data"][key], limit) for key in _LIMITS}
@@ -105,7 +105,10 @@ def _inherited(
     values["data"] |= {"test_size": 0, "validation_size": _VALIDATION_PAIRS}
     dropped = set(decode)  # A style's own setting would win over the user's.
     if base.vocabulary.tokenizer.kind == "pretrained":
-        switches = _asked(overrides, "data").get("chooser_articles"), decode.get("chosen_words")
+        switches = (
+            _overridden(overrides, "data").get("chooser_articles"),
+            decode.get("chosen_words"),
+        )
         values["data"]["chooser_articles"] = _RANKER_ARTICLES
         values["data"]["chosen_ratio"] = _CHOSEN_RATIO if on_cpu and 0 not in switches else 0
         values["model"]["dropout"] = shipped["model"]["dropout"]
@@ -118,9 +121,9 @@ def _inherited(
 
 
 def for_data(config: Config, data: DataFolder, overrides: Overrides) -> Config:
-    """Fits the search, the padding and the dropout to the pairs, but for what the overrides set."""
+    """Fits the search, the padding and the dropout to the pairs, except where overridden."""
     shards, rankers = data.train.open(), data.vocabulary.rankers
-    asked, fitted = _asked(overrides, "decode"), dict[str, Any]()
+    asked, fitted = _overridden(overrides, "decode"), dict[str, Any]()
     takes_keywords = (
         rankers
         and data.vocabulary.tokenizer.kind == "pretrained"
@@ -131,7 +134,7 @@ def for_data(config: Config, data: DataFolder, overrides: Overrides) -> Config:
         fitted |= {f"decode.{key}": value for key, value in _KEYWORDS.items()}
     for style in data.train.pairs:
         mean = shards.summary_lengths[shards.styles == STYLES.index(style)].mean() - 1
-        most = _LONGEST_MINIMUM * config.decode.resolve(style).max_length
+        most = _MAX_MIN_LENGTH * config.decode.resolve(style).max_length
         search: dict[str, Any] = {"min_length": round(min(mean, most))}
         if rankers and config.data.chosen_ratio:
             search["chosen_words"] = rankers.for_style(style).excerpt_words(config.data)
@@ -150,7 +153,7 @@ def _buckets(lengths: np.ndarray) -> list[int]:
     return [_BUCKET_STEP * math.ceil(n / _BUCKET_STEP) for n in np.quantile(lengths, _BUCKETS)]
 
 
-def _asked(overrides: Overrides, section: str) -> dict[str, Any]:
+def _overridden(overrides: Overrides, section: str) -> dict[str, Any]:
     """Returns the keys that the overrides set in a section."""
     own = with_overrides({}, overrides).get(section)
     return own if isinstance(own, dict) else {}

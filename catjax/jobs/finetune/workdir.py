@@ -10,7 +10,7 @@ import numpy as np
 
 from catjax.data.sources.reader import Source, files_in, is_named
 from catjax.errors import CatjaxError
-from catjax.io import atomic, manifests, paths
+from catjax.io import atomic, manifests, migrations, paths
 from catjax.models.trained import TrainedModel
 from catjax.training.run import Run, has_checkpoints
 
@@ -32,8 +32,8 @@ class Workdir:
         if not has_checkpoints(self.run):
             return
         self.base_name = earlier = Run.load(self.run).config.train.init_from or ""
-        # A work folder of catjax 0.1.0 has only the name of its base.
-        if not (self._stored["base"] == self._base if self._stored else _same_name(earlier, name)):
+        stored = self._stored
+        if not (stored["base"] == self._base if stored else migrations.is_same_base(earlier, name)):
             raise CatjaxError(
                 f"{folder} holds a run of another base model than {name}: it was started from "
                 f"{earlier}. Give that model as it was, or choose another --out or --workdir"
@@ -69,11 +69,3 @@ def _weights_hash(model: TrainedModel) -> str:
     """Hashes the first numbers of each parameter, some of which any training changes."""
     leaves = map(np.asarray, jax.tree.leaves(model.params))
     return paths.sha256(b"".join(leaf.flat[:64].astype(np.float32).tobytes() for leaf in leaves))
-
-
-def _same_name(earlier: str, name: str) -> bool:
-    """Returns whether two names mean one model. `earlier` may be relative to another folder."""
-    old, new = paths.path(earlier), paths.absolute(paths.path(name))
-    if old.exists():
-        return paths.absolute(old) == new
-    return earlier == name or os.fspath(new).endswith(f"/{old}")
