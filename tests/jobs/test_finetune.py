@@ -59,11 +59,11 @@ def test_one_command_trains_exports_and_compares(cli, tmp_path):
     ]
     assert len(sample) == 3
     assert re.search(r"rouge1 +{:.1f} +{:.1f}\n".format(*expected), shown.out)
-    assert catjax.load(tmp_path / "new").settings("bullets", {}).min_length > 3
+    assert open_model(str(tmp_path / "new")).config.decode.resolve("bullets").min_length > 3
     again = cli(*command, "--articles", 0, "--style", "bullets", "decode.min_length=3")
     assert "8 steps already, so nothing was trained" in again.err
     assert "train: " in shown.err and "train: " not in again.err  # The pairs are prepared once.
-    assert catjax.load(tmp_path / "new").settings("bullets", {}).min_length == 3
+    assert open_model(str(tmp_path / "new")).config.decode.resolve("bullets").min_length == 3
 
 
 def test_adapters_change_only_kernels_by_their_rank_and_are_merged(tmp_path):

@@ -17,8 +17,14 @@ MODEL = pathlib.Path(__file__).parents[2] / "release/4df2e10/models/cat"
 
 
 class Echo(Summarizer):
-    def _summarize(self, records, options):
-        return (Summary(record.article, record.keywords) for record in records)
+    """Returns each article and its keywords as they were read."""
+
+    def __init__(self):
+        super().__init__(catjax.load("lead-1").generator)
+
+    def run(self, requests):
+        for record in (request.record for request in requests):
+            yield Summary(record.article, record.keywords, error=record.error)
 
 
 @pytest.mark.parametrize(
