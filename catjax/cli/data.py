@@ -47,7 +47,7 @@ def stats(sources: list[str], format: str, **reading: Any) -> None:
         print(json.dumps({"corpora": [{"name": name, **row} for name, row in found.items()]}))
         return
     columns = [Column(key.capitalize(), _FORMATS.get(key, ".1f")) for key in found[sources[0]]]
-    rows = [[name, *row.values()] for name, row in found.items()]
+    rows: list[list[Any]] = [[name, *row.values()] for name, row in found.items()]
     title = "Means by summary, and the percentage of pairs in each bin of density"
     print(Table("stats", title, [Column("Corpus"), *columns], rows).render(format), end="")
 
