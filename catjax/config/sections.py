@@ -165,12 +165,14 @@ class DecodeConfig(_Section):
     beam: Beam = _key(8, "beams per article")
     beta: NonNegativeFloat = _key(1.0, "the reward for each keyword used; 0 turns keywords off")
     given_beta: NonNegativeFloat | None = _key(
-        None, "the reward for a keyword of yours, where it differs"
+        None, "the reward for each of your own keywords (default: beta)"
     )
     alpha: Annotated[float, Field(ge=0, le=10)] = _key(
         0.0, "scores are divided by length to this power"
     )
-    length_offset: NonNegativeInt = _key(0, "5 makes that divisor the length penalty of Wu et al.")
+    length_offset: NonNegativeInt = _key(
+        0, "added to the length in the length penalty; 5 gives that of Wu et al."
+    )
     coverage_penalty: NonNegativeFloat = _key(
         0.0, "the cost of attending to a token more than once"
     )
@@ -178,17 +180,20 @@ class DecodeConfig(_Section):
         0.0, "copy only what the model's content selector scores above this"
     )
     summary_words: PositiveInt | None = _key(None, "the length to ask a controllable model for")
-    source: str | None = _key(None, "the publisher whose style to ask it for")
-    entity: str | None = _key(None, "the name to ask it for")
+    source: str | None = _key(None, "the publisher whose style a controllable model should use")
+    entity: str | None = _key(None, "the name that a controllable model should focus on")
     num_keywords: Annotated[int, Field(ge=0, le=128)] = _key(10, "how many keywords to pick")
     keyword_source: Literal["seen", "whole", "chooser"] = _key(
-        "seen", "pick them by TF-IDF from the part 'seen' or the 'whole', or by the 'chooser'"
+        "seen",
+        "pick keywords by TF-IDF from the part 'seen' or the 'whole' article, or by 'chooser'",
     )
-    min_length: NonNegativeInt = _key(0, "in tokens")
-    max_length: Annotated[int, Field(ge=1, le=2048)] = _key(100, "in tokens")
+    min_length: NonNegativeInt = _key(0, "the minimum summary length, in tokens")
+    max_length: Annotated[int, Field(ge=1, le=2048)] = _key(
+        100, "the maximum summary length, in tokens"
+    )
     no_repeat_ngram: NonNegativeInt = _key(0, "never repeat this many words in a row")
     ngram_unit: Literal["words", "tokens"] = _key(
-        "words", "count those repeats in 'words' or 'tokens'"
+        "words", "whether no_repeat_ngram counts 'words' or 'tokens'"
     )
     max_copy_words: NonNegativeInt = _key(0, "copy at most this many words in a row")
     stopping: Stopping = _key("exact", "'exact', or Transformers' rules 'early' and 'heuristic'")

@@ -21,7 +21,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import IO, TypeVar
 
 from catjax.errors import CatjaxError
-from catjax.io import atomic, paths
+from catjax.io import atomic, migrations, paths
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,9 @@ class Journal:
         #: The size of the file as earlier jobs left it, without a truncated last line.
         self.first_size = file.seek(len(_HEADER))
         for line in itertools.takewhile(lambda line: line.endswith(b"\n"), file):
-            self._earlier[line.partition(b"\t")[0]] = self.first_size
+            key, _, row = line.partition(b"\t")
+            if not migrations.is_outdated(row):
+                self._earlier[key] = self.first_size
             self.first_size += len(line)
         file.truncate(self.first_size)
         #: The keys of the earlier lines that have matched none of this job's items so far.

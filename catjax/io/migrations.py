@@ -114,6 +114,19 @@ def judge_name(judge: str, stored: Sequence[str]) -> str:
     return next((n for n in stored if unicodedata.normalize("NFC", n) == composed), composed)
 
 
+def is_outdated(line: bytes) -> bool:
+    """Returns whether a partial output's line must be redone, since 0.1.0 got its kind wrong.
+
+    That version accepted a summary without a word, and found such a sentence supported.
+    """
+    try:
+        row = json.loads(line)
+        texts = [row["summary"], *(sentence["text"] for sentence in row.get("sentences", ()))]
+    except (ValueError, KeyError, TypeError):  # It is another job's line, without a summary.
+        return False
+    return any(text and not any(map(str.isalnum, text.replace("[UNK]", ""))) for text in texts)
+
+
 def config_key(config: Fields, stored: Fields) -> str:
     """Returns the text that identifies a config in partial outputs, the same in every release.
 

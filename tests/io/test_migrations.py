@@ -1,5 +1,6 @@
 """The keys of partial outputs. The expected hashes were computed by release 2af3c40."""
 
+import json
 import pathlib
 
 import pytest
@@ -36,3 +37,18 @@ def test_every_setting_changes_the_key():
     changes += [{"decode.beam": 3}, {"decode.splice_cost": 1}, {"data.controls": ["length"]}]
     configs = [load_config("quickstart", change).to_dict() for change in changes]
     assert len({migrations.config_key(config, {}) for config in configs}) == len(changes)
+
+
+def test_an_old_verdict_on_a_summary_without_words_is_not_reused(cli, jsonl, tmp_path, monkeypatch):
+    def full_disk(*args):
+        raise OSError("no space")
+
+    rows = [{"article": "Rain fell.", "summary": text} for text in ("Rain fell.", ". . .")]
+    argv = "check", "--articles", jsonl("in.jsonl", rows), "--checker", "overlap"
+    out, partial = tmp_path / "out.jsonl", tmp_path / "out.jsonl.partial"
+    with monkeypatch.context() as patch:
+        patch.setattr("catjax.io.journal.Journal.lines", full_disk)
+        cli(*argv, "--output", out, fails=True)
+    partial.write_text(partial.read_text().replace('"support": 0.0', '"support": 0.99'))
+    assert "resuming after 1 " in cli(*argv, "--output", out).err
+    assert json.loads(out.read_text().splitlines()[1])["support"] == 0 and not partial.exists()

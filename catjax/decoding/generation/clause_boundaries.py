@@ -51,7 +51,7 @@ class Cuts(NamedTuple):
 
 
 def tabulate(
-    ids: Sequence[int], tokenizer: Tokenizer, cost: float, in_turn: bool, width: int
+    ids: Sequence[int], tokenizer: Tokenizer, cost: float, in_order: bool, width: int
 ) -> SpliceTable:
     """Returns a table of `width` positions for the tokens of an article that the model reads."""
     text = tokenizer.decode(ids)  # Unlike the article, it has spaces just where the tokens do.
@@ -75,7 +75,7 @@ def tabulate(
         own[: first + 1, 2:4], own[last, 4:] = cut[:2], (cut.end, cut.leave)
         own[-1, 4] = min(own[-1, 4], cut.finish)
     token, number, start, resume, end, leave = cells.T
-    arrays: Any = token, number, start, end, leave, resume, np.bool_(in_turn), np.float32(cost)
+    arrays: Any = token, number, start, end, leave, resume, np.bool_(in_order), np.float32(cost)
     return SpliceTable(*arrays)
 
 

@@ -55,6 +55,10 @@ class NoRepeatTokens:
 
     size: int
 
+    @classmethod
+    def of(cls, value: int, settings: DecodeConfig) -> "NoRepeatTokens":
+        return NoRepeat(value) if settings.ngram_unit == "words" else NoRepeatTokens(value)
+
     def start(self, context: Context) -> tuple[jax.Array, jax.Array]:
         counts_T = jnp.zeros(context.max_length, jnp.int32)
         return jnp.full_like(counts_T, _NO_TOKEN), counts_T
@@ -73,10 +77,6 @@ class NoRepeatTokens:
 @dataclasses.dataclass(frozen=True)
 class NoRepeat(NoRepeatTokens):
     """Bans writing the same `size` consecutive words twice. Its state counts words, not tokens."""
-
-    @classmethod
-    def of(cls, value: int, settings: DecodeConfig) -> NoRepeatTokens:
-        return cls(value) if settings.ngram_unit == "words" else NoRepeatTokens(value)
 
     def ban(self, context: Context, state: Any, scores_V: jax.Array) -> jax.Array:
         summary_T, counts_T = state
