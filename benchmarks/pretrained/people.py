@@ -15,8 +15,8 @@ _SPEAKS = re.compile(r"(?:,['\"”’]? (?:said|says) )$")
 _BYLINE = re.compile(r"[^.]{0,150}\b(?:contributed|reported from|on Twitter)")
 # Names that end in these words passed the rules, and are no person's first name and surname.
 _NOT_SURNAME = re.compile(
-    "Airport|College|County|Dhabi|Flicks|Hebdo|Jr|Lynch|Mass|Nikki|Padres|Park|Times|Toretto"
-    "|Vladimirovich|Wales|Zoo"
+    "Airport|College|County|Dhabi|Flicks|Hebdo|Jr|Lynch|Mass|Nikki|Padres|Park|School|Times"
+    "|Toretto|Vladimirovich|Wales|Zoo"
 )
 _FAR_IN_TEN = 3
 
