@@ -20,7 +20,7 @@ from catjax.text.sentences import prose
 from catjax.text.words import one_line
 
 #: The weight of each cue that a sentence opens a story. None of them is its position.
-#: `python -m benchmarks.pretrained.long_articles fit` finds them, to within 0.1.
+#: `python -m benchmarks.pretrained.long_articles fit` finds them, to within 0.15.
 WEIGHTS = {
     "central": 0.84,
     "central next": 0.28,
