@@ -64,9 +64,8 @@ async def generate(request: Request, generator: Generator) -> Summary:
         written = await gather(generate(part, divided.generator) for part in divided.requests)
         return parts.join(written, generation)
 
-    while (
-        True
-    ):  # The repair loop. `Retry` changes the search until a candidate passes or it gives up.
+    # The repair loop. `Retry` changes the search until a candidate passes, or gives up.
+    while True:
         top, candidates = itertools.tee(await generation.generate())
         accepted = generation.requirements.choose(candidates, generation.n_best)
         if not generation.retry.update(next(top, None), accepted):
