@@ -54,7 +54,6 @@ def config(name: str, minutes: float) -> dict[str, Any]:
     """Returns cat-cpu's config with the named system's kind of model, data and training time."""
     system, own, found = _SYSTEMS[name], all_keys(load_config(name)), grid.base_config()
     found["data"] |= _DATA[system.data]
-    del found["model"]["salience"]  # It is off, and the LSTMs have no such key.
     found["model"] |= {key: own["model"][key] for key in ("family", *_OWN_MODEL)} | system.model
     found["train"] |= {"minutes": minutes, "early_stage": system.early_stage}
     if system.data == "words":  # It keeps its paper's beam and penalties.

@@ -49,6 +49,8 @@ def parse_config(values: Any, where: str) -> Config:
     kind = _config_class(name := family_name(shared | given))
     if given.get("coverage") is True and name != "lstm":
         raise CatjaxError(f"{where}: model: coverage needs family lstm, and no extracted_sentences")
+    if given.get("salience") and not hasattr(kind, "salience"):
+        raise CatjaxError(f"{where}: model.salience needs family transformer")
     if "platform" in given:
         raise CatjaxError(f"{where}: unknown key 'model.platform'; choose a device with --device")
     own = {key: value for key, value in given.items() if hasattr(kind, key) or key not in shared}
@@ -83,8 +85,7 @@ def _shared_defaults() -> dict[str, Any]:
 
     They let a config extend one of another family.
     """
-    keys = to_dict(_config_class("transformer+rewriting")()) | {"coverage": False}
-    return {key: value for key, value in keys.items() if key != "salience"}
+    return to_dict(_config_class("transformer+rewriting")()) | {"coverage": False}
 
 
 def _config_class(name: str) -> type[ModelConfig]:

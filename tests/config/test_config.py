@@ -205,3 +205,12 @@ SMALL = {"width": 8, "heads": 2, "encoder_layers": 1, "decoder_layers": 1, "mlp_
 def test_two_model_sections_are_one_network_if_they_trace_to_one_program(base, changes):
     a, b = (parse_config({"model": SMALL | base | own}, "").model for own in ({}, changes))
     assert (a.network() == b.network()) == (program(a) == program(b))
+
+
+def test_a_resolved_config_can_change_its_family(cli, tmp_path):
+    (file := tmp_path / "all.yaml").write_text(
+        cli("train", "--config", "quickstart", "--dry-run").out
+    )
+    assert load_config(file, ["model.family=lstm"]).model.family == "lstm"
+    with pytest.raises(CatjaxError, match="salience needs family transformer"):
+        load_config(file, ["model.family=lstm", "model.salience=true"])

@@ -19,34 +19,35 @@ from catjax.text.keys import (
 from catjax.text.names.finder import Names
 from catjax.text.names.phrases import Phrase
 from catjax.text.sentences import prose
+from catjax.text.words import fold
 
-_KEYWORD, _SAY = "thekeyword", key_of("say")
-_SAME = dict.fromkeys(keys_of("tell add added explain write state"), _SAY)
+_KEYWORD = "thekeyword"
 #: A draft that keeps the word after one of these, but not the word itself, says too much.
 _HEDGES = NEGATIONS | keys_of(
     "allegedly alleged reportedly apparently accused suspected may might could former almost nearly"
 )
+_HEDGES |= keys_of("is are was were be been being")  # "Jo was attacked" is not "Jo attacked".
 _CONDITIONS, _LINKS = keys_of("if unless whether"), keys_of("but yet")
 _PREPOSITIONS = keys_of(
     "of for with to by from against about at on in into over under between like than"
 )
-_OPTIONAL = FUNCTION_WORDS - _HEDGES - _CONDITIONS - {_SAY}
+_OPTIONAL = FUNCTION_WORDS - _HEDGES - _CONDITIONS - SPEECH
 _FILLERS = keys_of("a an the that also has have had is are was were will would who later ,")
 _WORD = re.compile(r"\w+(?:[-'’]\w+)*|[,;:(—–]|--")
 _TOLD = re.compile(r"\b(?:told|tells)(?: [A-Z][\w.'’-]*)+$")
 # A sentence may stop before one of these words, which start a phrase that it can do without.
 _ADJUNCT = re.compile(
-    r"[a-z]+ing|\w+day|and|but|after|before|when|while|because|since|until|as|in|on|at|for|with|by|"
+    r"[a-z]+ing|\w+day|after|before|when|while|because|since|until|as|in|on|at|for|with|by|"
     "from|over|near|despite|through|last|this|next|early|earlier|late|later|another|"
     "who|which|where|amid"
 )
 
 
 def shortens(draft: str, sentence: str, keyword: Phrase, names: Names) -> bool:
-    """Returns whether the draft has only words of the article's sentence, in their order.
-
-    Tenses and function words may change, but names may not.
-    """
+    """Returns whether the draft is the article's sentence with spans deleted, and says no more."""
+    remaining = iter(fold(sentence).split())
+    if not all(word in remaining for word in fold(draft).split()):
+        return False
     is_fact, was_fact = (keyword.is_in(prose.outside_quotations(x)) for x in (draft, sentence))
     if is_fact and not was_fact:  # The article has the keyword only in someone's words.
         return False
@@ -86,6 +87,8 @@ def _breaks_off(draft: str, sentence: str) -> bool:
         if tail and (_TOLD.search(draft) or (":" in tail and reports_speech)):
             return False  # What was said is still to come.
         following = next((word for word in tail if word[0].isalnum()), "")
+        if following == "but":  # What follows limits what was said.
+            return False
         if following in prose.AUXILIARIES or (not has_verb and prose.has_verb(" ".join(tail))):
             return not following
         return not tail or not tail[0][0].isalnum() or bool(_ADJUNCT.fullmatch(tail[0]))
@@ -96,8 +99,7 @@ def _breaks_off(draft: str, sentence: str) -> bool:
 def _keys(text: str, keyword: Phrase) -> list[str]:
     for start, end in reversed(keyword.spans(text)):
         text = f"{text[:start]} {_KEYWORD} {text[end:]}"
-    text = re.sub(rf"""({_KEYWORD}(?: +(?:of|on|at) [\w ]+)?) *: """, r"\1 said ", text)
-    return [_SAME.get(key, key) for key in map(key_of, words_of(text))]
+    return list(map(key_of, words_of(text)))
 
 
 def _is_part(ours: list[str], theirs: list[str]) -> bool:
@@ -149,7 +151,7 @@ def _same_role(ours: list[str], own: int, theirs: list[str], their: int) -> bool
     rest = theirs[their + 1 :]
     if rest[:2] == [BREAK, "who"] and rest[2:3] in (["a"], ["an"], ["the"]):  # Someone else acts.
         return False
-    if following == _SAY and rest[0] in _PREPOSITIONS:  # As in "Jo Reed of Leeds said".
+    if following in SPEECH and rest[0] in _PREPOSITIONS:  # As in "Jo Reed of Leeds said".
         return True
     starts = [0] + [n + 1 for n, key in enumerate(rest) if key == BREAK == rest[0]]
     return any(next((k for k in rest[n:] if k not in _FILLERS), None) == following for n in starts)

@@ -13,7 +13,7 @@ Span = tuple[int, int]
 
 # Hyphens and apostrophes only separate tokens. Any other punctuation mark is a token itself.
 _TOKEN = regex.compile(
-    r"(?V1)[A-Za-z]{1,8}(?=n['’]t\b)|"  # Tokenized text has "do n't".
+    r"(?V1)[A-Za-z]{1,8} n(?=['’]t\b)|"  # Tokenized text has "do n't".
     rf"(?:\p{{L}}\.){{2,}}|{UNSPACED}\p{{M}}*|(?:\d+[.,](?=\d))*+[\w\p{{Cf}}--_--{UNSPACED}]+"
     r"|[^\s_'’\p{Pd}]"
 )
@@ -93,7 +93,7 @@ def _tokenize(text: str) -> tuple[tuple[str, ...], list[Span]]:
     for token in _TOKEN.finditer(text.translate(_QUOTES)):
         is_abbreviation = keys and (keys[-1] in abbreviations.TITLES or len(keys[-1]) <= 2)
         if token[0] != "." or not (is_abbreviation and keys[-1].isascii() and keys[-1].isalpha()):
-            keys.append(spelling(token[0]))
+            keys.append(spelling(token[0].replace(" ", "")))
             spans.append(token.span())
     return tuple(keys), spans
 
