@@ -77,23 +77,19 @@ def _changes_name(draft: str, sentence: str, names: Names) -> bool:
 
 def _breaks_off(draft: str, sentence: str) -> bool:
     """Returns whether the draft stops in the middle of a phrase, or before the sentence's verb."""
-    ours, theirs = _WORD.findall(draft), _WORD.findall(sentence)
-    last = key_of(next((word for word in reversed(ours) if word[0].isalnum()), "."))
-    tails = [theirs[at + 1 :] for at, word in enumerate(theirs) if key_of(word) == last]
-    has_verb = ":" in ours or prose.has_verb(draft)
-    reports_speech = not SPEECH.isdisjoint(map(key_of, ours))
-
-    def is_fine(tail: list[str]) -> bool:
-        if tail and (_TOLD.search(draft) or (":" in tail and reports_speech)):
-            return False  # What was said is still to come.
-        following = next((word for word in tail if word[0].isalnum()), "")
-        if following == "but":  # What follows limits what was said.
-            return False
-        if following in prose.AUXILIARIES or (not has_verb and prose.has_verb(" ".join(tail))):
-            return not following
-        return not tail or not tail[0][0].isalnum() or bool(_ADJUNCT.fullmatch(tail[0]))
-
-    return bool(tails) and not any(map(is_fine, tails))
+    ours, remaining = _WORD.findall(draft), iter(_WORD.findall(sentence))
+    keys = [key_of(word) for word in ours if word[0].isalnum()]
+    if not all(key in map(key_of, remaining) for key in keys):  # It has split a word.
+        return True
+    tail = list(remaining)
+    if not (following := next((word for word in tail if word[0].isalnum()), "")):
+        return False
+    if _TOLD.search(draft) or (":" in tail and not SPEECH.isdisjoint(keys)):
+        return True  # What was said is still to come.
+    lacks_verb = ":" not in ours and not prose.has_verb(draft) and prose.has_verb(" ".join(tail))
+    if lacks_verb or following in prose.AUXILIARIES or following == "but":
+        return True
+    return tail[0] == following and not _ADJUNCT.fullmatch(following)
 
 
 def _keys(text: str, keyword: Phrase) -> list[str]:

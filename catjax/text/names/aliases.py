@@ -67,8 +67,13 @@ class Aliases:
             self._also_known.setdefault(other.words, []).append(one.words)
 
     def is_name(self, phrase: str) -> bool:
-        """Returns whether the article writes the phrase as a name, or else whether the user did."""
-        spans = phrases.find(phrase, self._text) if self._names.has_case else ()
+        """Returns whether the article writes the phrase as a name, or else whether the user did.
+
+        In an article without capitals, any phrase may be one.
+        """
+        if not self._names.has_case:
+            return True
+        spans = phrases.find(phrase, self._text)
         if written := [self._text[start:end] for start, end in spans]:
             return any(map(_is_capitalized, written))
         is_known = any(key in self._by_word for key in _keys(phrase))
@@ -83,12 +88,16 @@ class Aliases:
             yield from (each, *_parts(each), *self._short_forms(each))
             for words in self._matching(each):
                 parts = _parts(" ".join(words))
-                yield from (part for part in parts if self._is_own(part, bool(countries)))
+                # "Air France" does not make "Air" a name of France.
+                yield from (part for part in parts if part in self._alone or not countries)
                 aliases = {" ".join(alias): None for alias in self._also_known.get(words, ())}
                 waiting += [alias for alias in aliases if alias not in seen]
                 seen.update(aliases)
         for names, adjectives in countries:
             yield from adjectives
+            # An adjective in "-ish" has another noun, as in "Danes" and "Spaniard".
+            for root in (each[:-3] for each in adjectives if each.endswith("ish")):
+                yield from regex.findall(rf"\b(?:{root}(?:e|iard|on)s?|{root[:4]}s)\b", self._text)
             for other in names:
                 yield from [other] * any(phrases.find(other, self._text))
                 yield from self._short_forms(other)
@@ -101,13 +110,10 @@ class Aliases:
         surname = _keys(nameparser.parse(name).family_base)
         for words in {words: None for key in keys for words in self._by_word.get(key, ())}:
             own = _keys(" ".join(words))
-            is_family = not surname.isdisjoint(_keys(words[-1])) and self._is_own(words[-1], False)
+            is_surname = words[-1] in self._alone or words[-1].lower() not in COMMON_WORDS
+            is_family = is_surname and not surname.isdisjoint(_keys(words[-1]))
             if len(words) <= 6 and (keys <= own or own <= keys or is_family):
                 yield words
-
-    def _is_own(self, word: str, is_country: bool) -> bool:
-        """Returns False for a common word, as in "Reed Street" or "Air France"."""
-        return word in self._alone or not (is_country or word.lower() in COMMON_WORDS)
 
     def _short_forms(self, name: str) -> Iterator[str]:
         """Yields the initials and the nicknames of a name that the article uses."""
@@ -145,6 +151,12 @@ class Aliases:
                 resumes_at = enclosed.end() + 1
             elif name.start == resumes_at or _ADJACENT.fullmatch(text, previous.end, name.start):
                 yield previous, name
+            elif (
+                text[previous.end : name.start] == " and "
+                and name.is_person
+                and not previous.words[1:]
+            ):
+                yield previous, name  # As in "Robert and Mary Smyth".
             elif name.start - subject.end <= _FARTHEST and _ALSO_KNOWN.match(text, 0, name.start):
                 yield from ((subject, name), (previous, name))
 

@@ -40,11 +40,13 @@ class Ban:
             return
         aliases = Aliases(document)
         self._add(banned, are_names=False)
-        for phrase in filter(aliases.is_name, banned):
-            self._add(aliases.of(phrase), are_names=True)
-        # Twice, since "Moller" leads to "Möller", and only that leads to "Moeller".
+        # Twice, since "Moller" leads to "Jan Möller", and only that leads to "Moeller".
         for _ in range(2):
-            self._add(list(self._spellings()), are_names=False)
+            for phrase in filter(aliases.is_name, banned):
+                self._add(aliases.of(phrase), are_names=True)
+            known, spellings = set(self._forms), list(self._spellings())
+            self._add(spellings, are_names=False)
+            banned = [word for word in dict.fromkeys(spellings) if word.lower() not in known]
 
     def __bool__(self) -> bool:
         return bool(self.forbidden)

@@ -41,6 +41,7 @@ NURSE = '"The old pier is not safe for children," said Jo Reed, a nurse from the
         (NURSE, "Jo Reed is not safe for children.", False),
         ("Jo Reed, 40, opened the pier on Monday.", "Jo Reed opened the pier.", True),
         ("Jo Reed, 40, opened the pier on Monday.", "Jo Reed opens the pier.", False),
+        ("Jo Reed said it is art, but bad art, sadly.", "Jo Reed said it is art.", False),
         ("Jo Reed was attacked by a dog.", "Jo Reed attacked.", False),
         ("Jo Reed was attacked by a dog.", "Jo Reed was attacked.", True),
         ("Jo Reed backed the plan, but only in part.", "Jo Reed backed the plan.", False),
