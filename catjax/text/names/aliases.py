@@ -182,6 +182,7 @@ def _parts(name: str) -> list[str]:
     for word in words:
         lower, pieces = word.lower(), word.split("-")
         is_minor = is_title(word) or lower in SUFFIXES or (lower in PARTICLES and word != words[0])
+        is_minor |= word in FUNCTION_WORDS and word != words[0]
         if (word in family or not is_minor) and lower not in _IMPERSONAL:
             # Both halves of "Lee-Wu" count, but one of "Min-jae" and of "al-Assad".
             parts += [word, *(x for x in pieces if not x.islower() or word.islower())]

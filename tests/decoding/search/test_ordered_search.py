@@ -75,7 +75,7 @@ def log_p():
 
 @pytest.mark.parametrize("banned", [["jo"], ["j"], ["o"], ["j j"], ["jo-o", "joo"], ["o jo j"]])
 def test_a_ban_forbids_its_words_and_no_others_and_changes_no_score(banned):
-    automaton = Automaton(Ban(banned, Document("j jo o")).forbidden, "j jo o", WORDS, WORDS)
+    automaton = Automaton(Ban(banned, Document("The j jo o")).forbidden, "j jo o", WORDS, WORDS)
     found = search(WORDS, bans=automaton.table(automaton.width))
     pattern = "|".join(rf"\b{re.sub('[ -]', '[^a-z]+', phrase)}\b" for phrase in banned)
     allowed = {ids for ids in EVERY if not re.search(pattern, WORDS.text(ids).lower())}

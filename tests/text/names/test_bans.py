@@ -48,6 +48,7 @@ def test_what_a_ban_forbids(banned, broken, kept):
         ("Moeller", "Then Jan Möller won.", "Jan", ""),
         ("Zelensky", "Then Volodymyr Zelenskyy spoke.", "Volodymyr|Zelenskyy", ""),
         ("jo reed", "jo reed won . reed left .", "reed|jo", "won"),
+        ("road to ruin", "a road to ruin .", "road|ruin", "to"),
         ("Denmark", "Dan met two Danes.", "Danish|Danes", "Dan"),
         ("Scotland", "Scott met two Scots.", "Scottish|Scots", ""),
         ("Spain", "A Spaniard won.", "Spaniard", ""),
