@@ -104,7 +104,7 @@ def test_a_cut_summary_is_marked(out, cli):
     argv = ["--model", out / "model", out / "synthetic-article.txt", "--max-length", 5]
     result = cli("summarize", *argv)
     assert result.out.endswith(" […]\n")
-    assert "1 of 1 summaries were cut" in result.err
+    assert "1 of 1 summaries were truncated" in result.err
 
 
 def test_a_required_keyword_is_insisted_on(model, corpus):

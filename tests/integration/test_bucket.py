@@ -497,8 +497,8 @@ class TestOnEmulator:
 
         write("config.json", "old.json")
         with monkeypatch.context() as patch:
-            upload = manifests.upload
-            patch.setattr(manifests, "upload", lambda *args: (upload(*args), sys.exit()))
+            upload = paths.upload
+            patch.setattr(paths, "upload", lambda *args: (upload(*args), sys.exit()))
             with pytest.raises(SystemExit):
                 write("a.json", "config.json")
         with pytest.raises(catjax.CatjaxError, match="only partly uploaded"):
