@@ -4,8 +4,9 @@ import dataclasses
 from typing import Any
 
 from catjax.config import Style
-from catjax.data.options import SummaryOptions
+from catjax.data.options import MAX_BAN_CHARACTERS, SummaryOptions
 from catjax.data.records import Record
+from catjax.errors import CatjaxError
 from catjax.text.document import Document
 from catjax.text.names.bans import Ban
 
@@ -30,7 +31,10 @@ class Request:
         """Returns the request for a record, which has all its options by now."""
         options = dataclasses.replace(record.options, style=record.style, keywords=record.keywords)
         document = Document(record.article_as_given)
-        ban = Ban(options.banned, document)
+        try:
+            ban = Ban(options.banned, document, MAX_BAN_CHARACTERS)
+        except CatjaxError as error:
+            record, ban = record.failed(str(error)), Ban((), document)
         return cls(record, options, record.style or default_style, document, document, ban, set())
 
     @property

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from catjax.data.options import MAX_BAN_CHARACTERS
 from catjax.decoding import formatting
 from catjax.decoding.batching import Call
 from catjax.decoding.generation import clause_boundaries, keywords
@@ -59,8 +58,6 @@ class BeamGeneration(Generation):
                 f"the model's vocabulary cannot read {share:.0%} of the article's text; "
                 "use a model that was trained on its language"
             )
-        if sum(map(len, request.ban.forbidden)) > MAX_BAN_CHARACTERS:  # With the forms of names.
-            raise CatjaxError(f"an article's bans may hold at most {MAX_BAN_CHARACTERS} characters")
         self.n_best = settings.n_best
         self.article_truncated = encoded.truncated or selection.truncated
         self._tokenizer, self._has_hypotheses = encoded.tokenizer, False

@@ -83,10 +83,11 @@ class Aliases:
     def of(self, name: str) -> Iterator[str]:
         """Yields the parts of a name, and those of each name that the article links to it."""
         countries = _countries(name)
-        waiting, seen = [name], {name}
+        waiting, seen, linked = [name], {name}, set[tuple[str, ...]]()
         for each in waiting:
             yield from (each, *_parts(each), *self._short_forms(each))
-            for words in self._matching(each):
+            for words in self._matching(each, linked):
+                linked.add(words)
                 parts = _parts(" ".join(words))
                 # "Air France" does not make "Air" a name of France.
                 yield from (part for part in parts if part in self._alone or not countries)
@@ -104,11 +105,12 @@ class Aliases:
             # An article may shorten "Great Britain" or "United States of America".
             yield from self._alone.intersection(map(_short_country_name, names))
 
-    def _matching(self, name: str) -> Iterator[tuple[str, ...]]:
-        """Yields the article's names that hold this one, are a part of it, or share its surname."""
+    def _matching(self, name: str, known: set[tuple[str, ...]]) -> Iterator[tuple[str, ...]]:
+        """Yields the further names that hold this one, are a part of it, or share its surname."""
         keys = _keys(" ".join(_parts(name)))
         surname = _keys(nameparser.parse(name).family_base)
-        for words in {words: None for key in keys for words in self._by_word.get(key, ())}:
+        sharing = (words for key in sorted(keys) for words in self._by_word.get(key, ()))
+        for words in dict.fromkeys(words for words in sharing if words not in known):
             own = _keys(" ".join(words))
             is_surname = words[-1] in self._alone or words[-1].lower() not in COMMON_WORDS
             is_family = is_surname and not surname.isdisjoint(_keys(words[-1]))
@@ -161,8 +163,9 @@ class Aliases:
                 yield from ((subject, name), (previous, name))
 
 
-def _keys(text: str) -> set[str]:
-    return set(fold(text).split())
+@functools.lru_cache(1 << 16)
+def _keys(text: str) -> frozenset[str]:
+    return frozenset(fold(text).split())
 
 
 def _is_capitalized(phrase: str) -> bool:

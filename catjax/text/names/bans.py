@@ -1,11 +1,13 @@
 """Decides which words a summary must not hold, and whether a text holds one."""
 
 import difflib
+import math
 from collections.abc import Iterable, Iterator
 
 import regex
 from anyascii import anyascii
 
+from catjax.errors import CatjaxError
 from catjax.text.document import Document
 from catjax.text.names.aliases import Aliases
 from catjax.text.words import UNSPACED, fold, one_line
@@ -28,11 +30,12 @@ class Ban:
 
     A ban matches whole words, whatever their case, accents and punctuation: "art" forbids "Art's"
     and "pop-art", but not "artist". A banned name also forbids each of its parts, its aliases, and
-    the article's other spellings of those.
+    the article's other spellings of those. Raises `CatjaxError` if they
+    have more than `limit` characters in all.
     """
 
-    def __init__(self, banned: Iterable[str], document: Document) -> None:
-        self._document = document
+    def __init__(self, banned: Iterable[str], document: Document, limit: float = math.inf) -> None:
+        self._document, self._limit = document, limit
         #: Each forbidden word or phrase, by its folded form with a space at either end.
         self.forbidden: dict[str, str] = {}
         self._names, self._forms = set[str](), dict[str, str]()
@@ -88,6 +91,11 @@ class Ban:
                 self.forbidden.setdefault(f" {fold(variant).strip()} ", variant)
             if are_names:
                 self._names.update(_transliterations(form))
+            if sum(map(len, self._forms)) > self._limit:
+                raise CatjaxError(
+                    f"an article's bans may hold at most {self._limit} characters, with all the "
+                    "forms of their names"
+                )
 
     def _spellings(self) -> Iterator[str]:
         """Yields the article's words that spell a forbidden word in another way, or contain it."""

@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import pytest
@@ -105,3 +106,10 @@ def test_the_banned_forms_are_listed():
     article = "Robert Smyth, known as Bob Smyth, spoke. Rain fell."
     (found,) = catjax.load("lead-1").decode(article, banned="Robert Smyth")
     assert sorted(found.banned_forms) == ["Bob", "Bob Smyth", "Robert", "Robert Smyth", "Smyth"]
+
+
+def test_a_name_with_too_many_forms_fails_its_record():
+    names = ("Q" + "".join(letters) for letters in itertools.product("bcdfghjk", repeat=4))
+    article = " ".join(f"We met {name} Reed." for name in names)
+    (found,) = catjax.load("lead-1").decode(article, banned="Reed", keep_going=True)
+    assert found.summary == "" and "at most 8192 characters" in found.error
