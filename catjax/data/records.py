@@ -50,11 +50,12 @@ class Record:
         """Returns the record with validated options in place of its own. Bans add up."""
         shared = {name: changes[name] for name in _SHARED if name in changes}
         options = self.options.updated({k: x for k, x in changes.items() if k not in shared})
+        record = dataclasses.replace(self, **shared, options=options)
         try:
             check_ban_size(options.banned, self.where)
         except CatjaxError as error:
-            return dataclasses.replace(self, error=str(error))
-        return dataclasses.replace(self, **shared, options=options)
+            return dataclasses.replace(record, error=str(error))
+        return record
 
     def failed(self, reason: str) -> "Record":
         """Returns the record with an error that names its place."""

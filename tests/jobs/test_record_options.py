@@ -160,6 +160,16 @@ def test_the_limit_on_bans_counts_them_all(lead):
     assert "at most 8192 characters" in first.error and second.summary == REED
 
 
+def test_a_row_over_the_limit_on_bans_has_the_same_fields_as_the_others(cli, jsonl, tmp_path):
+    file = jsonl("a.jsonl", [{"article": ARTICLE, "banned": "a" * 5000}, {"article": ARTICLE}])
+    out = tmp_path / "out.jsonl"
+    flags = ["--ban", "b" * 5000, "--check", "--checker", "overlap", "--output", out]
+    cli("summarize", file, "--model", "lead-1", *flags, fails=True)
+    first, second = map(json.loads, out.read_text().splitlines())
+    assert "at most 8192 characters" in first["error"]
+    assert "support" in first and list(first) == list(second)
+
+
 def test_required_keywords_have_the_same_names_everywhere(neural, command, table, serving):
     """The article lacks these keywords, so a summary lists them as missing."""
     for name in REQUIRED_NAMES:
