@@ -103,7 +103,7 @@ class Aliases:
                 yield from [other] * any(phrases.find(other, self._text))
                 yield from self._short_forms(other)
             # An article may shorten "Great Britain" or "United States of America".
-            yield from self._alone.intersection(map(_short_country_name, names))
+            yield from sorted(self._alone.intersection(map(_short_country_name, names)))
 
     def _matching(self, name: str, known: set[tuple[str, ...]]) -> Iterator[tuple[str, ...]]:
         """Yields the further names that hold this one, are a part of it, or share its surname."""
