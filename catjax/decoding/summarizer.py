@@ -147,7 +147,8 @@ class Summarizer:
         """
         if not (first := next(requests := iter(requests), None)):
             return
-        batches = _CHECKED_WINDOW_BATCHES if self._needs_checker(first) else _WINDOW_BATCHES
+        is_checked = first.options.check or self._inserts_keywords(first)
+        batches = _CHECKED_WINDOW_BATCHES if is_checked else _WINDOW_BATCHES
         window = batches * self.generator.concurrency(first)
         notices, total = collections.Counter[str](), 0
         tasks = (self._summarize(each, notices) for each in itertools.chain([first], requests))
@@ -180,18 +181,15 @@ class Summarizer:
         options = request.options
         if error := request.record.error:
             return formatting.failed(error, options)
-        checker = self.checker(options) if self._needs_checker(request) else None
+        inserts_keywords = self._inserts_keywords(request)
+        checker = self.checker(options) if options.check or inserts_keywords else None
         if not checker and (options.checker or options.threshold is not None):
             request.notices.add("articles used no checker, which needs --check or keywords")
-        inserts_keywords = self._inserts_keywords(request)
         summary = await pipeline.summarize(request, self.generator, checker, inserts_keywords)
         if summary.article_truncated:
             request.notices.add(self.generator.truncation_notice(request))
         notices.update(request.notices)
         return summary
-
-    def _needs_checker(self, request: Request) -> bool:
-        return bool(request.options.check) or self._inserts_keywords(request)
 
     def _inserts_keywords(self, request: Request) -> bool:
         """Returns whether the user's keywords are inserted, instead of rewarded in the search."""

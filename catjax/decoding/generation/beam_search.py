@@ -77,6 +77,8 @@ class BeamGeneration(Generation):
         )
         self.retry = Retry(self.requirements, rewards)
         self._automaton: Automaton | None = None
+        #: The phrases that `_automaton` forbids.
+        self._forbidden: dict[str, str] = {}
 
     async def divide(self) -> Parts | None:
         requests = parts.consecutive(self.request, self.encoded.seen_text, self.requirements)
@@ -84,8 +86,9 @@ class BeamGeneration(Generation):
 
     async def generate(self) -> Iterable[Summary]:
         generator, settings, ban = self._generator, self.settings, self.request.ban
-        if ban:
-            forbidden, passage = ban.forbidden | self.retry.misspellings, self.request.passage
+        forbidden = ban.forbidden | self.retry.misspellings
+        if forbidden != self._forbidden:
+            self._forbidden, passage = forbidden, self.request.passage
             tokenizers = generator.vocabulary.tokenizer, self._tokenizer
             self._automaton = Automaton(forbidden, passage.normalized, *tokenizers)
         plan = self._plan()

@@ -105,11 +105,8 @@ class Ranked(ExtractiveSummarizer):
         return cls(rankers)
 
     def extract(self, request: Request) -> tuple[list[str], str, bool]:
-        ranker, options, allows = (
-            self._rankers.for_style(request.style),
-            request.options,
-            request.ban.allows,
-        )
+        ranker = self._rankers.for_style(request.style)
+        options, allows = request.options, request.ban.allows
         if not (ranking := ranker.rank(request.passage)):
             return [], "", False
         words = int(options.search.get("chosen_words") or _BEST_LENGTH * ranker.summary_words)

@@ -37,9 +37,8 @@ class Layout:
             return "\n".join(sentences)
         *first, last = sentences
         closed = [text if has_end_mark(text) else f"{text}." for text in first] + [last]
-        if (
-            first and self.request.document.names.has_case
-        ):  # Else a reader could not see where one starts.
+        # Without a capital, a reader could not see where a sentence starts.
+        if first and self.request.document.names.has_case:
             closed = [text[0].upper() + text[1:] for text in closed]
         return " ".join(closed)
 

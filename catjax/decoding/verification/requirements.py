@@ -87,9 +87,8 @@ class OutputRequirements:
         Its alternatives are the next ones with as few, up to `count` different texts in all.
         """
         allowed, again = itertools.tee(each for each in candidates if self._allows(each.summary))
-        if not (
-            chosen := _distinct((each for each in allowed if not self.violations(each)), count)
-        ):
+        chosen = _distinct((each for each in allowed if not self.violations(each)), count)
+        if not chosen:
             others = list(again)
             fewest = min(map(self.violations, others), default=0)
             chosen = _distinct((each for each in others if self.violations(each) == fewest), count)

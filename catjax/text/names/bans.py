@@ -1,6 +1,7 @@
 """Decides which words a summary must not hold, and whether a text holds one."""
 
 import difflib
+import functools
 import math
 from collections.abc import Iterable, Iterator
 
@@ -30,8 +31,8 @@ class Ban:
 
     A ban matches whole words, whatever their case, accents and punctuation: "art" forbids "Art's"
     and "pop-art", but not "artist". A banned name also forbids each of its parts, its aliases, and
-    the article's other spellings of those. Raises `CatjaxError` if they
-    have more than `limit` characters in all.
+    the article's other spellings of those. Raises `CatjaxError` if they have more than `limit`
+    characters in all.
     """
 
     def __init__(self, banned: Iterable[str], document: Document, limit: float = math.inf) -> None:
@@ -50,6 +51,8 @@ class Ban:
             known, spellings = set(self._forms), list(self._spellings())
             self._add(spellings, are_names=False)
             banned = [word for word in dict.fromkeys(spellings) if word.lower() not in known]
+            if not banned:
+                break
 
     def __bool__(self) -> bool:
         return bool(self.forbidden)
@@ -75,8 +78,12 @@ class Ban:
         """
         if not (names := [name for name in self._names if len(name) >= _RECOGNIZABLE]):
             return []
-        new = sorted(set(fold(text).split()).difference(fold(self._document.text).split()))
+        new = sorted(set(fold(text).split()) - self._article_words)
         return [word for word in new if difflib.get_close_matches(word, names, 1, _SIMILAR)]
+
+    @functools.cached_property
+    def _article_words(self) -> set[str]:
+        return set(fold(self._document.text).split())
 
     def _add(self, forms: Iterable[str], are_names: bool) -> None:
         for form in forms:

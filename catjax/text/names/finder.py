@@ -84,7 +84,6 @@ class Name(NamedTuple):
     #: Its capitalized words, without titles and without a suffix such as "Jr".
     words: tuple[str, ...]
     titles: tuple[str, ...]
-    opens_sentence: bool
     #: Whether it follows "the" or "in", as a person's name seldom does.
     is_thing: bool
 
@@ -134,16 +133,16 @@ class Names:
     def find(self, text: str) -> Iterator[Name]:
         """Yields the names in a text, which is the article or is about it."""
         for run in _runs(text):
-            opens, words = _opens_sentence(run[0]), [word[0] for word in run]
-            if opens and self._is_ordinary(run):
-                run, words, opens = run[1:], words[1:], False
+            if _opens_sentence(run[0]) and self._is_ordinary(run):
+                run = run[1:]
+            words = [word[0] for word in run]
             if len(words) > 1 and words[-1].lower().rstrip(".") in SUFFIXES:
                 words.pop()
             first = max((i for i, word in enumerate(words[:-1], 1) if is_title(word)), default=0)
             if words:
                 start, titles = run[first].start(), tuple(words[:first])
                 is_thing = bool(_BEFORE_A_THING.match(text, 0, start))
-                yield Name(start, run[-1].end(), tuple(words[first:]), titles, opens, is_thing)
+                yield Name(start, run[-1].end(), tuple(words[first:]), titles, is_thing)
 
     def words_in(self, text: str) -> set[str]:
         """Returns the capitalized words of the names and titles in a text."""

@@ -1,5 +1,6 @@
 """Turns an article into a model's input, in the same way for training and for decoding."""
 
+import functools
 import itertools
 import re
 import unicodedata
@@ -40,7 +41,7 @@ class EncodedArticle:
         self.ids = [*before, *controls[:room], *self.seen, *after][:limit]
         self.truncated = len(self.seen) < len(self.whole)
 
-    @property
+    @functools.cached_property
     def seen_text(self) -> str:
         """The start of `text` that the model reads, up to the end of a word."""
         if not self.truncated:
