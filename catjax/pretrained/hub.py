@@ -2,6 +2,7 @@
 
 import contextlib
 import http
+import json
 import re
 import shlex
 from collections.abc import Callable, Iterator
@@ -24,14 +25,14 @@ INDEX = "model.safetensors.index.json"
 _CONVERTER = "SFconvertbot"
 _CONVERT = (
     "import sys, transformers as t; "
-    "[each.from_pretrained(sys.argv[1]).save_pretrained(sys.argv[2]) "
+    "[each.from_pretrained(sys.argv[1]{}).save_pretrained(sys.argv[2]) "
     "for each in (t.AutoModelForSeq2SeqLM, t.AutoTokenizer)]"
 )
 
 
 def is_name(model: str) -> bool:
-    """Returns whether `model` is a hub name: OWNER/NAME, where no local path OWNER exists."""
-    match = re.fullmatch(r"(\w[\w.-]*)/\w[\w.-]*", model)
+    """Returns whether `model` is OWNER/NAME[@REVISION], where no local path OWNER exists."""
+    match = re.fullmatch(r"(\w[\w.-]*)/\w[\w.-]*(@\w[\w.-]*(/\w[\w.-]*)*)?", model)
     return bool(match and not paths.path(match[1]).exists())
 
 
@@ -43,11 +44,14 @@ def is_pretrained(model: str) -> bool:
 class Files:
     """The files of a model that Transformers saved.
 
-    Each file is requested by name. `snapshot_download` needs a listing, which a mirror may lack.
+    A hub name may end in `@` and a commit, tag or branch. Each file is requested by name, because
+    `snapshot_download` needs a listing, which a mirror may lack.
     """
 
     def __init__(self, model: str) -> None:
         self._model, self._on_hub = model, is_name(model)
+        self._repository, _, pinned = model.partition("@") if self._on_hub else (model, "", "")
+        self._revision = pinned or None
         #: The reason why the hub cannot be used and only the local cache is read, or None.
         self._offline = self._why_offline() if self._on_hub else None
         if not self._on_hub:
@@ -55,12 +59,15 @@ class Files:
         if config := self.find(CONFIG):
             self.config = config
         elif self.find(manifests.MANIFEST):
+            source = self._repository + f" --revision {pinned}" * bool(pinned)
             raise CatjaxError(
                 f"{model} holds a folder that catjax wrote, and a hub name must be a model in "
-                f"Transformers' format. Run `hf download {model} --local-dir DIR`, and name DIR"
+                f"Transformers' format. Run `hf download {source} --local-dir DIR`, and name DIR"
             )
         else:
             raise self._not_provided(self._offline or f"it has no {CONFIG} under that name")
+        #: The hub's commit that the files come from, or None for a folder.
+        self.commit = self.config.parent.name if self._on_hub else None
 
     def find(self, name: str, revision: str | None = None) -> paths.Path | None:
         """Returns the file, downloaded if need be, or None if the model has none of that name."""
@@ -70,7 +77,10 @@ class Files:
         with self._hub_errors():
             try:
                 found = huggingface_hub.hf_hub_download(
-                    self._model, name, revision=revision, local_files_only=bool(self._offline)
+                    self._repository,
+                    name,
+                    revision=revision or self._revision,
+                    local_files_only=bool(self._offline),
                 )
                 return paths.path(found)
             except errors.EntryNotFoundError as error:
@@ -110,7 +120,8 @@ class Files:
             found = self._weights_at(revision)
         if found:
             return found
-        command = shlex.join(["python", "-c", _CONVERT, self._model, "converted"])
+        code = _CONVERT.format(f", revision={json.dumps(self.commit)}" * bool(self._revision))
+        command = shlex.join(["python", "-c", code, self._repository, "converted"])
         raise self.missing_error(
             WEIGHTS,
             "catjax opens no pickled weights. If you trust its pytorch_model.bin, install "
@@ -128,24 +139,27 @@ class Files:
         return shards
 
     def _conversion(self) -> str | None:
-        """Returns the revision in which the hub has converted the model's current weights."""
+        """Returns the revision in which the hub has converted this commit's weights."""
         if not self._on_hub:
             return None
         if self._offline:  # Only a conversion is ever downloaded from a pull request.
+            if self._revision and len(list(self.config.parents[1].glob(f"*/{CONFIG}"))) > 1:
+                return None  # The cache does not say which of its commits was converted.
             numbers = [int(ref.name) for ref in self.config.parents[2].glob("refs/refs/pr/*")]
             return f"refs/pr/{max(numbers)}" if numbers else None
         api = huggingface_hub.HfApi()
         # A mirror without pull requests responds with an error.
         with self._hub_errors(), contextlib.suppress(errors.HfHubHTTPError):
             for pull_request in api.get_repo_discussions(
-                self._model,
+                self._repository,
                 author=_CONVERTER,
                 discussion_type="pull_request",
                 discussion_status="open",
             ):
-                commits = api.list_repo_commits(self._model, revision=pull_request.git_reference)
-                if self.config.parent.name in (commit.commit_id for commit in commits):
-                    return pull_request.git_reference
+                revision = pull_request.git_reference
+                parents = api.list_repo_commits(self._repository, revision=revision)[1:2]
+                if [parent.commit_id for parent in parents] == [self.commit]:
+                    return revision
         return None
 
     def _why_offline(self) -> str | None:
@@ -154,9 +168,12 @@ class Files:
         Without this check, the client would retry an unreachable hub for each file that it lacks.
         """
         with self._hub_errors():
-            cached = huggingface_hub.try_to_load_from_cache(self._model, CONFIG)
+            cached = huggingface_hub.try_to_load_from_cache(
+                self._repository, CONFIG, revision=self._revision
+            )
+            url = huggingface_hub.hf_hub_url(self._repository, CONFIG, revision=self._revision)
         try:
-            huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(self._model, CONFIG))
+            huggingface_hub.get_hf_file_metadata(url)
         except errors.HfHubHTTPError as error:
             return _one_line(error) if isinstance(cached, str) else None
         except Exception as error:

@@ -58,6 +58,8 @@ class Pretrained:
 
     def __init__(self, model: str, or_classifier: bool = False) -> None:
         self._model, self._files = model, hub.Files(model)
+        #: The hub's commit that the model comes from, or None for a folder.
+        self.commit = self._files.commit
         self._config = manifests.read_json(self._files.config)
         kind = str(self._config.get("model_type"))
         (architecture, *_) = self._config.get("architectures") or [None]

@@ -30,6 +30,8 @@ class Mirror(http.server.HTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.folder, self.explains, self.commit = folder, False, "a" * 40
         self.statuses, self.downloads = {}, []
+        #: The commit and the folder of each revision besides the main branch.
+        self.revisions = {}
         #: The folder of pull request 3, and the commit that it was made from.
         self.converted, self.converted_from = None, self.commit
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -47,15 +49,17 @@ class Handler(http.server.BaseHTTPRequestHandler):
             return
         repository, _, rest = self.path.partition("/resolve/")
         revision, _, name = rest.partition("/")
-        is_pull = revision == "refs%2Fpr%2F3"
-        file = (mirror.converted if is_pull else mirror.folder) / name
-        known = repository == f"/{NAME}"
+        revisions = mirror.revisions | {"main": (mirror.commit, mirror.folder)}
+        revisions["refs%2Fpr%2F3"] = "c" * 40, mirror.converted
+        commit, folder = revisions.get(revision, revisions["main"])
+        file = folder / name
+        known = repository == f"/{NAME}" and revision in revisions
         status = mirror.statuses.get(name, 200 if known and file.is_file() else 404)
         content = file.read_bytes() if status == 200 else b""
         self.send_response(status)
         self.send_header("Content-Length", str(len(content)))
         if status == 200 or mirror.explains:
-            self.send_header("X-Repo-Commit", "c" * 40 if is_pull else mirror.commit)
+            self.send_header("X-Repo-Commit", commit)
             self.send_header("ETag", hashlib.sha256(content).hexdigest())
         if status == 404 and mirror.explains:
             self.send_header("X-Error-Code", "EntryNotFound" if known else "RepoNotFound")
@@ -171,6 +175,21 @@ def test_a_new_revision_is_taken(mirror):
     mirror.commit = "b" * 40
     (mirror.folder / "generation_config.json").write_text('{"num_beams": 7}')
     assert open_model(NAME).config.decode.beam == 7
+
+
+@pytest.mark.parametrize("revision", ["d" * 40, "v1.0"])
+def test_a_pinned_revision_stays_when_the_main_branch_moves(mirror, tmp_path, revision):
+    old = shutil.copytree(mirror.folder, tmp_path / "old")
+    mirror.revisions[revision] = "d" * 40, old
+    (mirror.folder / "generation_config.json").write_text('{"num_beams": 7}')
+    assert Pretrained(str(old)).commit is None
+    for _ in ("from the hub", "from the cache"):
+        assert Pretrained(NAME).commit == "a" * 40
+        assert Pretrained(f"{NAME}@{revision}").commit == "d" * 40
+        assert_same(open_model(f"{NAME}@{revision}"), open_model(str(old)))
+        with pytest.raises(CatjaxError, match=f"{NAME}@v9 does not exist"):
+            open_model(f"{NAME}@v9")
+        mirror.stop()
 
 
 def test_a_tokenizer_costs_no_weights_which_are_then_named_as_missing(mirror):
