@@ -44,7 +44,8 @@ _WEEKDAYS = word_set("Monday Tuesday Wednesday Thursday Friday Saturday Sunday")
 SUFFIXES = word_set("jr sr jnr snr ii iii iv")
 
 _LETTERS = r"[\p{L}\p{M}\p{Cf}]*+"
-_ABBREVIATION = rf"(?:(?:\p{{Lu}}\.)++|(?=\p{{Lu}})(?i:{'|'.join(abbreviations.TITLES)}|st)\.)"
+_INITIALS = r"(?:\p{Lu}\.)++(?:\p{Lu}\b)?"  # The last stop may be missing, as in "U.S Navy".
+_ABBREVIATION = rf"(?:{_INITIALS}|(?=\p{{Lu}})(?i:{'|'.join(abbreviations.TITLES)}|st)\.)"
 _CAPITALIZED = (
     rf"(?:(?:al|el|d|l)[-'’])?(?!I\b)\p{{Lu}}{_LETTERS}"
     rf"(?:(?:-|['’](?!(?:s|t|d|m|ll|re|ve)\b))\p{{L}}{_LETTERS})*+"

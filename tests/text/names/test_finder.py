@@ -10,6 +10,7 @@ from catjax.text.names.finder import Names
         ("Yesterday Piet van der Dam won. Officials were glad.", "Piet van der Dam"),
         ("Hope Reed won. We hope so. Then Reed left.", "Hope Reed|Reed"),
         ("He left the U.S. The WHO stayed, as I'm told.", "U.S.|WHO"),
+        ("The U.S. Embassy, or the U.S Embassy, shut.", "U.S. Embassy|U.S Embassy"),
         ("It was Detective Chief Inspector Ann O'Neill's case.", "Ann O'Neill"),
         ("They met Bashar al-Assad and Ban Ki-moon.", "Bashar al-Assad|Ban Ki-moon"),
     ],
