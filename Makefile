@@ -10,7 +10,7 @@ export GLIBC_TUNABLES ?= glibc.malloc.hugetlb=1
 # pip compiles nothing, so a module's bytecode must be kept when it is first imported.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install peers quickstart test integration programs gpu-report lint docs news news-model news-tune requirements
+.PHONY: install peers quickstart test integration programs gpu-report lint docs news news-model news-tune ranker requirements
 
 install: $(INSTALLED)
 
@@ -75,6 +75,12 @@ news-model: install
 news-tune: install
 	$(NEED_DATA)
 	$(BIN)/python -m benchmarks.from_scratch.news tune --data "$(DATA)" --model "$(NEWS)/model"
+
+# Refits the built-in sentence ranker in catjax/assets/ranker/, and scores it on validation data.
+ranker: install
+	$(NEED_DATA)
+	$(BIN)/python -m benchmarks.from_scratch.ranker fit --data "$(DATA)"
+	$(BIN)/python -m benchmarks.from_scratch.ranker validate --data "$(DATA)"
 
 # Needs uv.
 requirements:

@@ -1,69 +1,65 @@
-"""ROUGE with truncation and with `whole`, on articles that exceed the context window.
+"""ROUGE with truncation and with selected sentences, on articles that exceed the context window.
 
-`fit` prints the weights of catjax/decoding/selection/long_articles.py, from validation articles.
+`time` prints the CPU time of selection alone, as the text grows.
 """
 
 import argparse
-import dataclasses
-import json
-
-import numpy as np
-from scipy import optimize, special
+import time
 
 from benchmarks.datasets import read_records
 from benchmarks.pretrained import shared
 from catjax.data.records import Record
 from catjax.data.sampling import spread
+from catjax.decoding.request import Request
 from catjax.decoding.selection import long_articles
-from catjax.text.document import Document
 
-_MOVED_PARAGRAPHS = 3
-
-
-def test(args: argparse.Namespace) -> None:
-    """Prints ROUGE on the articles as written, and with their opening moved to the end."""
-    model = shared.CachedModel(args)
-    requests = model.summarizer.requests(read_records(args.data, "long/test"), {"keywords": ()})
-    records = [each.record for each in requests if model.summarizer.generator.overflow(each)]
-    print(f"{len(records)} articles exceed the context window\n")
-    records = spread(records, args.articles)
-    shared.print_header("Text", "Method")
-    for name, own in ("As written", records), ("Moved", list(map(_move_opening, records))):
-        truncated = model.summarize(own)
-        shared.print_row([name, "Truncated"], own, truncated)
-        shared.print_row([name, "Whole"], own, model.summarize(own, whole=True), truncated)
+_DOCUMENTS = "tasks/documents"
+_FILES = {
+    "validate": ("cnndm-test/dev-cased", "cnndm-train/validation", "long/validation"),
+    "test": (_DOCUMENTS, "cnndm-test/cased", "long/test"),
+}
+_WORDS = (2_000, 8_000, 32_000, 128_000)
 
 
-def fit(args: argparse.Namespace) -> None:
-    """Prints the weights of a softmax over sentences that predicts an article's first sentence."""
-    guardian, cnn = (
-        [r.article for r in read_records(args.data, name) if len(r.article.split()) > 400]
-        for name in ("long/validation", "cnndm-train/validation")
-    )
-    cues = [long_articles.cues(Document(article)) for article in guardian + cnn[:200]]
-
-    def loss(w: np.ndarray) -> tuple[float, np.ndarray]:
-        value = sum(special.logsumexp(x @ w) - x[0] @ w for x in cues) + w @ w / 2
-        return value, sum(special.softmax(x @ w) @ x - x[0] for x in cues) + w
-
-    names = list(long_articles.WEIGHTS)
-    weights = optimize.minimize(loss, np.zeros(len(names)), jac=True).x
-    print(json.dumps(dict(zip(names, weights.round(2).tolist(), strict=True)), indent=4))
+def score(model: shared.CachedModel, args: argparse.Namespace) -> None:
+    """Prints ROUGE on each file. Both methods are otherwise raw, so only selection differs."""
+    generator = model.summarizer.generator
+    shared.print_header("File", "Articles", "Method")
+    for name in args.files or _FILES[args.job]:
+        requests = model.summarizer.requests(read_records(args.data, name), {})
+        records = spread([x.record for x in requests if generator.overflow(x)], args.articles)
+        truncated = model.summarize(records)
+        shared.print_row([name, len(records), "Truncated"], records, truncated)
+        selected = model.summarize(records, whole=True)
+        shared.print_row([name, len(records), "Selected"], records, selected, truncated)
 
 
-def _move_opening(record: Record) -> Record:
-    """Moves the article's first paragraphs to its end."""
-    paragraphs = record.article.split("\n\n")
-    moved = paragraphs[_MOVED_PARAGRAPHS:] + paragraphs[:_MOVED_PARAGRAPHS]
-    return dataclasses.replace(record, article="\n\n".join(moved), original=None)
+def measure_time(model: shared.CachedModel, args: argparse.Namespace) -> None:
+    """Prints the time to analyze and select from the documents, joined up to each length."""
+    generator = model.summarizer.generator
+    text = "\n\n".join(record.article for record in read_records(args.data, _DOCUMENTS))
+    characters_per_word = len(text) / len(text.split())
+
+    def seconds(words: int) -> float:
+        record = Record(text[: round(words * characters_per_word)])
+        start = time.process_time()
+        long_articles.select(Request.of(record, generator.default_style), generator)
+        return time.process_time() - start
+
+    seconds(_WORDS[-1])  # Loads the ranker, and fills the stemmer's cache for all lengths alike.
+    print("| Words | Seconds | Milliseconds per 1,000 words |\n|---:|---:|---:|")
+    for words in _WORDS:
+        best = min(seconds(words) for _ in range(3))
+        print(f"| {words:,} | {best:.3f} | {1e6 * best / words:.1f} |", flush=True)
 
 
 def main() -> None:
-    """Runs `test` or `fit`."""
-    parser, jobs = shared.make_parser(__doc__, articles=100), {"test": test, "fit": fit}
-    parser.add_argument("job", choices=jobs)
+    """Runs `validate`, `test` or `time`."""
+    parser = shared.make_parser(__doc__, articles=100)
+    parser.add_argument("job", choices=(*_FILES, "time"))
+    parser.add_argument("--files", nargs="+", help="in place of the job's own, as in long/test")
     args = parser.parse_args()
-    jobs[args.job](args)
+    (measure_time if args.job == "time" else score)(shared.CachedModel(args), args)
 
 
 if __name__ == "__main__":

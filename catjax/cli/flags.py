@@ -34,7 +34,8 @@ MODEL = (
     Flag(
         "--model",
         "a folder that `export` wrote, a pretrained model's folder or hub name, lead-N, "
-        "or extractive:FOLDER for the sentence ranker of a data folder, run or model",
+        "extractive for the built-in sentence ranker, or extractive:FOLDER for that of "
+        "a data folder, run or model",
         required=True,
     ),
     Flag(

@@ -20,8 +20,9 @@ def load(
     """Opens a model, and returns a `Summarizer`.
 
     Args:
-        model: What `export` wrote, a pretrained model by its folder or hub name, "lead-N", or
-            "extractive:FOLDER" for the sentence ranker of a data folder, run or model.
+        model: What `export` wrote, a pretrained model by its folder or hub name, "lead-N",
+            "extractive" for the built-in sentence ranker, or "extractive:FOLDER" for that of a
+            data folder, run or model.
         precision: "float32", "bfloat16" or "int8". "auto" is bfloat16 on a GPU or TPU that has it.
         keyword_corpus: Articles on which to fit the statistics for automatic keywords.
     """

@@ -10,6 +10,7 @@ import regex
 from catjax.text.lengths import count_words
 from catjax.text.names.finder import Names
 from catjax.text.sentences import sentence_spans, unwrap
+from catjax.text.sentences.body import find_body
 from catjax.text.words import NUMBERS, TERM, normalized, one_line
 
 if TYPE_CHECKING:
@@ -46,6 +47,11 @@ class Document:
     def sentences(self) -> list[str]:
         """The text of each sentence, on one line."""
         return [one_line(self.text[start:end]) for start, end in self.spans]
+
+    @functools.cached_property
+    def is_body(self) -> list[bool]:
+        """Whether each sentence is body text, unlike a caption, byline, heading or table row."""
+        return find_body([self.text[start:end] for start, end in self.spans])
 
     @functools.cached_property
     def word_count(self) -> int:

@@ -1,13 +1,15 @@
 """The ranker, on articles in which what matters is known."""
 
 import random
+import tracemalloc
 
 import numpy as np
 import pytest
 from sklearn.neural_network import MLPRegressor
 
 from catjax.text.document import Document
-from catjax.text.ranking.features import ArticleFeatures
+from catjax.text.ranking import builtin
+from catjax.text.ranking.features import ArticleFeatures, stems
 from catjax.text.ranking.network import Network
 from catjax.text.ranking.ranker import SentenceRanker
 from catjax.text.ranking.stored import SentenceRankers
@@ -75,3 +77,40 @@ def test_the_stored_network_predicts_as_scikit_learns(monkeypatch):
     x = np.random.default_rng(0).normal(5, 3, (40, 3))
     found = Network.fit(x, (x[:, 0] > 5).astype(float))(x)
     np.testing.assert_allclose(found, np.clip(fitted[0], 0, 1), atol=1e-9)
+
+
+def test_the_order_is_the_plain_greedy_one(ranker):
+    ranking = ranker.rank(Document(" ".join(pair()[0] for _ in range(5))))
+    weights = dict(zip(ranking.article.stems, ranking.probability_W * ranking.idf_W, strict=True))
+    left = {n: set(stems(text)) for n, text in enumerate(ranking.article.sentences)}
+    covered = set()
+
+    def gain(n):
+        new, own = (sum(weights[s] + 1e-6 for s in x) for x in (left[n] - covered, left[n]))
+        return ranking.score_N[n] * (new / own) ** 0.5
+
+    for number in ranking.order():
+        assert gain(number) == pytest.approx(max(map(gain, left)))
+        covered |= left.pop(number)
+    assert not left
+
+
+def test_memory_grows_no_faster_than_the_text(ranker):
+    def peak(sentences):
+        document = Document(" ".join(f"Hill h{n} has a{n} and b{n}." for n in range(sentences)))
+        tracemalloc.start()
+        ranker.rank(document, whole=True)
+        found = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return found
+
+    assert peak(1_600) < 4 * peak(400)
+
+
+@pytest.mark.parametrize("style", ["bullets", "long"])
+def test_the_built_in_scores_line_up_with_the_documents_sentences(style):
+    news = "A court in Oslo jailed the banker Jo Reed for six years for fraud on Monday."
+    document = Document(f"By Bo Li\n\n{news} It was a cold day, as it often is.\n\n* * *")
+    byline, first, aside, rule = builtin.scores(document, style)
+    assert first > aside > byline == rule == 0
+    assert builtin.scores(Document("?!"), style).tolist() == [0]

@@ -15,6 +15,7 @@ from catjax.decoding.verification.requirements import OutputRequirements
 from catjax.errors import CatjaxError
 from catjax.io import manifests, paths
 from catjax.text.lengths import Lengths, count_words, has_end_mark, is_complete
+from catjax.text.ranking import builtin
 from catjax.text.ranking.stored import HOW_TO_FIT, SentenceRankers
 from catjax.text.tokenizers.vocabulary import load_rankers
 
@@ -89,12 +90,15 @@ class Ranked(ExtractiveSummarizer):
 
     name, follows = "an extractive system", ("chosen_words",)
 
-    def __init__(self, rankers: SentenceRankers) -> None:
-        self._rankers, self.fingerprint = rankers, f"extractive-{rankers.fingerprint}"
+    def __init__(self, rankers: SentenceRankers, whole: bool = False) -> None:
+        self._rankers, self._whole = rankers, whole
+        self.fingerprint = f"extractive-{rankers.fingerprint}"
 
     @classmethod
     def named(cls, name: str) -> "Ranked | None":
-        """Returns the system for a name such as "extractive:data/news", or None for any other."""
+        """Returns the system for "extractive" or "extractive:FOLDER", or None for any other."""
+        if name.lower() == "extractive":
+            return cls(builtin.rankers(), whole=True)
         kind, _, place = name.partition(":")
         if kind.lower() != "extractive" or not place:
             return None
@@ -107,7 +111,7 @@ class Ranked(ExtractiveSummarizer):
     def extract(self, request: Request) -> tuple[list[str], str, bool]:
         ranker = self._rankers.for_style(request.style)
         options, allows = request.options, request.ban.allows
-        if not (ranking := ranker.rank(request.passage)):
+        if not (ranking := ranker.rank(request.passage, self._whole)):
             return [], "", False
         words = int(options.search.get("chosen_words") or _BEST_LENGTH * ranker.summary_words)
         chosen, sentences = ranking.sentences(words, allows), ranking.article.sentences

@@ -2,10 +2,13 @@
 
 No feature depends on case, spacing or paragraphs, so a lower-cased, tokenized article has
 almost the features of its original. Stored rankers depend on every pattern here.
-Shapes: L words in reading order, W distinct stems, N sentences, F features.
+Time and memory are linear in the article's length.
+Shapes: L words in reading order, W distinct stems, N sentences, F features, and P pairs of a
+sentence and a stem that it contains.
 """
 
 import functools
+import itertools
 import re
 
 import numpy as np
@@ -26,6 +29,8 @@ _CUES = (
 )
 # These bound the work on text that is not prose. Both are in characters.
 _MAX_SENTENCE_LENGTH, _CHARACTERS_PER_WORD = 2_000, 30
+#: The most words that a ranker is fitted on, and within which sentences are compared in pairs.
+MAX_WORDS = 2_000
 
 
 def stems(text: str) -> list[str]:
@@ -34,25 +39,35 @@ def stems(text: str) -> list[str]:
 
 
 class ArticleFeatures:
-    """The features of an article, up to the sentence that contains word number `limit`."""
+    """The features of an article, up to the sentence that contains word number `limit`.
 
-    def __init__(self, article: Document, limit: int) -> None:
+    With `whole`, they cover all of its body text instead. Positions then stop at `limit`, and
+    counts are scaled to that length, so that they stay in the range that a ranker was fitted on.
+    """
+
+    def __init__(self, article: Document, limit: int, whole: bool = False) -> None:
         self.sentences: list[str] = []
+        #: The index of each of those sentences in the `Document`.
+        self.numbers: list[int] = []
         #: Whether the article continues after those sentences.
         self.is_truncated = False
         words: list[str] = []
         sizes = []
-        sentences = article.sentences
         characters_left = _CHARACTERS_PER_WORD * limit
-        for whole in (*map(prose.without_dateline, sentences[:1]), *sentences[1:]):
-            if len(words) >= limit or characters_left <= 0:
+        read = [
+            pair for pair in enumerate(article.sentences) if not whole or article.is_body[pair[0]]
+        ]
+        for number, text in read:
+            if not whole and (len(words) >= limit or characters_left <= 0):
                 self.is_truncated = True
                 break
-            sentence = whole[:_MAX_SENTENCE_LENGTH]
-            self.is_truncated |= sentence != whole
+            text = prose.without_dateline(text) if number == read[0][0] else text
+            sentence = text[:_MAX_SENTENCE_LENGTH]
+            self.is_truncated |= sentence != text
             characters_left -= len(sentence)
             if own := _WORD.findall(sentence):
                 self.sentences.append(sentence)
+                self.numbers.append(number)
                 words += own
                 sizes.append(len(own))
         numbers: dict[str, int] = {}
@@ -64,15 +79,34 @@ class ArticleFeatures:
         #: Each stem, in the order of first use, with the position and the spelling of that use.
         self.stems, self.first_W = list(numbers), np.unique(self.stem_L, return_index=True)[1]
         self.words = [words[i] for i in self.first_W]
-        self.contains_NxW = np.zeros((len(sizes), len(numbers)), np.float32)
-        self.contains_NxW[self.sentence_L, self.stem_L] = 1
+        pairs_P = np.unique(self.sentence_L * len(numbers) + self.stem_L)
+        self._sentence_P, self._stem_P = np.divmod(pairs_P, max(1, len(numbers)))
+        self._bounds = np.searchsorted(self._sentence_P, np.arange(len(sizes) + 1))
+        #: The length in words at which positions stop.
+        self._length = min(len(words), limit) if whole else len(words)
+
+    @functools.cached_property
+    def continues_N(self) -> np.ndarray:
+        """Whether each sentence needs the previous one, as after "He" or inside a quotation."""
+        return np.array(list(map(prose.continues, self.sentences)), bool)
+
+    def stems_of(self, sentence: int) -> np.ndarray:
+        """Returns the indices of a sentence's distinct stems."""
+        return self._stem_P[self._bounds[sentence] : self._bounds[sentence + 1]]
 
     def word_features(self, idf_W: np.ndarray, prior_W: np.ndarray) -> np.ndarray:
         """Returns WxF features, given each stem's IDF and its share of uses that summaries kept."""
-        stem_L, first_W, contains_NxW = self.stem_L, self.first_W, self.contains_NxW
+        stem_L, first_W, sentence_P, stem_P = (
+            self.stem_L,
+            self.first_W,
+            self._sentence_P,
+            self._stem_P,
+        )
         count_W, position_L = np.bincount(stem_L), np.arange(len(stem_L))
-        weight_W = np.log1p(count_W) * idf_W
-        centrality_N = self._unit_vectors(idf_W) @ (weight_W / np.linalg.norm(weight_W))
+        weight_W = np.log1p(self._scaled(count_W)) * idf_W
+        centrality_N = self._dot(self._unit_vectors(idf_W), weight_W / np.linalg.norm(weight_W))
+        best_centrality_W = np.zeros(len(first_W))
+        np.maximum.at(best_centrality_W, stem_P, centrality_N[sentence_P])
         first_sentence_W = self.sentence_L[first_W]
         bigrams_L, cues_NxF = self._bigram_counts, self._cues
 
@@ -88,21 +122,27 @@ class ArticleFeatures:
                 prior_W,
                 np.log(prior_W),
                 weight_W,
-                np.log(count_W),
-                *(np.log1p(contains_NxW[:n].sum(0)) for n in (1, 2, 3, 6, 12)),
-                np.log1p(first_W),
-                np.log1p(first_sentence_W),
+                np.log(self._scaled(count_W)),
+                *(
+                    np.log1p(np.bincount(stem_P, sentence_P < n), dtype="f4")
+                    for n in (1, 2, 3, 6, 12)
+                ),
+                np.log1p(np.minimum(first_W, self._length)),
+                np.log1p(self._positions[first_sentence_W]),
                 (first_W - self._starts[first_sentence_W]) / self.sizes_N[first_sentence_W],
                 np.log(self.sizes_N[first_sentence_W]),
                 mean(position_L / len(stem_L)),
-                np.full(len(first_W), np.log(len(stem_L))),
+                np.full(len(first_W), np.log(self._length)),
                 [min(len(word), 12) for word in self.words],
                 [word[0].isdigit() for word in self.words],
                 mean(np.log(bigrams_L)),
                 mean(np.log(np.roll(bigrams_L, 1))),
                 centrality_N[first_sentence_W],
-                (contains_NxW * centrality_N[:, None]).max(0),
-                contains_NxW.T @ cues_NxF[:, :3] / contains_NxW.sum(0)[:, None],
+                best_centrality_W,
+                *(
+                    np.bincount(stem_P, cue_P) / np.bincount(stem_P)
+                    for cue_P in cues_NxF[sentence_P, :3].T
+                ),
                 *neighbours(weight_W),
                 *neighbours(prior_W),
                 *neighbours(idf_W),
@@ -114,8 +154,7 @@ class ArticleFeatures:
         sizes_N, count = self.sizes_N, len(self.sizes_N)
         probability_L, number_N = probability_W[self.stem_L], np.arange(count)
         is_first_L = np.isin(np.arange(len(probability_L)), self.first_W)
-        idf_L, unit_NxW = idf_W[self.stem_L], self._unit_vectors(idf_W)
-        similarity_NxN = unit_NxW @ unit_NxW.T
+        idf_L, unit_P = idf_W[self.stem_L], self._unit_vectors(idf_W)
 
         def mean(values_L: np.ndarray) -> np.ndarray:
             return np.bincount(self.sentence_L, values_L) / sizes_N
@@ -124,11 +163,11 @@ class ArticleFeatures:
         return np.column_stack(
             [
                 *(number_N == n for n in range(3)),
-                np.log1p(number_N),
-                np.log1p(self._starts),
+                np.log1p(self._positions),
+                np.log1p(np.minimum(self._starts, self._length)),
                 number_N / count,
                 np.log(sizes_N),
-                np.full(count, np.log(len(probability_L))),
+                np.full(count, np.log(self._length)),
                 density_N,
                 density_N - density_N.mean(),
                 np.append(0, density_N[:-1]),
@@ -142,10 +181,9 @@ class ArticleFeatures:
                 mean(np.log(self._bigram_counts)),
                 probability_L[self._starts],
                 idf_L[self._starts],
-                similarity_NxN[0],
-                similarity_NxN.mean(1),
-                np.tril(similarity_NxN, -1).max(1),
-                np.triu(similarity_NxN, 1).max(1),
+                self._dot(unit_P, np.bincount(self._stem_P, unit_P * (self._sentence_P == 0))),
+                self._dot(unit_P, np.bincount(self._stem_P, unit_P) / count),
+                *self._nearest(unit_P),
                 self._cues,
             ]
         ).astype(np.float32)
@@ -155,11 +193,16 @@ class ArticleFeatures:
         return np.cumsum(self.sizes_N) - self.sizes_N
 
     @functools.cached_property
+    def _positions(self) -> np.ndarray:
+        """Each sentence's index, up to that of the last one that starts within `_length`."""
+        return np.cumsum(self._starts < self._length) - 1
+
+    @functools.cached_property
     def _bigram_counts(self) -> np.ndarray:
         """For each word, how often the article has it together with the next word."""
         bigrams_L = self.stem_L * len(self.stems) + np.roll(self.stem_L, -1)
         _, which_L, counts = np.unique(bigrams_L, return_inverse=True, return_counts=True)
-        return counts[which_L]
+        return self._scaled(counts[which_L])
 
     @functools.cached_property
     def _cues(self) -> np.ndarray:
@@ -167,6 +210,30 @@ class ArticleFeatures:
         return np.array([[bool(cue.search(s)) for cue in _CUES] for s in self.sentences], float)
 
     def _unit_vectors(self, idf_W: np.ndarray) -> np.ndarray:
-        """Returns each sentence as a vector of unit length, in which a stem weighs its IDF."""
-        vectors_NxW = self.contains_NxW * idf_W
-        return vectors_NxW / np.linalg.norm(vectors_NxW, axis=1, keepdims=True)
+        """Returns each sentence as a sparse unit vector, in which a stem weighs its IDF."""
+        idf_P = idf_W[self._stem_P]
+        return idf_P / np.sqrt(np.bincount(self._sentence_P, idf_P**2))[self._sentence_P]
+
+    def _dot(self, vectors_P: np.ndarray, vector_W: np.ndarray) -> np.ndarray:
+        """Returns the dot product of each sentence's sparse vector with one dense vector."""
+        return np.bincount(self._sentence_P, vectors_P * vector_W[self._stem_P])
+
+    def _nearest(self, unit_P: np.ndarray) -> np.ndarray:
+        """Returns each sentence's highest similarity to an earlier one, and to a later one.
+
+        Sentences are compared within blocks of `MAX_WORDS` words, which bounds the work.
+        """
+        edges = np.unique(self._starts // MAX_WORDS, return_index=True)[1]
+        blocks = []
+        for start, end in itertools.pairwise([*edges, len(self.sizes_N)]):
+            own = slice(self._bounds[start], self._bounds[end])
+            stems_W, columns_P = np.unique(self._stem_P[own], return_inverse=True)
+            unit_NxW = np.zeros((end - start, len(stems_W)))
+            unit_NxW[self._sentence_P[own] - start, columns_P] = unit_P[own]
+            earlier_NxN = np.tril(unit_NxW @ unit_NxW.T, -1)
+            blocks.append([earlier_NxN.max(1), earlier_NxN.max(0)])
+        return np.hstack(blocks)
+
+    def _scaled(self, counts: np.ndarray) -> np.ndarray:
+        """Returns counts with their repeats scaled to a text of `_length` words."""
+        return 1 + (counts - 1) * (self._length / len(self.stem_L))

@@ -7,7 +7,10 @@ Shapes: W distinct stems, N sentences.
 
 import collections
 import dataclasses
+import functools
+import heapq
 import itertools
+import math
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
@@ -15,13 +18,12 @@ import numpy as np
 from catjax.config import DataConfig
 from catjax.text.document import Document
 from catjax.text.lengths import has_end_mark, is_complete
-from catjax.text.ranking.features import ArticleFeatures, stems
+from catjax.text.ranking.features import MAX_WORDS, ArticleFeatures, stems
 from catjax.text.ranking.network import Network
 from catjax.text.sentences.prose import has_unpaired_quote
 from catjax.text.tfidf import MAX_ARTICLE_SHARE, smoothed_idf
 
-# The limits on the number of words that a ranker reads. The minimum is about a context window.
-_MIN_WORDS, _MAX_WORDS = 400, 2_000
+_MIN_WORDS = 400  # A ranker reads at least this many words, which is about a context window.
 _TOKENS_PER_WORD = 1.6  # An estimate, so that an excerpt fits in a model's context window.
 #: A ranker that was fitted on fewer pairs is not used to select a model's training input.
 ENOUGH_PAIRS = 200
@@ -49,15 +51,32 @@ class Ranking:
 
         A sentence's score is lowered by the share of its likely words that are already covered.
         """
-        remaining_N = np.array(list(map(allowed, self.article.sentences)), bool)
-        contains_NxW = self.article.contains_NxW
-        uncovered_W = self.probability_W * self.idf_W + 1e-6
-        all_N = contains_NxW @ uncovered_W
-        while remaining_N.any():
-            gain_N = self.score_N * np.sqrt(contains_NxW @ uncovered_W / all_N)
-            yield (best := int(np.where(remaining_N, gain_N, -1).argmax()))
-            remaining_N[best] = False
-            uncovered_W *= 1 - contains_NxW[best]
+        weight_W = self.probability_W * self.idf_W + 1e-6
+        uncovered_W, scores = weight_W.copy(), self.score_N.tolist()
+        # A gain can only fall, so it is updated only when its sentence reaches the top of the heap.
+        heap = [(-scores[n], n) for n, text in enumerate(self.article.sentences) if allowed(text)]
+        heapq.heapify(heap)
+        while heap:
+            _, number = heapq.heappop(heap)
+            own = self.article.stems_of(number)
+            gain = scores[number] * math.sqrt(uncovered_W[own].sum() / weight_W[own].sum())
+            if heap and (-gain, number) > heap[0]:
+                heapq.heappush(heap, (-gain, number))
+            else:
+                yield number
+                uncovered_W[own] = 0
+
+    def with_context(self, number: int) -> range:
+        """Returns a sentence's index, after those of the sentences that it cannot be read without.
+
+        After any other sentence, a pronoun or a quotation would be read of the wrong person.
+        """
+        return range(self._context_starts[number], number + 1)
+
+    @functools.cached_property
+    def _context_starts(self) -> list[int]:
+        continues_N = self.article.continues_N
+        return np.maximum.accumulate(np.arange(len(continues_N)) * ~continues_N).tolist()
 
     def sentences(
         self, words: int, allowed: Callable[[str], bool] = bool, at_least: int = 1
@@ -108,7 +127,7 @@ class SentenceRanker:
     def fit(cls, pairs: Iterable[tuple[str, str]]) -> "SentenceRanker | None":
         """Fits a ranker on (article, summary) pairs. Returns None if no article has a word."""
         read = [
-            (ArticleFeatures(Document(text), _MAX_WORDS), stems(summary)) for text, summary in pairs
+            (ArticleFeatures(Document(text), MAX_WORDS), stems(summary)) for text, summary in pairs
         ]
         if not (read := [(article, summary) for article, summary in read if article.stems]):
             return None
@@ -149,14 +168,21 @@ class SentenceRanker:
         words = min(data.chosen_ratio * self.summary_words, most)
         return round(words) if self.articles >= ENOUGH_PAIRS else 0
 
-    def rank(self, document: Document) -> Ranking | None:
-        """Scores an article's words and sentences. Returns None if the article has no word."""
-        if not (article := ArticleFeatures(document, self.limit)).stems:
+    def rank(self, document: Document, whole: bool = False) -> Ranking | None:
+        """Scores an article's words and sentences. Returns None if the article has no word.
+
+        It reads up to `limit` words, or with `whole` all of the body text and nothing else. A
+        sentence that depends on the previous one then scores as low as a fragment.
+        """
+        if not (article := ArticleFeatures(document, self.limit, whole)).stems:
             return None
         idf_W, prior_W = _look_up(self.lexicon, self.articles, article)
         probability_W = self.word_network(article.word_features(idf_W, prior_W))
         score_N = self.sentence_network(article.sentence_features(idf_W, probability_W))
-        score_N[list(map(_is_fragment, article.sentences))] *= _FRAGMENT_PENALTY
+        reads_poorly_N = np.array(list(map(_is_fragment, article.sentences)))
+        if whole:
+            reads_poorly_N[1:] |= article.continues_N[1:]
+        score_N[reads_poorly_N] *= _FRAGMENT_PENALTY
         return Ranking(article, probability_W, idf_W, score_N)
 
 

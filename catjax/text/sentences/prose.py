@@ -126,6 +126,16 @@ def needs_context(sentence: str) -> bool:
     return not re.search(r"\w", before) or bool(_CLAUSE.match(own) and not _NOUN.search(before))
 
 
+def continues(sentence: str) -> bool:
+    """Returns whether a sentence needs the previous one to say who or what it is about.
+
+    Unlike `needs_context`, it also finds speech whose speaker is not named in the sentence.
+    """
+    own = outside_quotations(sentence)
+    is_speech = not any(map(str.isalnum, own)) or _FIRST_OR_SECOND_PERSON.search(own)
+    return bool(is_speech) or has_unpaired_quote(sentence) or needs_context(sentence)
+
+
 def is_self_contained(text: str) -> bool:
     """Returns whether a text is complete, and can be understood without its context.
 
