@@ -169,9 +169,9 @@ def serving(serve_app):
     from catjax.serving.service import Service
 
     @contextlib.contextmanager
-    def serve(model, token=None, rows=2, queue=16, programs=8):
+    def serve(model, token=None, rows=2, queue=16, programs=8, stall_seconds=300):
         with (
-            Service(model, "overlap", rows, queue, programs) as service,
+            Service(model, "overlap", rows, queue, programs, stall_seconds) as service,
             serve_app(make_app(service, "tiny", token, "127.0.0.1")) as port,
         ):
             yield port

@@ -110,6 +110,11 @@ def calibrate(device: str | None = None, **options: Any) -> None:
     Flag("--batch-size N", "articles per batch (default: 8)", positive),
     Flag("--queue N", "maximum number of requests in progress (default: 64)", positive),
     Flag("--programs N", "how many compiled searches to keep (default: 32)", positive),
+    Flag(
+        "--stall-seconds N",
+        "/health fails after this long without progress (default: 300)",
+        positive,
+    ),
 )
 def serve(device: str | None = None, **options: Any) -> None:
     """Serve a model over an HTTP API, with a web page to request and check summaries."""

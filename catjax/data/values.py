@@ -17,7 +17,7 @@ _NUMBER = re.compile(r"(?![\d+]+\.\d{3}$)\+?\d{1,18}(?:,\d{3})?(?:\.\d+)?(?:[eE]
 _TRUTH = dict.fromkeys(["true", "yes", "1", "1.0"], True)
 _TRUTH |= dict.fromkeys(["false", "no", "0", "0.0"], False)
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_SENTENCE_MARK = re.compile("</?[st]>|<[nq]>", re.IGNORECASE)
+_SENTENCE_MARK = re.compile("</?[qst]>|<n>", re.IGNORECASE)
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
 # A list, tuple or set as Python, JSON or NumPy prints it. NumPy puts no commas between the items.
 _PRINTED_LIST = re.compile(rf"[\[({{](\s*+(?:(?:{_QUOTED})[\s,]*+)*+)[\])}}]")
@@ -58,9 +58,16 @@ def encodable(text: str) -> str:
     return _SURROGATE.sub("\ufffd", text)
 
 
-def with_line_breaks(summary: str) -> str:
-    """Puts line breaks in place of other toolkits' sentence separators, such as <n> and <q>."""
-    return "\n".join(filter(None, map(str.strip, _SENTENCE_MARK.split(summary))))
+def with_line_breaks(summary: str, article: str = "") -> str:
+    """Puts line breaks in place of other toolkits' sentence separators, such as <n> and <q>.
+
+    A tag that the article has too is text, and stays.
+    """
+    own = set(_SENTENCE_MARK.findall(article))
+    marks = (mark for mark in _SENTENCE_MARK.finditer(summary) if mark[0] not in own)
+    cuts = [0, *(cut for mark in marks for cut in mark.span()), len(summary)]
+    parts = (summary[start:end].strip() for start, end in zip(cuts[::2], cuts[1::2], strict=True))
+    return "\n".join(filter(None, parts))
 
 
 def as_list(value: Any) -> Any:

@@ -19,7 +19,7 @@ class Article(pydantic.BaseModel):
     """An article."""
 
     model_config = pydantic.ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
-    article: str
+    article: str = Field(description="Plain text, or the HTML of a web page.")
 
 
 class _Identified(Article):
@@ -36,12 +36,14 @@ def _with_options(names: Iterable[str]) -> Any:
     return pydantic.create_model("Options", __base__=_Identified, **fields)
 
 
-_CheckOptions: Any = _with_options(["checker", "threshold"])
+#: The options that a finished summary can be checked against.
+REQUIREMENTS = {"required", "banned", "sentences", "sentence_words", "max_words"}
+_CheckOptions: Any = _with_options(["checker", "threshold", *sorted(REQUIREMENTS)])
 _SummaryOptions: Any = _with_options(name for name in NAMES if name != "batch_size")
 
 
 class Check(_CheckOptions):
-    """An article, and a summary of it to check."""
+    """An article, a summary of it to check, and any requirements that it should meet."""
 
     model_config = pydantic.ConfigDict(
         json_schema_extra={"examples": [{"article": "It cost $4m.", "summary": "It cost $9m."}]}
@@ -71,15 +73,22 @@ class Summarized(Summary):
     id: str = ""
     support: float | None = None
     sentences: tuple[Sentence, ...] | None = None
+    #: The text that offsets refer to, if the request had HTML.
+    article: str | None = None
 
 
 class Checked(pydantic.BaseModel):
-    """The line that `catjax check` writes."""
+    """The line that `catjax check` writes. A request with requirements gets further fields."""
 
     id: str
     summary: str
     support: float
     sentences: list[Sentence]
+    keywords_missing: list[str] | None = None
+    unmet: list[str] | None = None
+    banned_forms: list[str] | None = None
+    banned_found: list[str] | None = None
+    article: str | None = Field(None, description="The text of an article that came as HTML.")
 
 
 class Error(pydantic.BaseModel):

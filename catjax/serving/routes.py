@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
 import fastapi
+import prometheus_client
 from fastapi import exceptions, responses, security, staticfiles
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
@@ -17,7 +18,7 @@ from catjax import __version__
 from catjax.data.outputs import Row
 from catjax.errors import CatjaxError
 from catjax.io import web
-from catjax.serving import bodies
+from catjax.serving import access_log, bodies
 from catjax.serving.service import Service
 
 MAX_BODY = 1_000_000  # In bytes.
@@ -41,6 +42,7 @@ def make_app(service: Service, model: str, token: str | None, host: str) -> fast
     web.limit_body(app, MAX_BODY)
     if not token:
         web.allow_only_loopback(app, host)
+    app.add_middleware(access_log.middleware, service.metrics)  # The last added is outermost.
     app.mount("/page", staticfiles.StaticFiles(directory=_PAGE))
     _add_error_handlers(app)
     bearer = fastapi.Depends(security.HTTPBearer(auto_error=False))
@@ -67,14 +69,17 @@ def make_app(service: Service, model: str, token: str | None, host: str) -> fast
         result.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
         return responses.Response(status_code=_CLIENT_DISCONNECTED)
 
-    api = fastapi.APIRouter(
-        dependencies=[fastapi.Depends(authorize)] if token else [], responses=_ERRORS
-    )
+    def counted_summary(body: bodies.Summarize) -> Row:
+        service.metrics.count_summary(line := service.summarize(body))
+        return line
+
+    guard = [fastapi.Depends(authorize)] if token else []
+    api = fastapi.APIRouter(dependencies=guard, responses=_ERRORS)
 
     @api.post("/summarize", response_model=bodies.Summarized)
     async def summarize(body: bodies.Summarize, request: fastapi.Request) -> Any:
         """Summarizes one article."""
-        return await respond(request, service.summarize, body)
+        return await respond(request, counted_summary, body)
 
     @api.post("/check", response_model=bodies.Checked)
     async def check(body: bodies.Check, request: fastapi.Request) -> Any:
@@ -87,11 +92,19 @@ def make_app(service: Service, model: str, token: str | None, host: str) -> fast
 
     app.include_router(api)
 
-    @app.get("/health")
-    async def health() -> dict[str, str | int]:
+    @app.get("/health", responses={503: {"description": "The scheduler makes no progress."}})
+    async def health() -> responses.Response:
         """Returns the model, the checker, and the numbers of active requests and batch rows."""
-        about = {"status": "ok", "version": __version__, "model": model, "checker": service.checker}
-        return {**about, "requests": service.accepted, "rows": service.busy_rows}
+        status, code = ("stalled", 503) if service.is_stalled else ("ok", 200)
+        about = {"status": status, "version": __version__, "model": model}
+        load = {"requests": service.accepted, "rows": service.busy_rows}
+        return _json({**about, "checker": service.checker, **load}, code)
+
+    @app.get("/metrics", dependencies=guard, response_class=responses.PlainTextResponse)
+    async def metrics() -> responses.Response:
+        """Returns the server's metrics in Prometheus's text format."""
+        text = prometheus_client.generate_latest(service.metrics.registry)
+        return responses.Response(text, media_type=prometheus_client.CONTENT_TYPE_PLAIN_0_0_4)
 
     @app.get("/", include_in_schema=False)
     async def page() -> responses.Response:

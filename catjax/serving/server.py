@@ -35,6 +35,7 @@ def serve(
     batch_size: Positive = 8,
     queue: Positive = 64,
     programs: Positive = 32,
+    stall_seconds: Positive = 300,
 ) -> None:
     """Prints the server's address, and serves the HTTP API and its page until SIGTERM or Ctrl-C.
 
@@ -48,6 +49,7 @@ def serve(
         batch_size: Articles per batch. Each accelerator runs one batch at a time, and a CPU two.
         queue: The maximum number of requests in progress. Further requests get status 503.
         programs: How many compiled searches to keep. The least recently used one is evicted.
+        stall_seconds: /health fails once the search has made no progress for this long.
     """
     try:
         from catjax.io import web
@@ -62,7 +64,8 @@ def serve(
     with web.bind(host, port) as listener:
         opened = load_with_corpus(model, precision, keyword_corpus, Reading())
         name = os.fspath(checker) if checker else None
-        with Service(opened, name, batch_size, queue, programs) as service, _no_notices():
+        service = Service(opened, name, batch_size, queue, programs, stall_seconds)
+        with service, _no_notices():
             log.info("compiling the search")
             for check in (False, True):
                 service.summarize(bodies.Summarize(article=_WARM_UP, check=check))

@@ -10,12 +10,18 @@ from typing import Any
 from starlette.exceptions import HTTPException
 
 from catjax.checking.checker import DEFAULT
-from catjax.data.options import SummaryOptions
+from catjax.data.corpus import pages
+from catjax.data.options import SummaryOptions, parse_arguments
 from catjax.data.outputs import Row
+from catjax.data.records import Record
+from catjax.data.sources.formats import is_html
 from catjax.data.values import check_text, with_line_breaks
+from catjax.decoding.request import Request
 from catjax.decoding.summarizer import Summarizer
+from catjax.decoding.verification.requirements import OutputRequirements
 from catjax.errors import CatjaxError
 from catjax.serving import bodies
+from catjax.serving.metrics import Metrics
 from catjax.text.document import Document
 from catjax.text.words import one_line
 
@@ -26,12 +32,20 @@ _RETRY = {"Retry-After": "1"}
 class Service(contextlib.AbstractContextManager["Service"]):
     """Runs up to `queue` requests at once, whose searches share batches of `rows` rows.
 
-    `checker` is the name of the server's own checker, or None for the default one.
+    `checker` is the name of the server's own checker, or None for the default one. A search that
+    makes no progress for `stall_seconds` makes the service unhealthy.
     """
 
     def __init__(
-        self, model: Summarizer, checker: str | None, rows: int, queue: int, programs: int
+        self,
+        model: Summarizer,
+        checker: str | None,
+        rows: int,
+        queue: int,
+        programs: int,
+        stall_seconds: float,
     ):
+        self._stall_seconds = stall_seconds
         self._model, self._configured_checker, self._queue = model, checker or DEFAULT, queue
         self.checker = model.checker(
             SummaryOptions(checker=self._configured_checker)
@@ -41,6 +55,11 @@ class Service(contextlib.AbstractContextManager["Service"]):
         self.accepted = 0
         searcher = getattr(model.generator, "searcher", None)  # A baseline has none.
         self._scheduler = searcher and self._stack.enter_context(searcher.shared(rows, programs))
+        self.metrics = Metrics()
+        self.metrics.in_progress.set_function(lambda: self.accepted)
+        self.metrics.busy_rows.set_function(lambda: self.busy_rows)
+        self.metrics.queue_depth.set_function(lambda: getattr(self._scheduler, "waiting", 0))
+        self._stack.enter_context(self.metrics.counting_compilations())
         self._threads = self._stack.enter_context(futures.ThreadPoolExecutor(queue))
 
     def __exit__(self, *error: object) -> None:
@@ -50,6 +69,11 @@ class Service(contextlib.AbstractContextManager["Service"]):
     @property
     def busy_rows(self) -> int:
         return self._scheduler.busy_rows if self._scheduler else 0
+
+    @property
+    def is_stalled(self) -> bool:
+        """Whether the scheduler has work, and has made no progress with it for too long."""
+        return bool(self._scheduler and self._scheduler.stalled_seconds > self._stall_seconds)
 
     def submit(
         self, work: Callable[[Any], Row], body: Any, cancelled: threading.Event
@@ -76,29 +100,35 @@ class Service(contextlib.AbstractContextManager["Service"]):
         options = body.model_dump(exclude_none=True, exclude={"article", "id"})
         if options.get("check") or options.get("checker"):
             options["checker"] = self._checker_name(options.get("checker"))
-        (summary,) = self._model.decode(_article(body), keep_going=True, **options)
+        article, extracted = _read(body)
+        (summary,) = self._model.decode(article, keep_going=True, **options)
         if summary.error:
             raise CatjaxError(summary.error.removeprefix("articles[0]: "))
-        return {"id": body.id, **dataclasses.asdict(summary)}
+        return {"id": body.id, **dataclasses.asdict(summary), **extracted}
 
     def check(self, body: bodies.Check) -> Row:
-        """Returns the line that `check` writes for the article and the summary."""
+        """Returns the line that `check` writes for the summary, and the requirements it misses."""
         name = self._checker_name(body.checker)
         checker = self._model.checker(SummaryOptions(checker=name, threshold=body.threshold))
-        summary = with_line_breaks(check_text(body.summary, "summary", "request"))
-        (checked,) = checker.check([(_article(body), summary)])
-        return {"id": body.id, "summary": summary, **dataclasses.asdict(checked)}
+        article, extracted = _read(body)
+        summary = with_line_breaks(check_text(body.summary, "summary", "request"), article)
+        given = body.model_dump(exclude_none=True, include=bodies.REQUIREMENTS)
+        missed = _missed_requirements(article, summary, given) if given else {}
+        (checked,) = checker.check([(article, summary)])
+        line = {"id": body.id, "summary": summary, **dataclasses.asdict(checked)}
+        return line | missed | extracted
 
     def names(self, body: bodies.Article) -> Row:
         """Returns the offsets of the article's names, each with the full name behind it."""
-        document = Document(_article(body))
+        article, extracted = _read(body)
+        document = Document(article)
         names, found = document.names, []
         for name in names.mentions:
             text = one_line(document.text[name.start : name.end])
             if name.words[1:] or text in names.capitalized:  # Any word can open a sentence.
                 full = names.full_name(text) or text
                 found.append({"start": name.start, "end": name.end, "name": full})
-        return {"names": found[:_MAX_NAMES]}
+        return {"names": found[:_MAX_NAMES], **extracted}
 
     def _checker_name(self, asked: str | None) -> str:
         """Rejects any checker but the server's own, since a name could be a path or a URL."""
@@ -109,8 +139,31 @@ class Service(contextlib.AbstractContextManager["Service"]):
         return asked
 
 
-def _article(body: bodies.Article) -> str:
-    """Returns the article as it was given, which is what offsets refer to."""
+def _read(body: bodies.Article) -> tuple[str, Row]:
+    """Returns the text that offsets refer to, and a field with it if the client does not have it.
+
+    That is the article as it was given, or the text that is extracted from its HTML.
+    """
     if not check_text(body.article, "article", "request"):
         raise CatjaxError("the article is empty")
-    return body.article
+    if not is_html(body.article):
+        return body.article, {}
+    if not (text := pages.parse_page(body.article, "request").article):
+        raise CatjaxError("the article is HTML, and no text was found in it")
+    return text, {"article": text}
+
+
+def _missed_requirements(article: str, summary: str, options: Row) -> Row:
+    """Returns the fields that say which keywords, bans and lengths a summary does not meet."""
+    record = Record(article, where="request").with_options(parse_arguments(options))
+    request = Request.of(record, "bullets")
+    if request.record.error:
+        raise CatjaxError(request.record.error)
+    assessed = OutputRequirements(request).assess(summary)
+    banned = [*request.ban.found_in(summary), *request.ban.misspellings(summary)]
+    return {
+        "keywords_missing": assessed.keywords_missing,
+        "unmet": ("banned",) * bool(banned) + assessed.unmet,
+        "banned_forms": request.ban.forms,
+        "banned_found": banned,
+    }

@@ -4,6 +4,7 @@ import dataclasses
 import gc
 import http.client
 import json
+import logging
 import os
 import pathlib
 import signal
@@ -12,14 +13,17 @@ import subprocess
 import sys
 import threading
 import time
+import types
 from concurrent import futures
 
 import jax
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 import catjax
 from catjax.decoding.search import scheduler
 from catjax.serving.routes import MAX_BODY
+from catjax.serving.service import Service
 
 RELEASE = pathlib.Path(__file__).parents[1] / "release/4df2e10"
 MODEL = RELEASE / "models/cat"
@@ -51,6 +55,15 @@ def wait_for(port, **counts):
     while not counts.items() <= (health := call(port, "/health")[1]).items():
         assert time.monotonic() < deadline, health
         time.sleep(0.01)
+
+
+def scrape(port):
+    """Returns each sample's value by its name and its labels' values, as Prometheus reads them."""
+    families = text_string_to_metric_families(call(port, "/metrics")[1])
+    samples = (sample for family in families for sample in family.samples)
+    return {
+        " ".join([s.name.removeprefix("catjax_"), *s.labels.values()]): s.value for s in samples
+    }
 
 
 def alone(model, article, **options):
@@ -131,6 +144,7 @@ def test_check_gives_the_line_of_the_command(port, cli, jsonl, cases):
     ("body", "status", "message"),
     [
         ({"article": " "}, 422, "the article is empty"),
+        ({"article": "<html><script>a</script></html>"}, 422, "no text was found"),
         ({"article": ["a"]}, 422, "article: Input should be a valid string"),
         ({"article": "a \ud83d"}, 422, "article"),
         ({"beam": 0}, 422, "beam: Input should be greater"),
@@ -169,6 +183,117 @@ def test_a_client_that_leaves_frees_its_row_and_its_place_in_a_full_queue(servin
         wait_for(port, requests=1, rows=1)
         gate.set()
         assert answer(staying) == call(port, "/summarize", {"article": ARTICLES[1]})
+
+
+def test_metrics_count_requests_rows_and_compilations(serving, gate):
+    with serving(catjax.load(MODEL), rows=1) as port:
+        assert scrape(port)["compilations_total"] == 0
+        sent = [
+            send(port, "/summarize", {"article": a, "no_repeat_ngram": 6}) for a in ARTICLES[:5]
+        ]
+        gauges, deadline = ("requests_in_progress", "busy_rows", "queue_depth"), time.time() + 60
+        while list(map(scrape(port).get, gauges)) != [5, 2, 3]:  # Two workers have a row each.
+            assert time.time() < deadline
+            time.sleep(0.01)
+        gate.set()
+        lines = [answer(connection)[1] for connection in sent]
+        call(port, "/summarize", {"article": ""})
+        call(port, "/no/such/page")
+        found = scrape(port)
+    assert list(map(found.get, gauges)) == [0, 0, 0]
+    statuses = "/summarize 200", "/summarize 422", "other 404"
+    assert [found[f"requests_total {status}"] for status in statuses] == [5, 1, 1]
+    assert found["request_duration_seconds_count /summarize"] == 6
+    assert found["compilations_total"] > 0 and found["compilation_seconds_total"] > 0
+    assert found["sentences_total"] == sum(len(x["summary"].splitlines()) for x in lines)
+
+
+def test_health_fails_while_the_search_is_stuck(serving, monkeypatch):
+    released, advance = threading.Event(), scheduler.Batch.advance
+    monkeypatch.setattr(scheduler.Batch, "advance", lambda *x: released.wait() and advance(*x))
+    with serving(catjax.load(MODEL), stall_seconds=0) as port:
+        assert call(port, "/health")[0] == 200  # An idle server is healthy.
+        stuck = send(port, "/summarize", {"article": ARTICLES[0]})
+        try:
+            wait_for(port, status="stalled", rows=1)
+            assert call(port, "/health")[0] == 503
+        finally:
+            released.set()
+        assert answer(stuck)[0] == call(port, "/health")[0] == 200
+
+
+def test_a_long_search_that_advances_is_no_stall(gate, monkeypatch):
+    model, clock = catjax.load(MODEL), types.SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr(scheduler, "time", clock)
+    with model.generator.searcher.shared(1, 1) as shared, futures.ThreadPoolExecutor() as threads:
+        threads.submit(model.summarize, ARTICLES[0])
+        try:
+            deadline = time.monotonic() + 60
+            while not shared.busy_rows:
+                assert time.monotonic() < deadline
+                time.sleep(0.01)
+            clock.monotonic = lambda: 1000
+            while shared.stalled_seconds:
+                assert time.monotonic() < deadline
+                time.sleep(0.01)
+            assert shared.busy_rows == 1
+        finally:
+            gate.set()
+
+
+def test_each_request_is_logged_once_with_its_id_and_without_its_text(serving, monkeypatch):
+    lines, logger = [], logging.Logger("requests")
+    monkeypatch.setattr(logger, "handle", lambda record: lines.append(record.getMessage()))
+    monkeypatch.setattr("catjax.serving.access_log.log", logger)
+    monkeypatch.setattr(Service, "names", lambda self, body: {}[body.article])
+    body = {"article": "The secret is out."}
+    requests = [
+        ("/summarize", body, {"X-Request-ID": "from-the-proxy"}),
+        ("/summarize?secret", body | {"secret": 1}, {"X-Request-ID": "a secret"}),
+        ("/secret", None, {}),
+        ("/health", None, {"Host": "secret.example"}),
+        ("/names", body, {}),
+    ]
+    with serving(catjax.load("lead-1")) as port:
+        sent = [
+            send(port, route, body, **headers).getresponse() for route, body, headers in requests
+        ]
+        assert sent[-1].headers["X-Request-ID"] in json.load(sent[-1])["error"]
+    assert len(lines) == 5 and "secret" not in "".join(lines)
+    by_id = {line["request_id"]: line for line in map(json.loads, lines)}
+    found = [by_id[response.headers["X-Request-ID"]] for response in sent]
+    assert [x["status"] for x in found] == [x.status for x in sent] == [200, 422, 404, 400, 500]
+    first = {"request_id": "from-the-proxy", "method": "POST", "route": "/summarize"}
+    assert found[0].items() >= (first | {"request_bytes": len(json.dumps(body))}).items()
+    assert found[-1]["exception"] == "KeyError" and "<lambda>" in found[-1]["stack"][-1]
+
+
+def test_html_is_read_as_the_command_reads_a_saved_page(serving, cli, cases):
+    page = cases / "two-blocks.html"
+    expected = json.loads(cli("summarize", "--model", "lead-4", page, "--output", "-").out)
+    with serving(catjax.load("lead-4")) as port:
+        body = {"article": page.read_text()}
+        _, line = call(port, "/summarize", body | {"check": True})
+        assert line["summary"] == expected["summary"] and "Traders" in line["summary"]
+        _, checked = call(port, "/check", body | {"summary": line["summary"]})
+        for each in line, checked:
+            last = each["sentences"][-1]
+            assert [each["article"][a:b] for a, b in last["evidence"]] == [last["text"]]
+        for given, text in ("<p>Rain &amp; fog.</p>", "Rain & fog."), ("A <p> tag.", "A <p> tag."):
+            assert call(port, "/summarize", {"article": given})[1]["summary"] == text
+
+
+def test_check_reports_the_requirements_that_a_summary_misses(port):
+    body = {
+        "article": "Jo Reed shut the port of Varn. Rain fell.",
+        "summary": "Reed shut the port.",
+    }
+    _, line = call(port, "/check", body | {"required": "port", "banned": ["Varn"], "sentences": 1})
+    assert line["keywords_missing"] == line["unmet"] == line["banned_found"] == []
+    _, line = call(port, "/check", body | {"required": "Varn", "banned": "Jo Reed", "max_words": 3})
+    assert (line["keywords_missing"], line["banned_found"]) == (["Varn"], ["Reed"])
+    assert line["unmet"] == ["banned", "max_words"]
+    assert call(port, "/check", body | {"banned": "!"})[0] == 422
 
 
 def test_old_programs_are_freed_and_no_request_is_refused(serving, gate):
@@ -234,6 +359,8 @@ def test_a_token_guards_all_but_the_page_and_the_health(serving):
         for route in ("/summarize", "/check", "/names"):
             for headers in {}, {"Authorization": f"Bearer {TOKEN}é"}:
                 assert call(port, route, {"article": "a"}, **headers)[0] == 401
+        assert call(port, "/metrics")[0] == 401
+        assert call(port, "/metrics", Authorization=f"Bearer {TOKEN}")[0] == 200
         _, line = call(port, "/summarize", {"article": "Ab. Cd."}, Authorization=f"Bearer {TOKEN}")
         assert line["summary"] == "Ab."
         assert [call(port, route)[0] for route in ("/", "/health", "/docs")] == [200] * 3
@@ -275,6 +402,8 @@ def test_sigterm_finishes_what_was_accepted():
                     time.sleep(0.02)
             accepted.send(body)
             assert answer(accepted)[1]["summary"] == "Rain fell."
-            assert server.wait(60) == -signal.SIGTERM and "Traceback" not in server.stderr.read()
+            assert server.wait(60) == -signal.SIGTERM
+            _, logged = server.stderr.read().splitlines()
+            assert json.loads(logged)["route"] == "/summarize"
         finally:
             server.kill()

@@ -45,7 +45,10 @@ def parse_page(html: bytes | str, where: str, fetched_from: str | None = None) -
     if len(html) > MAX_BYTES:
         raise CatjaxError(f"{where}: a page may have at most {MAX_BYTES:,} bytes")
     trafilatura = library("trafilatura")
-    if (tree := trafilatura.load_html(html)) is None:
+    tree = trafilatura.load_html(html)
+    if tree is None and isinstance(html, str) and html.lstrip("\ufeff \t\r\n").startswith("<"):
+        tree = trafilatura.load_html(f"<html>{html}")  # It takes a lone element for no HTML.
+    if tree is None:
         raise CatjaxError(f"{where}: not an HTML page. For plain text, give --format text")
     meta = _metadata(tree)
     summary = next(filter(None, map(meta.get, _DESCRIPTIONS)), "")

@@ -27,9 +27,15 @@ TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown")
 
 _JSON = re.compile(r'\{|\[\s*(?:\{|"(?:[^"\\]|\\.)*+"\s*(?:,|\]\s*\Z))')
 _HTML = re.compile(
-    r"<(?:!doctype\s+html|!--|\?xml|(?:html|head|meta|title|body|main|article|div|h1|p)[\s>])",
+    r"[\s\ufeff]*+<(?:!doctype\s+html|!--|\?xml|(?:html|head|meta|title|link|script|style|body|main"
+    r"|article|section|header|figure|div|span|h[1-6]|p)[\s>])",
     re.IGNORECASE,
 )
+
+
+def is_html(text: str) -> bool:
+    """Returns whether a text starts as a web page or a part of one does."""
+    return bool(_HTML.match(text))
 
 
 def guess(text: Text, columns: Columns, plain: Format | None, option: str) -> Format:
@@ -41,7 +47,7 @@ def guess(text: Text, columns: Columns, plain: Format | None, option: str) -> Fo
     start = "".join(text.top).lstrip()
     if _JSON.match(start):
         return "jsonl" if start[0] == "{" else "json"
-    if _HTML.match(start) and columns.needed == ("article",):
+    if is_html(start) and columns.needed == ("article",):
         return "html"
     best, *others = dialects(text, columns)
     if best.header.fits and best.header.filled_cells > 1:

@@ -9,6 +9,7 @@ import contextlib
 import functools
 import itertools
 import threading
+import time
 import weakref
 from collections.abc import Callable, Container, Mapping, Sequence
 from concurrent import futures
@@ -66,6 +67,8 @@ class Scheduler(contextlib.AbstractContextManager["Scheduler"]):
         self._waiting = collections.defaultdict[Program, collections.deque[Job]](collections.deque)
         self._batches: list[dict[Program, Batch]] = [{} for _ in self._devices]  # By worker.
         self._idle = set(range(len(self._devices)))
+        #: When each worker last began or ended its steps, or got work after having none.
+        self._progressed = [time.monotonic()] * len(self._devices)
         self._ended = weakref.WeakSet[futures.Future[Finished]]()
         self._numbers, self._caller = itertools.count(), threading.local()
         self._changed = threading.Condition()
@@ -75,11 +78,25 @@ class Scheduler(contextlib.AbstractContextManager["Scheduler"]):
         """Waits for the steps in progress, and stops the threads."""
         self._threads.shutdown()
 
+    # These three take no lock, so that a server can report on a scheduler that is stuck.
     @property
     def busy_rows(self) -> int:
         """The number of articles that are being searched."""
-        with self._changed:
-            return sum(len(batch.jobs) for own in self._batches for batch in own.values())
+        return sum(len(batch.jobs) for own in self._batches for batch in list(own.values()))
+
+    @property
+    def waiting(self) -> int:
+        """The number of queries that wait for a row."""
+        return sum(map(len, list(self._waiting.values())))
+
+    @property
+    def stalled_seconds(self) -> float:
+        """How long the slowest worker has been in its steps, or queries have had no worker."""
+        if running := [
+            at for worker, at in enumerate(self._progressed) if worker not in self._idle
+        ]:
+            return time.monotonic() - min(running)
+        return time.monotonic() - max(self._progressed) if self.waiting or self.busy_rows else 0.0
 
     def cancel_on(self, event: threading.Event) -> None:
         """Makes the calling thread's queries fail with `CancelledError` once the event is set."""
@@ -101,6 +118,8 @@ class Scheduler(contextlib.AbstractContextManager["Scheduler"]):
         job = Job(query, next(self._numbers), getattr(self._caller, "cancelled", threading.Event()))
         job.future.set_running_or_notify_cancel()  # Only the event can cancel it.
         with self._changed:
+            if self.online and not self.stalled_seconds:
+                self._progressed = [time.monotonic()] * len(self._devices)
             queue = self._waiting[program]
             queue.insert(0 if first else len(queue), job)
         return job.future
@@ -137,6 +156,7 @@ class Scheduler(contextlib.AbstractContextManager["Scheduler"]):
                 own[batch.program] = own.pop(batch.program)  # Its next turn is last.
                 more_waiting = bool(self._waiting.get(batch.program))
                 self._threads.submit(self._advance, worker, batch, more_waiting)
+                self._progressed[worker] = time.monotonic()
                 self._idle.remove(worker)
 
     def _next_programs(self, own: Container[Program]) -> list[Program]:
@@ -208,6 +228,7 @@ class Scheduler(contextlib.AbstractContextManager["Scheduler"]):
             with self._changed:
                 del self._batches[worker][batch.program]
         with self._changed:
+            self._progressed[worker] = time.monotonic()
             self._idle.add(worker)
             self._end(results)
             self._changed.notify()
