@@ -1,6 +1,7 @@
 """The `Summarizer` that `catjax.load` returns, which runs every article through the pipeline."""
 
 import collections
+import dataclasses
 import functools
 import itertools
 import logging
@@ -154,7 +155,7 @@ class Summarizer:
         tasks = (self._summarize(each, notices) for each in itertools.chain([first], requests))
         for summary in batching.run(tasks, window):
             total += 1
-            yield summary
+            yield _with_revision(summary, self.generator.revision)
         level = logging.DEBUG if self._for_validation else logging.WARNING
         for notice, count in sorted(notices.items()):
             log.log(level, "%d of %d %s", count, total, notice)
@@ -196,6 +197,11 @@ class Summarizer:
         is_rewarded = self._for_validation or request.options.search.keys() & {"beta", "given_beta"}
         phrases = " ".join(request.phrases)
         return bool(phrases) and not is_rewarded and self.generator.accepts_keywords(phrases)
+
+
+def _with_revision(summary: Summary, revision: str | None) -> Summary:
+    others = tuple(_with_revision(each, revision) for each in summary.alternatives)
+    return dataclasses.replace(summary, revision=revision, alternatives=others)
 
 
 def not_empty(record: Record) -> Record:

@@ -30,6 +30,8 @@ class Summary:
     unmet: tuple[str, ...] = ()
     #: The indexes of the sentences that were quoted from the article for a keyword.
     quoted: tuple[int, ...] = ()
+    #: The commit of the model, if it was opened by its hub name.
+    revision: str | None = None
     #: The words and phrases that were kept out: those that were banned, and their other forms.
     banned_forms: tuple[str, ...] = ()
 

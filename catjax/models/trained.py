@@ -34,6 +34,8 @@ class TrainedModel:
     params: Params
     #: The config as the model's manifest has it, if it was read from one.
     stored_config: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    #: The hub's commit that the model was opened at, or None if it came from a folder.
+    revision: str | None = None
 
     def fingerprint(self, precision: str) -> str:
         """Returns a hash that identifies this model in this precision."""

@@ -3,12 +3,12 @@
 import dataclasses
 import functools
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from catjax.config import STYLES
+from catjax.config import STYLES, Style
 from catjax.errors import CatjaxError
 from catjax.io import manifests, paths
 from catjax.models import exported
@@ -58,8 +58,6 @@ class Pretrained:
 
     def __init__(self, model: str, or_classifier: bool = False) -> None:
         self._model, self._files = model, hub.Files(model)
-        #: The hub's commit that the model comes from, or None for a folder.
-        self.commit = self._files.commit
         self._config = manifests.read_json(self._files.config)
         kind = str(self._config.get("model_type"))
         (architecture, *_) = self._config.get("architectures") or [None]
@@ -134,9 +132,8 @@ class Pretrained:
                 "%s is a bare model, which may only repeat its input until fine-tuned", self._model
             )
         vocabulary = Vocabulary(tokenizer, KeywordPicker.from_ranks(tokenizer))
-        return TrainedModel(
-            config, vocabulary, STYLES if tokenizer.has_styles else ["bullets"], 0, params
-        )
+        styles: Sequence[Style] = STYLES if tokenizer.has_styles else ["bullets"]
+        return TrainedModel(config, vocabulary, styles, 0, params, revision=self._files.commit)
 
     def load_summarizer(self) -> TrainedModel:
         """Works like `load`, but adds defaults if the checkpoint has no summarization settings.

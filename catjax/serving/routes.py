@@ -98,7 +98,8 @@ def make_app(service: Service, model: str, token: str | None, host: str) -> fast
         status, code = ("stalled", 503) if service.is_stalled else ("ok", 200)
         about = {"status": status, "version": __version__, "model": model}
         load = {"requests": service.accepted, "rows": service.busy_rows}
-        return _json({**about, "checker": service.checker, **load}, code)
+        used = {"revision": service.revision, "checker": service.checker}
+        return _json({**about, **used, **load}, code)
 
     @app.get("/metrics", dependencies=guard, response_class=responses.PlainTextResponse)
     async def metrics() -> responses.Response:

@@ -45,7 +45,7 @@ class Service(contextlib.AbstractContextManager["Service"]):
         programs: int,
         stall_seconds: float,
     ):
-        self._stall_seconds = stall_seconds
+        self._stall_seconds, self.revision = stall_seconds, model.generator.revision
         self._model, self._configured_checker, self._queue = model, checker or DEFAULT, queue
         self.checker = model.checker(
             SummaryOptions(checker=self._configured_checker)

@@ -7,6 +7,7 @@ import pathlib
 import shutil
 import threading
 import time
+import urllib.request
 
 import huggingface_hub.constants
 import jax
@@ -14,6 +15,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
+import catjax
 from catjax.errors import CatjaxError
 from catjax.pretrained.loading import Pretrained, open_model
 
@@ -182,14 +184,23 @@ def test_a_pinned_revision_stays_when_the_main_branch_moves(mirror, tmp_path, re
     old = shutil.copytree(mirror.folder, tmp_path / "old")
     mirror.revisions[revision] = "d" * 40, old
     (mirror.folder / "generation_config.json").write_text('{"num_beams": 7}')
-    assert Pretrained(str(old)).commit is None
+    assert open_model(str(old)).revision is None
     for _ in ("from the hub", "from the cache"):
-        assert Pretrained(NAME).commit == "a" * 40
-        assert Pretrained(f"{NAME}@{revision}").commit == "d" * 40
+        assert open_model(NAME).revision == "a" * 40
+        assert open_model(f"{NAME}@{revision}").revision == "d" * 40
         assert_same(open_model(f"{NAME}@{revision}"), open_model(str(old)))
         with pytest.raises(CatjaxError, match=f"{NAME}@v9 does not exist"):
             open_model(f"{NAME}@v9")
         mirror.stop()
+
+
+def test_outputs_and_the_health_name_the_commit_that_was_used(mirror, serving):
+    mirror.revisions["v1.0"] = "d" * 40, mirror.folder
+    model = catjax.load(f"{NAME}@v1.0")
+    found, failed = model.decode(["The ferry sailed.", ""], max_length=4, keep_going=True)
+    assert found.revision == failed.revision == "d" * 40
+    with serving(model) as port, urllib.request.urlopen(f"http://127.0.0.1:{port}/health") as reply:
+        assert json.load(reply)["revision"] == "d" * 40
 
 
 def test_a_tokenizer_costs_no_weights_which_are_then_named_as_missing(mirror):

@@ -19,6 +19,8 @@ class Generator(abc.ABC):
 
     #: Identifies the system, so that a job resumes only with the one that began it.
     fingerprint = ""
+    #: The hub's commit that a pretrained model was opened at.
+    revision: str | None = None
     default_style: Style = "bullets"
     #: Whether it writes with a model, and so has a beam and can draft a sentence for a keyword.
     uses_model = False

@@ -31,5 +31,5 @@ def make_generator(trained: TrainedModel, precision: str = "auto") -> NeuralGene
     params = pack(module, trained.params, precision)
     kind = generator_class(trained.config)
     generator = kind(module, params, trained.vocabulary, trained.config, trained.styles)
-    generator.fingerprint = trained.fingerprint(precision)
+    generator.fingerprint, generator.revision = trained.fingerprint(precision), trained.revision
     return generator
