@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=30_000)
@@ -28,6 +29,11 @@ _CUT_OFF = """() => [...document.querySelectorAll("th, td, button, select, input
       (!box.width || spills || box.left < frame.left - 1 || box.right > frame.right + 1);
   }).map((each) => each.outerHTML)"""
 
+_IS_UNCOVERED = """(each) => {
+  const box = each.getClientRects()[0], x = box.x + box.width / 2;
+  return [box.top + 2, box.bottom - 2].every((y) => each.contains(document.elementFromPoint(x, y)));
+}"""
+
 
 class Screen:
     def __init__(self, page):
@@ -37,6 +43,25 @@ class Screen:
         """Whether every cell, text and control can be seen without scrolling sideways."""
         assert self._page.evaluate(_CUT_OFF) == []
         return self._page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+    def shows(self, locator):
+        """Whether an element's first line or box is on the screen, with nothing over it."""
+        return locator.evaluate(_IS_UNCOVERED)
+
+    def is_accessible(self):
+        """Whether axe-core finds nothing serious, on a light phone and on a dark desktop."""
+        options = {"resultTypes": ["violations"], "rules": {"target-size": {"enabled": True}}}
+        for width, scheme in (1280, "dark"), (380, "light"):
+            self._page.set_viewport_size({"width": width, "height": 700})
+            self._page.emulate_media(color_scheme=scheme)
+            found = Axe().run(self._page, options=options)
+            assert [
+                (scheme, each["id"], each["nodes"][0]["html"], each["nodes"][0]["failureSummary"])
+                for each in found.response["violations"]
+                if each["impact"] in ("serious", "critical")
+            ] == []
+            assert found.response["passes"]
+        return True
 
     def lines(self, locator):
         """The words and stops of each line on the screen, from left to right."""
@@ -48,7 +73,7 @@ class Screen:
         return [[word for _, word, _ in sorted(line)] for line in lines]
 
     def tab_stops(self):
-        """Tabs through the page, checks that each stop has a ring, and gives their names."""
+        """Tabs through the page, checks that each stop shows its ring, and gives their names."""
         ring = """() => {
           const each = document.activeElement, style = getComputedStyle(each);
           if (each === document.body) return null;
@@ -56,11 +81,13 @@ class Screen:
           return [name, style.outlineStyle, parseFloat(style.outlineWidth)];
         }"""
         names = []
-        for _ in range(100):
+        for _ in range(200):
             self._page.keyboard.press("Tab")
             if not (stop := self._page.evaluate(ring)):
                 break
             assert stop[1] == "solid" and stop[2] >= 2, stop
+            focused = self._page.locator(":focus")
+            assert focused.bounding_box()["height"] > 200 or self.shows(focused), stop
             names.append(stop[0])
         return names
 

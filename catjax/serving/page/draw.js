@@ -1,4 +1,9 @@
-// Draws the article and the verdicts. All text goes in as text, and never as markup.
+// Draws the article, the verdicts and the warnings. All text goes in as text, and never as markup.
+
+const ORIGINS = {
+  quoted: "Quoted from the article",
+  replaced: "Taken from the article, to replace a sentence that failed the check",
+};
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -9,8 +14,9 @@ function element(tag, className, ...children) {
 
 // Returns the article's nodes, with a button for each name and a mark around each span of evidence.
 // The server's offsets count Unicode characters, and not the halves that a JavaScript string has.
-export function articleNodes(article, names, evidence, roleOf) {
-  const characters = Array.from(article), seen = new Set();
+// The Tab key stops at one name only: that which starts at `current`, or else the first.
+export function articleNodes(article, names, evidence, roleOf, current) {
+  const characters = Array.from(article), stop = names.find(({ start }) => start === current) ?? names[0];
   const text = (start, end) => characters.slice(start, end).join("");
   const marked = (start, end) => {
     const nodes = [];
@@ -25,45 +31,64 @@ export function articleNodes(article, names, evidence, roleOf) {
   let position = 0;
   for (const { start, end, name } of names) {
     const role = roleOf(name), button = element("span", `name ${role}`, ...marked(start, end));
-    // The Tab key stops only at a name's first use.
-    Object.assign(button, { role: "button", tabIndex: seen.has(name) ? -1 : 0 });
+    Object.assign(button, { role: "button", tabIndex: start === stop.start ? 0 : -1 });
     Object.assign(button.dataset, { name, start });
     button.ariaLabel = role ? `${name}, ${role}` : name;
-    seen.add(name);
     nodes.push(...marked(position, start), button);
     position = end;
   }
   return [...nodes, ...marked(position, characters.length)];
 }
 
-export function sentenceNodes(sentences, quoted) {
+const userText = (tag, text) => Object.assign(element(tag, "text", text), { dir: "auto" });
+
+// `origins` has a [text, origin] for each sentence that the model did not write. Each item quotes
+// its evidence too, for a screen that has no room for the article beside it.
+export function sentenceNodes(sentences, origins, article) {
+  const characters = Array.from(article);
   return sentences.map((sentence, number) => {
     const about = [
       `${sentence.supported ? "Supported" : "Not supported"} (${Math.floor(100 * sentence.support)}%)`,
-      ...(quoted.includes(number) ? ["quoted from the article"] : []),
       ...sentence.reasons,
       ...(sentence.evidence.length ? [] : ["no evidence was found"]),
     ];
-    const text = element("span", "text", sentence.text);
-    text.dir = "auto";
-    const button = element("button", sentence.supported ? "sentence" : "sentence flagged", text,
-      element("span", "verdict", about.join(" · ")));
+    const origin = new Map(origins).get(sentence.text);
+    const button = element("button", sentence.supported ? "sentence" : "sentence flagged", userText("span", sentence.text),
+      element("span", "verdict", about.join(" · ")), origin ? element("span", `origin ${origin}`, ORIGINS[origin]) : "");
     button.dataset.number = number;
-    return element("li", "", button);
+    const quotes = sentence.evidence.map((span) => userText("blockquote", characters.slice(...span).join("")));
+    return element("li", "", button, element("div", "evidence", element("span", "soft", quotes.length ? "The article says:" : ""), ...quotes));
   });
 }
 
-// Returns a line for each thing that the summary's output line warns of.
+// Returns whether a phrase has another one in it, as whole words and whatever their case.
+export function includesPhrase(phrase, other) {
+  const words = (text) => ` ${text.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu)?.join(" ") ?? ""} `;
+  return words(phrase).includes(words(other));
+}
+
+// Returns a line for each requirement that the summary in a response does not meet.
 export function notesOn(line) {
+  const { keywords_missing = [], unmet = [], banned_found = [], banned_forms = [] } = line;
   const lengths = { sentences: "the number of sentences", sentence_words: "the words in each sentence",
     max_words: "the words in all", whole_sentences: "whole sentences", banned: "the bans",
     min_length: "the minimum length" };
+  const why = (phrase) => {
+    const form = banned_forms.find((each) => includesPhrase(phrase, each));
+    return form ? `, because a ban covers ${form}` : "";
+  };
   return [
-    ...line.keywords_missing.map((word) => `It could not mention ${word}.`),
-    ...line.unmet.map((part) => `It could not meet this: ${lengths[part] ?? part}.`),
-    ...(line.truncated ? ["It was truncated at the length limit."] : []),
-    ...(line.article_truncated ? ["The model read only the start of the article."] : []),
+    ...banned_found.map((phrase) => `It mentions ${phrase}, which is banned.`),
+    ...keywords_missing.map((phrase) => `It does not mention ${phrase}${why(phrase)}.`),
+    ...unmet.filter((part) => part !== "banned" || !banned_found.length)
+      .map((part) => `It does not meet this requirement: ${lengths[part] ?? part}.`),
   ];
 }
 
 export const noteNodes = (notes) => notes.map((note) => element("li", "", note));
+
+export const rejectedNodes = (rejected) =>
+  rejected.map(({ text, reasons }) => element("li", "", userText("del", text), element("span", "soft", reasons.join(" · "))));
+
+export const editNodes = (edits) => edits.map((text, number) =>
+  element("li", "", userText("span", text), Object.assign(element("button", "", "Restore"), { value: number })));

@@ -1,55 +1,150 @@
 // Keeps the page's state, and talks to the server. The state survives a reload of the tab.
-import { articleNodes, noteNodes, notesOn, sentenceNodes } from "./draw.js";
+import { articleNodes, editNodes, includesPhrase, noteNodes, notesOn, rejectedNodes, sentenceNodes } from "./draw.js";
 
 const $ = (id) => document.getElementById(id);
 const LENGTHS = ["sentences", "sentence_words", "max_words"];
-const FIELDS = ["article", "summary", "required", "banned", "style", "token", ...LENGTHS];
-// `names` is null while the article is being edited, and `sentences` while the summary is.
-const state = { names: null, sentences: null, quoted: [], notes: [], chosen: null, hasResult: false };
+const STORY_FIELDS = ["article", "summary", "required", "banned"]; // A new article empties these.
+const FIELDS = [...STORY_FIELDS, "style", "token", ...LENGTHS];
+const cleanState = () => ({
+  names: null, // It is null while the article is being edited.
+  currentName: null, // The offset of the name at which the Tab key stops.
+  written: null, // The server's latest output line, once there is one.
+  sentences: null, // The verdicts. It is null while the summary is being edited.
+  chosen: null,
+  notes: [], // The requirements that the summary missed when it was last checked.
+  checkedFor: null, // What those requirements were.
+  edits: [], // The editor's own summaries that were replaced, latest first.
+});
+let state = cleanState();
+let previous = null; // The state and the fields of the article before this one.
 let running = null; // Aborts the request that is under way.
-let keptByEdit = 0; // How much of the article the latest edit left as it was.
+let replacesArticle = false; // Whether the latest edit left nothing of the article.
+
+const valuesOf = (ids) => Object.fromEntries(ids.map((id) => [id, $(id).value]));
+
+function load(saved) {
+  state = { ...cleanState(), ...saved.state };
+  for (const [id, value] of Object.entries(saved.fields)) $(id).value = value;
+}
 
 function save() {
-  const fields = Object.fromEntries(FIELDS.map((id) => [id, $(id).value]));
   try {
-    sessionStorage.setItem("catjax", JSON.stringify({ state, fields, whole: $("whole").checked }));
+    const saved = { state, fields: valuesOf(FIELDS), whole: $("whole").checked, previous };
+    sessionStorage.setItem("catjax-editor", JSON.stringify(saved));
   } catch {
-    $("status").textContent = "This browser will not keep the text through a reload.";
+    showStatus("This browser will not keep the text through a reload.");
   }
 }
 
 function restore() {
   try {
-    const saved = JSON.parse(sessionStorage.getItem("catjax"));
-    Object.assign(state, saved.state);
-    for (const id of FIELDS) $(id).value = saved.fields[id];
+    const saved = JSON.parse(sessionStorage.getItem("catjax-editor"));
+    load(saved);
     $("whole").checked = saved.whole;
+    previous = saved.previous;
   } catch { /* Nothing is saved yet. */ }
 }
 
-const phrases = (id) => $(id).value.split(",").map((each) => each.trim()).filter(Boolean);
+// A comma between digits is part of a number.
+const phrases = (id) => $(id).value.split(/(?<!\d),|,(?!\d)/).map((each) => each.trim()).filter(Boolean);
 const isSame = (a, b) => a.toLowerCase() === b.toLowerCase();
-const roleOf = (name) => ["required", "banned"].find((id) => phrases(id).some((each) => isSame(each, name))) ?? "";
+const roleOf = (name) => ["banned", "required"].find((id) => phrases(id).some((each) => isSame(each, name))) ?? "";
+const requirements = () => Object.fromEntries([
+  ...["required", "banned"].map((id) => [id, phrases(id)]),
+  ...LENGTHS.map((id) => [id, $(id).value ? Number($(id).value) : null]),
+]);
+
+// A screen reader announces a live region whenever it is filled, so this fills it only with news.
+function update(region, nodes) {
+  if (nodes.map((node) => node.textContent ?? node).join("") !== region.textContent) region.replaceChildren(...nodes);
+}
 
 function drawArticle() {
   const isReading = state.names !== null, evidence = state.sentences?.[state.chosen]?.evidence ?? [];
   $("article").hidden = isReading;
   $("reading").hidden = $("hint").hidden = !isReading;
+  $("reading").tabIndex = state.names?.length ? -1 : 0; // Without names, it can still be scrolled.
   $("switch").textContent = isReading ? "Edit article" : "Pick names";
-  $("reading").replaceChildren(...(isReading ? articleNodes($("article").value, state.names, evidence, roleOf) : []));
+  $("new").hidden = !$("article").value;
+  $("undo").hidden = !previous;
+  $("reading").replaceChildren(
+    ...(isReading ? articleNodes($("article").value, state.names, evidence, roleOf, state.currentName) : []));
   for (const button of $("verdicts").querySelectorAll("button"))
     button.ariaPressed = Number(button.dataset.number) === state.chosen;
   save();
 }
 
+function drawWarnings() {
+  const conflicts = phrases("required").filter((each) => phrases("banned").some((ban) => includesPhrase(each, ban)));
+  update($("conflict"), conflicts.map((each) => `${each} is both required and banned. The ban wins, so remove it from one list. `));
+  const { written, checkedFor } = state;
+  const isOutdated = checkedFor && checkedFor !== JSON.stringify(requirements());
+  const endsAsWritten = written?.sentences.length && $("summary").value.trim().endsWith(written.sentences.at(-1).text);
+  update($("notes"), noteNodes([
+    ...(isOutdated ? ["The requirements have changed. Summarize or check again."] : []),
+    ...state.notes,
+    ...(written?.truncated && endsAsWritten ? ["It was truncated at the length limit."] : []),
+    ...(written?.article_truncated ? ["The model read only the start of the article."] : []),
+  ]));
+}
+
+function drawDetails(id, title, nodes) {
+  $(id).hidden = !nodes.length;
+  $(id).firstElementChild.textContent = `${title} (${nodes.length})`;
+  $(id).lastElementChild.replaceChildren(...nodes);
+}
+
+const tally = ({ sentences }) => sentences
+  ? `${sentences.filter((each) => each.supported).length} of ${sentences.length} sentences are supported.`
+  : "Not checked since the last edit.";
+
 function draw() {
-  const isChecked = state.sentences !== null;
-  $("result").hidden = !state.hasResult;
-  $("summary").hidden = $("check").hidden = isChecked;
+  const isChecked = state.sentences !== null, { written } = state;
+  const origins = ["quoted", "replaced"].flatMap((origin) =>
+    (written?.[origin] ?? []).map((number) => [written.sentences[number]?.text, origin]));
+  $("result").hidden = !written;
+  $("summary").hidden = isChecked;
   $("verdicts").hidden = $("edit").hidden = !isChecked;
-  $("verdicts").replaceChildren(...sentenceNodes(state.sentences ?? [], state.quoted));
-  $("notes").replaceChildren(...noteNodes(state.notes));
+  $("tally").textContent = tally(state);
+  $("verdicts").replaceChildren(...sentenceNodes(state.sentences ?? [], origins, $("article").value));
+  drawDetails("rejected", "Sentences that failed the check", rejectedNodes(written?.rejected ?? []));
+  drawDetails("edits", "Your earlier edits", editNodes(state.edits));
+  drawWarnings();
   drawArticle();
+}
+
+// Brings the chosen sentence and its evidence into view. The page moves only as far as it must.
+function showEvidence() {
+  const mark = $("reading").querySelector("mark");
+  if (mark) $("reading").scrollTop = mark.offsetTop - $("reading").clientHeight / 3;
+  const button = $("verdicts").children[state.chosen]?.firstChild;
+  button?.parentNode.scrollIntoView({ block: "nearest" });
+  button?.focus({ preventScroll: true });
+}
+
+// Stops any request, since its answer would be about the text as it was, and drops the verdicts.
+function withdrawVerdicts() {
+  running?.abort();
+  running = null;
+  showWork(false, "");
+  state.sentences = null;
+}
+
+// Puts a summary in place of the current one, which is kept if the editor has changed it.
+function replaceSummary(text) {
+  const own = $("summary").value, isEdited = own.trim() && own !== state.written?.summary;
+  state.edits = [...new Set([...(isEdited ? [own] : []), ...state.edits])].filter((each) => each !== text);
+  $("summary").value = text;
+}
+
+// Puts the article aside with all that belongs to it, and opens `next` or else an empty one.
+function changeArticle(next = { fields: Object.fromEntries(STORY_FIELDS.map((id) => [id, ""])) }) {
+  const current = { state: { ...state }, fields: valuesOf(STORY_FIELDS) };
+  if (current.fields.article.trim()) previous = current;
+  else if (next === previous) previous = null;
+  withdrawVerdicts();
+  $("error").textContent = "";
+  load(next);
 }
 
 async function post(route, body, signal) {
@@ -68,61 +163,75 @@ async function post(route, body, signal) {
   throw new Error(`The server refused: ${answer.error ?? response.statusText}.`);
 }
 
+// The tally is on the screen already, so as a status it is only for screen readers.
+function showStatus(status) {
+  $("status").textContent = status;
+  $("status").classList.toggle("unseen", status === tally(state));
+}
+
+function showWork(isWorking, status) {
+  document.body.classList.toggle("working", isWorking);
+  if (!isWorking && document.activeElement === $("stop")) $("summarize").focus();
+  $("stop").hidden = !isWorking;
+  showStatus(status);
+}
+
 // Runs one task at a time. It gets a function that posts the article with further options.
 async function work(what, task) {
   running?.abort();
-  const own = running = new AbortController(), article = $("article").value;
-  const show = (isWorking, status) => {
-    document.body.classList.toggle("working", isWorking);
-    if (!isWorking && document.activeElement === $("stop")) $("summarize").focus();
-    $("stop").hidden = !isWorking;
-    $("status").textContent = status;
-  };
+  const own = running = new AbortController();
   $("error").textContent = "";
-  show(true, `${what}…`);
+  showWork(true, `${what}…`);
   try {
-    if (!article.trim()) throw new Error("Paste an article first.");
-    show(false, await task((route, options) => post(route, { article, ...options }, own.signal)));
+    if (!$("article").value.trim()) throw new Error("Paste an article first.");
+    showWork(false, await task((route, options) => post(route, { article: $("article").value, ...options }, own.signal)));
   } catch (error) {
     if (running !== own) return;
-    show(false, own.signal.aborted ? "Stopped." : "");
-    if (!own.signal.aborted) $("error").textContent = error.message;
+    showWork(false, own.signal.aborted ? "Stopped." : "");
+    if (own.signal.aborted) return;
+    $("error").textContent = error.message;
+    $("error").scrollIntoView({ block: "nearest" });
   }
 }
 
 async function findNames(ask) {
-  state.names ??= (await ask("names")).names;
-  drawArticle();
+  if (state.names === null) {
+    const { names, article } = await ask("names"), wasFocused = document.activeElement === $("article");
+    state.names = names;
+    if (article) $("article").value = article; // It was HTML, and this is its text.
+    drawArticle();
+    if (wasFocused) $("switch").focus();
+  }
   return "";
 }
 
-// Shows the verdicts of an answer, and the evidence for the first flagged sentence.
-function showVerdicts(line, notes) {
-  const flagged = line.sentences.filter((each) => !each.supported);
-  Object.assign(state, { sentences: line.sentences, quoted: line.quoted ?? [], notes, hasResult: true });
-  state.chosen = Math.max(0, line.sentences.indexOf(flagged[0]));
-  $("summary").value = line.summary;
-  draw();
-  $("reading").querySelector("mark")?.scrollIntoView({ block: "nearest" });
-  $("verdicts").querySelector('[aria-pressed="true"]')?.focus();
-  return `${line.sentences.length - flagged.length} of ${line.sentences.length} sentences are supported.`;
+// Asks for a line with verdicts, and shows them with the evidence for the first flagged sentence.
+function fetchVerdicts(what, route, options, accept) {
+  const asked = requirements();
+  work(what, async (ask) => {
+    await findNames(ask);
+    const line = await ask(route, { ...asked, ...options });
+    accept(line);
+    Object.assign(state, { sentences: line.sentences, notes: notesOn(line), checkedFor: JSON.stringify(asked) });
+    state.chosen = Math.max(0, line.sentences.findIndex((each) => !each.supported));
+    draw();
+    showEvidence();
+    if (state.notes.length) $("notes").scrollIntoView({ block: "nearest" });
+    return tally(state);
+  });
 }
 
 $("requirements").addEventListener("submit", (event) => {
   event.preventDefault();
   const options = { check: true, whole: $("whole").checked, style: $("style").value || null };
-  for (const id of ["required", "banned"]) options[id] = phrases(id);
-  for (const id of LENGTHS) options[id] = $(id).value ? Number($(id).value) : null;
-  work("Writing and checking", async (ask) => {
-    await findNames(ask);
-    const line = await ask("summarize", options);
-    return showVerdicts(line, notesOn(line));
+  fetchVerdicts("Writing and checking", "summarize", options, (line) => {
+    replaceSummary(line.summary);
+    state.written = line;
   });
 });
 
-$("check").addEventListener("click", () => work("Checking", async (ask) => {
-  await findNames(ask);
-  return showVerdicts(await ask("check", { summary: $("summary").value }), []);
+$("check").addEventListener("click", () => fetchVerdicts("Checking", "check", { summary: $("summary").value }, (line) => {
+  $("summary").value = line.summary;
 }));
 
 $("switch").addEventListener("click", () => {
@@ -133,32 +242,59 @@ $("switch").addEventListener("click", () => {
   $("article").focus();
 });
 
+for (const id of ["new", "undo"])
+  $(id).addEventListener("click", () => {
+    changeArticle(id === "undo" ? previous : undefined);
+    draw();
+    $(state.names ? "switch" : "article").focus();
+  });
+
+$("article").addEventListener("beforeinput", ({ target: { value, selectionStart, selectionEnd }, inputType }) => {
+  replacesArticle = !inputType.startsWith("history") && !(value.slice(0, selectionStart) + value.slice(selectionEnd)).trim();
+  if (replacesArticle && value.trim()) changeArticle({ fields: { summary: "", required: "", banned: "" } });
+});
 $("article").addEventListener("input", (event) => {
-  running?.abort(); // Its answer would be about the text as it was.
-  Object.assign(state, { sentences: null, notes: [] });
+  withdrawVerdicts();
   draw();
-  const isWholeArticle = event.inputType === "insertFromPaste" && keptByEdit === 0;
-  if (isWholeArticle) work("Finding names", findNames).then(() => state.names && $("switch").focus());
+  if (replacesArticle && event.inputType === "insertFromPaste") work("Finding names", findNames);
 });
-$("article").addEventListener("beforeinput", ({ target }) => {
-  keptByEdit = target.value.length - (target.selectionEnd - target.selectionStart);
+
+// While the names are shown, the article has no field to paste into. So the page takes the paste.
+document.addEventListener("paste", (event) => {
+  const text = event.clipboardData.getData("text/plain");
+  if (document.activeElement.matches("input, textarea") || !text.trim()) return;
+  event.preventDefault();
+  if ($("article").value.trim()) changeArticle();
+  $("article").value = text;
+  draw();
+  $("switch").focus();
+  work("Finding names", findNames);
 });
+
+function focusName(button) {
+  state.currentName = Number(button.dataset.start);
+  drawArticle();
+  $("reading").querySelector('[tabindex="0"]').focus();
+}
 
 // A name goes from nothing to required, to banned, and back to nothing.
 function cycle(button) {
-  const { name, start } = button.dataset, next = { "": "required", required: "banned" }[roleOf(name)];
+  const { name } = button.dataset, next = { "": "required", required: "banned" }[roleOf(name)];
   for (const id of ["required", "banned"])
     $(id).value = [...phrases(id).filter((each) => !isSame(each, name)), ...(id === next ? [name] : [])].join(", ");
-  drawArticle();
-  $("reading").querySelector(`[data-start="${start}"]`).focus();
+  drawWarnings();
+  focusName(button);
 }
-for (const type of ["click", "keydown"])
-  $("reading").addEventListener(type, (event) => {
-    const button = event.target.closest(".name");
-    if (!button || (type === "keydown" && !["Enter", " "].includes(event.key))) return;
-    event.preventDefault();
-    cycle(button);
-  });
+$("reading").addEventListener("click", ({ target }) => target.closest(".name") && cycle(target.closest(".name")));
+$("reading").addEventListener("keydown", (event) => {
+  const names = [...$("reading").querySelectorAll(".name")], at = names.indexOf(event.target);
+  const to = { ArrowLeft: at - 1, ArrowUp: at - 1, ArrowRight: at + 1, ArrowDown: at + 1, Home: 0, End: names.length - 1 }[event.key];
+  if (at < 0 || event.altKey || event.ctrlKey || event.metaKey) return;
+  if (["Enter", " "].includes(event.key)) cycle(names[at]);
+  else if (names[to]) focusName(names[to]);
+  else return;
+  event.preventDefault();
+});
 
 $("verdicts").addEventListener("click", async (event) => {
   const button = event.target.closest("button");
@@ -166,15 +302,26 @@ $("verdicts").addEventListener("click", async (event) => {
   state.chosen = Number(button.dataset.number);
   if (state.names === null) await work("Finding names", findNames);
   drawArticle();
-  $("reading").querySelector("mark")?.scrollIntoView({ block: "nearest" });
+  showEvidence();
 });
 
-$("edit").addEventListener("click", () => {
-  Object.assign(state, { sentences: null, notes: [] });
+function edit() {
+  withdrawVerdicts();
   draw();
   $("summary").focus();
+}
+$("edit").addEventListener("click", edit);
+$("summary").addEventListener("input", () => {
+  withdrawVerdicts();
+  drawWarnings();
+  save();
 });
-$("summary").addEventListener("input", () => { running?.abort(); save(); });
+$("edits").addEventListener("click", ({ target }) => {
+  if (!target.matches("button")) return;
+  replaceSummary(state.edits[target.value]);
+  state.notes = [];
+  edit();
+});
 
 // Over plain HTTP to another machine, a page has no clipboard but through the older command.
 function copyByCommand(text) {
@@ -188,12 +335,15 @@ function copyByCommand(text) {
 $("copy").addEventListener("click", async () => {
   const text = $("summary").value;
   const isCopied = await navigator.clipboard?.writeText(text).then(() => true, () => false) || copyByCommand(text);
-  $("status").textContent = isCopied ? "Copied." : "The browser would not copy it.";
+  showStatus(isCopied ? "Copied." : "The browser would not copy it.");
 });
 
 $("stop").addEventListener("click", () => running.abort());
-$("requirements").addEventListener("input", drawArticle);
+$("requirements").addEventListener("input", () => { drawWarnings(); drawArticle(); });
 
 restore();
 draw();
-fetch("health").then((answer) => answer.json()).then(({ model }) => { $("model").textContent = model; }, () => {});
+fetch("health").then((answer) => answer.json()).then(({ model, checker }) => {
+  $("model").textContent = `Model: ${model}`;
+  $("checker").textContent = `the checker ${checker}`;
+}, () => {});
