@@ -299,9 +299,16 @@ def checked_summary(text: str, where: str) -> str:
 
 
 def _split_name(source: str) -> tuple[str, str]:
-    """Splits NAME=SOURCE into its parts. The name is "" if the text is only a path."""
+    """Splits NAME=SOURCE into its parts. The name is "" if the text is only a path.
+
+    What precedes the "=" is the start of a path if it is a URL or lies in a folder that exists,
+    unless what follows is a source by itself.
+    """
     name, equals, rest = source.partition("=")
-    has_name = equals and "/" not in name and not os.path.exists(source)
+    in_folder = os.path.isdir(os.path.dirname(name)) and not (
+        os.path.exists(rest) or Lead.named(rest)
+    )
+    has_name = equals and not ("://" in name or in_folder or os.path.exists(source))
     return (name.strip(), rest) if has_name else ("", source)
 
 

@@ -171,7 +171,8 @@ def test_votes_are_undone_from_the_last_one_back(start, page):
 def test_the_end_is_announced_only_when_it_has_come(start, page):
     study = start(ITEMS[:1])
     held = study.next_task("bo")
-    page.click("text=Change judge")
+    page.context.clear_cookies()  # Ana still holds her pair.
+    page.reload()
     page.fill("[name=judge]", "Cy")
     page.click("text=Start")
     shows(page, "Other judges hold 1 more pair")
@@ -211,3 +212,49 @@ def test_on_a_phone_the_summaries_come_first_and_the_buttons_stay(start, page, s
     page.evaluate("scrollTo(0, document.body.scrollHeight)")
     expect(page.locator("#a")).not_to_be_in_viewport()
     expect(page.locator(".buttons")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("width", [380, 1280])
+def test_the_buttons_are_in_sight_below_long_summaries(start, page, screen, width):
+    page.set_viewport_size({"width": width, "height": 700})
+    start([Item("1", "An article. " * 400, {"x": "One thing. " * 99, "y": "Another. " * 99})])
+    assert all(map(screen.shows, page.locator("[name=choice]").all()))
+    assert len(screen.tab_stops()) == 4
+
+
+@pytest.mark.parametrize("control", ["[value=n]", "[name=last]"])
+def test_a_stale_tab_neither_replaces_nor_undoes_a_later_vote(start, page, control):
+    study, stale = start(), page.context.new_page()
+    address = page.url
+    page.click("[value=a]")
+    shows(page, "Article 1")
+    for tab in stale, page:
+        tab.goto(address)
+    page.click("[value=b]")
+    shows(page, "Article 1")
+    stale.click(control)
+    shows(stale, "the page was out of date")
+    assert choices(study) == {0: "b"}
+
+
+def test_correcting_a_name_frees_the_pairs_that_it_held(start, page):
+    study = start(ITEMS[:1], "Anna")
+    study.next_task("bo")
+    page.click("text=Change judge")
+    page.fill("[name=judge]", "Ana")
+    page.click("text=Start")
+    page.click("[value=a]")
+    shows(page, "ana: 1 judged")
+    assert choices(study) == {0: "a"}
+
+
+def test_axe_finds_no_serious_violation(start, page, screen):
+    start()
+    page.click("[value=a]")
+    shows(page, "Article 1")
+    page.go_back()
+    shows(page, "You have judged this pair")
+    assert screen.is_accessible()
+    page.click("text=Change judge")
+    shows(page, "Your name")
+    assert screen.is_accessible()

@@ -269,3 +269,61 @@ def test_a_sentence_shows_its_evidence_and_reasons(unreferenced, page, screen):
     page.keyboard.press("Space")
     expect(finding).to_be_empty()
     assert page.locator("#article .evidence").count() == 0
+
+
+@pytest.fixture(scope="module")
+def long_summary(tmp_path_factory):
+    """A summary that is taller than a phone's screen."""
+    article = " ".join(f"The {a} stands by the old {b}." for a in WORDS[:4] for b in WORDS)
+    references = [{"article": article, "summary": "Trees stand."}]
+    ours = [{"summary": f"{MADE_UP} {article}"}]
+    return write_report(tmp_path_factory.mktemp("long"), references, {"ours": ours})
+
+
+@pytest.mark.parametrize("part", [".verdict", ".copied"])
+def test_on_a_phone_evidence_opens_in_sight(long_summary, page, screen, part):
+    page.goto(long_summary)
+    chosen = summary_of(page, "ours").locator(".sentence").nth(3).locator(part).first
+    chosen.evaluate("each => each.scrollIntoView({block: 'end'})")
+    chosen.click()
+    assert screen.shows(page.locator(".finding blockquote").first) and screen.shows(chosen)
+    if part == ".copied":
+        assert screen.shows(page.locator(".origin").first)
+
+
+def test_on_a_phone_focus_is_never_under_the_evidence(long_summary, page, screen):
+    page.goto(long_summary)
+    summary_of(page, "ours").locator(".verdict").first.click()
+    assert screen.tab_stops().count("verdict") == 40 + 1  # The oracle has one sentence.
+
+
+def test_search_finds_any_kind_of_apostrophe_or_quote(page, tmp_path):
+    texts = [
+        "Jo's \"boat\" didn't sail.",
+        "Jo’s “boat” didn’t sail.",
+        "jo 's ``boat'' did n't sail .",
+    ]
+    rows = [{"article": text, "summary": "x"} for text in [*texts, "Jos boat didnt sail."]]
+    page.goto(write_report(tmp_path, rows, {"ours": [{"summary": "y"}] * 4}))
+    for query in "Jo's", "Jo’s", "jo 's", "didn't", "didn’t sail", "did n't", "“boat”":
+        page.fill("#search", query)
+        expect(page.locator("#matches")).to_have_text("3 matches in 3 of 4 examples")
+
+
+def test_a_name_with_a_slash_is_whole_and_no_tag_is_left_over(cli, jsonl, page, tmp_path):
+    references = jsonl("r.jsonl", [{"article": f"{FERRY} {RAMP}", "summary": FERRY}])
+    ours = jsonl("ours.jsonl", [{"summary": f"<q>{FERRY}</q> <q>{RAMP}</q>"}])
+    names, report = ["facebook/bart-large-cnn", "lead/1"], tmp_path / "r.html"
+    systems = f"{names[0]}={ours}", f"{names[1]}=lead-1"
+    cli("evaluate", "--references", references, "--predictions", *systems, "--report", report)
+    page.goto(report.as_uri())
+    expect(page.locator("#rouge td:first-child")).to_contain_text(names)
+    assert summary_of(page, names[0]).text_content() == f"{FERRY}\n{RAMP}"
+
+
+def test_axe_finds_no_serious_violation(forest, unreferenced, page, screen):
+    page.goto(forest)
+    assert screen.is_accessible()
+    page.goto(f"{unreferenced}#example=6&search=ramp")
+    page.get_by_role("button", name="Unsupported").click()
+    assert screen.is_accessible()

@@ -13,7 +13,7 @@ import jinja2
 from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 
 from catjax.errors import CatjaxError
-from catjax.evaluation.judging.study import CHOICES, HOLD_SECONDS, Study, Task
+from catjax.evaluation.judging.study import CHOICES, HOLD_SECONDS, Study
 from catjax.evaluation.report.direction import directions
 from catjax.io import web
 
@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 _MAX_NAME_LENGTH = 60
 _MAX_BODY = 4096  # In bytes.
 _COOKIE, _COOKIE_SECONDS = "catjax-judge", 365 * 24 * 3600
+_STALE = "the page was out of date, or showed the votes of another name."
 # Direction marks, zero-width spaces and soft hyphens, which a pasted name may contain. The two
 # joiners, U+200C and U+200D, are kept because they are part of a spelling.
 _INVISIBLE = re.compile("[\xad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
@@ -68,13 +69,18 @@ def make_app(study: Study) -> fastapi.FastAPI:
     loader = jinja2.PackageLoader("catjax.evaluation.report")
     template = jinja2.Environment(loader=loader, autoescape=True).get_template("judge.html")
 
-    def page(judge: str, notice: str = "", status: int = 200, task: Task | None = None) -> Response:
-        """Shows `task`, or else the judge's next one. Without a judge, it asks for a name."""
+    def page(judge: str, notice: str = "", status: int = 200, token: str = "") -> Response:
+        """Shows the task with this token, or else the next. Without a judge, it asks for a name."""
+        version = study.version(judge)  # Read first, so that it is no newer than what is shown.
         nonce, upcoming = secrets.token_hex(16), judge and study.next_task(judge)
+        task = study.task(judge, token)
+        if judge and token and not task:
+            notice = notice or "That pair is with another judge now."
         html = template.render(
             judge=judge,
             task=task or upcoming,
             progress=study.progress(judge),
+            version=version,
             size=study.size,
             hold_minutes=HOLD_SECONDS // 60,
             notice=notice,
@@ -89,10 +95,7 @@ def make_app(study: Study) -> fastapi.FastAPI:
     @app.get("/")
     def show_task(judge: _Judge, pair: str = "") -> Response:
         """Shows the judge's next task, or with `?pair=TOKEN` that task, so that Back works."""
-        if not judge or not pair:
-            return page(judge)
-        task = study.task(judge, pair)
-        return page(judge, "" if task else "That pair is with another judge now.", task=task)
+        return page(judge, token=pair)
 
     @app.get("/vote")
     @app.get("/undo")
@@ -104,9 +107,11 @@ def make_app(study: Study) -> fastapi.FastAPI:
         return page("")
 
     @app.post("/name")
-    def set_name(form: _Form) -> Response:
+    def set_name(previous: _Judge, form: _Form) -> Response:
         if not (judge := _normalize_name(form["judge"])):
             return page("", f"Give a name of 1 to {_MAX_NAME_LENGTH} visible characters.", 400)
+        if previous not in ("", judge):  # That judge has left, or the name was mistyped.
+            study.release(previous)
         response, value = RedirectResponse("/", 303), urllib.parse.quote(judge, safe="")
         response.set_cookie(_COOKIE, value, _COOKIE_SECONDS, httponly=True, samesite="strict")
         return response
@@ -117,9 +122,11 @@ def make_app(study: Study) -> fastapi.FastAPI:
             raise fastapi.HTTPException(400)
         if not judge:
             return page("", "That vote was not counted. Give your name first.", 409)
-        # Only a page that showed the earlier vote may replace it, and a stale second tab may not.
-        cast = study.amend if "amend" in form else study.vote
-        if cast(judge, form["token"], form["choice"]):
+        if "version" in form:  # The page showed an earlier vote, which this one replaces.
+            if study.amend(judge, form["token"], form["choice"], form["version"]):
+                return RedirectResponse("/", 303)
+            return page(judge, f"That vote was not counted: {_STALE}", 409, form["token"])
+        if study.vote(judge, form["token"], form["choice"]):
             return RedirectResponse("/", 303)
         notice = (
             "That vote was not counted: the pair has your vote already, or went to someone else."
@@ -128,9 +135,9 @@ def make_app(study: Study) -> fastapi.FastAPI:
 
     @app.post("/undo")
     def undo(judge: _Judge, form: _Form) -> Response:
-        if study.amend(judge, form["last"], None):
+        if study.amend(judge, form["last"], None, form["version"]):
             return RedirectResponse(f"/?pair={form['last']}", 303)
-        return page(judge, "Nothing was undone: that vote is not under this name.", 409)
+        return page(judge, f"Nothing was undone: {_STALE}", 409)
 
     @app.exception_handler(CatjaxError)
     async def failed(_: fastapi.Request, error: CatjaxError) -> Response:

@@ -67,6 +67,14 @@ _VOTE = f"UPDATE tasks SET choice = :choice, time = :now WHERE {_OWN}"
 _OWN_VOTES = """
 SELECT token FROM tasks WHERE judge = :judge AND choice IS NOT NULL ORDER BY time, rowid
 """
+_VERSION = "SELECT count(*), max(time) FROM tasks WHERE judge = :judge AND choice IS NOT NULL"
+# A seat without a vote becomes free. The rest of one that was begun counts as abandoned.
+_RELEASE = """
+UPDATE tasks SET time = 0, judge = (
+    SELECT judge FROM tasks AS own WHERE (own.article, own.seat) = (tasks.article, tasks.seat)
+    AND own.judge = :judge AND own.choice IS NOT NULL
+) WHERE judge = :judge AND choice IS NULL
+"""
 _PAIRS_LEFT = """
 SELECT count(*) FROM (
     SELECT 1 FROM tasks GROUP BY article, min(a, b), max(a, b)
@@ -185,10 +193,26 @@ class Study:
             stored = execute(f"SELECT choice FROM tasks WHERE {_OWN}").fetchone()
         return stored == (choice,)
 
-    def amend(self, judge: str, token: str, choice: str | None) -> bool:
-        """Replaces a vote, or undoes it if `choice` is None. Returns False for another's task."""
+    def amend(self, judge: str, token: str, choice: str | None, version: str) -> bool:
+        """Replaces a vote, or undoes it with None, and returns whether it now has this choice.
+
+        It changes nothing if the task is another's, or the judge has voted since `version`.
+        """
         with self._as_judge(judge, token=token, choice=choice) as execute:
-            return execute(_VOTE).rowcount > 0
+            if version == _version(execute):
+                execute(_VOTE)
+            stored = execute(f"SELECT choice FROM tasks WHERE {_OWN}").fetchone()
+        return stored == (choice,)
+
+    def version(self, judge: str) -> str:
+        """Returns a text that changes whenever the judge's votes do."""
+        with self._as_judge(judge) as execute:
+            return _version(execute)
+
+    def release(self, judge: str) -> None:
+        """Lets others take the judge's unjudged tasks at once."""
+        with self._as_judge(judge) as execute:
+            execute(_RELEASE)
 
     def progress(self, judge: str) -> Progress:
         """Counts this judge's votes, the pairs left for them, and the votes of all judges."""
@@ -218,6 +242,10 @@ class Study:
             now, judge = time.time(), migrations.judge_name(judge, [name for (name,) in rows])
             values = {"judge": judge, "now": now, "stale": now - HOLD_SECONDS, **fields}
             yield lambda query: db.execute(query, values)
+
+
+def _version(execute: _Execute) -> str:
+    return "{}@{}".format(*execute(_VERSION).fetchone())
 
 
 @contextlib.contextmanager

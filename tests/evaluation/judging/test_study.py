@@ -62,6 +62,19 @@ def test_abandoned_pairs_go_to_another_judge_after_a_while(study, monkeypatch):
     assert not study.vote("gone", held.token, "n")
 
 
+def test_released_pairs_go_to_others_at_once_and_whole_seats_first(tmp_path):
+    study = Study.of(tmp_path / "study.sqlite", ITEMS[:1])
+    study.vote("begun", study.next_task("begun").token, "a")
+    untouched = study.next_task("typo")
+    assert study.next_task("p") is None
+    study.release("begun")
+    study.release("typo")
+    assert study.next_task("p") == untouched
+    judge_all(study, "p")
+    judge_all(study, "q")
+    assert collections.Counter(v.judge for v in study.votes()) == {"begun": 1, "p": 3, "q": 2}
+
+
 def test_results_worked_out_by_hand():
     votes = [Vote("p", 0, 0, 1, "a"), Vote("p", 0, 2, 1, "b"), Vote("p", 0, 2, 0, "a")]  # A circle.
     votes += [Vote("q", 0, 1, 0, "b"), Vote("q", 0, 1, 2, "n"), Vote("q", 0, 0, 2, "a")]
@@ -117,12 +130,12 @@ def test_the_page_is_confined_and_bad_forms_are_refused(study, tmp_path):
 def test_only_its_judge_can_see_change_or_undo_a_vote(study):
     token = study.next_task("p").token
     study.vote("p", token, "a")
-    client = client_of(study)
+    client, version = client_of(study), study.version("p")
     for name in "", "q":
         client.post("/name", data={"judge": name})
         assert token not in client.get("/", params={"pair": token}).text
-        assert client.post("/undo", data={"last": token}).status_code == 409
-        change = {"token": token, "choice": "b", "amend": "1"}
+        assert client.post("/undo", data={"last": token, "version": version}).status_code == 409
+        change = {"token": token, "choice": "b", "version": version}
         assert client.post("/vote", data=change).status_code == 409
     assert [(vote.judge, vote.choice) for vote in study.votes()] == [("p", "a")]
 
@@ -136,7 +149,7 @@ def test_progress_counts_the_pairs_that_a_judge_can_still_get(study):
     assert study.progress("p")[:2] == (3, 27)
     assert study.progress("q") == Progress(2, 28, token, 5)
     assert study.progress("r") == Progress(0, 28, None, 5)
-    study.amend("q", token, None)
+    study.amend("q", token, None, study.version("q"))
     assert study.progress("r") == Progress(0, 29, None, 4)
     assert study.next_task("q").token == token
 

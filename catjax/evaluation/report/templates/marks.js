@@ -62,14 +62,19 @@ class Words {
   }
 }
 
-// Finds `query` whatever its case and spacing, with accents composed or not. A match takes in the
-// combining marks after it, so that none is parted from its letter.
+// Characters that a search treats as one. Tokenized text writes a double quote as `` or ''.
+const ALIKE = ["['’‘ʼ`´]", "[\"“”„«»]|``|''", "[-‐‑–—]"].map((kind) => [new RegExp(`^(?:${kind})$`), kind]);
+// The start of an ending that tokenized text parts from its word, as in "did n't" and "Jo 's".
+const ENDING = /(?<=\S)\s?(?=n['’]t\b|['’](?!t\b))/i;
+
+// Finds `query` whatever its case, spacing and kind of quotes, with accents composed or not. A
+// match takes in the combining marks after it, so that none is parted from its letter.
 function searchPattern(query) {
   const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  const forms = (letter) => [...new Set([letter, letter.normalize("NFD")])].map(escaped).join("|");
-  const words = query.normalize("NFC").split(/\s+/);
-  const patterns = words.map((word) => word.replace(/.\p{M}*/gu, (letter) => `(?:${forms(letter)})`));
-  return new RegExp(patterns.join("\\s+") + "\\p{M}*", "giu");
+  const forms = (letter) => ALIKE.find(([kind]) => kind.test(letter))?.[1]
+    ?? [...new Set([letter, letter.normalize("NFD")])].map(escaped).join("|");
+  const patternOf = (part) => part.replace(/\s+|.\p{M}*/gu, (letter) => (letter.trim() ? `(?:${forms(letter)})` : "\\s+"));
+  return new RegExp(query.normalize("NFC").split(ENDING).map(patternOf).join("\\s?") + "\\p{M}*", "giu");
 }
 
 // The layer of a pattern's matches. It is empty without a pattern.

@@ -29,6 +29,14 @@ function showArticle({ words }, origin = []) {
   box.scrollTop = first ? first.offsetTop - box.clientHeight / 3 : 0;
 }
 
+// Scrolls an element out from under the evidence and the article, which may cover the screen's foot.
+function keepInSight(target) {
+  const panes = [...document.querySelectorAll(".finding:not(:empty), .source:has(.origin)")];
+  const covering = panes.filter((pane) => getComputedStyle(pane).bottom !== "auto" && !pane.contains(target));
+  target.style.scrollMargin = `0.5rem 0 ${covering.reduce((sum, pane) => sum + pane.offsetHeight, 16)}px`;
+  target.scrollIntoView({ block: "nearest" });
+}
+
 const verdictOf = ({ supported, support }) => `${supported ? "Supported" : "Unsupported"}: support ${support.toFixed(2)}`;
 
 // A sentence's verdict, its reasons and the text of its evidence, as elements.
@@ -52,9 +60,11 @@ function sentenceMark(example, sentence, finding) {
     const closes = event.target === button && button.ariaExpanded === "true";
     for (const each of document.querySelectorAll(".finding")) each.replaceChildren();
     for (const each of document.querySelectorAll("button.verdict")) each.ariaExpanded = each === button && !closes;
-    if (!closes) finding.append(...explained(example, sentence));
+    // It may be too long for its box, and then a keyboard must be able to scroll it.
+    if (!closes) finding.append(Object.assign(element("div", "", ...explained(example, sentence)), { tabIndex: 0 }));
     evidence = closes ? [] : sentence.evidence.map((span) => spanMark(span, "evidence"));
     showArticle(example, event.target.closest(".copied")?.origin);
+    keepInSight(event.target);
   }
   const { start, end, wrap } = spanMark(sentence.span, sentence.supported ? "sentence" : "sentence flagged", { onclick });
   function withButton(content) {
@@ -70,11 +80,9 @@ function summaryText(example, { words, sentences, spans, keywordsAt, unsupported
   const copying = spans.map(([start, length, first]) => {
     if (!length) return words.mark(start, 1, "novel");
     const origin = [example.words.mark(first, length, "origin")];
-    function showOrigin() {
-      showArticle(example, origin);
-      this.scrollIntoView({ block: "nearest" });
-    }
-    return words.mark(start, length, "copied", { origin, tabIndex: 0, onfocus: showOrigin, onclick: showOrigin });
+    const showOrigin = () => showArticle(example, origin);
+    const onfocus = ({ target }) => target.matches(":focus-visible") && showOrigin();
+    return words.mark(start, length, "copied", { origin, tabIndex: 0, onfocus, onclick: showOrigin });
   });
   const paragraph = element("p", "text");
   words.show(paragraph, [
@@ -84,6 +92,8 @@ function summaryText(example, { words, sentences, spans, keywordsAt, unsupported
     unsupportedAt.map((word) => words.mark(word, 1, "unsupported")),
     matches(words.text, pattern),
   ]);
+  // A copied span is divided where sentences end, and the space between two is no tab stop.
+  for (const piece of paragraph.querySelectorAll(".copied")) if (!piece.textContent.trim()) piece.removeAttribute("tabindex");
   return paragraph;
 }
 
@@ -210,6 +220,8 @@ for (const link of document.querySelectorAll("nav a")) {
     heading.focus();
   };
 }
+// A click does this once it has ended, so that the text does not move from under the pointer.
+byId("summaries").addEventListener("focusin", ({ target }) => target.matches(":focus-visible") && keepInSight(target));
 addEventListener("popstate", readAddress);
 readAddress();
 if (inAddress().has("example")) byId("examples").scrollIntoView();
