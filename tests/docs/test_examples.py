@@ -314,7 +314,7 @@ article, *commands = sys.argv[1:]
 for command in commands:
     assert main(shlex.split(command)[1:]) == 0, command
 model = catjax.load("lead-3")
-with Service(model, "overlap", rows=1, queue=1, programs=1) as service:
+with Service(model, "overlap", rows=1, queue=1, programs=1, stall_seconds=1) as service:
     schemas = make_app(service, "lead-3", None, "127.0.0.1").openapi()["components"]["schemas"]
     served = service.summarize(Summarize(article=article, one_line=True))["summary"]
 python = model.summarize([article, article], one_line=[True, False])
