@@ -114,4 +114,6 @@ def open_catjax(model: str, precision: str, **options: Any) -> System:
     import catjax
 
     opened = catjax.load(model, precision=precision)
-    return lambda articles, batch_size: opened.summarize(articles, batch_size=batch_size, **options)
+    return lambda articles, batch_size: opened.summarize(
+        articles, raw=True, batch_size=batch_size, **options
+    )

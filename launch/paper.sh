@@ -30,9 +30,9 @@ job() {
 }
 
 # The baselines run first, so that a bad test file fails before days of training.
-run catjax summarize --model lead-3 "$bullets" --output "$out/bullets/lead-3.jsonl"
+run catjax summarize --raw --model lead-3 "$bullets" --output "$out/bullets/lead-3.jsonl"
 for lead in lead-3 lead-2; do
-  run catjax summarize --model "$lead" "$long" --output "$out/long/$lead.jsonl"
+  run catjax summarize --raw --model "$lead" "$long" --output "$out/long/$lead.jsonl"
 done
 
 for config in cat-cnndm cat-ls cat-joint; do
@@ -44,7 +44,7 @@ done
 decode() {
   local config
   for config in "${@:3}"; do
-    local options=(--model "$out/$config/model" "$2" --style "$1" --output)
+    local options=(--raw --model "$out/$config/model" "$2" --style "$1" --output)
     job decode "${options[@]}" "$out/$1/$config.jsonl" --beta 0
     job decode "${options[@]}" "$out/$1/$config+kc.jsonl"
   done

@@ -23,7 +23,9 @@ def sample(data: str, models: list[str], out: pathlib.Path) -> None:
     """Writes the bullets to read and their key, and prints the models' support."""
     records = spread(read_records(data, "cnndm-test/test"), _ARTICLES)
     articles, rng, key = [record.article for record in records], random.Random(0), {}
-    summaries = {name: catjax.load(name).summarize(articles, "bullets") for name in models}
+    summaries = {
+        name: catjax.load(name).summarize(articles, "bullets", raw=True) for name in models
+    }
     out.mkdir(parents=True, exist_ok=True)
     with open(out / "blind.jsonl", "w") as file:
         for number, article in enumerate(articles):

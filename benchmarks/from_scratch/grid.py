@@ -86,7 +86,15 @@ class Grid:
         if not (file := self.out / "summaries" / test / f"{row}.jsonl").exists():
             model = self.out / "models" / name
             catjax(
-                "summarize", self.test(test), "--model", model, "--output", file, *flags, *unnamed
+                "summarize",
+                "--raw",
+                self.test(test),
+                "--model",
+                model,
+                "--output",
+                file,
+                *flags,
+                *unnamed,
             )
         return f"{row}={file}"
 

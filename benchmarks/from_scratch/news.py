@@ -41,7 +41,7 @@ def tune(name: str, data: pathlib.Path, articles: int) -> None:
         print("|---|---:|---:|---:|---:|")
         print(f"| The references | | | | {statistics.mean(map(count_words, references)):.0f} |")
         for change in [{}, *({key: value} for key, values in grid.items() for value in values)]:
-            texts = [found.summary for found in model.stream(records, **change)]
+            texts = [found.summary for found in model.stream(records, raw=True, **change)]
             scores = rouge(references, texts, Scorer(split=False))
             cells = [str(change or "The model's own"), *(f"{x:.2f}" for x in scores.values())]
             words = statistics.mean(map(count_words, texts))
@@ -66,7 +66,7 @@ def test(name: str, data: pathlib.Path, out: pathlib.Path) -> None:
         ours["extractive"] = extractive, {"chosen_words": _DAILY_MAIL_WORDS if is_bullets else None}
         for row, (system, options) in ours.items():
             rows[row] = out / f"{folder}-{row.lower()}.jsonl"
-            found = zip(records, system.stream(records, **options), strict=True)
+            found = zip(records, system.stream(records, raw=True, **options), strict=True)
             lines = (json.dumps({"id": r.id, **dataclasses.asdict(each)}) for r, each in found)
             rows[row].write_text("".join(line + "\n" for line in lines))
         for baseline in [f"lead-{leads[0]}", *_RELEASED[1:] * is_bullets]:

@@ -59,7 +59,7 @@ def _sets(data: pathlib.Path) -> Iterator[tuple[str, Pairs]]:
         yield system, [(reference, summary) for reference, summary in found if reference]
 
     lead, cased = catjax.load("lead-3"), read("cnndm-train/test-cased")
-    yield "`lead-3`", [(row["summary"], lead.summarize(row["article"])) for row in cased]
+    yield "`lead-3`", [(row["summary"], lead.summarize(row["article"], raw=True)) for row in cased]
     written = (row["references"] for row in read("labels/writers"))
     yield "Writers", [(texts[1], texts[0]) for texts in written if len(texts) > 1]
 

@@ -68,7 +68,7 @@ def _generate(name: str, articles: list[str]) -> list[list[int]]:
         detokenize=lambda ids, *_: json.dumps(ids, separators=(",", ":")),
         lay_out=lambda text, *_: text,
     ):
-        texts = catjax.load(name, precision="float32").summarize(articles, beta=0)
+        texts = catjax.load(name, precision="float32").summarize(articles, raw=True, beta=0)
     return list(map(json.loads, texts))
 
 

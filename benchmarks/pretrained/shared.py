@@ -48,7 +48,8 @@ class CachedModel:
         self._cache = dict(map(json.loads, self._file.read_text().splitlines()))
 
     def decode(self, records: Sequence[Record], **options: Any) -> list[Summary]:
-        """Returns each record's summary. `options` are those of `Summarizer.decode`."""
+        """Returns each record's raw summary. `options` are those of `Summarizer.decode`."""
+        options = {"raw": True, **options}
         keys = [paths.sha256(f"{record.to_json()}{options}".encode()) for record in records]
         new = {key: r for key, r in zip(keys, records, strict=True) if key not in self._cache}
         found = self.summarizer.stream(new.values(), batch_size=self._batch_size, **options)

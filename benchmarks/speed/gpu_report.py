@@ -70,9 +70,9 @@ def decode(words: str, rows: int) -> str:
     shape = 4 * rows * jax.local_device_count(), config.data.max_article_tokens - 1
     drawn = np.random.default_rng(0).choice(tokenizer.pieces[10:], shape)
     articles = ["".join(row) for row in drawn]
-    model.summarize(articles[: len(articles) // 2])  # Compiles.
+    model.summarize(articles[: len(articles) // 2], raw=True)  # Compiles.
     start = time.monotonic()
-    model.summarize(articles)
+    model.summarize(articles, raw=True)
     return f"{len(articles) / (time.monotonic() - start):,.1f} summaries/s of 60 tokens"
 
 

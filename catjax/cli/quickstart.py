@@ -41,9 +41,9 @@ def quickstart(out: str = "runs/quickstart") -> None:
     print(f"\nA synthetic article, with names that the model has never seen:\n{article}")
     rewarded = (f"bullets --keywords {word} --given-beta 3" for word in ("cost", "protest"))
     for steering in ("long", *rewarded):
-        catjax(f"summarize --model @/model @/synthetic-article.txt --style {steering}")
+        catjax(f"summarize --raw --model @/model @/synthetic-article.txt --style {steering}")
 
-    catjax("summarize --model @/model @/data/test.jsonl --output @/cat.jsonl")
-    catjax("summarize --model lead-3 @/data/test.jsonl --output @/lead-3.jsonl")
+    catjax("summarize --raw --model @/model @/data/test.jsonl --output @/cat.jsonl")
+    catjax("summarize --raw --model lead-3 @/data/test.jsonl --output @/lead-3.jsonl")
     print("\nROUGE on the synthetic test set, which says nothing about real news:")
     catjax("evaluate --references @/data/test.jsonl --predictions @/cat.jsonl @/lead-3.jsonl")

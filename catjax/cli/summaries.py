@@ -146,13 +146,14 @@ def _text(row: dict[str, Any]) -> str:
 
 
 def _marked(row: dict[str, Any]) -> str:
-    """Returns a summary with a mark after each quoted sentence, and at its end if truncated."""
+    """Returns a summary with a mark after each quoted or replaced sentence, and if truncated."""
     from catjax.text.sentences import sentence_spans
 
     text = "[no summary]" if row["error"] else row["summary"]
-    for number in reversed(row["quoted"]):
+    marks = {number: field for field in ("replaced", "quoted") for number in row[field]}
+    for number in sorted(marks, reverse=True):
         end = sentence_spans(row["summary"])[number][1]
-        text = f"{text[:end]} [quoted]{text[end:]}"
+        text = f"{text[:end]} [{marks[number]}]{text[end:]}"
     return text + " […]" * row["truncated"]
 
 

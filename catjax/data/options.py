@@ -95,11 +95,18 @@ class SummaryOptions:
     sentence_words: int | None = option(COUNT, "at most this many words in each sentence")
     max_words: int | None = option(COUNT, "at most this many words in all")
     whole: bool | None = option(
-        SWITCH, "select passages from all of an article that exceeds the context window"
+        SWITCH,
+        "select sentences from all of an article that exceeds the context window "
+        "(default: on, except with raw)",
+    )
+    raw: bool | None = option(
+        _typed(StrictBool),
+        "give the search's own output, for research: no selection, verification or repair",
+        per_record=False,
     )
     check: bool | None = option(
         _typed(StrictBool),
-        "choose the best supported summary, and add a verdict for each sentence",
+        "use the model checker for every summary, and add its verdict on each sentence",
         per_record=False,
     )
     checker: str | None = option(
@@ -118,6 +125,11 @@ class SummaryOptions:
     def lengths(self) -> Lengths:
         """The required lengths."""
         return Lengths(*(getattr(self, field.name) for field in dataclasses.fields(Lengths)))
+
+    @property
+    def selects_sentences(self) -> bool:
+        """Whether sentences are selected from an article that exceeds the context window."""
+        return not self.raw if self.whole is None else self.whole
 
     def updated(self, changes: Mapping[str, Any]) -> "SummaryOptions":
         """Returns these options with validated `changes`, by name. Bans add up."""

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from catjax.config import Style
 from catjax.data.options import OPTIONS, PER_RECORD, SummaryOptions, check_ban_size
@@ -11,6 +11,16 @@ from catjax.errors import CatjaxError
 
 # These options are fields of the record too, since training and evaluation read them.
 _SHARED = ("style", "keywords")
+
+
+class Origin(NamedTuple):
+    """How `summarize` made a prediction, as its output line says."""
+
+    #: "verified" or "raw".
+    mode: str
+    #: The number of its sentences that are replacements, and of the system's that were rejected.
+    replaced: int = 0
+    rejected: int = 0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,6 +50,8 @@ class Record:
     options: SummaryOptions = SummaryOptions()  # noqa: RUF009 (It is immutable.)
     #: Whether the summary is labelled as faithful to its article, for a job that reads labels.
     faithful: bool | None = None
+    #: How its prediction was made, for a job that reads one. None if the source does not say.
+    origin: Origin | None = None
 
     @property
     def article_as_given(self) -> str:

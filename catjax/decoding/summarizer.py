@@ -6,8 +6,9 @@ import functools
 import itertools
 import logging
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, overload
 
+from catjax.checking.checker import DEFAULT, OVERLAP, Checker, open_checker
 from catjax.data.options import NAMES, PER_RECORD, SummaryOptions, parse_arguments
 from catjax.data.records import Record
 from catjax.data.sources.columns import Columns
@@ -16,11 +17,10 @@ from catjax.decoding import batching, formatting, pipeline
 from catjax.decoding.generation.generator import Generator
 from catjax.decoding.request import Request
 from catjax.decoding.summary import Summary
+from catjax.decoding.verification.sentences import Checkers
 from catjax.errors import CatjaxError
 from catjax.io import progress
-
-if TYPE_CHECKING:
-    from catjax.checking.checker import Checker
+from catjax.text.ranking import builtin
 
 __all__ = ["Summarizer", "Summary"]
 
@@ -41,7 +41,11 @@ class Summarizer:
 
     def __init__(self, generator: Generator, for_validation: bool = False) -> None:
         self.generator, self._for_validation = generator, for_validation
-        self._open_checker = functools.lru_cache(2)(_open_checker)
+        self._open_checker = functools.lru_cache(3)(open_checker)
+        #: The checker for reworded summaries and for `check`, unless the options name one.
+        self.model_checker = DEFAULT
+        #: Why that checker could not be opened, once that has been tried.
+        self._checker_error: str | None = None
 
     @overload
     def summarize(
@@ -94,6 +98,7 @@ class Summarizer:
             **options: Any other summary option, such as `required`, `banned`, `max_words`, `check`
                 or `beam`. A per-record option takes one value, or a list or Series with one for
                 each article. With `check=True`, each summary also has `support` and `sentences`.
+                `raw=True` gives the search's own output, which is not verified or repaired.
         """
         options |= {"style": style, "keywords": keywords}
         own = {name: options.pop(name) for name in list(options) if NAMES.get(name) in PER_RECORD}
@@ -160,9 +165,9 @@ class Summarizer:
         for notice, count in sorted(notices.items()):
             log.log(level, "%d of %d %s", count, total, notice)
 
-    def checker(self, options: SummaryOptions) -> "Checker":
+    def checker(self, options: SummaryOptions) -> Checker:
         """Returns the checker that the options ask for, and keeps it open."""
-        name = options.checker or (None if options.check else "overlap")
+        name = options.checker or (self.model_checker if options.check else OVERLAP)
         return self._open_checker(name).with_threshold(options.threshold)
 
     def method_key(self, request: Request) -> str:
@@ -170,12 +175,15 @@ class Summarizer:
 
         A resumed job reuses a summary only if this is the same.
         """
-        steps = ["insertion"] * self._inserts_keywords(request)
-        if request.options.check:  # The offsets of evidence depend on the white space as given.
-            steps += ["check", request.record.original or ""]
+        options, steps = request.options, ["insertion"] * self._inserts_keywords(request)
+        if not options.raw:
+            steps += ["verified", f"{options.selects_sentences}", builtin.rankers().fingerprint]
+            steps += [self.model_checker]
+        if options.check or not options.raw:  # Evidence offsets depend on the white space as given.
+            steps += ["check"] * bool(options.check) + [request.record.original or ""]
         if steps:
-            steps.append(self.checker(request.options).fingerprint)
-        steps += ["min_length"] * bool(request.options.search.get("min_length"))
+            steps.append(self.checker(options).fingerprint)
+        steps += ["min_length"] * bool(options.search.get("min_length"))
         return " ".join([*steps, *request.ban.forms])
 
     async def _summarize(self, request: Request, notices: collections.Counter[str]) -> Summary:
@@ -183,14 +191,38 @@ class Summarizer:
         if error := request.record.error:
             return formatting.failed(error, options)
         inserts_keywords = self._inserts_keywords(request)
-        checker = self.checker(options) if options.check or inserts_keywords else None
-        if not checker and (options.checker or options.threshold is not None):
-            request.notices.add("articles used no checker, which needs --check or keywords")
-        summary = await pipeline.summarize(request, self.generator, checker, inserts_keywords)
+        is_checked = not options.raw or options.check or inserts_keywords
+        if not is_checked and (options.checker or options.threshold is not None):
+            request.notices.add("articles used no checker, which with --raw needs --check")
+        checkers = self._checkers(request) if is_checked else None
+        summary = await pipeline.summarize(request, self.generator, checkers, inserts_keywords)
         if summary.article_truncated:
             request.notices.add(self.generator.truncation_notice(request))
+        if summary.rejected and not summary.error:
+            request.notices.add("summaries had a sentence that failed, and was replaced or dropped")
         notices.update(request.notices)
         return summary
+
+    def _checkers(self, request: Request) -> Checkers:
+        """Returns the request's checkers. The model checker is opened on first use."""
+        options = request.options
+        chosen = self.checker(options)
+        if options.checker or options.check:
+            return Checkers(chosen, lambda: chosen)
+
+        def open_default() -> Checker | None:
+            try:
+                if self._checker_error is None:
+                    return self._open_checker(self.model_checker).with_threshold(options.threshold)
+            except CatjaxError as error:
+                self._checker_error = str(error)
+            request.notices.add(
+                "summaries are reworded, and their sentences count as failed without the model "
+                f"checker: {self._checker_error}"
+            )
+            return None
+
+        return Checkers(chosen, open_default)
 
     def _inserts_keywords(self, request: Request) -> bool:
         """Returns whether the user's keywords are inserted, instead of rewarded in the search."""
@@ -213,12 +245,6 @@ def _read(articles: Any, options: Mapping[str, Any]) -> list[Record]:
     """Returns the records of a Python caller's articles, with per-record `options` applied."""
     columns = Columns(("article",), tolerant=True).with_options(options)
     return with_options(list(map(not_empty, as_records(articles, "articles", columns))), options)
-
-
-def _open_checker(name: str | None) -> "Checker":
-    from catjax.checking.checker import open_checker
-
-    return open_checker(name)
 
 
 def _raise_first_error(results: Iterable[Record | Summary]) -> None:

@@ -1,6 +1,18 @@
 """The `Summary`, which is the result for one article."""
 
 import dataclasses
+from typing import Literal
+
+#: "verified" is the default pipeline, and "raw" the search's own output.
+Mode = Literal["verified", "raw"]
+
+
+@dataclasses.dataclass(frozen=True)
+class Rejected:
+    """A sentence that the system wrote, and the reasons why it was replaced or dropped."""
+
+    text: str
+    reasons: tuple[str, ...]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,6 +46,14 @@ class Summary:
     revision: str | None = None
     #: The words and phrases that were kept out: those that were banned, and their other forms.
     banned_forms: tuple[str, ...] = ()
+    #: "verified" if each sentence was verified and repaired, or "raw" with `raw=True`.
+    mode: Mode = "raw"
+    #: The indexes of the sentences that stand in place of one that failed verification.
+    replaced: tuple[int, ...] = ()
+    #: The system's sentences that failed verification, each with its `text` and `reasons`.
+    rejected: tuple[Rejected, ...] = ()
+    #: For each verified sentence, the start and end offsets of its evidence in the article.
+    evidence: tuple[tuple[tuple[int, int], ...], ...] = ()
 
 
 def with_alternatives(ranked: list[Summary]) -> Summary:

@@ -7,7 +7,7 @@ import pathlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from catjax.data.records import Record
+from catjax.data.records import Origin, Record
 from catjax.data.sampling import spread
 from catjax.data.sources.formats import BY_SUFFIX
 from catjax.data.sources.reader import (
@@ -26,6 +26,7 @@ from catjax.errors import CatjaxError
 from catjax.evaluation.matching import match, share_ids
 from catjax.io import paths
 from catjax.text.lengths import Lengths
+from catjax.text.sentences import split_sentences
 
 log = logging.getLogger(__name__)
 
@@ -40,13 +41,17 @@ class System:
     summaries: list[str]
     #: The keywords that each summary was steered towards, or None where its file names none.
     keywords: list[tuple[str, ...] | None]
+    #: "verified", "raw" or "mixed", or None if its file does not say.
+    mode: str | None = None
+    #: The percentage of the sentences that it wrote which were replaced or dropped, if known.
+    replaced: float | None = None
 
     @classmethod
     def of(cls, name: str, records: Sequence[Record]) -> "System":
         """Takes the summaries of `records`, and warns of empty ones."""
         summaries = [checked_summary(record.summary, record.where or name) for record in records]
         _warn_of_empty(name, summaries)
-        return cls(name, summaries, [record.keywords for record in records])
+        return cls(name, summaries, [record.keywords for record in records], *_origin(records))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -157,8 +162,8 @@ class Corpus:
         """Reads or makes one system's summaries, and matches them to the references."""
         where = name_of_source(source, name)
         if lead := lead_named(source):
-            made = Summarizer(lead).stream(map(Record, self.articles))
-            return System.of(name, [Record(summary=each.summary) for each in made])
+            made = Summarizer(lead).stream(map(Record, self.articles), raw=True)
+            return System.of(name, [Record(summary=x.summary, origin=Origin(x.mode)) for x in made])
         count, beside = len(self.records), self.beside_references.get(name)
         read = beside or read_predictions(reader, source, name, encoding, count)
         found = [
@@ -182,6 +187,17 @@ class Corpus:
                 where,
             )
         return system
+
+
+def _origin(records: Sequence[Record]) -> tuple[str | None, float | None]:
+    """Returns the mode in which the records were made, and the percentage of rejected sentences."""
+    known = [(record.origin, record.summary) for record in records if record.origin]
+    if not known:
+        return None, None
+    modes = {record.origin and record.origin.mode for record in records}
+    rejected = sum(origin.rejected for origin, _ in known)
+    kept = rejected and sum(len(split_sentences(text)) - origin.replaced for origin, text in known)
+    return modes.pop() if len(modes) == 1 else "mixed", 100 * rejected / max(1, rejected + kept)
 
 
 def name_systems(sources: Sequence[str]) -> dict[str, Source]:

@@ -178,6 +178,8 @@ class Evaluation:
             **{key: estimate.value for key, estimate in self.estimates[result].items()},
             "intervals": {key: e.interval for key, e in self.estimates[result].items()},
             "words": result.words,
+            "mode": result.system.mode,
+            "replaced": result.system.replaced,
         }
         if isinstance(rouge := self.metrics.get("rouge"), Rouge):
             found |= {measure: result.mean(measure) for measure in ("precision", "recall")}

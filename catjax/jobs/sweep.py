@@ -40,6 +40,8 @@ def sweep(
 ) -> Scores:
     """Loads a model once, and evaluates each combination of the grid's values as a system.
 
+    The summaries are raw, so that they measure the search alone.
+
     Args:
         pairs: Validation articles with their summaries.
         model: As for `summarize`, and so are `style`, `precision` and `keyword_corpus`.
@@ -57,7 +59,7 @@ def sweep(
     for values in itertools.product(*grid.values()):
         search = dict(zip(grid, values, strict=True))
         varied = (f"{k}={str(x).removesuffix('.0')}" for k, x in search.items() if len(grid[k]) > 1)
-        searches[",".join(varied)] = parse_arguments(search)
+        searches[",".join(varied)] = parse_arguments({"raw": True, **search})
     metrics = scoring.check(list(searches), [pairs], analyze=True)
 
     reader = reading.reader("summary", "article", reads_style=not style)

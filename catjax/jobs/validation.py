@@ -81,7 +81,7 @@ def validation_metrics(
         return metrics
     generator = generator_class(run.config)(module, params, run.vocabulary, run.config, run.styles)
     summarizer = Summarizer(generator, for_validation=True)
-    summaries = [found.summary for found in summarizer.stream(records)]
+    summaries = [found.summary for found in summarizer.stream(records, raw=True)]
     scores: dict[str, float] = collections.defaultdict(float)
     written = iter(summaries)
     for share, own in sample:

@@ -47,6 +47,7 @@ class Service(contextlib.AbstractContextManager["Service"]):
     ):
         self._stall_seconds, self.revision = stall_seconds, model.generator.revision
         self._model, self._configured_checker, self._queue = model, checker or DEFAULT, queue
+        model.model_checker = self._configured_checker
         self.checker = model.checker(
             SummaryOptions(checker=self._configured_checker)
         ).calibration.checker

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import regex
 
+from catjax.text.copying import WordIndex
 from catjax.text.lengths import count_words
 from catjax.text.names.finder import Names
 from catjax.text.sentences import sentence_spans, unwrap
@@ -64,6 +65,11 @@ class Document:
         from catjax.text.index import SentenceIndex  # The stemmer takes a second to import.
 
         return SentenceIndex(self.text, self.spans, self.names)
+
+    @functools.cached_property
+    def words(self) -> WordIndex:
+        """The words as they are written, from which a summary copies."""
+        return WordIndex(self.unwrapped, self.spans, self.names)
 
     @functools.cached_property
     def names(self) -> Names:

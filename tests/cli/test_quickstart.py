@@ -30,32 +30,38 @@ def test_it_copies_names_it_has_never_seen(model, corpus):
     names = [re.findall(r"(?:in|,) ([A-Z]\w+)", record.summary) for record in records]
     seen = {word for record in corpus["train"] for word in re.findall(r"\w+", record.article)}
     assert all(len(pair) == 2 and seen.isdisjoint(pair) for pair in names)
-    summaries = model.summarize([record.article for record in records], style="long")
+    summaries = model.summarize([record.article for record in records], style="long", raw=True)
     assert sum(s == record.summary for s, record in zip(summaries, records, strict=True)) >= 45
 
 
 def test_it_obeys_the_style_and_the_keywords(model, corpus):
     articles = [record.article for record in corpus["test"][:16]]
-    assert all("\n" not in summary for summary in model.summarize(articles, style="long"))
+    assert all("\n" not in summary for summary in model.summarize(articles, style="long", raw=True))
     for keyword, bullet in [("COST", "The work cost"), ("led a protest", "led a protest")]:
-        for found in model.decode(articles, style="bullets", keywords=[keyword], given_beta=3):
+        for found in model.decode(
+            articles, style="bullets", keywords=[keyword], given_beta=3, raw=True
+        ):
             assert bullet in found.summary.split("\n")[1]
             assert found.keywords == found.keywords_used == (keyword,)
-    each = model.summarize(articles, keywords=[["review"], ["cost"]] * 8, given_beta=3)
+    each = model.summarize(articles, keywords=[["review"], ["cost"]] * 8, given_beta=3, raw=True)
     assert ["review" in summary for summary in each] == [True, False] * 8
 
 
 def test_the_reward_is_beta_for_each_keyword_used(model, corpus):
     article = corpus["test"][0].article
-    (plain,) = model.decode(article, "long", keywords=[])
-    (steered,) = model.decode(article, "long", ["was", "WAS", "by its", "zebra"], beta=0.5)
+    (plain,) = model.decode(article, "long", keywords=[], raw=True)
+    (steered,) = model.decode(
+        article, "long", ["was", "WAS", "by its", "zebra"], beta=0.5, raw=True
+    )
     assert (steered.summary, steered.keywords_used) == (plain.summary, ("was", "by its"))
     assert steered.score == pytest.approx(plain.score + 1, abs=1e-4)
 
 
 def test_a_short_article_is_not_padded_to_the_minimum(model, corpus):
     article = corpus["test"][0].article.partition(". ")[0] + "."
-    assert model.summarize(article, "long", min_length=48) == model.summarize(article, "long")
+    assert model.summarize(article, "long", min_length=48, raw=True) == model.summarize(
+        article, "long", raw=True
+    )
 
 
 def test_output_has_one_line_per_record_in_order(out, cli, jsonl, corpus, tmp_path):
@@ -65,7 +71,7 @@ def test_output_has_one_line_per_record_in_order(out, cli, jsonl, corpus, tmp_pa
     argv = ["--model", out / "model", jsonl("in.jsonl", rows), "--output", tmp_path / "out.jsonl"]
     assert (
         "1 of 3 articles were truncated"
-        in cli("summarize", *argv, "--n-best", 2, "--given-beta", 3).err
+        in cli("summarize", "--raw", *argv, "--n-best", 2, "--given-beta", 3).err
     )
     lines = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
     assert [line["id"] for line in lines] == [row["id"] for row in rows]
@@ -102,24 +108,26 @@ def test_a_sweep_loads_once_and_scores_as_evaluate_does(out, cli, model, tmp_pat
 
 def test_a_cut_summary_is_marked(out, cli):
     argv = ["--model", out / "model", out / "synthetic-article.txt", "--max-length", 5]
-    result = cli("summarize", *argv)
+    result = cli("summarize", "--raw", *argv)
     assert result.out.endswith(" […]\n")
     assert "1 of 1 summaries were truncated" in result.err
 
 
 def test_a_required_keyword_is_insisted_on(model, corpus):
     article = corpus["test"][0].article
-    (wished,) = model.decode(article, "long", keywords=["museum railway"], given_beta=3)
-    (needed,) = model.decode(article, "long", required=["museum railway"], given_beta=3)
+    (wished,) = model.decode(article, "long", keywords=["museum railway"], given_beta=3, raw=True)
+    (needed,) = model.decode(article, "long", required=["museum railway"], given_beta=3, raw=True)
     assert wished.keywords_used == () == needed.keywords_missing
     assert "museum railway" in needed.summary.lower()
-    (short,) = model.decode(article, "long", required=["museum railway clinic"], max_length=2)
+    (short,) = model.decode(
+        article, "long", required=["museum railway clinic"], max_length=2, raw=True
+    )
     assert short.keywords_missing == ("museum railway clinic",)
 
 
 def test_a_given_summary_scores_as_in_the_search(model, corpus):
     article = corpus["test"][0].article
-    (found,) = model.decode(article, "long", beta=0)
+    (found,) = model.decode(article, "long", beta=0, raw=True)
     same, other = model.score([article] * 2, [found.summary, "The cost was light."], "long")
     assert other < same == pytest.approx(found.score, abs=1e-3)
 
@@ -174,7 +182,7 @@ def test_summarize_needs_no_tensorflow_and_caches_its_program(out, tmp_path, opt
     env = {"JAX_COMPILATION_CACHE_DIR": None, "JAX_COMPILATION_CACHE_MAX_SIZE": None}
     env["XDG_CACHE_HOME"] = tmp_path
     env["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
-    argv = ["-X", "importtime", "-m", "catjax", "summarize", "--model", out / "model"]
+    argv = ["-X", "importtime", "-m", "catjax", "summarize", "--raw", "--model", out / "model"]
     done = optimized_python(*argv, env=env, input=(out / "synthetic-article.txt").read_text())
     assert done.stdout.count("\n") == 2
     assert not re.search(r"\| +tensorflow$", done.stderr, re.MULTILINE)

@@ -125,6 +125,6 @@ def answer(monkeypatch):
         answer.queries = []
         monkeypatch.setattr(SearchBatch, "__call__", search)
         model = with_decode(trained, decode)
-        return model.decode(article, "bullets", keep_going=True, **options)[0]
+        return model.decode(article, "bullets", keep_going=True, **{"raw": True} | options)[0]
 
     return answer

@@ -69,7 +69,7 @@ def test_a_keyword_is_found_as_the_model_spells_it(answer, name, keyword, text):
 
 @pytest.mark.parametrize(("name", "writes"), [("cat", True), ("t5", False)])
 def test_a_required_name_is_written_whole_or_reported(name, writes):
-    for found in model(name).decode(ARTICLES, required=["Łódź"], given_beta=3):
+    for found in model(name).decode(ARTICLES, required=["Łódź"], given_beta=3, raw=True):
         holds = bool(re.search(r"\bŁódź\b", found.summary))
         assert "\ufffd" not in found.summary and holds >= writes
         assert (found.keywords_used, found.keywords_missing)[not holds] == ("Łódź",)
@@ -85,8 +85,10 @@ def test_a_repeated_text_gives_its_place_to_the_next(answer):
 
 @pytest.mark.parametrize("name", ["cat", "t5"])
 def test_the_runners_up_differ_and_leave_the_best_alone(name):
-    best = model(name).summarize(ARTICLES, beam=8)
-    for text, found in zip(best, model(name).decode(ARTICLES, beam=8, n_best=8), strict=True):
+    best = model(name).summarize(ARTICLES, beam=8, raw=True)
+    for text, found in zip(
+        best, model(name).decode(ARTICLES, beam=8, n_best=8, raw=True), strict=True
+    ):
         assert found.summary == text
         assert len({text, *(other.summary for other in found.alternatives)}) == 8
 
@@ -134,7 +136,7 @@ def test_a_model_of_whole_words_can_be_kept_from_the_unknown_word():
     )
     favoured["gate"]["bias"] = np.full(1, 20, np.float32)
     summarizer = Summarizer(make_generator(dataclasses.replace(trained, params=favoured)))
-    assert "[UNK]" in summarizer.summarize(ARTICLES[0], beam=1, beta=0)
+    assert "[UNK]" in summarizer.summarize(ARTICLES[0], beam=1, beta=0, raw=True)
     assert "[UNK]" not in summarizer.summarize(
-        ARTICLES[0], beam=1, beta=0, constraints={"known_words": 1}
+        ARTICLES[0], beam=1, beta=0, constraints={"known_words": 1}, raw=True
     )

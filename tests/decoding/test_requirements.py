@@ -49,7 +49,7 @@ def test_no_banned_word_appears_even_if_it_is_required(name):
     banned = [[chance.choice([w, w.upper()]) for w in chance.sample(words(x), 2)] for x in plain]
     required = [each[:1] * (i % 2) for i, each in enumerate(banned)]
     order = {"banned": banned, "required": required, "given_beta": 1}
-    found = model(name).decode(articles, "bullets", n_best=2, **order)
+    found = model(name).decode(articles, "bullets", n_best=2, raw=True, **order)
     for summary, bans, needed in zip(found, banned, required, strict=True):
         assert summary.summary and summary.keywords_missing == tuple(needed)
         for each in (summary, *summary.alternatives):
@@ -89,7 +89,9 @@ def test_the_search_stops_a_banned_name_in_any_surroundings(name, before, word, 
 def test_ordered_lengths_are_met_or_reported():
     orders = {"sentences": [1, 2, 1, None, 30], "sentence_words": [3, 4, None, None, 2]}
     orders["max_words"] = [None, None, None, 3, None]
-    *met, unmet = model("cat").decode([*ARTICLES, ARTICLES[0]], "bullets", batch_size=1, **orders)
+    *met, unmet = model("cat").decode(
+        [*ARTICLES, ARTICLES[0]], "bullets", batch_size=1, raw=True, **orders
+    )
     sizes = [[len(line.split()) for line in each.summary.split("\n")] for each in met]
     assert [each.unmet for each in met] == [()] * 4 and "sentences" in unmet.unmet
     assert list(map(len, sizes[:3])) == [1, 2, 1]
@@ -98,7 +100,9 @@ def test_ordered_lengths_are_met_or_reported():
 
 def test_many_sentences_are_written_from_consecutive_parts():
     article = " ".join(ARTICLES[:2])
-    (found,) = model("cat").decode(article, "bullets", sentences=5, max_words=24, batch_size=1)
+    (found,) = model("cat").decode(
+        article, "bullets", sentences=5, max_words=24, batch_size=1, raw=True
+    )
     lines = found.summary.split("\n")
     assert len(lines) == 5 and len(found.summary.split()) <= 24 and not found.unmet
     assert "Cy" in " ".join(lines[:3]) and "Di" in " ".join(lines[3:])
@@ -106,7 +110,7 @@ def test_many_sentences_are_written_from_consecutive_parts():
 
 def test_a_summary_is_no_longer_than_its_article():
     articles = ["Rain fell.", "Bo sold mills.", "Rain"]
-    found = model("cat").decode(articles, "bullets", batch_size=1, min_length=9)
+    found = model("cat").decode(articles, "bullets", batch_size=1, min_length=9, raw=True)
     for each, article in zip(found, articles, strict=True):
         assert 0 < len(each.summary.split()) <= len(article.split())
         assert set(each.unmet) <= {"min_length"}
@@ -114,7 +118,7 @@ def test_a_summary_is_no_longer_than_its_article():
 
 def test_sentence_rewriting_keeps_whole_sentences():
     one, short = model("rewriting").decode(
-        ARTICLES[:1] * 2, "bullets", sentences=[1, None], max_words=[None, 5]
+        ARTICLES[:1] * 2, "bullets", sentences=[1, None], max_words=[None, 5], raw=True
     )
     assert (one.summary, one.unmet) == (short.summary, short.unmet) == ("cy opened the hall", ())
 

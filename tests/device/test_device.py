@@ -20,7 +20,7 @@ ON_A_CPU = json.loads((RELEASE / "expected.json").read_text())["models"]
 
 @pytest.mark.parametrize("name", ["cat", "bottom-up", "pointer-generator", "bart", "t5"])
 def test_float32_gives_the_summaries_and_scores_of_a_cpu(name):
-    found = catjax.load(RELEASE / "models" / name, precision="float32").decode(RECORDS)
+    found = catjax.load(RELEASE / "models" / name, precision="float32").decode(RECORDS, raw=True)
     lines = ON_A_CPU[name]["lines"]
     assert [each.summary for each in found] == [line["summary"] for line in lines]
     assert [each.score for each in found] == pytest.approx([x["score"] for x in lines], abs=2e-4)
@@ -30,7 +30,8 @@ def test_float32_gives_the_summaries_and_scores_of_a_cpu(name):
 def test_lower_precisions_write_the_same_for_a_model_that_is_sure(precision):
     model = catjax.load(RELEASE / "models/cat", precision=precision)
     assert (
-        model.summarize(RECORDS * 20) == [line["summary"] for line in ON_A_CPU["cat"]["lines"]] * 20
+        model.summarize(RECORDS * 20, raw=True)
+        == [line["summary"] for line in ON_A_CPU["cat"]["lines"]] * 20
     )
 
 

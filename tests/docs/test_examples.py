@@ -119,7 +119,9 @@ def test_the_readmes_first_command_prints_the_summary(capsys, trained_model):
     printed = capsys.readouterr().out
     run_commands(block, "--output", "first.jsonl")
     (row,) = rows("first.jsonl")
-    assert row["summary"] and re.sub(r" \[(quoted|…)\]", "", printed) == row["summary"] + "\n"
+    assert (
+        row["summary"] and re.sub(r" \[(quoted|replaced|…)\]", "", printed) == row["summary"] + "\n"
+    )
 
 
 def test_the_first_check_prints_what_its_page_shows(capsys):
@@ -202,7 +204,9 @@ def the_run_spends_its_budget(run):
 @checks("scores_by_step = catjax.follow(")
 def the_checkpoint_is_scored(scores_by_step):
     validation = rows("data/news/validation.jsonl")
-    summaries = catjax.load(catjax.export("runs/mine", out="followed")).summarize(validation)
+    summaries = catjax.load(catjax.export("runs/mine", out="followed")).summarize(
+        validation, raw=True
+    )
     expected = rouge1([row["summary"] for row in validation], summaries)
     assert list(scores_by_step) == [2]
     assert scores_by_step[2]["validation/rouge1"] == pytest.approx(expected)
@@ -219,7 +223,7 @@ def both_models_are_scored(tuned):
     validation = rows(f"{tuned.path}-work/data/validation.jsonl")
     references = [row["summary"] for row in validation]
     for model, scores in ("models/mine", tuned.before), (tuned, tuned.after):
-        expected = rouge1(references, catjax.load(model).summarize(validation))
+        expected = rouge1(references, catjax.load(model).summarize(validation, raw=True))
         assert scores["rouge1"] == pytest.approx(expected) and expected > 0
 
 
@@ -261,7 +265,7 @@ def both_systems_are_scored_and_reported(frame, summaries, scores):
 def each_setting_has_a_row(printed):
     validation, model = rows("data/news/validation.jsonl"), catjax.load("models/mine")
     for beta in 0, 1, 2:
-        summaries = model.summarize(validation, beta=beta)
+        summaries = model.summarize(validation, beta=beta, raw=True)
         expected = rouge1([row["summary"] for row in validation], summaries)
         assert re.search(rf"^beta={beta} +{expected:.2f} ", printed, re.MULTILINE)
 
@@ -380,7 +384,9 @@ def test_a_new_system_trains_and_follows_keywords(extend):
     assert rows("runs/rnn/metrics.jsonl")[-1]["step"] == 2
     assert [bool(row["summary"]) for row in rows("rnn.jsonl")] == [True] * 4
     articles = rows("data/news/test.jsonl")
-    steered = catjax.load("models/rnn").summarize(articles, keywords=["Rain fell"], beta=50)
+    steered = catjax.load("models/rnn").summarize(
+        articles, keywords=["Rain fell"], beta=50, raw=True
+    )
     assert all("rain fell" in summary.lower() for summary in steered)
 
 

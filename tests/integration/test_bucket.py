@@ -308,7 +308,7 @@ class TestOnEmulator:
 
         on_both("export @/run --out @/model")
         assert bucket.folder("a/model/") == files_of(here / "model")
-        on_both("summarize --model @/model @/data/test.jsonl --output @/cat.jsonl")
+        on_both("summarize --raw --model @/model @/data/test.jsonl --output @/cat.jsonl")
         assert bucket.get("a/cat.jsonl") == (here / "cat.jsonl").read_bytes()
         printed = on_both(
             "evaluate --references @/data/test.jsonl --predictions @/cat.jsonl lead-1 "

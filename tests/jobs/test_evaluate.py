@@ -148,7 +148,10 @@ def test_text_stays_text_in_every_kind_of_table(cli, jsonl, tmp_path):
 
 def test_lead():
     articles = ["Mr. Ode left. It rained. We stayed.", "One only"]
-    assert catjax.load("lead-2").summarize(articles) == ["Mr. Ode left.\nIt rained.", "One only"]
+    assert catjax.load("lead-2").summarize(articles, raw=True) == [
+        "Mr. Ode left.\nIt rained.",
+        "One only",
+    ]
 
 
 @pytest.mark.parametrize("name", ["p.txt", "p.csv"])

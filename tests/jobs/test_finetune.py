@@ -52,7 +52,9 @@ def test_one_command_trains_exports_and_compares(cli, tmp_path):
         np.mean(
             [
                 100 * scorer.score(row["summary"], text)["rouge1"].fmeasure
-                for row, text in zip(sample, catjax.load(model).summarize(sample), strict=True)
+                for row, text in zip(
+                    sample, catjax.load(model).summarize(sample, raw=True), strict=True
+                )
             ]
         )
         for model in (T5, tmp_path / "new")

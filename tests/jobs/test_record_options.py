@@ -16,13 +16,13 @@ import catjax
 
 RELEASE = pathlib.Path(__file__).parents[1] / "release/4df2e10"
 MODEL = RELEASE / "models/cat"
-REED, RAIN, FINE, LAST = "Jo Reed won.", "Rain fell.", "He paid 1,500 euros.", "Nobody came."
+REED, RAIN, FINE, LAST = "Jo Reed won.", "Rain fell.", "Bo paid 1,500 euros.", "Nobody came."
 ARTICLE = f"{REED} {RAIN} {FINE} {LAST}"
 BAN_NAMES = ["banned", "banned_keywords", "ban"]
 REQUIRED_NAMES = ["required", "required_keywords", "require"]
 FORMATS = ["csv", "tsv", "jsonl", "xlsx", "parquet"]
-FAST = {"beam": 1, "max_length": 8, "min_length": 1}
-FAST_FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in FAST.items()]
+FAST = {"beam": 1, "max_length": 8, "min_length": 1, "raw": True}
+FAST_FLAGS = ["--beam=1", "--max-length=8", "--min-length=1", "--raw"]
 
 
 @pytest.fixture(scope="module")
@@ -329,7 +329,7 @@ def test_a_partial_output_is_reused_only_for_the_same_options(cli, jsonl, tmp_pa
 
 def test_the_releases_partial_output_resumes_into_a_whole_table(cli, tmp_path):
     shutil.copy(RELEASE / "out.jsonl.partial", tmp_path / "out.csv.partial")
-    argv = RELEASE / "articles.jsonl", "--model", MODEL, "--beta", 0.5
+    argv = RELEASE / "articles.jsonl", "--model", MODEL, "--beta", 0.5, "--raw"
     assert "resuming after 2" in cli("summarize", *argv, "--output", tmp_path / "out.csv").err
     rows = csv.DictReader((tmp_path / "out.csv").read_text().splitlines(keepends=True))
     assert [(row["unmet"], row["quoted"]) for row in rows] == [("", "")] * 4

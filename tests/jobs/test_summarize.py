@@ -178,7 +178,7 @@ def test_a_folder_of_texts_and_pages_is_read_or_counted(cli, cases, tmp_path):
         shutil.copy(cases / "two-blocks.html", tmp_path / name)
     for name in ("a.md", "b.TXT", "c.docx"):
         (tmp_path / name).write_text(f"This is {name[0]}!")
-    done = cli("summarize", tmp_path, "--model", "lead-1")
+    done = cli("summarize", tmp_path, "--model", "lead-1", "--raw")
     assert [text[:11] for text in done.out.split("\n\n")] == [
         "This is a!",
         "This is b!",

@@ -58,9 +58,9 @@ def test_a_pointer_generator_copies_a_word_that_it_never_saw(trained, use_device
     model, objectives = trained("pointer-generator-coverage", *stages)
     assert objectives[1] < objectives[0]
     use_devices(1)
-    (found,) = model.decode(ARTICLE)
+    (found,) = model.decode(ARTICLE, raw=True)
     assert (found.summary, found.keywords_used[0]) == ("zyzzyva won .", "zyzzyva")
-    assert "wind" in model.summarize(ARTICLE, keywords=["Wind"], beta=50)
+    assert "wind" in model.summarize(ARTICLE, keywords=["Wind"], beta=50, raw=True)
     with pytest.raises(catjax.CatjaxError, match="needs a model with a selector"):
         model.summarize(ARTICLE, mask_threshold=0.2)
 
@@ -72,9 +72,9 @@ def test_reinforcement_teaches_the_extractor_to_stop(trained, cli, tmp_path):
     stages = "train.steps=160", "train.early_stage=0.5", "train.weight_decay=0.01"
     model, objectives = trained("sentence-rewriting", *sizes, *stages, ending="\nx{n} y{n}")
     assert objectives[0] > -0.7 and objectives[1] < -2 * 3 / (3 + 5)
-    (found,) = model.decode(ARTICLE, n_best=2)
+    (found,) = model.decode(ARTICLE, n_best=2, raw=True)
     assert found.summary == "zyzzyva won ." != found.alternatives[0].summary
-    (found,) = model.decode(ARTICLE, required=["Today"], beta=0, n_best=2)
+    (found,) = model.decode(ARTICLE, required=["Today"], beta=0, n_best=2, raw=True)
     assert found.keywords_used == ("Today",)
 
     # Neither weight decay nor Adam's momentum has moved the abstractor since the stage ended.

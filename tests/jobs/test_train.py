@@ -107,7 +107,7 @@ def test_validation_and_follow_weigh_the_styles_as_training_does(cli, train, mon
         tokens += weight * np.mean(
             [len(data.vocabulary.tokenizer.encode(s)) + 1 for s in summaries]
         )
-        scores = map(scorer.score, summaries, model.summarize(articles, style))
+        scores = map(scorer.score, summaries, model.summarize(articles, style, raw=True))
         rouge += weight * np.mean([100 * score["rouge1"].fmeasure for score in scores])
     rouge /= sum(weights.values())
 

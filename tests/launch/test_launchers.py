@@ -146,5 +146,5 @@ def test_the_grid_scores_what_it_decoded(world):
         references, _, *predictions = argv[argv.index("--references") + 1 :]
         assert len(predictions) == rows
         for file in predictions:
-            assert references in made[file]
+            assert references in made[file] and "--raw" in made[file]
             assert ("--beta" in made[file]) == ("cat-" in file and "+kc" not in file)

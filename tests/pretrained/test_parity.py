@@ -197,7 +197,7 @@ def test_the_search_gives_the_tokens_of_generate(
     theirs = theirs | {"suppress_tokens": list(never - {peer.model.config.eos_token_id})}
     theirs |= {"return_dict_in_generate": True, "output_scores": True}
     for article, found in zip(
-        articles, model.decode(articles, beta=0, batch_size=4, **ours), strict=True
+        articles, model.decode(articles, beta=0, batch_size=4, raw=True, **ours), strict=True
     ):
         out = peer.model.generate(peer.ids(article), **theirs)
         tokens = [i for i in out.sequences[0, 1:].tolist() if i != peer.model.config.eos_token_id]
@@ -215,7 +215,7 @@ def test_a_given_summary_scores_as_in_transformers(folder, model, articles):
 
 def test_keywords_steer_whatever_their_case(model, articles):
     options = {"batch_size": 4, "keywords": ["COUNCIL", "led a protest"], "beta": 100}
-    for found in model.decode(articles[:4], **options):
+    for found in model.decode(articles[:4], raw=True, **options):
         assert found.keywords_used == ("COUNCIL", "led a protest")
         assert re.search(r"\bcouncil\b", found.summary, re.IGNORECASE)
         assert "led a protest" in found.summary.lower()

@@ -46,7 +46,7 @@ def assert_resumes(cli, expected, run):
 
 @pytest.mark.parametrize("model", EXPECTED["choosers"])
 def test_a_chooser_gives_the_same_summaries(stored, cli, model):
-    done = cli("summarize", "--model", model, "articles.jsonl", "--output", "-")
+    done = cli("summarize", "--raw", "--model", model, "articles.jsonl", "--output", "-")
     for now, then in zip(rows(done.out), EXPECTED["choosers"][model], strict=True):
         assert now.keys() >= then.keys()
         assert now["score"] == pytest.approx(then["score"], abs=1e-3)
@@ -78,7 +78,8 @@ def test_a_calibration_gives_the_same_verdicts(stored, cli):
 def test_a_partial_output_resumes(stored, cli, name):
     partial = pathlib.Path(f"{name}.jsonl.partial")
     finished = [json.loads(x.partition("\t")[2]) for x in partial.read_text().splitlines()[1:]]
-    assert "resuming after 2 summaries" in cli(*EXPECTED["partial"][name]).err
+    argv = EXPECTED["partial"][name]
+    assert "resuming after 2 summaries" in cli(*argv, *["--raw"] * (argv[0] == "summarize")).err
     lines = read(f"{name}.jsonl")
     assert [line["id"] for line in lines] == [row["id"] for row in read("articles.jsonl")]
     for now, then in zip(lines, finished, strict=False):

@@ -22,7 +22,7 @@ def read(file):
 @pytest.mark.parametrize("name", [*MODELS, "t5-transformers"])
 def test_a_model_writes_and_scores_as_it_did(release, cli, name):
     expected = release["models"][name]
-    done = cli("summarize", "--model", f"models/{name}", "articles.jsonl", "--output", "-")
+    done = cli("summarize", "--raw", "--model", f"models/{name}", "articles.jsonl", "--output", "-")
     for now, then in zip(rows(done.out), expected["lines"], strict=True):
         assert now.keys() >= then.keys()
         assert now["score"] == pytest.approx(then["score"], abs=1e-3)
@@ -55,7 +55,7 @@ def test_a_data_folder_lends_its_tokenizer_and_is_replaced_by_its_command(releas
 def test_a_partial_output_is_taken_up_where_it_stopped(release, cli):
     stored = pathlib.Path("out.jsonl.partial").read_text().splitlines()[1:]
     argv = ["--model", "models/cat", "articles.jsonl", "--beta", 0.5, "--output", "out.jsonl"]
-    assert "resuming after 2 summaries" in cli("summarize", *argv).err
+    assert "resuming after 2 summaries" in cli("summarize", "--raw", *argv).err
     lines = read("out.jsonl")
     assert [line["id"] for line in lines] == [row["id"] for row in read("articles.jsonl")]
     for now, then in zip(lines, stored, strict=False):

@@ -74,18 +74,20 @@ def test_python_calls(release):
     model = catjax.load("models/cat", precision="float32", keyword_corpus=ARTICLES)
     assert isinstance(model, Summarizer) and issubclass(catjax.CatjaxError, ValueError)
     assert isinstance(model.summarize(ARTICLES[0]), str)
-    texts = model.summarize(articles=ARTICLES, style="bullets", keywords=["Rain"], beta=2)
+    texts = model.summarize(articles=ARTICLES, style="bullets", keywords=["Rain"], beta=2, raw=True)
     assert [text.split("\n")[-1] for text in texts] == ["Rain fell"] * 2
 
-    steered, automatic = model.decode(ARTICLES, "bullets", [["Rain"], None], n_best=2, beta=2)
+    steered, automatic = model.decode(
+        ARTICLES, "bullets", [["Rain"], None], n_best=2, beta=2, raw=True
+    )
     assert isinstance(steered, Summary) and isinstance(steered.alternatives[0], Summary)
     assert steered.keywords == ("Rain",) != automatic.keywords
     fields = release["models"]["cat"]["lines"][0].keys() - {"id"}
     assert fields <= dataclasses.asdict(steered).keys()
-    assert model.decode(ARTICLES, required=["Rain"], beta=2)[0].keywords_missing == ()
+    assert model.decode(ARTICLES, required=["Rain"], beta=2, raw=True)[0].keywords_missing == ()
 
     options = {key: value for key, value in release["defaults"]["decode"].items() if value != {}}
-    assert len(model.decode(ARTICLES, **options | {"max_length": 24, "beam": 2})) == 2
+    assert len(model.decode(ARTICLES, raw=True, **options | {"max_length": 24, "beam": 2})) == 2
     assert max(model.score(articles=ARTICLES, summaries=texts, style="bullets")) < 0
     assert catjax.load("lead-1").summarize(ARTICLES)[0] == "On Monday, Bo sold the mill."
     with pytest.raises(catjax.CatjaxError):

@@ -67,7 +67,7 @@ def scrape(port):
 
 
 def alone(model, article, **options):
-    (summary,) = model.decode(article, **options)
+    (summary,) = model.decode(article, **{"checker": "overlap"} | options)
     line = json.loads(json.dumps({"id": "1", **dataclasses.asdict(summary)}))
     return 200, line | {"score": pytest.approx(summary.score, abs=1e-4)}
 
@@ -115,13 +115,13 @@ def test_a_request_joins_a_batch_that_is_running(gate):
                 time.sleep(0.01)
 
         # Two workers fill a batch each. The second has room left, which the latecomer takes.
-        first = threads.submit(model.summarize, ARTICLES[:6])
+        first = threads.submit(model.summarize, ARTICLES[:6], raw=True)
         rows_become(6)
-        late = threads.submit(model.summarize, ARTICLES[6])
+        late = threads.submit(model.summarize, ARTICLES[6], raw=True)
         rows_become(7)
         gate.set()
         found = [*first.result(), late.result()]
-    assert found == catjax.load(MODEL).summarize(ARTICLES[:7], batch_size=1)
+    assert found == catjax.load(MODEL).summarize(ARTICLES[:7], batch_size=1, raw=True)
 
 
 def test_an_order_is_checked_as_in_python(port):
@@ -226,7 +226,7 @@ def test_a_long_search_that_advances_is_no_stall(gate, monkeypatch):
     model, clock = catjax.load(MODEL), types.SimpleNamespace(monotonic=lambda: 0)
     monkeypatch.setattr(scheduler, "time", clock)
     with model.generator.searcher.shared(1, 1) as shared, futures.ThreadPoolExecutor() as threads:
-        threads.submit(model.summarize, ARTICLES[0])
+        threads.submit(model.summarize, ARTICLES[0], raw=True)
         try:
             deadline = time.monotonic() + 60
             while not shared.busy_rows:
@@ -319,7 +319,7 @@ def test_old_programs_are_freed_and_no_request_is_refused(serving, gate):
 
 
 def test_requests_with_other_length_limits_share_a_program(port):
-    body = {"article": ARTICLES[0], "min_length": 0}
+    body = {"article": ARTICLES[0], "min_length": 0, "raw": True}
     call(port, "/summarize", body | {"max_length": 3})
     compiled = set(jax.devices()[0].client.live_executables())
     found = [call(port, "/summarize", body | {"max_length": n})[1] for n in range(1, 9)]

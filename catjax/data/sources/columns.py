@@ -1,9 +1,11 @@
 """Finds the column for each field of a record, and turns the rows of any format into records."""
 
+import contextlib
 import dataclasses
 import difflib
 import functools
 import itertools
+import json
 import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -11,7 +13,7 @@ from typing import Any, NamedTuple
 
 from catjax.config import STYLES
 from catjax.data.options import NAMES, OPTIONS, PER_RECORD, parse_options
-from catjax.data.records import Record
+from catjax.data.records import Origin, Record
 from catjax.data.values import as_list, check_text, encodable, parse_style, parse_switch, plain
 from catjax.errors import CatjaxError
 
@@ -30,6 +32,7 @@ _USUAL_NAMES = {
     "source": ("source", "publisher"),
 }
 _OPTIONAL = ("id", "style", "keywords", "required_keywords", "source", "url")
+_ORIGIN = ("mode", "replaced", "rejected")
 _ALL_FIELDS = ("article", "summary", "references", "prediction", *_OPTIONAL)
 # How pandas, R, databases and spreadsheets write a missing value in a cell.
 _MISSING = ("nan", "NaN", "NA", "<NA>", "N/A", "n/a", "#N/A", "None", "null", "NULL")
@@ -98,6 +101,7 @@ class Columns:
         return dataclasses.replace(
             self,
             needed=("prediction",),
+            wanted=(*self.wanted, *_ORIGIN),
             flexible=("id", "article", "summary", *["prediction"] * flexible),
             prediction_fallbacks=(self.names.get("summary", "summary"), "summary", *_REFERENCES),
         )
@@ -234,6 +238,7 @@ class Columns:
             where=where,
             original=given if article and given != article else None,
             faithful=parse_switch(_label(values.get("faithful")), f"{where}, faithful"),
+            origin=_origin(*map(values.get, _ORIGIN)),
         )
         record = record.with_options(parse_options(self._options(cells, where, reported)))
         if record.error:
@@ -302,6 +307,18 @@ def _key(column: str) -> str:
 def _label(value: Any) -> Any:
     """Returns a style or keywords cell, or None if it is NaN or a word such as "N/A"."""
     return None if isinstance(value, str) and value.strip() in _MISSING else plain(value)
+
+
+def _origin(mode: Any, *lists: Any) -> Origin | None:
+    """Reads the fields that `summarize` writes. Any other `mode` column is the user's own."""
+    return Origin(mode, *map(_length, lists)) if mode in ("verified", "raw") else None
+
+
+def _length(value: Any) -> int:
+    """Returns the length of a list, which a table's cell holds as JSON, or 0 for anything else."""
+    with contextlib.suppress(ValueError, RecursionError):
+        value = json.loads(value) if isinstance(value, str) else value
+    return len(value) if isinstance(value, list | tuple) else 0
 
 
 def _short_text(value: Any, limit: int, where: str) -> str | None:

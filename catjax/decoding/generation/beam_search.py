@@ -153,8 +153,8 @@ class BeamGeneration(Generation):
 
     def _plan(self) -> Plan:
         plan, lengths = self._generator.plan(self.settings), self.requirements.lengths
-        if self.request.ban:
-            # Bans are checked again on the decoded text, so keep extras to replace any that fail.
+        if self.request.ban or not self.request.options.raw:
+            # The decoded text is verified, so keep extra hypotheses to replace any that fail.
             plan = dataclasses.replace(plan, n_extra=plan.beam)
         if not self.requirements.enforces_lengths:
             return plan

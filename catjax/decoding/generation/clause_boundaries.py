@@ -11,32 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from catjax.decoding.search.splices import FULL, NO_TOKEN, SpliceTable
-from catjax.text.lengths import count_words, is_complete
-from catjax.text.sentences import prose, sentence_spans
-from catjax.text.sentences.abbreviations import word_set
+from catjax.text.sentences import clauses, prose, sentence_spans
 from catjax.text.tokenizers.interface import Tokenizer
 
 # The shares of the full cost for ending or starting a sentence at a clause, and for either end of a
 # skip that lies at a comma or the like.
 _END, _START, _AT_MARK, _AT_WORD = 2, 4, 2, 8
-_MARK = re.compile(r"(?:[,;:—–]|--|^-)$")
-_SUBORDINATE = re.compile(r"\b(?:who|which|whose|that|when|while|if|because|but)\b")
-_DEPENDENT = re.compile(
-    r"\W*(?:and |but )?(?:\w+ing|according|after|although|as|because|before|despite|from|if|once|"
-    r"since|though|unless|until|when|whereas|while|with)\b",
-    re.IGNORECASE,
-)
-# What may be dropped after a comma: a clause, a description or a speaker, but not a list's items.
-_TAIL = re.compile(
-    r"\W*+(?:(?:\w+ing|an?|the|and|but|wh\w+|as|after|before|despite|though|although)\b|"
-    r"[^,]*\b(?:said|says?|told|heard|announced|reported)\b)"
-)
 _OPENS, _CLOSES = ("(", "-lrb-"), (")", "-rrb-")
-_BRACKETS = re.compile(r"\(.{0,300}?\)|-lrb-.{0,300}?-rrb-")
-_SAYING = word_set("said says told added reported")
-#: The words before which a statement may end, though no comma stands there.
-_JOINERS = word_set("after because before but despite following when where while")
-_MIN_WORDS, _MOST_WORDS = 5, 100  # Of a statement, and of a sentence that is looked into.
 
 
 class Cuts(NamedTuple):
@@ -82,25 +63,11 @@ def tabulate(
 def sentence_cuts(words: list[str]) -> list[Cuts]:
     """Returns what it costs to cut a sentence around each of its words."""
     sentence, count = " ".join(words), len(words)
-    is_mark = [bool(_MARK.fullmatch(word)) for word in words]
-    # Whether a comma or the like stands just before each word, and whether one follows it.
-    after_mark = [False, *(bool(_MARK.search(word)) for word in words)]
-    before_mark = [
-        not is_mark[i] and (after_mark[i + 1] or any(is_mark[i + 1 : i + 2])) for i in range(count)
-    ]
-    starts, ends = [FULL] * count, [FULL] * count
-    if count <= _MOST_WORDS:
-        main = len(sentence[: prose.main_clause(sentence.capitalize())].split())
-        if main and not prose.has_verb(" ".join(words[:main])) and _is_statement(words[main:]):
-            starts[main] = _START
-        # A verb after a comma belongs to a subject before it, as in "Ann, 33, sang".
-        verbs = (i for i in range(count) if after_mark[i] and _is_verb(words[i]))
-        for i in range(max(main, max(verbs, default=0)), count - 1):
-            rest = " ".join(words[i + 1 :])
-            is_boundary = (
-                _TAIL.match(rest) if before_mark[i] else words[i + 1] in _JOINERS and not is_mark[i]
-            )
-            ends[i] = _END if is_boundary and _is_statement(words[main : i + 1]) else FULL
+    is_mark = [bool(clauses.MARK.fullmatch(word)) for word in words]
+    after_mark, before_mark = clauses.marks_around(words)
+    main, boundaries = clauses.statement_bounds(words)
+    starts = [_START if i == main else FULL for i in range(count)]
+    ends = [_END if i in boundaries else FULL for i in range(count)]
     opening = prose.without_connective(prose.without_dateline(sentence) or sentence)
     starts[0] = starts[min(count - len(opening.split()), count - 1)] = 0
     # A bullet may leave out its full stop, but not a closing quotation mark.
@@ -121,23 +88,6 @@ def sentence_cuts(words: list[str]) -> list[Cuts]:
         )
         for i in range(count)
     ]
-
-
-def _is_verb(word: str) -> bool:
-    """Returns whether a word is plainly a verb, other than one of saying."""
-    return prose.has_verb(word) and word not in _SAYING
-
-
-def _is_statement(words: list[str]) -> bool:
-    """Returns whether a part of a sentence seems to be a sentence itself."""
-    text = " ".join(words).rstrip(" ,;:—–-")
-    return (
-        count_words(text) >= _MIN_WORDS
-        and not _DEPENDENT.match(text)
-        and all(map(prose.has_verb, _SUBORDINATE.split(_BRACKETS.sub("", text))))
-        and is_complete(text)
-        and not prose.has_unpaired_quote(text)
-    )
 
 
 def _by_word(ids: Sequence[int], tokenizer: Tokenizer) -> list[list[int]]:

@@ -8,6 +8,7 @@ import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
 
+from catjax.decoding import formatting
 from catjax.decoding.generation.generator import Generator
 from catjax.decoding.repair import passages
 from catjax.decoding.repair.layout import Layout
@@ -34,15 +35,11 @@ class KeywordInserter:
     def __init__(self, request: Request, plain: Summary, generator: Generator) -> None:
         self._request, self._plain, self._document = request, plain, request.document
         self._settings = generator.settings(request)
-        self._requirements = OutputRequirements(request, count_tokens=generator.count_tokens)
-        keywords = self._requirements.keywords
-        self._required = keywords[: len(self._requirements.required)]
-        self._requirements.required = [keyword.text for keyword in keywords]  # All are reported.
-        self._layout = Layout(
-            request,
-            keywords,
-            fits=lambda text: generator.count_tokens(text) <= self._settings.max_length,
-        )
+        self.requirements = OutputRequirements(request, count_tokens=generator.count_tokens)
+        keywords = self.requirements.keywords
+        self._required = keywords[: len(self.requirements.required)]
+        self.requirements.required = [keyword.text for keyword in keywords]  # All are reported.
+        self._layout = Layout.of(request, generator)
         sentences = _whole_sentences(plain)
         self._room = self._layout.room(sentences)
         self._beside = [] if self._layout.is_single(sentences) else sentences
@@ -125,7 +122,7 @@ class KeywordInserter:
                 sentences, text = added[0], self._layout.join(added[0])
                 quoted.update(fold(f" {each} ") for each in split_sentences("\n".join(added[1])))
         own = (fold(f" {each} ") for each in split_sentences(text))
-        edited = self._requirements.assess(
+        edited = self.requirements.assess(
             text,
             score=plain.score,
             article_truncated=plain.article_truncated,
@@ -166,5 +163,4 @@ class KeywordInserter:
 def _whole_sentences(summary: Summary) -> list[str]:
     """Returns a summary's sentences, without a last one that the length limit truncated."""
     sentences = split_sentences(summary.summary)
-    is_truncated = summary.truncated and sentences and not has_end_mark(sentences[-1])
-    return sentences[:-1] if is_truncated else sentences
+    return sentences[:-1] if formatting.is_truncated(summary) else sentences

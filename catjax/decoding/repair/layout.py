@@ -6,11 +6,13 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 
-from catjax.decoding.repair.passages import added_value
+from catjax.decoding.generation.generator import Generator
+from catjax.decoding.repair import passages
+from catjax.decoding.repair.importance import Importance
 from catjax.decoding.request import Request
 from catjax.text.keys import content_keys
 from catjax.text.lengths import Lengths, count_words, has_end_mark
-from catjax.text.names.phrases import Phrase
+from catjax.text.names.phrases import Phrase, distinct
 from catjax.text.sentences import prose, split_sentences
 
 _REMOVABLE = 6  # Only this many of the least useful sentences are tried in every combination.
@@ -27,9 +29,24 @@ class Layout:
     #: Says whether a text is within the search's length limit.
     fits: Callable[[str], bool]
 
+    @classmethod
+    def of(cls, request: Request, generator: Generator) -> "Layout":
+        """Returns the layout for all of a request's keywords, and the generator's length limit."""
+        keywords = [Phrase(text, request.document.names) for text in distinct(request.phrases)]
+        limit = functools.cache(lambda: generator.settings(request).max_length)
+        return cls(request, keywords, lambda text: generator.count_tokens(text) <= limit())
+
     @functools.cached_property
     def lengths(self) -> Lengths:
         return self.request.options.lengths
+
+    @functools.cached_property
+    def importance(self) -> Importance:
+        return Importance(self.request)
+
+    def least_useful(self, summary: Sequence[str]) -> int:
+        """Returns the index of the sentence to drop first. It is never the opening one."""
+        return min(range(1, len(summary)), key=lambda n: self._usefulness(summary, n))
 
     def join(self, sentences: Sequence[str]) -> str:
         """Returns the summary's text, with a line for each sentence if the style is bullets."""
@@ -65,9 +82,9 @@ class Layout:
         best: tuple[tuple[bool, int, float], list[str]] | None = None
         repeats = {text for text in summary if _repeats(text, new)}
         for kept in self._choices(summary, new, keep_first):
-            if self._is_allowed(result := kept + list(new), summary):
+            if self.is_allowed(result := kept + list(new), summary):
                 gone = set(summary).difference(kept)
-                lost = math.fsum(added_value(self.request.document, text, result) for text in gone)
+                lost = math.fsum(self._added_value(text, result) for text in gone)
                 is_longer = self.request.style == "long" and len(result) > len(summary)
                 cost = is_longer or not self.fits(self.join(result)), len(repeats ^ gone), lost
                 best = min(best or (cost, result), (cost, result))
@@ -79,12 +96,7 @@ class Layout:
         """Yields each set of the summary's sentences that may stay, in their order."""
         held = [keyword for keyword in self.keywords if any(map(keyword.is_in, summary))]
         numbers = range(keep_first, len(summary))
-        least = sorted(
-            numbers,
-            key=lambda n: added_value(
-                self.request.document, summary[n], summary[:n] + summary[n + 1 :]
-            ),
-        )
+        least = sorted(numbers, key=lambda n: self._usefulness(summary, n))
         removals = [
             set(gone)
             for size in range(3)
@@ -96,6 +108,14 @@ class Layout:
             if holds_all and not self._is_needed(summary, gone):
                 yield kept
 
+    def _usefulness(self, summary: Sequence[str], number: int) -> float:
+        return self._added_value(summary[number], [*summary[:number], *summary[number + 1 :]])
+
+    def _added_value(self, sentence: str, beside: Sequence[str]) -> float:
+        if self.request.options.raw:
+            return passages.added_value(self.request.document, sentence, beside)
+        return self.importance.added_value(sentence, beside)
+
     def _is_needed(self, summary: list[str], gone: set[int]) -> bool:
         """Returns whether a sentence that stays needs one that goes, for a pronoun or a name."""
         if any(n + 1 not in gone and _needs_previous(summary, n + 1) for n in gone):
@@ -106,7 +126,7 @@ class Layout:
         full = (names.full_name(last) for last, name in first_uses.items() if name.words == (last,))
         return any(Phrase(name, names).is_in(summary[n]) for name in full if name for n in gone)
 
-    def _is_allowed(self, result: list[str], before: list[str]) -> bool:
+    def is_allowed(self, result: list[str], before: list[str]) -> bool:
         """Returns whether a summary meets all that the one `before` met, and is short enough."""
         text, wanted = self.join(result), self.lengths.sentences
         failed = set(self.lengths.unmet(text))

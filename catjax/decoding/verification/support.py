@@ -8,7 +8,6 @@ from catjax.checking.checker import Checked, Checker, Sentence
 from catjax.decoding.batching import Call, take_all
 from catjax.decoding.request import Request
 from catjax.decoding.summary import Summary, with_alternatives
-from catjax.text.sentences import split_sentences
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,7 +21,7 @@ class CheckedSummary(Summary):
 
 @dataclasses.dataclass(frozen=True)
 class _CheckBatch:
-    """The batch function of a checker. A call's item is a document and a list of sentences."""
+    """The batch function of a checker. A call's item is a document and a list of summaries."""
 
     checker: Checker = dataclasses.field(compare=False)
     fingerprint: str
@@ -34,19 +33,22 @@ class _CheckBatch:
 
 
 class Verifier:
-    """Checks texts about one article. Candidates share most sentences, so each is checked once."""
+    """Checks summaries of one article. Each is checked whole, for its pronouns, and only once."""
 
     def __init__(self, checker: Checker, request: Request) -> None:
-        self._function, self._request = _CheckBatch(checker, checker.fingerprint), request
+        self._checker, self._request = checker, request
         self._known: dict[str, Checked] = {}
 
     async def verdicts(self, texts: Sequence[str]) -> list[Checked]:
         """Returns the verdicts on each text."""
-        split = list(map(split_sentences, texts))
-        if new := list({s: None for sentences in split for s in sentences if s not in self._known}):
-            checked = await Call(self._function, (self._request.document, new))
-            self._known.update(zip(new, checked, strict=True))
-        return [Checked.of(v for s in each for v in self._known[s].sentences) for each in split]
+        checker, document = self._checker, self._request.document
+        new = [text for text in dict.fromkeys(texts) if text not in self._known]
+        if new and checker.scorer:
+            checked = await Call(_CheckBatch(checker, checker.fingerprint), (document, new))
+        else:  # Rules gain nothing from a batch, and waiting for one would hold up the output.
+            checked = list(checker.check((document, text) for text in new))
+        self._known.update(zip(new, checked, strict=True))
+        return [self._known[text] for text in texts]
 
     async def best_supported(self, summary: Summary, count: int) -> Summary:
         """Returns the best supported of a summary and its alternatives, and keeps `count` in all.

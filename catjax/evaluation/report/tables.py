@@ -15,7 +15,7 @@ REPEATS = Column("Repeated 3-grams", ".2f")
 
 def of(evaluation: Evaluation) -> list[Table]:
     """Returns a table for each metric, and then the other non-empty tables."""
-    makers = _differences, _precision_and_recall, _by_density, _traits, _spans
+    makers = _modes, _differences, _precision_and_recall, _by_density, _traits, _spans
     means = [_means(evaluation, name) for name in evaluation.metrics]
     return means + [table for make in makers if (table := make(evaluation)).rows]
 
@@ -50,6 +50,18 @@ def _means(evaluation: Evaluation, name: str) -> Table:
             for result, estimates in evaluation.estimates.items()
         ],
         metric.note(corpus),
+    )
+
+
+def _modes(evaluation: Evaluation) -> Table:
+    systems = [result.system for result in evaluation.systems]
+    rows = [[each.name, each.mode or "not recorded", each.replaced] for each in systems]
+    return Table(
+        "modes",
+        "How the summaries were made",
+        [SYSTEM, Column("Mode"), Column("Replaced, %", ".1f")],
+        rows if any(each.mode for each in systems) else [],
+        "Replaced is the share of a system's sentences that verification replaced or dropped.",
     )
 
 

@@ -154,9 +154,9 @@ def finetune(
 
 
 def _summaries(model: Summarizer, records: list[Record]) -> list[str]:
-    """Summarizes the articles as the model does by default, ignoring the records' other options."""
+    """Returns the model's raw summaries of the articles, ignoring the records' other options."""
     plain = [Record(r.article, style=r.style, source=r.source, where=r.where) for r in records]
-    found = progress.bar(model.stream(plain), "summarizing", len(plain), unit=" articles")
+    found = progress.bar(model.stream(plain, raw=True), "summarizing", len(plain), unit=" articles")
     return [each.summary for each in found]
 
 

@@ -58,6 +58,11 @@ class Ban:
         return bool(self.forbidden)
 
     @property
+    def has_names(self) -> bool:
+        """Whether a name is banned, and not only ordinary words."""
+        return bool(self._names)
+
+    @property
     def forms(self) -> tuple[str, ...]:
         """The forbidden words and phrases, as the user or the article writes them."""
         return tuple(self._forms.values())

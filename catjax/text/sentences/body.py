@@ -55,6 +55,11 @@ def find_body(sentences: Sequence[str]) -> list[bool]:
     return body
 
 
+def is_furniture(sentence: str) -> bool:
+    """Returns whether a sentence is a caption, a credit or a table's row by its own wording."""
+    return bool(_CAPTION.search(sentence) or _CREDIT.search(sentence)) or _is_row(sentence)
+
+
 def _is_title(line: str) -> bool:
     """Detects capitals on every word, except in speech and in a sentence such as "No."."""
     initials = _INITIAL.findall(line)

@@ -25,6 +25,7 @@ _ANAPHOR = re.compile(
     r"the (?:m[ae]n|wom[ae]n|boy|girl|pair|couple|two|latter|other|same|\d+-year-old))\b",
     re.IGNORECASE,
 )
+_REFERRING_IT = re.compile(r"it\b(?!.{0,50}\b(?:that|to|when|how|why)\b)", re.IGNORECASE)
 _PRONOUN = re.compile(r"\b(?:he|she|him|his|her|they|them|their)\b", re.IGNORECASE)
 _CLAUSE = re.compile(r"\W*(?:\w+ing|after|before|when|while|as|if|in|on|at|for)\b", re.IGNORECASE)
 _INTRODUCTORY_PHRASE = re.compile(
@@ -63,6 +64,14 @@ def without_connective(sentence: str) -> str:
     rest = _CONNECTIVE.sub("", sentence)
     is_lower_case = sentence[0].isupper() and rest.split()[0].islower()  # Unlike "iPhone".
     return rest[0].upper() + rest[1:] if is_lower_case else rest
+
+
+def capitalized(sentence: str) -> str:
+    """Gives a sentence's first word a capital, unless it has one inside, as "iPhone" does."""
+    first = re.match(r"\W*(\w+)", sentence)
+    if not first or not first[1].islower():
+        return sentence
+    return sentence[: first.start(1)] + first[1][0].upper() + sentence[first.start(1) + 1 :]
 
 
 def restore_case(draft: str, passage: str) -> str:
@@ -134,6 +143,11 @@ def continues(sentence: str) -> bool:
     own = outside_quotations(sentence)
     is_speech = not any(map(str.isalnum, own)) or _FIRST_OR_SECOND_PERSON.search(own)
     return bool(is_speech) or has_unpaired_quote(sentence) or needs_context(sentence)
+
+
+def opens_with_it(sentence: str) -> bool:
+    """Returns whether a sentence starts with an "It" that refers, unlike "It is said that"."""
+    return bool(_REFERRING_IT.match(sentence))
 
 
 def is_self_contained(text: str) -> bool:

@@ -204,7 +204,7 @@ def test_a_table_or_a_page_is_known_without_its_name(cases, unnamed, name):
 def test_what_may_be_a_table_is_asked_about(cli, unnamed, text):
     argv = ["summarize", "--model", "lead-9"]
     assert "Give --format csv or tsv" in cli(*argv, unnamed(text.encode()), fails=True)
-    assert cli(*argv, unnamed(text.encode()), "--format", "text").out.split() == text.split()
+    assert cli(*argv, unnamed(text.encode()), "--format=text", "--raw").out.split() == text.split()
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def test_a_requested_minimum_is_unmet_exactly_if_the_summary_is_shorter(answer, 
     "options", [{}, {"sentences": 5}, {"required": ["million"]}], ids=["plain", "parts", "keyword"]
 )
 def test_a_minimum_beyond_the_article_is_reported_on_every_path(options):
-    (found,) = model("cat").decode(ARTICLE, min_length=60, beam=1, **options)
+    (found,) = model("cat").decode(ARTICLE, min_length=60, beam=1, raw=True, **options)
     assert "min_length" in found.unmet
 
 
@@ -106,7 +106,9 @@ def test_a_prefix_replaces_the_instruction_and_takes_room_from_the_article(start
 
 
 def test_a_prefix_works_over_http(serving):
-    plain, expected = (model("t5").decode(ARTICLE, prefix=p)[0].score for p in (None, "sell:"))
+    plain, expected = (
+        model("t5").decode(ARTICLE, prefix=p, raw=True)[0].score for p in (None, "sell:")
+    )
     assert abs(plain - expected) > 1e-3
     with serving(catjax.load(MODELS / "t5")) as port:
         body = json.dumps({"article": ARTICLE, "prefix": "sell:"})
@@ -121,14 +123,14 @@ def test_a_prefix_is_part_of_a_partial_outputs_key(cli, jsonl, tmp_path, monkeyp
         raise OSError("no space")
 
     out = tmp_path / "out.jsonl"
-    argv = "summarize", jsonl("in.jsonl", [{"article": ARTICLE}]), "--model", MODELS / "t5"
+    argv = "summarize", "--raw", jsonl("in.jsonl", [{"article": ARTICLE}]), "--model", MODELS / "t5"
     with monkeypatch.context() as patch:
         patch.setattr("catjax.io.journal.Journal.lines", full_disk)
         cli(*argv, "--output", out, "--prefix", "sell:", fails=True)
     for other in [], ["--prefix", ""]:
         assert "resuming" not in cli(*argv, "--output", out, *other).err
     assert "resuming after 1" in cli(*argv, "--output", out, "--prefix", "sell:").err
-    expected = model("t5").decode(ARTICLE, prefix="sell:")[0].score
+    expected = model("t5").decode(ARTICLE, prefix="sell:", raw=True)[0].score
     assert json.loads(out.read_text())["score"] == pytest.approx(expected, abs=1e-4)
 
 

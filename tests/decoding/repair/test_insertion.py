@@ -128,7 +128,9 @@ def test_a_sentence_that_leans_is_quoted_with_the_one_before(scripted):
     ],
 )
 def test_the_least_useful_sentence_gives_way(scripted, pier, plain, order, kept):
-    (found,) = scripted("\n".join(plain), [ASKED]).decode(pier, required=["council"], **order)
+    (found,) = scripted("\n".join(plain), [ASKED]).decode(
+        pier, required=["council"], raw=True, **order
+    )
     assert found.summary.split("\n") == [*(plain[n] for n in kept), ASKED]
     assert found.unmet == found.keywords_missing == ()
 
@@ -227,7 +229,7 @@ def test_a_partial_output_is_reused_only_for_the_same_method(
     scripted, scripted_cli, jsonl, pier, tmp_path
 ):
     rows = [{"article": pier}, {"article": pier, "keywords": ["council"]}]
-    argv = jsonl("in.jsonl", rows), "--output", tmp_path / "out.jsonl"
+    argv = jsonl("in.jsonl", rows), "--output", tmp_path / "out.jsonl", "--raw"
 
     def stopped(model, *flags):
         with pytest.MonkeyPatch.context() as patch, pytest.raises(ZeroDivisionError):
@@ -249,7 +251,7 @@ def test_a_real_model_gets_in_a_name_from_past_its_window(name, caplog):
     article = (
         "On Monday, Bo sold the mill. " + "Rain fell. " * 40 + "Later Cy Łódź opened the hall."
     )
-    (found,) = catjax.load(MODELS / name).decode(article, required=["Łódź"])
+    (found,) = catjax.load(MODELS / name).decode(article, required=["Łódź"], raw=True)
     assert split_sentences(found.summary)[-1] == "Later Cy Łódź opened the hall."
     assert found.article_truncated and found.keywords_missing == ()
     assert caplog.text.count("articles were truncated") == 1

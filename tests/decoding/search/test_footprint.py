@@ -35,7 +35,7 @@ def test_the_estimate_covers_what_xla_plans(name):
 
 
 def test_a_batch_that_cannot_fit_is_lowered_with_a_notice(cli, monkeypatch):
-    argv = "summarize", "--model", CAT, ARTICLES, "--batch-size", 512, "--output", "-"
+    argv = "summarize", "--raw", "--model", CAT, ARTICLES, "--batch-size", 512, "--output", "-"
     roomy, rows, batch = cli(*argv), set(), scheduler.Batch
     monkeypatch.setattr(scheduler, "Batch", lambda *args: rows.add(args[-1]) or batch(*args))
     monkeypatch.setattr(free_memory, "on", lambda device: 6e5)

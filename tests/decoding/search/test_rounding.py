@@ -6,7 +6,8 @@ import pathlib
 RELEASE = pathlib.Path(__file__).parents[2] / "release/4df2e10"
 SUMMARIZE = """
 import json, sys, catjax
-print(json.dumps(catjax.load(sys.argv[1]).summarize(sys.argv[2:], "bullets", max_length=23)))
+model = catjax.load(sys.argv[1])
+print(json.dumps(model.summarize(sys.argv[2:], "bullets", max_length=23, raw=True)))
 """
 
 

@@ -76,7 +76,7 @@ def test_an_article_that_fits_is_left_alone(shown):
     "article", ["rain " * 50, "Rain fell on all of the hills. It did.", "? " * 9]
 )
 def test_an_article_whose_opening_does_not_fit_is_said_to_be_cut(scripted, article):
-    (found,) = scripted("Rain.", window=5).decode(article, whole=True)
+    (found,) = scripted("Rain.", window=5).decode(article, whole=True, raw=True)
     assert found.article_truncated
 
 

@@ -63,8 +63,12 @@ def test_a_model_that_may_not_splice_writes_each_chosen_sentence(data, articles,
     exported.save(changed, paths.path(tmp_path / "m"))
     model, system = (catjax.load(f"{kind}{tmp_path / 'm'}") for kind in ("", "extractive:"))
     options = {"splice_cost": 1000, "keyword_source": "chooser", "max_length": 128, "beam": 2}
-    found = model.decode(articles, "bullets", chosen_words=18, no_repeat_ngram=0, **options)
-    for summary, taken in zip(found, system.summarize(articles, chosen_words=18), strict=True):
+    found = model.decode(
+        articles, "bullets", chosen_words=18, no_repeat_ngram=0, raw=True, **options
+    )
+    for summary, taken in zip(
+        found, system.summarize(articles, chosen_words=18, raw=True), strict=True
+    ):
         ours, theirs = (re.sub(r"[\s.!?]", "", text.lower()) for text in (summary.summary, taken))
         assert ours == theirs and summary.keywords
 

@@ -1,4 +1,4 @@
-"""`summarize --check` chooses among the beam's summaries, and flags what is still unsupported."""
+"""`summarize --raw --check` chooses among the beam's summaries, and flags unsupported ones."""
 
 import csv
 import dataclasses
@@ -14,8 +14,8 @@ TRUE, FALSE, WORSE = (
     f"{VOTED}\nRepairs will {x}."
     for x in ("take five months", "take nine months", "cost Jo Reed 7 euros")
 )
-CHECK = {"check": True, "checker": "overlap"}
-FLAGS = "--check", "--checker", "overlap"
+CHECK = {"check": True, "checker": "overlap", "raw": True}
+FLAGS = "--raw", "--check", "--checker", "overlap"
 
 
 @pytest.fixture
@@ -32,15 +32,15 @@ def judged(monkeypatch):
     return asked
 
 
-def test_a_supported_runner_up_wins_and_each_sentence_is_judged_once(scripted, pier, judged):
+def test_a_supported_runner_up_wins_and_each_summary_is_judged_once(scripted, pier, judged):
     (found,) = scripted([FALSE, WORSE, TRUE]).decode(pier, **CHECK)
     assert (found.summary, found.score, found.alternatives) == (TRUE, -2, ())
-    assert len(judged) == len(set(judged)) == 4
+    assert len(judged) == len(set(judged)) == 3
 
 
 def test_runners_up_are_not_judged_if_the_best_is_supported(scripted, pier, judged):
     assert scripted([TRUE, FALSE]).summarize(pier, **CHECK) == TRUE
-    assert judged == TRUE.split("\n")
+    assert judged == [TRUE]
 
 
 def test_verdicts_are_those_of_check_with_offsets_into_the_text_as_given(scripted, pier):
@@ -64,12 +64,12 @@ def test_rows_have_verdicts_only_with_check(scripted, scripted_cli, jsonl, pier,
     scripted_cli(scripted(TRUE), file, *FLAGS, "--output", out, fails=True)
     bad, good = csv.DictReader(out.read_text().splitlines())
     assert bad["error"] and len(json.loads(good["sentences"])) == 2 and "article" not in good
-    (found,) = scripted([FALSE, TRUE]).decode(pier, checker="overlap")
+    (found,) = scripted([FALSE, TRUE]).decode(pier, checker="overlap", raw=True)
     assert found.summary == FALSE and "support" not in dataclasses.asdict(found)
 
 
 def test_a_checker_that_nothing_uses_gets_a_notice(scripted, scripted_cli, cases):
-    done = scripted_cli(scripted(FALSE), cases / "pier.txt", "--checker", "overlap")
+    done = scripted_cli(scripted(FALSE), cases / "pier.txt", "--checker", "overlap", "--raw")
     assert "used no checker" in done.err
 
 

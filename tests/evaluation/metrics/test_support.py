@@ -69,7 +69,7 @@ def test_without_references_all_that_needs_none_is_given(cli, argv, tmp_path):
     assert (mixed["supported_summaries"], mixed["max_words_met"]) == (25, 25)
     assert (lead["analysis"]["spans"]["novel"], mixed["analysis"]["unsupported"]) == (0, 50)
     tables = {file.stem for file in (tmp_path / "t").glob("[!p]*.md")}
-    assert tables == {"support", "lengths", "differences", "traits", "spans"}
+    assert tables == {"support", "lengths", "modes", "differences", "traits", "spans"}
     rows = list(csv.DictReader((tmp_path / "t/summaries.csv").read_text().splitlines()))
     assert [float(row["supported_sentences"]) for row in rows[4:]] == [100, 50, 0, 0]
 

@@ -1,0 +1,164 @@
+"""Verifies each sentence of a summary, in its context, against the unedited article."""
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from catjax.checking.checker import Checked, Checker
+from catjax.decoding.request import Request
+from catjax.decoding.verification import completeness, edits
+from catjax.decoding.verification.support import Verifier
+from catjax.text.copying import WORD
+from catjax.text.keys import content_keys
+from catjax.text.sentences import clauses, prose, sentence_spans
+from catjax.text.sentences.quotations import outside
+
+# A summary mostly copies if the article has this share of its pairs of adjacent words.
+_COPIED_SHARE = 0.5
+_ARTICLES = ("a", "an", "the")
+_MIN_RUN = 4
+_LOOK_BACK = 5  # How many sentences after a banned name a pronoun may still stand for it.
+
+
+class Checkers(NamedTuple):
+    """The checker for a summary that mostly copies, and a function that opens the one for others.
+
+    The function returns None if that checker cannot be had.
+    """
+
+    copied: Checker
+    reworded: Callable[[], Checker | None]
+
+
+@dataclasses.dataclass(frozen=True)
+class Failure:
+    """The first sentence of a summary that fails."""
+
+    index: int
+    reasons: tuple[str, ...]
+    #: The numbers of the article's sentences that are its evidence, the closest first.
+    sources: list[int]
+
+
+class SentenceVerifier:
+    """Verifies the sentences that a system `wrote`, and any that are put in their place."""
+
+    def __init__(
+        self, request: Request, checkers: Checkers, wrote: Sequence[str], separator: str
+    ) -> None:
+        self._request, self._document, self.separator = request, request.document, separator
+        #: Whether the system copies, so that a sentence is compared with the one that it copies.
+        self.copies = self._is_copied(" ".join(wrote))
+        checker = checkers.copied if self.copies else checkers.reworded()
+        self._lacks_checker = not checker
+        self._verifier = Verifier(checker or checkers.copied, request)
+        # A summary of one long sentence is often two joined badly, so it may only be shortened.
+        self._only_shortens = len(wrote) <= (2 if request.style == "long" else 1)
+        self._shortenings = functools.cache(self._shortenings_uncached)
+
+    async def checked(self, sentences: Sequence[str]) -> Checked:
+        """Returns the checker's verdicts on the summary that the sentences make."""
+        return (await self._verifier.verdicts([self.separator.join(sentences)]))[0]
+
+    async def first_failure(self, sentences: Sequence[str], truncated: str = "") -> Failure | None:
+        """Returns the first sentence that fails, if any. One equal to `truncated` always does."""
+        verdicts, words = (await self.checked(sentences)).sentences, self._document.words
+        owners, context = self.owners(sentences), list[str]()
+        for index, sentence in enumerate(sentences):
+            own = [each for each, owner in zip(verdicts, owners, strict=True) if index in owner]
+            numbers = {words.sentence_at(start) for each in own for start, _ in each.evidence}
+            sources = self._by_likeness(sentence, numbers | self._copied_from(sentence))
+            reasons = ["the length limit truncated it"] * (sentence == truncated)
+            reasons += self._faults(sentence, context, sources)
+            for verdict in (each for each in own if not each.supported):
+                reasons += verdict.reasons or ["the article does not support it"]
+            if reasons:
+                return Failure(index, tuple(dict.fromkeys(reasons)), sources)
+            own_context = [sentence, *(self._document.sentences[n] for n in sources[:1])]
+            context = context * prose.needs_context(sentence) + own_context
+        return None
+
+    def _faults(self, sentence: str, context: list[str], sources: Sequence[int]) -> Iterator[str]:
+        """Yields the reasons to refuse a sentence that need no checker.
+
+        `context` has the previous sentence and its source, and what those depend on.
+        """
+        yield from completeness.faults(sentence, context, sources[:1], self._document)
+        if self._lacks_checker and not self._is_copied(sentence):
+            yield "it is reworded, and the model checker could not be opened"
+        if any(map(self._is_about_banned, sources)) and (
+            self._continues(sentence) or not self._shortens(sentence, sources)
+        ):
+            yield "it may put someone else in a banned name's place"
+        if not self.copies or self._shortens(sentence, sources):
+            return
+        if self._only_shortens and not self._only_deletes(sentence, sources):
+            yield "it is not one sentence of the article, at most with words deleted"
+        elif not any(edits.is_safe_edit(sentence, n, self._document, context) for n in sources):
+            yield "it joins or cuts the article's sentences in a way that may change their meaning"
+
+    def owners(self, sentences: Sequence[str]) -> list[list[int]]:
+        """Returns, for each sentence that a reader finds in the joined text, which ones made it."""
+        ends = list(itertools.accumulate(len(each) + len(self.separator) for each in sentences))
+        bounds = list(enumerate(itertools.pairwise([0, *ends])))
+        return [
+            [index for index, (first, last) in bounds if first < end and start < last]
+            for start, end in sentence_spans(self.separator.join(sentences))
+        ]
+
+    def shortenings(self, number: int) -> list[str]:
+        """Returns an article's sentence without a dateline or "But", and its shortenings."""
+        return self._shortenings(number)
+
+    def is_excerpt(self, sentence: str) -> bool:
+        """Returns whether a sentence is the article's, at most with words deleted."""
+        return self._only_deletes(sentence, self._copied_from(sentence))
+
+    def _only_deletes(self, sentence: str, sources: Iterable[int]) -> bool:
+        words = _words(prose.without_connective(sentence))
+        each = (iter(_words(self._document.sentences[number])) for number in sources)
+        return any(all(word in remaining for word in words) for remaining in each)
+
+    def _shortenings_uncached(self, number: int) -> list[str]:
+        sentence = self._document.sentences[number]
+        return clauses.shortenings(prose.without_connective(prose.without_dateline(sentence)))
+
+    def _shortens(self, sentence: str, sources: Sequence[int]) -> bool:
+        words = _words(prose.without_connective(sentence))
+        whole = " ".join(self._document.sentences[number] for number in sorted(sources))
+        found = itertools.chain([whole], *map(self.shortenings, sources))
+        return any(_words(each) == words for each in found)
+
+    def _is_copied(self, text: str) -> bool:
+        return self._document.words.copied_share(text) >= _COPIED_SHARE
+
+    def _is_about_banned(self, number: int) -> bool:
+        """Returns whether a sentence has a banned name, or continues one that has."""
+        ban, sentences = self._request.ban, self._document.sentences
+        for sentence in reversed(sentences[max(0, number - _LOOK_BACK) : number + 1]):
+            if not ban.has_names or (ban.allows(sentence) and not self._continues(sentence)):
+                return False
+            if not ban.allows(sentence):
+                return True
+        return False
+
+    def _continues(self, sentence: str) -> bool:
+        own = outside(sentence)
+        return prose.continues(sentence) or completeness.has_unnamed_person(own, self._document)
+
+    def _copied_from(self, sentence: str) -> set[int]:
+        """Returns the numbers of the sentences from which it has several words in a row."""
+        words = self._document.words
+        copies = (copy for copy in words.align(sentence) if copy.run >= _MIN_RUN)
+        return {words.sentence_of(copy.position or 0) for copy in copies}
+
+    def _by_likeness(self, sentence: str, numbers: set[int]) -> list[int]:
+        keys, sentences = content_keys(sentence), self._document.sentences
+        return sorted(numbers, key=lambda n: (-len(keys & content_keys(sentences[n])), n))
+
+
+def _words(text: str) -> list[str]:
+    """Returns the words that a shortening must have. A headline's style leaves out articles."""
+    return [word for word in WORD.findall(text.lower()) if word not in _ARTICLES]

@@ -1,0 +1,209 @@
+"""Finds which of a summary's words are copied from where, and restores the article's form of them.
+
+Indexing takes time linear in the article, and aligning time linear in the summary.
+"""
+
+import bisect
+import collections
+import difflib
+import functools
+import itertools
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import regex
+
+from catjax.text.keys import key_of
+from catjax.text.names.finder import COMMON_WORDS, Names
+from catjax.text.sentences.quotations import find_quotations
+from catjax.text.words import FUNCTION_WORDS, UNSPACED, one_line
+
+WORD = regex.compile(rf"(?V1){UNSPACED}|[\w--{UNSPACED}]+")
+_SAME_MARKS = str.maketrans("“”‘’`–—", "\"\"'''--", " ")
+_OPENS = regex.compile(r"""[.!?:\n•]|\s["“‘'`(]""")
+_MAX_PLACES = 64  # Only this many uses of a word or a pair of words are tried.
+_MIN_SIMILARITY = 0.8  # Of a misspelling and the word that it stands for.
+
+
+class Copy(NamedTuple):
+    """One word of a summary, and where the article has it."""
+
+    word: regex.Match[str]
+    #: Its index among the article's words, or None if the article lacks it.
+    position: int | None
+    #: The number of words in the copied run that it is part of.
+    run: int
+
+
+class WordIndex:
+    """An article's words, in order. `spans` has the offsets of its sentences."""
+
+    def __init__(self, text: str, spans: Sequence[tuple[int, int]], names: Names) -> None:
+        self._text, self._names = text, names
+        self._matches = list(WORD.finditer(text))
+        self._sentence_starts = [start for start, _ in spans]
+        #: Each word as it is written, and in lower case.
+        self.forms = [unicodedata.normalize("NFC", match[0]) for match in self._matches]
+        self.words = [form.lower() for form in self.forms]
+        self._places: dict[str, list[int]] = collections.defaultdict(list)
+        for position, word in enumerate(self.words):
+            self._places[word].append(position)
+
+    def places(self, word: str) -> list[int]:
+        """Returns the first positions of a word, whatever its case."""
+        return self._places.get(word.lower(), [])[:_MAX_PLACES]
+
+    def sentence_at(self, offset: int) -> int:
+        """Returns the number of the sentence that has the character at an offset."""
+        return bisect.bisect_right(self._sentence_starts, offset) - 1
+
+    def sentence_of(self, position: int) -> int:
+        """Returns the number of the sentence that has the word at a position."""
+        return self.sentence_at(self._matches[position].start())
+
+    def starts_sentence(self, position: int) -> bool:
+        """Returns whether a position is that of a sentence's first word, or the article's end."""
+        is_inside = 0 < position < len(self.words)
+        return not is_inside or self.sentence_of(position - 1) != self.sentence_of(position)
+
+    def gap_before(self, position: int) -> str:
+        """Returns the white space and punctuation before the word at a position."""
+        start = self._matches[position - 1].end() if position else 0
+        end = self._matches[position].start() if position < len(self.words) else len(self._text)
+        return self._text[start:end]
+
+    def is_quoted(self, position: int) -> bool:
+        """Returns whether the word at a position is inside quotation marks."""
+        return bool(self._quoted[position])
+
+    def quotes(self, text: str) -> bool:
+        """Returns whether the article has a text's words in a row, inside quotation marks."""
+        return f" {' '.join(WORD.findall(text.lower()))} " in self._quoted_words
+
+    def align(self, text: str) -> list[Copy]:
+        """Returns a text's words, each matched in the longest run that the article has too."""
+        found = list(WORD.finditer(text))
+        words, copies = [word[0].lower() for word in found], list[Copy]()
+        while (start := len(copies)) < len(words):
+            last = next((each.position for each in reversed(copies) if each.run > 1), 0) or 0
+            # Of equally long runs, prefer the first one after the previous run.
+            size, _, first = max(
+                ((self._run(words, start, p), p >= last, -p) for p in self._starts(words, start)),
+                default=(0, False, 0),
+            )
+            copies += [Copy(found[start + i], i - first, size) for i in range(size)]
+            copies += [] if size else [Copy(found[start], None, 0)]
+        return copies
+
+    def copied_share(self, text: str) -> float:
+        """Returns the share of a text's pairs of adjacent words that the article has too."""
+        words = WORD.findall(text.lower())
+        pairs = list(itertools.pairwise(words))
+        return sum(pair in self._pairs for pair in pairs) / len(pairs) if pairs else 1.0
+
+    def restore(self, text: str) -> str:
+        """Gives a sentence's copied words the article's case and spacing, and mends their typos."""
+        text = self._without_typos(text)
+        parts, end, previous = [], 0, None
+        for word, position, run in self.align(text):
+            gap = text[end : word.start()]
+            is_next = position is not None and previous == position - 1
+            if position is not None and is_next:
+                theirs = self.gap_before(position)
+                if _marks(theirs) == _marks(gap):
+                    gap = one_line(f"x{theirs}x")[1:-1]
+            if position is None:
+                form = word[0]
+            elif run > 1 and (not self._opens(position) or _OPENS.search(f" {gap}")):
+                form = self.forms[position]
+                form = word[0] if form[1:].isupper() and word[0] in self._spellings(form) else form
+            else:
+                form = self._usual_form(word[0])
+            parts += [gap, form]
+            end, previous = word.end(), position
+        return "".join([*parts, text[end:]])
+
+    @functools.cached_property
+    def _pairs(self) -> dict[tuple[str, str], list[int]]:
+        pairs = collections.defaultdict(list)
+        for position, pair in enumerate(itertools.pairwise(self.words)):
+            pairs[pair].append(position)
+        return dict(pairs)
+
+    @functools.cached_property
+    def _quoted(self) -> bytearray:
+        quoted, starts = bytearray(len(self.words)), [match.start() for match in self._matches]
+        for span in find_quotations(self._text).spans:
+            first, last = (bisect.bisect(starts, offset - 1) for offset in span)
+            quoted[first:last] = b"\1" * (last - first)
+        return quoted
+
+    @functools.cached_property
+    def _quoted_words(self) -> str:
+        return f" {' '.join(itertools.compress(self.words, self._quoted))} "
+
+    @functools.cached_property
+    def _name_words(self) -> set[str]:
+        """The words that are a name by themselves, or a part of a person's."""
+        names = (x for x in self._names.mentions if not x.words[1:] or x.is_person)
+        words = {word for name in names for word in WORD.findall(" ".join(name.words))}
+        return {word for word in words if word.lower() not in FUNCTION_WORDS | COMMON_WORDS}
+
+    def _starts(self, words: list[str], start: int) -> list[int]:
+        pair = self._pairs.get((words[start], "".join(words[start + 1 : start + 2])))
+        return pair[:_MAX_PLACES] if pair else self.places(words[start])
+
+    def _run(self, words: list[str], start: int, position: int) -> int:
+        pairs = zip(words[start:], self.words[position : position + len(words)], strict=False)
+        return sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs))
+
+    def _opens(self, position: int) -> bool:
+        """Returns whether any word would have a capital at this position."""
+        return not position or bool(_OPENS.search(self.gap_before(position)))
+
+    def _spellings(self, word: str) -> list[str]:
+        return [self.forms[position] for position in self.places(word)]
+
+    def _usual_form(self, word: str) -> str:
+        """Returns the case of a word whose neighbours do not show it. Only a name's is changed."""
+        if word in (forms := self._spellings(word)) or (word.istitle() and word.upper() in forms):
+            return word
+        names = (x for x in forms if x in self._name_words or x[1:] != x[1:].lower() or x == "I")
+        return word if word in FUNCTION_WORDS - {"i"} else next(names, word)
+
+    def _without_typos(self, text: str) -> str:
+        """Replaces each unknown word with a similar one that the article has in the same place.
+
+        The model may also have lost a space, so two of the article's words are tried as well.
+        """
+        found = list(WORD.finditer(text))
+        words = ["", *(word[0].lower() for word in found), ""]
+        for i, match in reversed(list(enumerate(found, 1))):
+            if words[i] in self._places or not words[i].isalpha():
+                continue
+            for start, size in itertools.product(self.places(words[i - 1]), (1, 2)):
+                theirs = self.words[start + 1 : start + 1 + size]
+                following = self.words[start + 1 + size : start + 2 + size]
+                is_in_place = following == [words[i + 1]] or (size == 2 and not words[i + 1])
+                if is_in_place and _is_typo(words[i], "".join(theirs)):
+                    first, last = self._matches[start + 1], self._matches[start + len(theirs)]
+                    right = one_line(self._text[first.start() : last.end()])
+                    text = text[: match.start()] + right + text[match.end() :]
+                    break
+        return text
+
+
+def _marks(gap: str) -> str:
+    """Returns the punctuation between two words, whatever its spacing and typography."""
+    return gap.translate(_SAME_MARKS).replace("''", '"')
+
+
+def _is_typo(word: str, right: str) -> bool:
+    """Returns whether a word is a near miss of another, and no inflection of it."""
+    if (
+        word[:2] != right[:2]
+        or difflib.SequenceMatcher(None, word, right).ratio() < _MIN_SIMILARITY
+    ):
+        return False
+    return word == right or not (key_of(word) == key_of(right) or word[:-1] == right[:-1])
