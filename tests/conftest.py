@@ -1,6 +1,7 @@
 """Tests run on the CPU, reach no cloud service and leave nothing in the home folder."""
 
 import contextlib
+import dataclasses
 import functools
 import gc
 import json
@@ -177,3 +178,16 @@ def serving(serve_app):
             yield port
 
     return serve
+
+
+@pytest.fixture
+def miswriting(monkeypatch):
+    """Makes every system write "9 million" for "4 million", which the pipeline must repair."""
+    from catjax.decoding import pipeline
+
+    async def generate(request, generator, own=pipeline.generate):
+        found = await own(request, generator)
+        text = found.summary.summary.replace("4 million", "9 million")
+        return found._replace(summary=dataclasses.replace(found.summary, summary=text))
+
+    monkeypatch.setattr(pipeline, "generate", generate)

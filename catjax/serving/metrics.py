@@ -50,7 +50,7 @@ class Metrics:
     def count_summary(self, line: Row) -> None:
         """Counts the sentences of a summary's output line."""
         self._sentences.inc(len(sentence_spans(line["summary"])))
-        self._replaced.inc(len(line.get("replaced", ())))
+        self._replaced.inc(len(line["replaced"]))
 
     @contextlib.contextmanager
     def counting_compilations(self) -> Iterator[None]:

@@ -246,19 +246,15 @@ def test_pasted_html_becomes_its_text(opened, cases):
     assert marked == opened.locator(".sentence .text").first.text_content()
 
 
-def test_the_checker_is_named_and_replaced_sentences_are_marked(opened, screen):
-    def with_a_repair(route):
-        rejected = [{"text": "It costs 9 million.", "reasons": ['"9" is not in the article']}]
-        route.fulfill(json=route.fetch().json() | {"replaced": [1], "rejected": rejected})
-
+def test_the_checker_is_named_and_replaced_sentences_are_marked(opened, screen, miswriting):
     assert screen.is_accessible()
-    opened.route("**/summarize", with_a_repair)
+    opened.get_by_label("Sentences").fill("2")
     summarize(opened)
     expect(opened.locator("#checker")).to_have_text("the checker overlap")
     replaced = opened.locator(".sentence:has(.replaced) .text")
     expect(replaced).to_have_text([SECOND])
     opened.get_by_text("Sentences that failed the check (1)").click()
-    expect(opened.locator("#rejected del")).to_have_text("It costs 9 million.")
+    expect(opened.locator("#rejected del")).to_have_text(SECOND.replace("4", "9"))
     edit(opened, f"{SECOND}\nOlaf Berg stole 40 paintings.")
     opened.get_by_label("Must mention").fill("Hilda Marsh, Varn")
     opened.get_by_label("Must not mention").fill("Varn")

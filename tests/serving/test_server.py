@@ -208,6 +208,15 @@ def test_metrics_count_requests_rows_and_compilations(serving, gate):
     assert found["sentences_total"] == sum(len(x["summary"].splitlines()) for x in lines)
 
 
+def test_metrics_count_replaced_sentences(serving, miswriting):
+    body = {"article": "The port of Varn shut. Repairs will cost 4 million euros.", "sentences": 2}
+    with serving(catjax.load("lead-2")) as port:
+        assert "4 million" in call(port, "/summarize", body)[1]["summary"]
+        assert "9 million" in call(port, "/summarize", body | {"raw": True})[1]["summary"]
+        found = scrape(port)
+    assert (found["sentences_total"], found["replaced_sentences_total"]) == (4, 1)
+
+
 def test_health_fails_while_the_search_is_stuck(serving, monkeypatch):
     released, advance = threading.Event(), scheduler.Batch.advance
     monkeypatch.setattr(scheduler.Batch, "advance", lambda *x: released.wait() and advance(*x))

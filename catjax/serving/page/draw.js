@@ -2,7 +2,7 @@
 
 const ORIGINS = {
   quoted: "Quoted from the article",
-  replaced: "Taken from the article, to replace a sentence that failed the check",
+  replaced: "Replaces a sentence that failed the check",
 };
 
 function element(tag, className, ...children) {
