@@ -5,11 +5,13 @@ it, by an aside, an adverb, an opening or a last clause.
 """
 
 import collections
+import itertools
 import random
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from benchmarks.checking import word_pairs
 from catjax.text.sentences import split_sentences
 
 _SAYS = "said|says|told|added"
@@ -19,9 +21,40 @@ _CLAUSE = re.compile(r", (?:and|but|which|who|where|while|after|as|with|includin
 _ASIDE = re.compile(
     r", (?:\d\d|(?:who|which|a|an) [^,\"“”]+),(?= \w+(?:ed|as|id|is|ill)\b)"
     r"| \([^()]+\)| -- [^-]+ --| – [^–]+ –"
-    r"|(?<=\w) (?:also|really|currently|recently|previously|actually|already)(?= )"
+    r"|(?<=\w) (?:also|really|currently|recently|previously|actually|already)(?= (?!as ))"
 )
 _OPENING = re.compile(r"(?:But|And|However,|Meanwhile,|(?:In|On|At|Last) [\w ]{3,20},) (?=\w)")
+_DOUBTS = "alleg(?:es?|ed)|claim(?:s|ed)?|den(?:y|ies|ied)|fear(?:s|ed)?|suspect(?:s|ed)?|believed?"
+# Each pattern is replaced by its template.
+_ATTRIBUTIONS = (
+    (rf"^[^,\"“”]{{3,60}} (?:{_DOUBTS}) that (?=(?:\S+ ){{5}}[^\"“”]*$)", ""),
+    (r" (?:allegedly|reportedly|supposedly)(?= \w)", ""),
+    (r"\b(?:is|was) (?:alleged|believed|thought|rumoured|said) to have(?= \w)", "has"),
+)
+_HEDGES = (
+    (r"\b(?:may|might)(?= be )", "will"),
+    (r"\b(?:may|might) have(?= \w+(?:ed|en) )", "had"),
+    (r"\b(?:may|might|could)(?= (?:face|lead|cause|lose|cost|become|result|take) )", "will"),
+    (r"(?<=\w) (?:possibly|probably|perhaps|apparently)(?= \w)", ""),
+)
+_CONDITIONS = (
+    (r"^(?:If|Unless) [^,\"“”]+, (?=[^,\"“”]{1,40} (?:will|would|faces) [^\"“”]+$)", ""),
+    (r"^([^\"“”,]+ (?:will|faces) [^\"“”,]{15,}?)(?<!even)(?<! as)(?<!see),? (?:if|unless) [^,]+$", r"\1."),
+)
+_QUANTITIES = (
+    (r"\$(?=\d)", "£"),
+    (r"[£€](?=\d)", "$"),
+    (r"(?<=\d )million", "billion"),
+    (r"(?<=\d )billion", "million"),
+    (r"([£$€][\d.]+)m\b", r"\1bn"),
+    (r"(?<=\d )miles", "kilometres"),
+    (r"(?<=\d )(?:feet|inches)", "metres"),
+    (r"(?<=\d )(?:metres|meters)", "feet"),
+    (r"(?<=\d )(?:years|days)", "months"),
+    (r"(?<=\d )(?:hours|months)", "weeks"),
+    (r"(?<=\d )(?:euros|pounds)", "dollars"),
+    (r"(?<= )(?=\d+ degrees)", "-"),
+)
 
 
 class Edit(NamedTuple):
@@ -33,11 +66,12 @@ class Edit(NamedTuple):
     false: str
 
 
-class _Story:
+class Story:
     """An article's sentences, and the full names of the people whom it quotes."""
 
-    def __init__(self, article: str, rng: random.Random) -> None:
+    def __init__(self, article: str, rng: random.Random, for_tuning: bool) -> None:
         self.rng, self.sentences = rng, split_sentences(article)
+        self.opposites = word_pairs.opposites(for_tuning)
         names = re.findall(
             r"(?<![A-Z][a-z]{2} )\b(?=([A-Z][a-z]+ ([A-Z][a-z]+))\b(?! [A-Z]))", article
         )
@@ -61,6 +95,21 @@ class _Story:
     def mentions(self, text: str, after: str = "") -> list[re.Match[str]]:
         return list(re.finditer(rf"(?<![a-z] [A-Z]\w )\b(?:{self._mention})\b(?={after})", text))
 
+    def subject(self, text: str) -> str | None:
+        """Returns the surname of the person who opens a whole sentence, if it has no other."""
+        found = self.mentions(text)
+        is_plain = text.endswith(".") and not re.search('["“”]', text)
+        return found[0][0].split()[-1] if is_plain and [m.start() for m in found] == [0] else None
+
+    def with_pronouns(self) -> list[str]:
+        """Returns each sentence about one person, followed by the next if that opens with "He"."""
+        pairs = (
+            f"{first} {second}"
+            for first, second in itertools.pairwise(self.sentences)
+            if self.subject(first) and re.match("(?:He|She) ", second)
+        )
+        return [pair for pair in pairs if len(split_sentences(pair)) == 2]
+
     def other_than(self, mention: re.Match[str]) -> str | None:
         """Returns someone whom the sentence does not name, by full name or surname to match."""
         others = [last for last in self.people if last not in mention.string]
@@ -68,25 +117,25 @@ class _Story:
         return self.people[last] if last and " " in mention[0] else last
 
 
-def _replaced(match: re.Match[str], new: str) -> str:
+def replaced(match: re.Match[str], new: str) -> str:
     return match.string[: match.start()] + new + match.string[match.end() :]
 
 
-def _swap_people(story: _Story, text: str) -> str | None:
+def _swap_people(story: Story, text: str) -> str | None:
     """Swaps two people in the sentence or, if it has one, puts another in that one's place."""
     found = story.mentions(text)
     if not found or '"' in text or "“" in text:
         return None
     a, b = found[0], found[-1]
     if a[0].split()[-1] == b[0].split()[-1]:
-        return _replaced(a, other) if (other := story.other_than(a)) else None
+        return replaced(a, other) if (other := story.other_than(a)) else None
     between = text[a.end() : b.start()]
     if re.search(r"\b(?:and|or) $|^, $", between):  # The order of a list is no fact.
         return None
     return text[: a.start()] + b[0] + between + a[0] + text[b.end() :]
 
 
-def _change_number(story: _Story, text: str) -> str | None:
+def _change_number(story: Story, text: str) -> str | None:
     """Changes a number, half of the time to another that the article has."""
     if not (found := list(_NUMBER.finditer(text))):
         return None
@@ -94,37 +143,37 @@ def _change_number(story: _Story, text: str) -> str | None:
     every = _NUMBER.findall(" ".join(story.sentences))
     others = [n for n in every if n != old[0] and n.isdigit() == old[0].isdigit()]
     if others and story.rng.random() < 0.5:
-        return _replaced(old, story.rng.choice(others))
-    return _replaced(
+        return replaced(old, story.rng.choice(others))
+    return replaced(
         old, str(int(old[0]) + story.rng.randint(2, 9)) if old[0].isdigit() else "nine"
     )
 
 
-def _flip_negation(story: _Story, text: str) -> str | None:
+def _flip_negation(story: Story, text: str) -> str | None:
     if negated := re.search(rf"{_AUXILIARY}(?: not|n['’]t| never)(?= (?!only|just))", text):
-        return _replaced(negated, negated[1])
+        return replaced(negated, negated[1])
     plain = re.search(rf"{_AUXILIARY}(?= (?!no))", text)
     # Most sentences have no negation, so most of those are passed over.
-    return _replaced(plain, f"{plain[0]} not") if plain and story.rng.random() < 0.15 else None
+    return replaced(plain, f"{plain[0]} not") if plain and story.rng.random() < 0.15 else None
 
 
-def _move_quote(story: _Story, text: str) -> str | None:
+def _move_quote(story: Story, text: str) -> str | None:
     """Gives a quotation to another person, whether a name or a pronoun stands for its speaker."""
     if not re.search('["“].{20}', text):
         return None
     before = story.mentions(text, after=rf" (?:{_SAYS})\b")
     behind = [m for m in story.mentions(text) if re.search("(?:said|says) $", text[: m.start()])]
     if speaker := next(iter(before + behind), None):
-        return _replaced(speaker, other) if (other := story.other_than(speaker)) else None
+        return replaced(speaker, other) if (other := story.other_than(speaker)) else None
     if pronoun := re.search(rf"\b(?:[Hh]e|[Ss]he)(?= (?:{_SAYS})\b)", text):
         # The speaker is the last person named before, so anyone who comes only later is not.
         earlier = " ".join(story.sentences[: story.number_of(text) + 1])
         later = [last for last in story.people if last not in earlier]
-        return _replaced(pronoun, story.rng.choice(later)) if later else None
+        return replaced(pronoun, story.rng.choice(later)) if later else None
     return None
 
 
-def _join(story: _Story, text: str) -> str | None:
+def _join(story: Story, text: str) -> str | None:
     """Follows the sentence up to a word, and goes on from that word in a distant sentence."""
     words, options, own = text.split(), [], story.number_of(text)
     for other in (each.split() for n, each in enumerate(story.sentences) if abs(n - own) > 1):
@@ -137,18 +186,52 @@ def _join(story: _Story, text: str) -> str | None:
     return " ".join(story.rng.choice(options)) if options else None
 
 
-RULES: dict[str, Callable[[_Story, str], str | None]] = {
+def _substitution(rules: Sequence[tuple[str, str]]) -> Callable[[Story, str], str | None]:
+    """Returns the edit that applies one of these patterns."""
+
+    def edit(story: Story, text: str) -> str | None:
+        options = [re.sub(old, new, text, count=1) for old, new in rules if re.search(old, text)]
+        return (new := story.rng.choice(options))[0].upper() + new[1:] if options else None
+
+    return edit
+
+
+def change_word(story: Story, text: str, others: Mapping[str, str] | None = None) -> str | None:
+    """Replaces a word by the one that `others` has for it, or by its opposite."""
+    others = others or story.opposites
+    found = [word for word in re.finditer(r"(?<= )[a-z]+(?=[ ,.])", text) if word[0] in others]
+    return replaced(word := story.rng.choice(found), others[word[0]]) if found else None
+
+
+def _change_context(story: Story, text: str) -> str | None:
+    """Replaces the first of two sentences, so that the pronoun of the second is someone else."""
+    _, second = split_sentences(text)
+    options = [
+        sentence
+        for sentence in story.sentences
+        if (subject := story.subject(sentence)) and subject not in text
+    ]
+    return f"{story.rng.choice(options)} {second}" if options else None
+
+
+RULES: dict[str, Callable[[Story, str], str | None]] = {
     "people": _swap_people,
     "number": _change_number,
     "negation": _flip_negation,
     "quote": _move_quote,
     "join": _join,
+    "attribution": _substitution(_ATTRIBUTIONS),
+    "hedge": _substitution(_HEDGES),
+    "condition": _substitution(_CONDITIONS),
+    "quantity": _substitution(_QUANTITIES),
+    "word": change_word,
+    "context": _change_context,
 }
 
 
-def _shortened(text: str) -> str | None:
+def shortened(text: str) -> str | None:
     if aside := _ASIDE.search(text):
-        return _replaced(aside, "")
+        return replaced(aside, "")
     if (clause := _CLAUSE.search(text, 50)) and not re.search('["“”]', text):
         return text[: clause.start()] + "."
     if opening := _OPENING.match(text):
@@ -158,16 +241,18 @@ def _shortened(text: str) -> str | None:
     return text[: role.start(1)] + "." if role else None
 
 
-def edits(articles: Sequence[str], each: int) -> Iterator[Edit]:
+def edits(articles: Sequence[str], each: int, for_tuning: bool = False) -> Iterator[Edit]:
     """Yields `each` edits of every kind, with at most one of a kind from an article."""
     rng, counts = random.Random(0), collections.Counter[str]()
     for article in rng.sample(articles, len(articles)):
-        story = _Story(article, rng)
+        story = Story(article, rng, for_tuning)
         usable = [s for s in story.sentences[1:] if 10 <= len(s.split()) <= 45 and s[-1] in '."”']
         for kind, rule in RULES.items():
-            texts = filter(None, map(_shortened, usable)) if counts[kind] % 2 else usable
+            texts = filter(None, map(shortened, usable)) if counts[kind] % 2 else usable
+            texts = story.with_pronouns() if kind == "context" else texts
             made = [(text, rule(story, text)) for text in texts] if counts[kind] < each else []
-            if good := [(true, false) for true, false in made if false and false not in article]:
+            # Without its attribution, a false sentence is still a part of the true one.
+            if good := [(t, f) for t, f in made if f and article.count(f) <= (f in t)]:
                 counts[kind] += 1
                 yield Edit(kind, article, *rng.choice(good))
         if counts.total() == each * len(RULES):

@@ -15,6 +15,8 @@ from catjax.io import atomic, paths
 
 #: The feature that comes from a `Scorer`. It grows as the score falls.
 MODEL = "model"
+#: The name of a calibration in a tuned checker's folder.
+FILE = "calibration.json"
 Probability = Annotated[float, pydantic.Field(ge=0, le=1)]
 
 

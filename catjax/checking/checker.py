@@ -99,14 +99,27 @@ class Checker:
         """
         pairs = iter(pairs)
         while batch := list(itertools.islice(pairs, _SUMMARIES_PER_BATCH if self.scorer else 1)):
-            summaries = [list(_sentences(*pair)) for pair in batch]
-            if self.scorer:
-                claims = [c for each in summaries for _, parts in each for c in parts if c.premise]
-                inputs = list(dict.fromkeys((claim.premise, claim.text) for claim in claims))
-                scores = dict(zip(inputs, self.scorer.scores(inputs), strict=True))
-                for claim in claims:
-                    claim.features[MODEL] = _model_feature(scores[claim.premise, claim.text])
+            summaries = [self.describe(*pair) for pair in batch]
+            self.score([claim for each in summaries for _, parts in each for claim in parts])
             yield from summaries
+
+    @property
+    def name(self) -> str:
+        return self.calibration.checker
+
+    def describe(self, article, summary):
+        return list(_sentences(article, summary))
+
+    def support(self, claim):
+        return self.calibration.support(claim.features)
+
+    def score(self, claims) -> None:
+        if self.scorer:
+            claims = [claim for claim in claims if claim.premise]
+            inputs = list(dict.fromkeys((claim.premise, claim.text) for claim in claims))
+            scores = dict(zip(inputs, self.scorer.scores(inputs), strict=True))
+            for claim in claims:
+                claim.features[MODEL] = _model_feature(scores[claim.premise, claim.text])
 
     def _verdict(self, text: str, parts: list[Claim]) -> Sentence:
         if not parts:

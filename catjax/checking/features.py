@@ -12,7 +12,7 @@ from catjax.text.words import one_line
 #: The features, each of which is 0 for a copied sentence and grows as a claim is less supported.
 NAMES = ("changed", "new words", "new triples", "unaligned", *discrepancies.KINDS)
 # A model reads this many words of the article, or the smaller number if the claim is nearly copied.
-_PREMISE_WORDS, _SHORT_PREMISE_WORDS = 190, 80
+_PREMISE_WORDS, _SHORT_PREMISE_WORDS = 210, 80
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,13 +69,15 @@ def _new_share(article: SentenceIndex, keys: list[str], size: int) -> float:
 def _premise(alignment: Alignment, budget: int) -> str:
     """Returns the evidence with as many other sentences as fit in `budget` words, in their order.
 
-    First comes the sentence before the closest, which may have its antecedents. Then come
-    the next closest, and the article's opening.
+    First come sentences with words of the claim that are still missing, and the sentence before
+    the closest, which may have its antecedents. Then come the next closest, and the opening.
     """
     article, chosen = alignment.article, list[int]()
     before = [number - 1 for number in alignment.evidence[:1] if number]
     opening = range(min(8, len(article.sentences)))
-    for number in dict.fromkeys([*alignment.evidence, *before, *alignment.closest, *opening]):
+    covering = article.covering(alignment.claim, alignment.evidence)
+    order = [*alignment.evidence, *covering[:3], *before, *alignment.closest, *opening]
+    for number in dict.fromkeys(order):
         size = len(article.sentences[number].plain)
         if size <= budget or number in alignment.evidence or not chosen:
             chosen.append(number)

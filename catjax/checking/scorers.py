@@ -16,6 +16,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from catjax.checking.tuned import Tuned
 from catjax.errors import CatjaxError
 from catjax.models import devices
 from catjax.models.build import build, pack
@@ -32,8 +33,8 @@ log = logging.getLogger(__name__)
 Pair = tuple[str, str]
 _Tokens = tuple[list[int], list[int]]
 
-# Inputs are padded to one of these lengths, each of which is compiled once.
-_LENGTHS = (96, 128, 160, 224, 288, 352, 512)
+#: Inputs are padded to one of these lengths, each of which is compiled once.
+LENGTHS = (96, 128, 160, 192, 256, 288, 320, 352, 416, 512)
 _ROWS, _ROWS_ON_ACCELERATORS = 2, 64
 
 
@@ -46,9 +47,9 @@ class Scorer(abc.ABC):
     def __init__(self, trained: TrainedModel) -> None:
         config = dataclasses.replace(trained.config.model, dtype="auto")
         self._module = build(config, trained.vocabulary.spec)
-        self._params = pack(self._module, trained.params)
+        self._params = pack(self._module, trained.params, devices.fastest_dtype())
         self._tokenizer, self._data = trained.vocabulary.tokenizer, trained.config.data
-        self._limit = min(_LENGTHS[-1], config.max_positions)
+        self.limit = min(LENGTHS[-1], config.max_positions)
         self.fingerprint = trained.fingerprint("auto")
         #: What `_read` needs besides the model's parameters.
         self._extra: Any = None
@@ -87,16 +88,16 @@ class Scorer(abc.ABC):
         return scores
 
     def _widths(self, source: int, target: int) -> tuple[int, int]:
-        width = min(self._limit, next(n for n in _LENGTHS if n >= source))
+        width = min(self.limit, next(n for n in LENGTHS if n >= source))
         return width, target
 
     def _truncated(self, premise: list[int], rest: list[int]) -> list[int]:
         """Returns the premise's tokens and then the rest, truncated to the context window."""
-        if len(premise) + len(rest) <= self._limit:
+        if len(premise) + len(rest) <= self.limit:
             return premise + rest
-        _warn_of_truncation(self._limit)
-        rest = rest[-(self._limit // 2) :]
-        return premise[: self._limit - len(rest)] + rest
+        _warn_of_truncation(self.limit)
+        rest = rest[-(self.limit // 2) :]
+        return premise[: self.limit - len(rest)] + rest
 
 
 class QuestionScorer(Scorer):
@@ -104,13 +105,18 @@ class QuestionScorer(Scorer):
 
     kind = "question"
 
-    def __init__(self, trained: TrainedModel) -> None:
+    def __init__(self, trained: TrainedModel, source: Tuned) -> None:
         super().__init__(trained)
+        self.source = source
         self._extra = np.array([self._tokenizer.encode(word)[0] for word in ("Yes", "No")])
 
     def answers(self) -> bool:
         """Returns whether the model answers with "Yes" or "No" at all, as a summarizer does not."""
         return bool(self._run(_answer_mass, [("The shop opened.", "The shop is open.")])[0] > 0.3)
+
+    def with_answer(self, premise: str, claim: str, supported: bool) -> _Tokens:
+        """Returns the tokens of the question and of its right answer, for tuning."""
+        return self._tokens(premise, claim)[0], [self._extra[0 if supported else 1]]
 
     def _tokens(self, premise: str, claim: str) -> _Tokens:
         encode, end = self._tokenizer.encode, self._tokenizer.eos_id
@@ -167,7 +173,7 @@ class LikelihoodScorer(Scorer):
 
     def _widths(self, source: int, target: int) -> tuple[int, int]:
         width, _ = super()._widths(source, target)
-        return width, min(self._limit, 40 if target <= 40 else -(-target // 128) * 128)
+        return width, min(self.limit, 40 if target <= 40 else -(-target // 128) * 128)
 
     @staticmethod
     def _read(model: Any, batch: Batch, extra: None) -> jax.Array:
@@ -187,7 +193,7 @@ def open_scorer(name: str) -> Scorer:
     # Its files do not distinguish Flan-T5 from a T5 that summarizes, so test it with a question.
     if (
         not trained.vocabulary.tokenizer.marker_ids
-        and (scorer := QuestionScorer(trained)).answers()
+        and (scorer := QuestionScorer(trained, Tuned(name))).answers()
     ):
         return scorer
     return LikelihoodScorer(trained)

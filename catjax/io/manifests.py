@@ -5,23 +5,24 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from catjax.errors import CatjaxError
 from catjax.io import atomic, migrations, paths
 from catjax.io.paths import Path, PathLike
 
-Kind = Literal["data", "run", "model", "transformers"]
+Kind = Literal["data", "run", "model", "transformers", "checker"]
 
 MANIFEST = "manifest.json"
 # Marks a remote folder while it is uploaded, and holds the `kind` and `files` of a manifest.
 _UNFINISHED = "catjax.unfinished"
-FORMAT_VERSIONS: dict[Kind, int] = {"data": 1, "run": 1, "model": 1, "transformers": 1}
+FORMAT_VERSIONS: dict[Kind, int] = dict.fromkeys(get_args(Kind), 1)
 _MADE_BY = {
     "data": "catjax prepare",
     "run": "catjax train",
     "model": "catjax export",
     "transformers": "catjax export --format transformers",
+    "checker": "catjax calibrate --tune",
 }
 
 

@@ -43,6 +43,12 @@ def trained(params: Params) -> Params:
     return traverse_util.unflatten_dict(own) if own else params
 
 
+def rank_of(params: Params) -> int:
+    """Returns the rank of the adapters among the parameters, or 0 if there are none."""
+    flat = traverse_util.flatten_dict(params)
+    return next((len(x) for path, x in flat.items() if path[-1] == ADAPTER_OUT), 0)
+
+
 def replace(params: Params, new: Params) -> Params:
     """Returns the parameters with `new`, a part of them, in place of their own values."""
     flat = traverse_util.flatten_dict(params) | traverse_util.flatten_dict(new)

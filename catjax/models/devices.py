@@ -3,6 +3,7 @@
 import os
 
 import jax
+from numpy._core._multiarray_umath import __cpu_features__
 
 from catjax.errors import CatjaxError
 
@@ -26,6 +27,12 @@ def require(kind: str | None) -> None:
             f"a {kind.upper()} was asked for, and JAX sees only the {found.upper()}. Run "
             f'pip install ".[{_EXTRAS[kind]}]", check the driver, and unset JAX_PLATFORMS'
         )
+
+
+def fastest_dtype() -> str:
+    """Returns "bfloat16" on a CPU that has instructions for it, and otherwise "auto"."""
+    has_bfloat16 = __cpu_features__.get("AVX512BF16") or __cpu_features__.get("AVX512_SPR")
+    return "bfloat16" if has_bfloat16 and jax.default_backend() == "cpu" else "auto"
 
 
 def use_persistent_cache() -> None:

@@ -142,6 +142,15 @@ class SentenceIndex:
             chosen.append(max(nearest, key=lambda n: self._gain(units, n)))
         return chosen
 
+    def covering(self, claim: Passage, known: list[int]) -> list[int]:
+        """Returns further sentences for the claim's words that those `known` lack, best first."""
+        chosen, words, units = list[int](), content(claim.keys), self._units(claim)
+        missing = words.difference(*(self.sentences[number].keys for number in known))
+        for key in sorted(missing & self.index.keys(), key=lambda k: (-self._weight(k), k)):
+            if not any(key in self.sentences[number].keys for number in chosen):
+                chosen.append(max(self.index[key][:_CLOSEST], key=lambda n: self._gain(units, n)))
+        return chosen
+
     def _weight(self, key: str) -> float:
         """Returns a word's inverse document frequency, where each sentence is a document."""
         return math.log(1 + len(self.sentences) / len(self.index.get(key) or [0]))

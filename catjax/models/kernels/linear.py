@@ -16,13 +16,18 @@ from catjax.models.kernels.packed import Packed
 ADAPTER_IN, ADAPTER_OUT = "adapter_in", "adapter_out"
 
 
+def _dot(a: jax.Array, b: jax.Array) -> jax.Array:
+    """Returns a @ b. XLA uses a CPU's bfloat16 instructions only for a result in float32."""
+    return jnp.matmul(a, b, preferred_element_type=jnp.float32).astype(a.dtype)
+
+
 @jax.custom_vjp
 def _matmul(x: jax.Array, kernel_IxO: jax.Array) -> jax.Array:
     """Returns x @ kernel, with a gradient that is faster on a CPU.
 
     The default gradient transposes the output's gradient, and XLA computes that twice on the way.
     """
-    return x @ kernel_IxO
+    return _dot(x, kernel_IxO)
 
 
 def _gradients(inputs: tuple[jax.Array, jax.Array], dy: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -31,14 +36,14 @@ def _gradients(inputs: tuple[jax.Array, jax.Array], dy: jax.Array) -> tuple[jax.
     def gradients(barrier: Callable[[Any], Any]) -> tuple[jax.Array, jax.Array]:
         x_NxI, dy_NxO = barrier([a.reshape(-1, a.shape[-1]) for a in (x, dy)])
         dkernel_IxO = barrier(jnp.tensordot(x_NxI, dy_NxO, (0, 0)))
-        return (dy_NxO @ kernel_IxO.T).reshape(x.shape), dkernel_IxO
+        return _dot(dy_NxO, kernel_IxO.T).reshape(x.shape), dkernel_IxO
 
     return jax.lax.platform_dependent(
         cpu=lambda: gradients(jax.lax.optimization_barrier), default=lambda: gradients(lambda a: a)
     )
 
 
-_matmul.defvjp(lambda *inputs: (jnp.matmul(*inputs), inputs), _gradients)
+_matmul.defvjp(lambda *inputs: (_dot(*inputs), inputs), _gradients)
 
 
 class Linear(nn.Module):
