@@ -13,11 +13,21 @@ from typing import NamedTuple
 from catjax.text.index import Passage, SentenceIndex
 from catjax.text.keys import BREAK, FUNCTION_WORDS, NEGATIONS, PRONOUNS, is_number
 from catjax.text.names.finder import is_title
+from catjax.text.quantities import Quantity
 
 NAME, NUMBER = "<name>", "<number>"
 # Forms of "do" are ignored, since a negation adds one, as in "did not go" and "doesn't go".
 _DO_SUPPORT = {"do", "doe", "did", "don", "doesn", "didn", "n"}
+_FULL_CONTEXT = 6  # A changed term counts in full if this many terms around it are copied.
 _CONTRACTED = {"isn": "is", "wasn": "was", "hasn": "has", "hadn": "had", "aren": "are"}
+
+
+class Discrepancy(NamedTuple):
+    """Its kind, the rule's confidence from 0 to 1, and a message for the user."""
+
+    kind: str
+    strength: float
+    message: str
 
 
 @dataclasses.dataclass
@@ -30,6 +40,10 @@ class Term:
     words: list[str]
     #: The negation that precedes it, as written, or "".
     negation: str = ""
+    #: A number's readings, with its currency or unit.
+    quantities: list[Quantity] = dataclasses.field(default_factory=list)
+    #: Whether it stands between double quotation marks.
+    is_quoted: bool = False
 
     @property
     def text(self) -> str:
@@ -65,10 +79,11 @@ class Run(NamedTuple):
 def terms_of(passage: Passage, names: Collection[str]) -> list[Term]:
     """Returns a sentence's terms. `names` has the keys of the words that are parts of names."""
     terms: list[Term] = []
-    negation, open_symbol = "", ""
+    negation, open_symbol, is_quoted = "", "", False
     words, keys = [*passage.words, "."], [*passage.keys, BREAK]
-    for word, key, following in zip(words, keys, [*keys[1:], ""], strict=True):
+    for i, (word, key, following) in enumerate(zip(words, keys, [*keys[1:], ""], strict=True)):
         symbol = _CONTRACTED.get(key, key)
+        is_quoted ^= word in '"“”'
         is_title_of_name = word.istitle() and is_title(word) and following in names
         if key in names or key in PRONOUNS or is_title_of_name:
             symbol = NAME
@@ -82,9 +97,11 @@ def terms_of(passage: Passage, names: Collection[str]) -> list[Term]:
             terms[-1].keys.append(key)
             terms[-1].words.append(word)
         elif symbol != BREAK and symbol not in NEGATIONS and symbol not in _DO_SUPPORT:
-            terms.append(term := Term(symbol, [key], [word]))
+            terms.append(term := Term(symbol, [key], [word], is_quoted=is_quoted))
             if term.is_content:
                 term.negation, negation = negation, ""
+        if symbol == NUMBER and i in passage.quantities:
+            terms[-1].quantities.append(passage.quantities[i])
         open_symbol = symbol if symbol in (NAME, NUMBER) and key not in PRONOUNS else ""
     return terms
 
@@ -99,7 +116,7 @@ class Alignment:
         self.article, self.claim = article, claim
         self.closest = article.closest(claim)
         self.evidence = article.evidence(claim, self.closest)
-        self._names = article.names | article.names_in(claim.text)
+        self._names = self.names_with(claim)
         self._sentences: dict[int, list[Term]] = {}
         self.terms = terms_of(claim, self._names)
         matcher = difflib.SequenceMatcher(b=[term.symbol for term in self.terms], autojunk=False)
@@ -110,6 +127,10 @@ class Alignment:
             blocks = matcher.get_matching_blocks()[:-1]
             self.runs[number] = [Run(number, start, at, size) for at, start, size in blocks]
 
+    def names_with(self, passage: Passage) -> set[str]:
+        """Returns the keys of the names in the article and in a sentence of the summary."""
+        return self.article.names | self.article.names_in(passage.text)
+
     def sentence(self, number: int) -> list[Term]:
         """Returns the terms of one of the article's sentences."""
         if number not in self._sentences:
@@ -119,6 +140,10 @@ class Alignment:
     def copied(self, number: int) -> float:
         """Returns the share of the claim's terms that are aligned with one sentence."""
         return sum(run.size for run in self.runs[number]) / max(1, len(self.terms))
+
+    def strength(self, run: Run) -> float:
+        """Returns the confidence in a change, which grows with the copied context around it."""
+        return min(1.0, run.size / min(_FULL_CONTEXT, len(self.terms))) * self.copied(run.sentence)
 
     def sources(self, position: int) -> list[Run]:
         """Returns the runs from which the claim may have its term at `position`, likeliest first.
@@ -143,6 +168,8 @@ class Alignment:
 
     def same(self, ours: Term, theirs: Term) -> bool:
         """Returns whether two names may refer to one entity, or two numbers to one amount."""
+        if ours.quantities and theirs.quantities:
+            return all(each.follows_from_any(theirs.quantities) for each in ours.quantities)
         a, b = (term.keys_without_titles or set(term.keys) for term in (ours, theirs))
         if a <= b or (b <= a and ours.symbol == NAME):
             return True

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 import pydantic
 
 from catjax.checking import features
+from catjax.checking.discrepancies import KINDS
 from catjax.errors import CatjaxError
 from catjax.io import atomic, paths
 
@@ -17,7 +18,27 @@ from catjax.io import atomic, paths
 MODEL = "model"
 #: The name of a calibration in a tuned checker's folder.
 FILE = "calibration.json"
+_LIKELY = math.log(0.5)  # From this score, a model accepts a changed word.
 Probability = Annotated[float, pydantic.Field(ge=0, le=1)]
+
+
+def model_feature(score: float) -> float:
+    """Maps a score to a log scale, since most claims score near 0 whether or not they are true."""
+    return math.log1p(-min(score, 0) / 0.05)
+
+
+def is_finding(kind: str, strength: float, values: Mapping[str, float]) -> bool:
+    """Returns whether a discrepancy flags a claim with these features, whatever its support.
+
+    Rules cannot tell a synonym from an opposite, so a model, if there is one, judges changed words.
+    """
+    is_cleared = kind == "changed word" and values.get(MODEL, math.inf) < model_feature(_LIKELY)
+    return strength >= KINDS[kind] and not is_cleared
+
+
+def has_finding(values: Mapping[str, float]) -> bool:
+    """Returns whether a claim with these features is flagged whatever its support."""
+    return any(is_finding(kind, values.get(kind, 0), values) for kind in KINDS)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -3,17 +3,16 @@
 import dataclasses
 import itertools
 import logging
-import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from catjax.checking.calibration import MODEL, Calibration
+from catjax.checking.calibration import MODEL, Calibration, is_finding, model_feature
 from catjax.checking.features import Claim, describe
 from catjax.errors import CatjaxError
 from catjax.io import migrations, paths
 from catjax.text.document import Document, analyze
-from catjax.text.index import Span, passages
+from catjax.text.index import Passage, Span, passages
 from catjax.text.sentences import sentence_spans
 
 if TYPE_CHECKING:
@@ -105,45 +104,45 @@ class Checker:
 
     @property
     def name(self) -> str:
+        """The name by which it was opened, or that of the model that it was calibrated for."""
         return self.calibration.checker
 
-    def describe(self, article, summary):
-        return list(_sentences(article, summary))
+    def describe(self, article: str | Document, summary: str) -> list[tuple[str, list[Claim]]]:
+        """Returns each sentence with its claims, whose features lack the model's score."""
+        document, found = analyze(article) if isinstance(article, str) else article, []
+        earlier: list[Passage] = []
+        for span in sentence_spans(summary):
+            parts = list(passages(summary, span))
+            has_words = any(word[0].isalnum() for part in parts for word in part.words)
+            claims = [describe(document, part, earlier) for part in parts if has_words]
+            found.append((summary[slice(*span)], claims))
+            earlier += parts
+        return found
 
-    def support(self, claim):
+    def support(self, claim: Claim) -> float:
+        """Returns the probability that a claim is supported."""
         return self.calibration.support(claim.features)
 
-    def score(self, claims) -> None:
+    def score(self, claims: Sequence[Claim]) -> None:
+        """Adds the model's score to the features of each claim that needs one."""
         if self.scorer:
             claims = [claim for claim in claims if claim.premise]
             inputs = list(dict.fromkeys((claim.premise, claim.text) for claim in claims))
             scores = dict(zip(inputs, self.scorer.scores(inputs), strict=True))
             for claim in claims:
-                claim.features[MODEL] = _model_feature(scores[claim.premise, claim.text])
+                claim.features[MODEL] = model_feature(scores[claim.premise, claim.text])
 
     def _verdict(self, text: str, parts: list[Claim]) -> Sentence:
         if not parts:
             return Sentence(text, 0.0, False, (), ("it has no words",))
         support = min(self.calibration.support(part.features) for part in parts)
-        supported = support >= self.calibration.threshold
         found = [each for part in parts for each in part.discrepancies]
-        found.sort(key=lambda each: -each.strength)
+        findings = [each for part in parts for each in part.discrepancies if is_finding(each.kind, each.strength, part.features)]
+        supported = support >= self.calibration.threshold and not findings
+        found.sort(key=lambda each: (each not in findings, -each.strength))
         reasons = () if supported else tuple(dict.fromkeys(each.message for each in found))
         evidence = tuple(sorted({span for part in parts for span in part.evidence}))
         return Sentence(text, support, supported, evidence, reasons)
-
-
-def _model_feature(score: float) -> float:
-    """Maps a score to a log scale, since most claims score near 0 whether or not they are true."""
-    return math.log1p(-min(score, 0) / 0.05)
-
-
-def _sentences(article: str | Document, summary: str) -> Iterator[tuple[str, list[Claim]]]:
-    index = (analyze(article) if isinstance(article, str) else article).index
-    for span in sentence_spans(summary):
-        parts = list(passages(summary, span))
-        has_words = any(word[0].isalnum() for part in parts for word in part.words)
-        yield summary[slice(*span)], [describe(index, part) for part in parts if has_words]
 
 
 def open_checker(checker: paths.PathLike | None = None, threshold: float | None = None) -> Checker:

@@ -1,55 +1,56 @@
 """Finds where an aligned claim differs from the article: in a name, number, negation or speaker.
 
-Each rule can be wrong, as when a list is reordered. A discrepancy is therefore only a feature,
-and its fitted weight says how much it counts.
+Each rule can be wrong, as when a list is reordered, and gives its confidence. Every discrepancy is
+a feature with a fitted weight. A confident one is also a finding, which flags its sentence.
 """
 
 import itertools
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
-from catjax.checking.alignment import NAME, NUMBER, Alignment, Run, Term
+from catjax.checking import framing, references, substitutions
+from catjax.checking.alignment import NAME, NUMBER, Alignment, Discrepancy, Run, Term
+from catjax.text import lexicon
 from catjax.text.index import Passage, SentenceIndex
 from catjax.text.keys import BREAK, SPEECH, content
+from catjax.text.words import one_line
 
-KINDS = (
-    "new name",
-    "new number",
-    "name",
-    "stray name",
-    "number",
-    "word",
-    "negation",
-    "speaker",
-    "join",
-)
-_FULL_CONTEXT = 6  # A changed term counts in full if this many terms around it are copied.
+_NEVER = 2.0
+#: The kinds of discrepancy, each with the confidence from which it is a finding.
+KINDS = {
+    "new name": 1.0,
+    "new number": 1.0,
+    "name": 0.5,
+    "subject": 0.8,
+    "stray name": 0.9,
+    "number": 0.5,
+    "word": _NEVER,
+    "changed word": 0.9,
+    "swap": 1.0,
+    "negation": 0.5,
+    "speaker": 0.6,
+    "join": 0.8,
+    "attribution": 0.6,
+    "hedge": 0.6,
+    "condition": 0.6,
+    "context": 0.7,
+}
 _MIN_JOIN_WORDS = 3  # A join has at least this many copied words on each side of the shared one.
 _LOOK_BACK = 5  # How many sentences before a pronoun or a quotation may name the person.
+_BEFORE_A_PLACE = "in", "near", "outsid", "across"
 
 
-class Discrepancy(NamedTuple):
-    """One of `KINDS`, the rule's confidence from 0 to 1, and a message for the user."""
+def find(alignment: Alignment, earlier: Sequence[Passage], is_copy: bool) -> list[Discrepancy]:
+    """Returns the discrepancies of a claim that follows the summary's `earlier` sentences.
 
-    kind: str
-    strength: float
-    message: str
-
-
-def find(alignment: Alignment) -> list[Discrepancy]:
-    """Returns the discrepancies that all the rules find in a claim."""
-    rules = _new_terms, _changed_terms, _stray_names, _moved_words
-    others = _changed_negations, _changed_speaker, _joins
-    return [each for rule in (*rules, *others) for each in rule(alignment)]
-
-
-def _new_terms(alignment: Alignment) -> Iterator[Discrepancy]:
-    """Finds names and numbers that are nowhere in the article."""
-    for term in alignment.terms:
-        is_fact = term.symbol in (NAME, NUMBER) and not term.gender and term.text.lower() != "one"
-        if is_fact and term.keys_without_titles.difference(alignment.article.index):
-            kind = "new name" if term.symbol == NAME else "new number"
-            yield Discrepancy(kind, 1.0, f'"{term.text}" is not in the article')
+    A copy of a whole sentence can be false only through what comes before it.
+    """
+    found = list(references.changed_references(alignment, earlier))
+    rules = (
+        *(_changed_terms, _stray_names, _changed_negations, _changed_speaker, _joins),
+        *(substitutions.moved_words, substitutions.changed_words, substitutions.swapped_roles),
+        framing.dropped_cues,
+    )
+    return found if is_copy else found + [each for rule in rules for each in rule(alignment)]
 
 
 def _changed_terms(alignment: Alignment) -> Iterator[Discrepancy]:
@@ -63,9 +64,18 @@ def _changed_terms(alignment: Alignment) -> Iterator[Discrepancy]:
             continue
         theirs = alignment.counterpart(position, runs[0])
         kind = "name" if term.symbol == NAME else "number"
-        whose = "someone else" if theirs.gender and not term.gender else f'"{theirs.text}"'
-        message = f'"{term.text}" stands where the article has {whose}'
-        yield Discrepancy(kind, _strength(alignment, runs[0]), message)
+        ours = _as_written(term, alignment.claim)
+        other = _as_written(theirs, alignment.article.sentences[runs[0].sentence])
+        whose = "someone else" if theirs.gender and not term.gender else f'"{other}"'
+        message = f'"{ours}" stands where the article has {whose}'
+        yield Discrepancy(kind, alignment.strength(runs[0]), message)
+
+
+def _as_written(term: Term, passage: Passage) -> str:
+    """Returns a term's text, with a number's sign, currency and unit."""
+    if not term.quantities:
+        return term.text
+    return one_line(passage.text[term.quantities[0].start : term.quantities[-1].unit_end])
 
 
 def _stray_names(alignment: Alignment) -> Iterator[Discrepancy]:
@@ -82,54 +92,28 @@ def _stray_names(alignment: Alignment) -> Iterator[Discrepancy]:
             yield Discrepancy("stray name", copied, message)
 
 
-def _moved_words(alignment: Alignment) -> Iterator[Discrepancy]:
-    """Finds a word from elsewhere in the article that replaces another in a copied sentence.
-
-    That is how a swap of people shows where they are "the mayor" or are written in lower case.
-    """
-    if not alignment.evidence:
-        return
-    number, ours = alignment.evidence[0], alignment.terms
-    theirs, runs = alignment.sentence(number), alignment.runs[number]
-    near = {t.symbol for n in range(max(0, number - 1), number + 1) for t in alignment.sentence(n)}
-    ends = Run(number, 0, 0, 0), Run(number, len(ours), len(theirs), 0)
-    for before, after in itertools.pairwise([ends[0], *runs, ends[1]]):
-        new = [term for term in ours[before.end : after.start] if term.is_content]
-        old = [term for term in theirs[before.at + before.size : after.at] if term.is_content]
-        moved = [t for t in new if t.symbol not in near and t.symbol in alignment.article.index]
-        # Where names have capitals, only the subject is tested. Other words are often synonyms.
-        is_subject = not any(term.is_content for term in ours[: before.end])
-        is_tested = is_subject or not alignment.article.has_case
-        is_replacement = len(new) <= 2 and 1 <= len(old) <= 3 and before.size + after.size >= 3
-        if is_tested and moved and is_replacement:
-            strength = _strength(alignment, after._replace(size=before.size + after.size))
-            replaced = " ".join(term.text for term in old)
-            message = f'"{moved[0].text}" stands where the article has "{replaced}"'
-            yield Discrepancy("name" if is_subject else "word", strength, message)
-
-
-def _strength(alignment: Alignment, run: Run) -> float:
-    """Returns the confidence in a change, which grows with the copied context around it."""
-    return min(1.0, run.size / min(_FULL_CONTEXT, len(alignment.terms))) * alignment.copied(
-        run.sentence
-    )
-
-
 def _agrees(alignment: Alignment, ours: Term, position: int, run: Run) -> bool:
     theirs, at = alignment.counterpart(position, run), run.at + position - run.start
     if ours.gender:  # A name's gender is unknown.
         return theirs.gender in (None, ours.gender)
     if theirs.gender:
         return _is_among(alignment, ours, _antecedents(alignment, run.sentence, at))
+    sentence = alignment.sentence(run.sentence)
+    if at and sentence[at - 1].symbol in _BEFORE_A_PLACE and _adds_given_name(ours, theirs):
+        return False
     if alignment.same(ours, theirs):
         return True
     # A claim that starts or ends a run here may have left out what stands between, as in
     # "Ann Lee, of Leeds, said". The subject or object is then further out in the same sentence.
-    sentence = alignment.sentence(run.sentence)
     further = sentence[:at] if position == run.start else []
     further += sentence[at + 1 :] if position == run.end - 1 else []
     is_used = _is_among(alignment, theirs, alignment.terms)
     return not is_used and _is_among(alignment, ours, further)
+
+
+def _adds_given_name(ours: Term, theirs: Term) -> bool:
+    """Returns whether a place's name has become that of a person who has it for a surname."""
+    return ours.keys[1:] == theirs.keys and lexicon.is_given_name(ours.words[0])
 
 
 def _is_among(alignment: Alignment, term: Term, others: list[Term]) -> bool:
@@ -170,7 +154,7 @@ def _changed_negations(alignment: Alignment) -> Iterator[Discrepancy]:
         if all(bool(each) != bool(ours) for each in theirs):
             side = "the article lacks this" if ours else "it drops the article's"
             message = f'{side} "{ours or theirs[0]}" before "{term.text}"'
-            yield Discrepancy("negation", _strength(alignment, runs[0]), message)
+            yield Discrepancy("negation", alignment.strength(runs[0]), message)
 
 
 def _negation_near(terms: list[Term], position: int) -> str:
@@ -207,7 +191,7 @@ def _changed_speaker(alignment: Alignment) -> Iterator[Discrepancy]:
     if not any(_is_among(alignment, name, possible) for name in ours):
         whose = f'"{theirs[0].text}"' if theirs else "someone else"
         message = f'the article gives these words to {whose}, not to "{ours[0].text}"'
-        yield Discrepancy("speaker", _strength(alignment, run), message)
+        yield Discrepancy("speaker", alignment.strength(run), message)
 
 
 def _joins(alignment: Alignment) -> Iterator[Discrepancy]:

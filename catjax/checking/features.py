@@ -2,11 +2,16 @@
 
 import dataclasses
 import math
+import unicodedata
+from collections.abc import Sequence
 
 from catjax.checking import discrepancies
-from catjax.checking.alignment import Alignment
+from catjax.checking.alignment import Alignment, Discrepancy
+from catjax.text.document import Document
 from catjax.text.index import Passage, SentenceIndex, Span
-from catjax.text.keys import content
+from catjax.text.keys import content, key_of, words_of
+from catjax.text.novelty import find_novelties
+from catjax.text.quantities import Quantity
 from catjax.text.words import one_line
 
 #: The features, each of which is 0 for a copied sentence and grows as a claim is less supported.
@@ -22,42 +27,75 @@ class Claim:
     text: str
     features: dict[str, float]
     evidence: tuple[Span, ...]
-    discrepancies: list[discrepancies.Discrepancy]
+    discrepancies: list[Discrepancy]
     #: The sentences of the article for a model to read, or "" if the claim is one of them.
     premise: str
 
 
-def describe(article: SentenceIndex, passage: Passage) -> Claim:
-    """Aligns a claim with the article, and computes its features."""
-    text = one_line(passage.text)
-    alignment, plain = Alignment(article, passage), passage.plain
+def describe(document: Document, passage: Passage, earlier: Sequence[Passage]) -> Claim:
+    """Aligns a claim that follows the `earlier` sentences of a summary, and computes its features."""
+    article, text = document.index, one_line(passage.text)
+    new = [
+        Discrepancy(f"new {each.kind}", 1.0, f'"{text[each.start : each.end]}" is not in the article')
+        for each in find_novelties(document, text)
+    ]
+    passage = _with_article_numbers(article, passage)
+    alignment, plain, text = Alignment(article, passage), passage.plain, one_line(passage.text)
     sentences = [article.sentences[number] for number in alignment.evidence]
     evidence = tuple(sorted(sentence.span for sentence in sentences))
-    if not plain or any(
-        _surface_forms(sentence) == _surface_forms(passage) for sentence in sentences
-    ):
-        return Claim(text, dict.fromkeys(NAMES, 0.0), evidence, [], "")
+    is_copy = not plain or any(_is_copy(passage, sentence) for sentence in sentences)
+    found = new + discrepancies.find(alignment, earlier, is_copy)
+    features = dict.fromkeys(NAMES, 0.0)
+    for each in found:
+        features[each.kind] = max(features[each.kind], each.strength)
+    if is_copy:
+        return Claim(text, features, evidence, found, "")
 
     words = content(passage.keys) or set(plain)
     aligned = [sum(r.size for r in runs if r.size > 1) for runs in alignment.runs.values()]
-    features = {
+    features |= {
         "changed": float(not article.has(plain)),
         "new words": math.log1p(len(words.difference(article.index))),
         "new triples": _new_share(article, plain, 3),
         "unaligned": 1 - max(aligned, default=0) / max(1, len(alignment.terms)),
     }
-    found = discrepancies.find(alignment)
-    for kind in discrepancies.KINDS:
-        features[kind] = max((each.strength for each in found if each.kind == kind), default=0)
     is_covered = not words.difference(*(sentence.keys for sentence in sentences))
     is_close = is_covered and _new_share(article, plain, 2) < 0.25
     premise = _premise(alignment, _SHORT_PREMISE_WORDS if is_close else _PREMISE_WORDS)
     return Claim(text, features, evidence, found, premise)
 
 
-def _surface_forms(passage: Passage) -> list[str]:
-    """Returns a sentence's words without case and punctuation, but with their endings."""
-    return [word.lower().replace("’", "'") for word in passage.words if word not in ',;:"“”']
+def _with_article_numbers(article: SentenceIndex, claim: Passage) -> Passage:
+    """Returns the claim with "£4.5 million" for "£4,500,000", if the article writes it that way."""
+    text = unicodedata.normalize("NFC", claim.text)
+    own = [each for each in claim.quantities.values() if not article.has(_keys(text, each))]
+    closest = [article.sentences[number] for number in article.closest(claim)] if own else []
+    for ours in reversed(own):
+        forms = (
+            unicodedata.normalize("NFC", sentence.text)[theirs.start : theirs.end]
+            for sentence in closest
+            for theirs in sentence.quantities.values()
+            if ours.amounts[0][:3] == theirs.amounts[0][:3]
+        )
+        text = text[: ours.start] + next(forms, text[ours.start : ours.end]) + text[ours.end :]
+    words = words_of(text)
+    return Passage(claim.span, text, words, list(map(key_of, words))) if own else claim
+
+
+def _keys(text: str, quantity: Quantity) -> list[str]:
+    return list(map(key_of, words_of(text[quantity.start : quantity.end])))
+
+
+def _is_copy(claim: Passage, sentence: Passage) -> bool:
+    """Returns whether two sentences differ only in case and punctuation."""
+    ours, theirs = (
+        [word.lower().replace("’", "'") for word in each.words if word not in ',;:"“”']
+        for each in (claim, sentence)
+    )
+    if ours != theirs:
+        return False
+    pairs = zip(claim.quantities.values(), sentence.quantities.values(), strict=False)
+    return all(a.follows_from(b) for a, b in pairs)
 
 
 def _new_share(article: SentenceIndex, keys: list[str], size: int) -> float:

@@ -2,7 +2,6 @@
 
 import functools
 import unicodedata
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import regex
@@ -10,9 +9,11 @@ import regex
 from catjax.text.copying import WordIndex
 from catjax.text.lengths import count_words
 from catjax.text.names.finder import Names
+from catjax.text.novelty import find_novelties
+from catjax.text.quantities import Quantity, find_quantities
 from catjax.text.sentences import sentence_spans, unwrap
 from catjax.text.sentences.body import find_body
-from catjax.text.words import NUMBERS, TERM, normalized, one_line
+from catjax.text.words import TERM, normalized, one_line
 
 if TYPE_CHECKING:
     from catjax.text.index import SentenceIndex
@@ -79,31 +80,18 @@ class Document:
     @functools.cached_property
     def terms(self) -> set[str]:
         """The normalized form of every word and number."""
-        terms = set(map(normalized, TERM.findall(" ".join(set(self.text.split())))))
-        return terms | {"1"} if "one" in terms else terms
+        return set(map(normalized, TERM.findall(" ".join(set(self.text.split())))))
+
+    @functools.cached_property
+    def quantities(self) -> list[Quantity]:
+        """The numbers, with their currencies and units."""
+        return find_quantities(self.unwrapped)
 
     def unsupported(self, summary: str) -> tuple[str, ...]:
-        """Returns the summary's names and numbers that the article lacks, as it writes them.
-
-        Adjacent ones are joined into a phrase. No name is found in a summary without capitals.
-        """
-        summary, found, end = unicodedata.normalize("NFC", summary), list[str](), None
-        for term in self._new_facts(summary):
-            if end and summary[end : term.start()] == " ":
-                found[-1] += f" {term[0]}"
-            else:
-                found.append(term[0])
-            end = term.end()
-        return tuple(dict.fromkeys(found))
-
-    def _new_facts(self, summary: str) -> Iterator[regex.Match[str]]:
-        if not (new := [t for t in TERM.finditer(summary) if normalized(t[0]) not in self.terms]):
-            return
-        names = self.names.words_in(summary) - {"UNK"}
-        for term in new:
-            word = term[0]
-            if (word in names and len(word) > 1) or word[0].isdigit() or word.lower() in NUMBERS:
-                yield term
+        """Returns the summary's names and quantities that the article lacks, as it writes them."""
+        summary = unicodedata.normalize("NFC", summary)
+        found = find_novelties(self, summary)
+        return tuple(dict.fromkeys(summary[each.start : each.end] for each in found))
 
 
 #: Returns a text's `Document`, which is kept while the summaries of one article are being read.

@@ -3,6 +3,7 @@
 A claim is one sentence of a summary. Indexing and searching take time linear in the article.
 """
 
+import bisect
 import collections
 import dataclasses
 import functools
@@ -10,10 +11,13 @@ import heapq
 import itertools
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 
-from catjax.text.keys import BREAK, FUNCTION_WORDS, content, key_of, keys_of, words_of
+from catjax.text import lexicon
+from catjax.text.keys import BREAK, FUNCTION_WORDS, content, key_of, keys_of, word_starts, words_of
 from catjax.text.names.finder import Names
+from catjax.text.quantities import Quantity, find_quantities
 from catjax.text.sentences import prose
 from catjax.text.words import one_line
 
@@ -45,6 +49,14 @@ class Passage:
         """`plain` as one string, with a space on both sides of each key."""
         return f" {' '.join(self.plain)} "
 
+    @functools.cached_property
+    def quantities(self) -> dict[int, Quantity]:
+        """The quantities, by the position of each one's first word."""
+        text = unicodedata.normalize("NFC", self.text)
+        found = find_quantities(text)
+        starts = word_starts(text) if found else []
+        return {bisect.bisect_left(starts, each.start): each for each in found}
+
     def has(self, keys: list[str]) -> bool:
         """Returns whether the sentence has these keys in a row."""
         return f" {' '.join(keys)} " in self.joined
@@ -69,11 +81,11 @@ class SentenceIndex:
             for key in set(sentence.keys):
                 self.index[key].append(number)
         self._joined = "|".join(each.joined for each in self.sentences)
-        #: The keys of the words that the article writes as names.
-        self.names = self.names_in(None)
         #: Whether names have capitals, which in some data sets only first words have, or none.
         inner = [word for each in self.sentences for word in each.words[1:]]
         self.has_case = 50 * sum(map(str.istitle, inner)) > len(inner)
+        #: The keys of the words that the article writes as names.
+        self.names = self.names_in(None)
 
     @functools.cached_property
     def texts(self) -> list[str]:
@@ -88,21 +100,34 @@ class SentenceIndex:
     def names_in(self, text: str | None) -> set[str]:
         """Returns the keys of the names in a text, or in the article.
 
-        A key has no case, so one that an ordinary word of the article has too is left out.
+        A key has no case, so one that an ordinary word of the article has too is left out. Where
+        capitals do not mark names, a given name and the surname after it are still found.
         """
-        return {
+        is_upper = (self.text if text is None else text).isupper()
+        words = () if is_upper else self._names.words if text is None else self._names.words_in(text)
+        found = {
             key
-            for word in (self._names.words if text is None else self._names.words_in(text))
+            for word in words
             if ((key := key_of(word)) not in FUNCTION_WORDS or word in ("US", "U.S."))
             and word.lower() not in self._names.lower_case
             and not key[0].isdigit()
         }
+        return found.union(*self._uncased_names) if text is None else found
 
     @functools.cached_property
     def full_names(self) -> set[frozenset[str]]:
         """The keys of each name of several words, such as a first name and a surname."""
-        names = {" ".join(name.words) for name in self._names.mentions}
-        return {keys for name in names if len(keys := keys_of(words_of(name))) > 1}
+        mentions = () if self.text.isupper() else self._names.mentions
+        names = {" ".join(name.words) for name in mentions}
+        cased = {keys for name in names if len(keys := keys_of(words_of(name))) > 1}
+        return cased | self._uncased_names
+
+    @functools.cached_property
+    def _uncased_names(self) -> set[frozenset[str]]:
+        if self.has_case:
+            return set()
+        pairs = {pair for each in self.sentences for pair in itertools.pairwise(each.words)}
+        return {keys_of(pair) for pair in pairs if _is_full_name(*pair)}
 
     def closest(self, claim: Passage, count: int = _CLOSEST) -> list[int]:
         """Returns the sentences most like the claim, best first, by rare words and word pairs."""
@@ -165,3 +190,11 @@ class SentenceIndex:
         plain = self.sentences[number].plain
         present = {*plain, *itertools.pairwise(plain)}
         return sum(weight for unit, weight in units.items() if unit in present)
+
+
+def _is_full_name(first: str, last: str) -> bool:
+    """Returns whether the dictionaries take two words for a person's name, in any case."""
+    if not lexicon.is_given_name(first) or not FUNCTION_WORDS.isdisjoint(keys_of([first, last])):
+        return False
+    is_rare = last.isalpha() and not lexicon.is_word(last)
+    return is_rare or (lexicon.is_surname(last) and not lexicon.is_word(first))

@@ -17,15 +17,19 @@ BREAK = ","
 _SPACED_NUMBER = r"\d{1,3}(?:, \d{3})+(?!\d)"  # Detokenized text has "1, 200".
 _ENDING, _MARK = r"['’](?:t|s|re|ve|ll|d|m)\b", r"[,;:()\"“”–—%]|--"
 _WORD = regex.compile("|".join([_ENDING, _SPACED_NUMBER, words.TERM.pattern, _MARK]))
-_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
 _SAME = {"'t": "not", "cannot": "not", "m": "million", "bn": "billion", "%": "percent", "one": "1"}
 _SAME |= {"said": "say", "says": "say", "told": "tell", "wrote": "write", "found": "find"}
-_SAME |= {word: str(n) for n, word in enumerate(_ORDINALS.split(), 1)}
+_SAME |= {word: str(n) for n, word in enumerate(words.ORDINALS, 1)}
 
 
 def words_of(sentence: str) -> list[str]:
     """Returns the words and numbers of a sentence as written, with the punctuation between."""
     return _WORD.findall(unicodedata.normalize("NFC", sentence))
+
+
+def word_starts(sentence: str) -> list[int]:
+    """Returns the offset of each of `words_of`, in a sentence that is in NFC form."""
+    return [word.start() for word in _WORD.finditer(sentence)]
 
 
 @functools.lru_cache(1 << 17)

@@ -9,13 +9,13 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import countryinfo
 import nameparser
 import nicknames
 import regex
 
 from catjax.text.document import Document
 from catjax.text.names import phrases
+from catjax.text.names.countries import countries_named, short_name
 from catjax.text.names.finder import (
     COMMON_WORDS,
     ORGANIZATION_WORDS,
@@ -41,11 +41,6 @@ _IMPERSONAL = ORGANIZATION_WORDS | {"the", "of", "and", "for", "on", "at"}
 _FARTHEST = 160  # In characters, between a name and its alias.
 _EAST_ASIAN = regex.compile(UNSPACED)
 _EAST_ASIAN_NAME = regex.compile(r"[\p{Han}\p{Hangul}]{3,5}")
-
-
-class _Country(NamedTuple):
-    names: list[str]
-    adjectives: list[str]
 
 
 class Aliases:
@@ -82,7 +77,7 @@ class Aliases:
 
     def of(self, name: str) -> Iterator[str]:
         """Yields the parts of a name, and those of each name that the article links to it."""
-        countries = _countries(name)
+        countries = countries_named(name)
         waiting, seen, linked = [name], {name}, set[tuple[str, ...]]()
         for each in waiting:
             yield from (each, *_parts(each), *self._short_forms(each))
@@ -103,7 +98,7 @@ class Aliases:
                 yield from [other] * any(phrases.find(other, self._text))
                 yield from self._short_forms(other)
             # An article may shorten "Great Britain" or "United States of America".
-            yield from sorted(self._alone.intersection(map(_short_country_name, names)))
+            yield from sorted(self._alone.intersection(map(short_name, names)))
 
     def _matching(self, name: str, known: set[tuple[str, ...]]) -> Iterator[tuple[str, ...]]:
         """Yields the further names that hold this one, are a part of it, or share its surname."""
@@ -190,37 +185,6 @@ def _parts(name: str) -> list[str]:
             # Both halves of "Lee-Wu" count, but one of "Min-jae" and of "al-Assad".
             parts += [word, *(x for x in pieces if not x.islower() or word.islower())]
     return [part for part in dict.fromkeys(parts) if len(part) > 1]
-
-
-def _countries(name: str) -> list[_Country]:
-    """Returns the countries with that name, or else those whose name ends with it, as "Korea"."""
-    key = fold(f" {name.replace('.', '')} ").removeprefix(" the")
-    by_name, by_short_name = _country_index()
-    return by_name.get(key) or by_short_name.get(key, [])
-
-
-def _short_country_name(name: str) -> str:
-    last = name.split()[-1]
-    return name if " and " in name or last.lower() in COMMON_WORDS - {"america"} else last
-
-
-@functools.cache
-def _country_index() -> tuple[dict[str, list[_Country]], dict[str, list[_Country]]]:
-    """Returns the countries by each of their folded names, and by each short name."""
-    by_name, by_short_name = collections.defaultdict(list), collections.defaultdict(list)
-    england: Any = {"name": "England", "demonym": "English"}  # The library has Scotland and Wales.
-    for facts in (england, *(each.info() for each in countryinfo.all_countries())):
-        names = [
-            x.removeprefix("The ") for x in (facts["name"], *facts.get("altSpellings", ())) if x
-        ]
-        # A code such as "IT" or "NO" counts only if it is the initials of a name, as "UK" is.
-        initials = {"".join(filter(str.isupper, name)) for name in names if " " in name}
-        names = [name for name in names if name in initials or not name.isupper()]
-        country = _Country(names, regex.findall(r"[^,/]+", facts.get("demonym") or ""))
-        for name in names:
-            by_name[fold(f" {name} ")].append(country)
-            by_short_name[fold(f" {_short_country_name(name)} ")].append(country)
-    return dict(by_name), dict(by_short_name)
 
 
 _nicknames = functools.cache(nicknames.NickNamer)

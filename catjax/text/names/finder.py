@@ -121,7 +121,7 @@ class Names:
     def capitalized(self) -> dict[str, int]:
         """The words that have a capital inside a sentence, each with the offset of its first."""
         words = reversed(list(_WORD.finditer(self._article)))
-        return {word[0]: word.start() for word in words if not _opens_sentence(word)}
+        return {word[0]: word.start() for word in words if not opens_sentence(word)}
 
     @functools.cached_property
     def by_surname(self) -> dict[str, list[Name]]:
@@ -134,7 +134,7 @@ class Names:
     def find(self, text: str) -> Iterator[Name]:
         """Yields the names in a text, which is the article or is about it."""
         for run in _runs(text):
-            if _opens_sentence(run[0]) and self._is_ordinary(run):
+            if opens_sentence(run[0]) and self._is_ordinary(run):
                 run = run[1:]
             words = [word[0] for word in run]
             if len(words) > 1 and words[-1].lower().rstrip(".") in SUFFIXES:
@@ -165,7 +165,7 @@ class Names:
             return False
         if lower in _OPENERS:
             return lower in FUNCTION_WORDS or word not in self.capitalized
-        if not (lower in self.lower_case or _ORDINARY_ENDING.search(lower)):
+        if not (lower in self.lower_case or has_ordinary_ending(lower)):
             return False
         # In "Hope Reed" it is a first name, unless the article has had a Reed before.
         is_first_name = len(run) == 2 and self.capitalized.get(run[1][0], -1) == run[1].start()
@@ -177,12 +177,18 @@ def is_title(word: str) -> bool:
     return word.lower().rstrip(".") in TITLES
 
 
+def has_ordinary_ending(word: str) -> bool:
+    """Returns whether a word ends as a plural, a verb or a derived word does."""
+    return bool(_ORDINARY_ENDING.search(word))
+
+
 def _words(names: Iterable[Name]) -> set[str]:
     words = " ".join({word for name in names for word in (*name.titles, *name.words)})
     return {word for word in TERM.findall(words) if word[0].isupper()}
 
 
-def _opens_sentence(word: regex.Match[str]) -> bool:
+def opens_sentence(word: regex.Match[str]) -> bool:
+    """Returns whether a word stands where any word would have a capital."""
     return bool(_SENTENCE_START.match(word.string, 0, word.start()))
 
 

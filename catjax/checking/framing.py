@@ -1,0 +1,210 @@
+"""Finds an attribution, a hedge or a condition that the article has and a claim drops.
+
+A cue, such as "allege", "may" or "if", has a scope: the clause that it keeps from being stated as a
+fact. A claim drops the cue if it takes the verb of that clause, and has no such cue of its own.
+The cues are the modal words of English and its verbs of belief and accusation. A plain "said" casts
+no doubt, and may be dropped.
+"""
+
+import collections
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from catjax.checking.alignment import Alignment, Discrepancy
+from catjax.text import lexicon
+from catjax.text.index import Passage
+from catjax.text.keys import FUNCTION_WORDS, NEGATIONS, SPEECH, content, is_number, key_of
+
+_DOUBT = (
+    r"alleg(?:e[sd]?|ing|ations?)|claim(?:s|ed|ing)?|accus(?:e[sd]?|ing|ations?)|suspect(?:s|ed)?"
+    r"|suspicion|charged|believ(?:e[sd]?|ing)|thinks?|thought|fear(?:s|ed|ing)?|rumou?r(?:s|ed)?"
+    r"|speculat\w+|insist(?:s|ed)?|argue[sd]?|contend(?:s|ed)?|assert(?:s|ed)?|suggest\w*"
+    r"|pretend\w*|hope[sd]?|(?:said|understood|reported)(?= to (?:be|have) )|reports(?= that)"
+    r"|(?:prosecut\w+|lawsuit|indictment|critics) (?:say|says|said)"
+    r"|according to (?:the |a )?(?:prosecut\w+|lawsuit|indictment|critics)"
+)
+_DENIAL = (
+    r"den(?:y|ies|ied|ying)|(?:disput|refut)e[sd]?|doubt(?:s|ed)?(?= that)|whether"
+    r"|(?:not|n?'t) (?:true|the case)|(?:untrue|false|myth|lie|hoax)(?= that)"
+    r"|no (?:evidence|proof|sign|suggestion|indication|truth)|falsely|wrongly"
+    r"|(?:ask\w*|know\w*|see|unclear|clear|sure|say|determine|wonder\w*|as) if"
+)
+_ADVERB = r"allegedly|reportedly|supposedly|purportedly|(?<!\bhas )(?<!\bhave )alleged(?! th| to)"
+_HEDGE = (
+    r"(?:may|might)(?! as well)|could(?! not| n?'?t| never| only| barely| hardly| see| hear| feel)"
+    r"|possibly|probably|perhaps|maybe|apparently|presumably|potentially|(?:un)?likely"
+    r"|(?:appear|seem)(?:s|ed)?(?= to )"
+)
+_CONDITION = r"(?<!\beven )if|unless|(?:provided|providing|assuming) that|(?:as|so) long as"
+_CUE = re.compile(
+    rf"(?<= )(?:(?P<adverb>{_ADVERB})|(?P<denial>{_DENIAL})|(?P<doubt>{_DOUBT})"
+    rf"|(?P<hedge>{_HEDGE})|(?P<condition>{_CONDITION}))(?= )"
+)
+# Other words with which a claim keeps its distance.
+_WEAK_CUE = re.compile(
+    r"(?<= )(?:can|could|would|should|when|once|until|without|set to|due to|risks?|expect\w*|plan\w*"
+    r"|possib\w+|potential|apparent|suspect\w*|report\w*|charge\w*|accord\w*|consider\w*|want\w*"
+    r"|threat\w*|warn\w*|appear\w*|seem\w*|arrested|trial|heard|question\w*|investigat\w+)(?= )"
+)
+_ASIDE = re.compile(r" , (?:(?:who|which|a|an|the|of|from|aged) [^,;]*|\d+ ), | \( [^()]* \) ")
+_CLAUSE_END = re.compile(
+    r""" (?:[;:"”–—]|--|but|because|although|though|while|, (?!and )|which|after|when) """
+)
+_AUXILIARIES = {"is", "are", "was", "were", "be", "been", "has", "have", "had", "will", "would"}
+_FUTURE = re.compile(r" (?:will|would|'ll|(?=faces? ))")
+_KINDS = {"adverb": "attribution", "denial": "attribution", "doubt": "attribution"}
+_MAX_TRAILING_WORDS = 8  # The longest clause such as ", police allege".
+
+
+class _Frame(NamedTuple):
+    """A cue in a sentence, with its group in `_CUE`, and the words that it casts doubt on."""
+
+    cue: re.Match[str]
+    scope: list[str]
+    verbs: list[str]
+
+
+def dropped_cues(alignment: Alignment) -> Iterator[Discrepancy]:
+    """Yields a discrepancy for each cue of the evidence that the claim needs and lacks."""
+    claim, sentences = alignment.claim, alignment.article.sentences
+    for number in alignment.evidence:
+        for frame in _frames(sentences[number]):
+            if _has_own_cue(claim, sentences[number], frame):
+                continue
+            if not (taken := _shared(frame.verbs, claim)):
+                continue
+            shared = _shared(sentences[number].words, claim)
+            others = (sentences[n] for n in alignment.closest if n != number)
+            if len(shared) > 1 and not any(_states(s, taken[0], claim, shared) for s in others):
+                group = frame.cue.lastgroup or ""
+                message = f'it states as a fact what the article qualifies with "{frame.cue[0]}"'
+                strength = _strength(claim, frame, shared)
+                yield Discrepancy(_KINDS.get(group, group), strength, message)
+
+
+def _strength(claim: Passage, frame: _Frame, shared: list[str]) -> float:
+    """Returns how much of the claim is from the sentence, or of the scope is in the claim."""
+    of_claim = len(set(map(key_of, shared))) / max(1, len(content(claim.keys)))
+    of_scope = len(_shared(frame.scope, claim)) / max(3, len(_content(frame.scope)))
+    return min(1.0, max(of_claim, of_scope * min(1.0, 2 * of_claim)))
+
+
+def _text(passage: Passage) -> str:
+    return f" {' '.join(passage.words)} ".replace("’", "'")
+
+
+def _cues(passage: Passage) -> list[re.Match[str]]:
+    """Returns a sentence's cues. A capital inside it marks a name or a month, such as "May"."""
+    text = _text(passage)
+    found = _CUE.finditer(lower := text.lower())
+    if len(lower) != len(text) or text.isupper():
+        return list(found)
+    return [cue for cue in found if text[cue.start()].islower() or text[cue.start() - 2] in ' "“:']
+
+
+def _frames(sentence: Passage) -> Iterator[_Frame]:
+    for cue in _cues(sentence):
+        before, after = cue.string[: cue.start()], cue.string[cue.end() :]
+        scope = _clause(after)
+        if cue.lastgroup in ("adverb", "hedge"):
+            head = _content(scope)[:1]
+            is_modal = cue[0] in ("may", "might", "could")
+            if not is_modal or (head and (scope[0] in _AUXILIARIES or _is_base_form(scope))):
+                yield _Frame(cue, scope, head + _verbs(scope))
+            continue
+        is_noun = before.endswith((" the ", " a ", " his ", " her ", " their ", " no "))
+        if not is_noun or after.startswith(" that "):
+            yield _Frame(cue, scope, _verbs(scope, after.startswith(" that ")))
+        start = max(before.rfind(mark) for mark in (" , ", " ” ", ' " '))
+        if cue.lastgroup == "condition":
+            yield from _consequence(cue, before, after)
+        elif start > 0 and not scope and len(before[start:].split()) <= _MAX_TRAILING_WORDS:
+            scope = _ASIDE.sub(" ", before[: start + 1]).split()
+            yield _Frame(cue, scope, _verbs(scope, is_clause=True))
+
+
+def _consequence(cue: re.Match[str], before: str, after: str) -> Iterator[_Frame]:
+    """Yields the clause with "will" that depends on a condition, before or after it."""
+    ends = [match.end() for match in _FUTURE.finditer(before)]
+    if ends and not before.endswith((" but ", " and ", " that ")):
+        scope = before[ends[-1] :].split()
+    elif future := _FUTURE.search(after):
+        scope = _clause(after[future.end() :])
+    else:
+        return
+    yield _Frame(cue, scope, _content(scope)[:1] + _verbs(scope))
+
+
+def _clause(text: str) -> list[str]:
+    """Returns the words up to the end of the first clause, without its asides."""
+    text = _ASIDE.sub(" ", f" {text.lstrip(' :“' + chr(34))}")
+    return _CLAUSE_END.split(text, maxsplit=1)[0].split()
+
+
+def _is_base_form(scope: list[str]) -> bool:
+    word = next((word for word in scope if not lexicon.can_be(word, "ADV")), "")
+    return word in _AUXILIARIES or lexicon.can_be(word, "VERB")
+
+
+def _verbs(scope: list[str], is_clause: bool = False) -> list[str]:
+    """Returns a clause's first verb, or the word after "is", and the verbs that "and" adds.
+
+    A plural looks like a verb in the present tense, so that counts only in a known clause.
+    """
+    found: list[str] = []
+    previous = ""
+    for word in scope:
+        if _content([word]) and not word.endswith("ly"):
+            is_verb = lexicon.is_inflected_verb(word) and previous not in ("the", "a", "an")
+            is_verb &= not word.endswith("s") or previous in ("he", "she", "it")
+            if previous == "and" and found:
+                found += [word] * is_verb
+            elif not found and (is_verb or previous in _AUXILIARIES):
+                found.append(word)
+        if word not in ("not", "also", "then") and not word.endswith("ly"):
+            previous = previous if previous in _AUXILIARIES and not _content([word]) else word
+    if not found and is_clause:
+        return [word for word in _content(scope) if lexicon.can_be(word, "VERB")][-2:]
+    return found
+
+
+def _content(words: list[str]) -> list[str]:
+    return [word for word in words if key_of(word) not in FUNCTION_WORDS]
+
+
+def _shared(words: list[str], claim: Passage) -> list[str]:
+    """Returns the content words that the claim has too, in any form."""
+    forms = frozenset().union(*map(lexicon.lemmas, claim.words))
+    return [
+        word
+        for word in _content(words)
+        if key_of(word) in claim.keys or not (is_number(word) or forms.isdisjoint(lexicon.lemmas(word)))
+    ]
+
+
+def _markers(passage: Passage, group: str | None) -> collections.Counter[str]:
+    """Counts the words of a sentence that can take the place of a cue of this group."""
+    cues = [(cue.lastgroup, key_of(cue[0].split()[-1])) for cue in _cues(passage)]
+    if group == "denial":
+        negations = [key for key in passage.keys if key in NEGATIONS]
+        return collections.Counter([key for _, key in cues] + negations)
+    found = [key for _, key in cues] + list(map(key_of, _WEAK_CUE.findall(_text(passage).lower())))
+    return collections.Counter(found + [key for key in passage.keys if key in SPEECH])
+
+
+def _has_own_cue(claim: Passage, sentence: Passage, frame: _Frame) -> bool:
+    """Returns whether the claim has the cue, or a new one, which is not just copied from nearby."""
+    ours, theirs = (_markers(each, frame.cue.lastgroup) for each in (claim, sentence))
+    keys = set(map(key_of, frame.cue[0].split()))
+    is_own_view = frame.cue.string.endswith((" i ", " we "), 0, frame.cue.start())
+    return bool(keys & ours.keys() or ours - theirs or (ours and is_own_view))
+
+
+def _states(sentence: Passage, verb: str, claim: Passage, shared: list[str]) -> bool:
+    """Returns whether another sentence has the verb without a cue, and about as much of the claim."""
+    own = _shared(sentence.words, claim)
+    has_verb = any(lexicon.lemmas(word) & lexicon.lemmas(verb) for word in own)
+    if not has_verb or 3 * len(set(own)) < 2 * len(set(shared)):
+        return False
+    return not any(_shared(frame.verbs, claim) for frame in _frames(sentence))
