@@ -39,7 +39,10 @@ _HEDGES = (
 )
 _CONDITIONS = (
     (r"^(?:If|Unless) [^,\"“”]+, (?=[^,\"“”]{1,40} (?:will|would|faces) [^\"“”]+$)", ""),
-    (r"^([^\"“”,]+ (?:will|faces) [^\"“”,]{15,}?)(?<!even)(?<! as)(?<!see),? (?:if|unless) [^,]+$", r"\1."),
+    (
+        r"^([^\"“”,]+ (?:will|faces) [^\"“”,]{15,}?)(?<!even)(?<! as)(?<!see),? (?:if|unless) [^,]+$",
+        r"\1.",
+    ),
 )
 _QUANTITIES = (
     (r"\$(?=\d)", "£"),
@@ -144,9 +147,7 @@ def _change_number(story: Story, text: str) -> str | None:
     others = [n for n in every if n != old[0] and n.isdigit() == old[0].isdigit()]
     if others and story.rng.random() < 0.5:
         return replaced(old, story.rng.choice(others))
-    return replaced(
-        old, str(int(old[0]) + story.rng.randint(2, 9)) if old[0].isdigit() else "nine"
-    )
+    return replaced(old, str(int(old[0]) + story.rng.randint(2, 9)) if old[0].isdigit() else "nine")
 
 
 def _flip_negation(story: Story, text: str) -> str | None:

@@ -19,7 +19,13 @@ from catjax.text.words import fold
 # How many true and false rows of each public set are taken. A false row of RAGTruth is rare, so it
 # is taken twice.
 _SHARES = {"wice": (672, 600), "cg2c-doc": (900, 900), "xsumfaith": (162, 480)}
-_RAGTRUTH_TRUE, _RAGTRUTH_EDITED, _HIGHLIGHTS, _EDITS_OF_A_KIND, _MORE_JOINS = 1250, 350, 950, 70, 200
+_RAGTRUTH_TRUE, _RAGTRUTH_EDITED, _HIGHLIGHTS, _EDITS_OF_A_KIND, _MORE_JOINS = (
+    1250,
+    350,
+    950,
+    70,
+    200,
+)
 _MIN_COVERAGE = 0.65  # A highlight counts as true if three sentences have so many of its words.
 _LOWER_CASE = 0.15  # The share of rows in lower case, as some systems write.
 _CALENDAR = (
@@ -27,7 +33,9 @@ _CALENDAR = (
     "January February April June July August September October November December".split(),
 )
 _GENDERS = {"he": "she", "she": "he", "his": "her", "him": "her", "He": "She", "She": "He"}
-_ADDITION = re.compile(r",? (?:after|because|despite|following|during|while|in an?) [^,.\"]{12,60}(?=\.?$)")
+_ADDITION = re.compile(
+    r",? (?:after|because|despite|following|during|while|in an?) [^,.\"]{12,60}(?=\.?$)"
+)
 
 
 class Label(NamedTuple):

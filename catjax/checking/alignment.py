@@ -12,8 +12,10 @@ from typing import NamedTuple
 
 from catjax.text.index import Passage, SentenceIndex
 from catjax.text.keys import BREAK, FUNCTION_WORDS, NEGATIONS, PRONOUNS, is_number
+from catjax.text.names.countries import related_terms
 from catjax.text.names.finder import is_title
 from catjax.text.quantities import Quantity
+from catjax.text.words import normalized
 
 NAME, NUMBER = "<name>", "<number>"
 # Forms of "do" are ignored, since a negation adds one, as in "did not go" and "doesn't go".
@@ -143,7 +145,9 @@ class Alignment:
 
     def strength(self, run: Run) -> float:
         """Returns the confidence in a change, which grows with the copied context around it."""
-        return min(1.0, run.size / min(_FULL_CONTEXT, len(self.terms))) * self.copied(run.sentence)
+        copied = self.copied(run.sentence)
+        context = 1 if copied >= 0.95 else run.size / min(_FULL_CONTEXT, len(self.terms))
+        return min(1.0, context) * copied
 
     def sources(self, position: int) -> list[Run]:
         """Returns the runs from which the claim may have its term at `position`, likeliest first.
@@ -173,8 +177,16 @@ class Alignment:
         a, b = (term.keys_without_titles or set(term.keys) for term in (ours, theirs))
         if a <= b or (b <= a and ours.symbol == NAME):
             return True
+        if len(a) == len(b) > 1 and all(map(_is_short_for, ours.keys, theirs.keys)):
+            return True
         initials = {"".join(key[0] for key in term.keys) for term in (ours, theirs)}
         # A first name and a surname belong together if the article once writes them together.
         return ours.symbol == NAME and (
-            bool(initials & (a | b)) or any(a | b <= name for name in self.article.full_names)
+            bool(initials & (a | b))
+            or any(a | b <= name for name in self.article.full_names)
+            or normalized(theirs.words[-1]) in related_terms(ours.words[-1])
         )
+
+
+def _is_short_for(a: str, b: str) -> bool:
+    return a.startswith(b) or b.startswith(a)

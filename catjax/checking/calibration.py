@@ -18,7 +18,8 @@ from catjax.io import atomic, paths
 MODEL = "model"
 #: The name of a calibration in a tuned checker's folder.
 FILE = "calibration.json"
-_LIKELY = math.log(0.5)  # From this score, a model accepts a changed word.
+_JUDGED = "changed word", "join", "subject"
+_LIKELY = math.log(0.5)  # From this score, a model accepts such a change.
 Probability = Annotated[float, pydantic.Field(ge=0, le=1)]
 
 
@@ -30,9 +31,10 @@ def model_feature(score: float) -> float:
 def is_finding(kind: str, strength: float, values: Mapping[str, float]) -> bool:
     """Returns whether a discrepancy flags a claim with these features, whatever its support.
 
-    Rules cannot tell a synonym from an opposite, so a model, if there is one, judges changed words.
+    Rules cannot tell a synonym from an opposite, or a true join from a false one. A model, if
+    there is one, judges these.
     """
-    is_cleared = kind == "changed word" and values.get(MODEL, math.inf) < model_feature(_LIKELY)
+    is_cleared = kind in _JUDGED and values.get(MODEL, math.inf) < model_feature(_LIKELY)
     return strength >= KINDS[kind] and not is_cleared
 
 

@@ -137,7 +137,12 @@ class Checker:
             return Sentence(text, 0.0, False, (), ("it has no words",))
         support = min(self.calibration.support(part.features) for part in parts)
         found = [each for part in parts for each in part.discrepancies]
-        findings = [each for part in parts for each in part.discrepancies if is_finding(each.kind, each.strength, part.features)]
+        findings = [
+            each
+            for part in parts
+            for each in part.discrepancies
+            if is_finding(each.kind, each.strength, part.features)
+        ]
         supported = support >= self.calibration.threshold and not findings
         found.sort(key=lambda each: (each not in findings, -each.strength))
         reasons = () if supported else tuple(dict.fromkeys(each.message for each in found))

@@ -5,6 +5,7 @@ a feature with a fitted weight. A confident one is also a finding, which flags i
 """
 
 import itertools
+import unicodedata
 from collections.abc import Iterator, Sequence
 
 from catjax.checking import framing, references, substitutions
@@ -21,13 +22,13 @@ KINDS = {
     "new number": 1.0,
     "name": 0.5,
     "subject": 0.8,
-    "stray name": 0.9,
+    "stray name": _NEVER,
     "number": 0.5,
     "word": _NEVER,
-    "changed word": 0.9,
+    "changed word": 0.95,
     "swap": 1.0,
     "negation": 0.5,
-    "speaker": 0.6,
+    "speaker": 0.75,
     "join": 0.8,
     "attribution": 0.6,
     "hedge": 0.6,
@@ -68,14 +69,23 @@ def _changed_terms(alignment: Alignment) -> Iterator[Discrepancy]:
         other = _as_written(theirs, alignment.article.sentences[runs[0].sentence])
         whose = "someone else" if theirs.gender and not term.gender else f'"{other}"'
         message = f'"{ours}" stands where the article has {whose}'
-        yield Discrepancy(kind, alignment.strength(runs[0]), message)
+        # "The Frenchman" may describe the person whom the article names.
+        sentence = alignment.sentence(runs[0].sentence)
+        describes = _follows_the(alignment.terms, term) and not _follows_the(sentence, theirs)
+        yield Discrepancy(kind, alignment.strength(runs[0]) * (0.4 if describes else 1), message)
+
+
+def _follows_the(terms: list[Term], term: Term) -> bool:
+    return any(a.symbol == "the" and b is term for a, b in itertools.pairwise(terms))
 
 
 def _as_written(term: Term, passage: Passage) -> str:
     """Returns a term's text, with a number's sign, currency and unit."""
     if not term.quantities:
         return term.text
-    return one_line(passage.text[term.quantities[0].start : term.quantities[-1].unit_end])
+    first, last = term.quantities[0], term.quantities[-1]
+    text = unicodedata.normalize("NFC", passage.text)
+    return one_line(text[first.start : last.outer_end if last.is_measure else last.end])
 
 
 def _stray_names(alignment: Alignment) -> Iterator[Discrepancy]:
@@ -105,10 +115,21 @@ def _agrees(alignment: Alignment, ours: Term, position: int, run: Run) -> bool:
         return True
     # A claim that starts or ends a run here may have left out what stands between, as in
     # "Ann Lee, of Leeds, said". The subject or object is then further out in the same sentence.
-    further = sentence[:at] if position == run.start else []
-    further += sentence[at + 1 :] if position == run.end - 1 else []
-    is_used = _is_among(alignment, theirs, alignment.terms)
-    return not is_used and _is_among(alignment, ours, further)
+    is_first, is_last = position == run.start, position == run.end - 1
+    further = sentence[:at] * is_first + sentence[at + 1 :] * is_last
+    used, had = (_count(alignment, theirs, terms) for terms in (alignment.terms, sentence))
+    if used < had and _is_among(alignment, ours, further):
+        return True
+    # The claim may also have put such words in, and the article's term is then further out in it.
+    added = alignment.terms[:position] * is_first + alignment.terms[position + 1 :] * is_last
+    if _is_among(alignment, theirs, added) and not (is_first and is_last):
+        return True
+    keys = iter(alignment.article.sentences[run.sentence].plain)
+    return ours.keys != theirs.keys and all(key in keys for key in alignment.claim.plain)
+
+
+def _count(alignment: Alignment, term: Term, others: list[Term]) -> int:
+    return sum(_is_among(alignment, term, [other]) for other in others)
 
 
 def _adds_given_name(ours: Term, theirs: Term) -> bool:
@@ -159,7 +180,7 @@ def _changed_negations(alignment: Alignment) -> Iterator[Discrepancy]:
 
 def _negation_near(terms: list[Term], position: int) -> str:
     """Returns the negation of a term or of its neighbours, since "not yet paid" is "not paid"."""
-    near = terms[position], *terms[max(0, position - 1) : position + 2]
+    near = terms[position], *terms[max(0, position - 2) : position + 2]
     return next((term.negation for term in near if term.negation), "")
 
 
@@ -169,14 +190,15 @@ def _speakers(terms: list[Term]) -> list[Term]:
     for i, term in enumerate(terms):
         if term.symbol in SPEECH:
             before = [t for t in terms[max(0, i - 2) : i] if t.symbol == NAME]
-            after = [t for t in terms[i + 1 : i + 3] if t.symbol == NAME]
+            following = itertools.takewhile(lambda t: t.symbol != "that", terms[i + 1 : i + 3])
+            after = [t for t in following if t.symbol == NAME and term.symbol != "tell"]
             found += after[:1] if term.symbol == "accord" else before[-1:] or after[:1]
     return found
 
 
 def _changed_speaker(alignment: Alignment) -> Iterator[Discrepancy]:
     """Finds copied words that the claim and the article attribute to different speakers."""
-    ours = _names(_speakers(alignment.terms))
+    ours = [n for n in _names(_speakers(alignment.terms)) if not _follows_the(alignment.terms, n)]
     runs = [run for own in alignment.runs.values() for run in own]
     if not ours or not runs or (run := max(runs, key=lambda run: run.size)).size < 4:
         return
@@ -199,26 +221,30 @@ def _joins(alignment: Alignment) -> Iterator[Discrepancy]:
     article, claim = alignment.article, alignment.claim
     keys = claim.plain
     words = [word for word, key in zip(claim.words, claim.keys, strict=True) if key != BREAK]
-    sentences = [article.sentences[number] for number in alignment.runs]
+    numbers = dict.fromkeys([*alignment.runs, *alignment.closest])
+    sentences = [article.sentences[number] for number in numbers]
+    pairs = list(map(list, itertools.pairwise(keys)))
     for i in range(_MIN_JOIN_WORDS, len(keys) - _MIN_JOIN_WORDS):
         up_to, on_from = keys[i - _MIN_JOIN_WORDS : i + 1], keys[i : i + _MIN_JOIN_WORDS + 1]
         if not (article.has(up_to) and article.has(on_from)) or article.has(up_to + on_from[1:]):
             continue
         firsts, seconds = ([s for s in sentences if s.has(part)] for part in (up_to, on_from))
         for first, second in itertools.product(firsts, seconds):
-            if _says_more(article, keys[:i], second) and _says_more(article, keys[i + 1 :], first):
-                pairs = list(map(list, itertools.pairwise(keys)))
+            before, after = _added(keys[:i], second), _added(keys[i + 1 :], first)
+            # A name alone adds nothing, since it may stand for the other sentence's pronoun.
+            if after and (len(before) > 3 or not before <= article.names):
                 copied = sum(map(first.has, pairs[:i])) + sum(map(second.has, pairs[i:]))
-                message = f'it joins two of the article\'s sentences at "{words[i]}"'
+                shared = [p for p in pairs[i - 2 : i + 2] if first.has(p) and second.has(p)]
                 # A join with no other change is typical of a model that skips between sentences.
-                yield Discrepancy("join", (copied / len(pairs)) ** 3, message)
+                # One at a shared phrase is more often right, since both are about the same thing.
+                is_anchored = len(content([key for pair in shared for key in pair])) > 1
+                strength = (copied / len(pairs)) ** 3 * (0.7 if is_anchored else 1)
+                message = f'it joins two of the article\'s sentences at "{words[i]}"'
+                yield Discrepancy("join", strength, message)
                 return
 
 
-def _says_more(article: SentenceIndex, keys: list[str], other: Passage) -> bool:
-    """Returns whether part of a claim says something that the other sentence does not.
-
-    A name alone does not, since it may stand for the other sentence's pronoun.
-    """
+def _added(keys: list[str], other: Passage) -> set[str]:
+    """Returns what part of a claim adds to another sentence, if that is over a third of it."""
     new = content(keys).difference(other.keys)
-    return 3 * len(new) > len(content(keys)) and (len(new) > 3 or not new <= article.names)
+    return new if 3 * len(new) > len(content(keys)) else set()

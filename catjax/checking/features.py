@@ -36,7 +36,9 @@ def describe(document: Document, passage: Passage, earlier: Sequence[Passage]) -
     """Aligns a claim that follows the `earlier` sentences of a summary, and computes its features."""
     article, text = document.index, one_line(passage.text)
     new = [
-        Discrepancy(f"new {each.kind}", 1.0, f'"{text[each.start : each.end]}" is not in the article')
+        Discrepancy(
+            f"new {each.kind}", 1.0, f'"{text[each.start : each.end]}" is not in the article'
+        )
         for each in find_novelties(document, text)
     ]
     passage = _with_article_numbers(article, passage)
@@ -70,20 +72,21 @@ def _with_article_numbers(article: SentenceIndex, claim: Passage) -> Passage:
     text = unicodedata.normalize("NFC", claim.text)
     own = [each for each in claim.quantities.values() if not article.has(_keys(text, each))]
     closest = [article.sentences[number] for number in article.closest(claim)] if own else []
+    limit = len(text)
     for ours in reversed(own):
-        forms = (
-            unicodedata.normalize("NFC", sentence.text)[theirs.start : theirs.end]
-            for sentence in closest
-            for theirs in sentence.quantities.values()
-            if ours.amounts[0][:3] == theirs.amounts[0][:3]
-        )
-        text = text[: ours.start] + next(forms, text[ours.start : ours.end]) + text[ours.end :]
+        pairs = ((s, q) for s in closest for q in s.quantities.values() if ours.follows_from(q))
+        sentence, theirs = next(pairs, (claim, ours))
+        if sentence is claim or ours.outer_end > limit or ours.is_measure != theirs.is_measure:
+            continue
+        end, other = (q.outer_end if ours.is_measure else q.end for q in (ours, theirs))
+        form = unicodedata.normalize("NFC", sentence.text)[theirs.outer_start : other]
+        text, limit = text[: ours.outer_start] + form + text[end:], ours.outer_start
     words = words_of(text)
     return Passage(claim.span, text, words, list(map(key_of, words))) if own else claim
 
 
 def _keys(text: str, quantity: Quantity) -> list[str]:
-    return list(map(key_of, words_of(text[quantity.start : quantity.end])))
+    return list(map(key_of, words_of(text[quantity.start : quantity.outer_end])))
 
 
 def _is_copy(claim: Passage, sentence: Passage) -> bool:

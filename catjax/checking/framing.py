@@ -7,6 +7,7 @@ no doubt, and may be dropped.
 """
 
 import collections
+import itertools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -20,7 +21,7 @@ _DOUBT = (
     r"alleg(?:e[sd]?|ing|ations?)|claim(?:s|ed|ing)?|accus(?:e[sd]?|ing|ations?)|suspect(?:s|ed)?"
     r"|suspicion|charged|believ(?:e[sd]?|ing)|thinks?|thought|fear(?:s|ed|ing)?|rumou?r(?:s|ed)?"
     r"|speculat\w+|insist(?:s|ed)?|argue[sd]?|contend(?:s|ed)?|assert(?:s|ed)?|suggest\w*"
-    r"|pretend\w*|hope[sd]?|(?:said|understood|reported)(?= to (?:be|have) )|reports(?= that)"
+    r"|pretend\w*|hope[sd]?|(?:said|understood|reported)(?= to (?:be|have) )"
     r"|(?:prosecut\w+|lawsuit|indictment|critics) (?:say|says|said)"
     r"|according to (?:the |a )?(?:prosecut\w+|lawsuit|indictment|critics)"
 )
@@ -28,11 +29,11 @@ _DENIAL = (
     r"den(?:y|ies|ied|ying)|(?:disput|refut)e[sd]?|doubt(?:s|ed)?(?= that)|whether"
     r"|(?:not|n?'t) (?:true|the case)|(?:untrue|false|myth|lie|hoax)(?= that)"
     r"|no (?:evidence|proof|sign|suggestion|indication|truth)|falsely|wrongly"
-    r"|(?:ask\w*|know\w*|see|unclear|clear|sure|say|determine|wonder\w*|as) if"
+    r"|(?:ask\w*|know\w*|see|unclear|clear|sure|say|determine|wonder\w*|unsure|as) if"
 )
 _ADVERB = r"allegedly|reportedly|supposedly|purportedly|(?<!\bhas )(?<!\bhave )alleged(?! th| to)"
 _HEDGE = (
-    r"(?:may|might)(?! as well)|could(?! not| n?'?t| never| only| barely| hardly| see| hear| feel)"
+    r"(?:may|might)(?! as well)|could(?! not| n?'t| never| only| barely| hardly| see| hear| feel)"
     r"|possibly|probably|perhaps|maybe|apparently|presumably|potentially|(?:un)?likely"
     r"|(?:appear|seem)(?:s|ed)?(?= to )"
 )
@@ -45,11 +46,11 @@ _CUE = re.compile(
 _WEAK_CUE = re.compile(
     r"(?<= )(?:can|could|would|should|when|once|until|without|set to|due to|risks?|expect\w*|plan\w*"
     r"|possib\w+|potential|apparent|suspect\w*|report\w*|charge\w*|accord\w*|consider\w*|want\w*"
-    r"|threat\w*|warn\w*|appear\w*|seem\w*|arrested|trial|heard|question\w*|investigat\w+)(?= )"
+    r"|threat\w*|warn\w*|appear\w*|seem\w*|arrested|trial|heard|question\w*|(?:un)?able|investigat\w+)(?= )"
 )
 _ASIDE = re.compile(r" , (?:(?:who|which|a|an|the|of|from|aged) [^,;]*|\d+ ), | \( [^()]* \) ")
 _CLAUSE_END = re.compile(
-    r""" (?:[;:"”–—]|--|but|because|although|though|while|, (?!and )|which|after|when) """
+    r" (?:[;:–—]|--|,(?! and )|but|because|although|though|while|which|after|when|as)(?= )"
 )
 _AUXILIARIES = {"is", "are", "was", "were", "be", "been", "has", "have", "had", "will", "would"}
 _FUTURE = re.compile(r" (?:will|would|'ll|(?=faces? ))")
@@ -106,16 +107,18 @@ def _cues(passage: Passage) -> list[re.Match[str]]:
 def _frames(sentence: Passage) -> Iterator[_Frame]:
     for cue in _cues(sentence):
         before, after = cue.string[: cue.start()], cue.string[cue.end() :]
-        scope = _clause(after)
+        scope = _clauses(after)[0]
         if cue.lastgroup in ("adverb", "hedge"):
-            head = _content(scope)[:1]
             is_modal = cue[0] in ("may", "might", "could")
-            if not is_modal or (head and (scope[0] in _AUXILIARIES or _is_base_form(scope))):
-                yield _Frame(cue, scope, head + _verbs(scope))
+            if not is_modal or _is_base_form(scope):
+                yield _Frame(cue, scope, _with_conjuncts(_head(after), scope))
             continue
         is_noun = before.endswith((" the ", " a ", " his ", " her ", " their ", " no "))
-        if not is_noun or after.startswith(" that "):
-            yield _Frame(cue, scope, _verbs(scope, after.startswith(" that ")))
+        if after.startswith(" that "):  # The clause may open with a phrase that has no verb.
+            clauses = [each for each in _clauses(after)[:5] if _verbs(each)] or [scope]
+            yield _Frame(cue, clauses[0], _verbs(clauses[0], is_clause=True))
+        elif not is_noun:
+            yield _Frame(cue, scope, _verbs(scope))
         start = max(before.rfind(mark) for mark in (" , ", " ” ", ' " '))
         if cue.lastgroup == "condition":
             yield from _consequence(cue, before, after)
@@ -126,20 +129,23 @@ def _frames(sentence: Passage) -> Iterator[_Frame]:
 
 def _consequence(cue: re.Match[str], before: str, after: str) -> Iterator[_Frame]:
     """Yields the clause with "will" that depends on a condition, before or after it."""
-    ends = [match.end() for match in _FUTURE.finditer(before)]
-    if ends and not before.endswith((" but ", " and ", " that ")):
-        scope = before[ends[-1] :].split()
-    elif future := _FUTURE.search(after):
-        scope = _clause(after[future.end() :])
-    else:
-        return
-    yield _Frame(cue, scope, _content(scope)[:1] + _verbs(scope))
+    rests = [before[match.end() :] for match in _FUTURE.finditer(before)][-1:]
+    is_same_clause = rests and " , " not in rests[0].removesuffix(", ")
+    if not is_same_clause or before.endswith((" but ", " and ", " that ")):
+        rests = [after[match.end() :] for match in _FUTURE.finditer(after)][:3]
+    for text in rests:
+        yield _Frame(cue, scope := _clauses(text)[0], _with_conjuncts(_head(text), scope))
 
 
-def _clause(text: str) -> list[str]:
-    """Returns the words up to the end of the first clause, without its asides."""
-    text = _ASIDE.sub(" ", f" {text.lstrip(' :“' + chr(34))}")
-    return _CLAUSE_END.split(text, maxsplit=1)[0].split()
+def _head(text: str) -> list[str]:
+    """Returns the first content word, if there is one."""
+    return _content(text.split())[:1]
+
+
+def _clauses(text: str) -> list[list[str]]:
+    """Returns the words of each clause, without asides and quotation marks."""
+    text = re.sub(' ["“”](?= )', "", f" {text.lstrip(' :')}")
+    return [each.split() for each in _CLAUSE_END.split(_ASIDE.sub(" ", text))]
 
 
 def _is_base_form(scope: list[str]) -> bool:
@@ -150,23 +156,31 @@ def _is_base_form(scope: list[str]) -> bool:
 def _verbs(scope: list[str], is_clause: bool = False) -> list[str]:
     """Returns a clause's first verb, or the word after "is", and the verbs that "and" adds.
 
-    A plural looks like a verb in the present tense, so that counts only in a known clause.
+    A verb in the present tense looks like a noun, so it counts only in a known clause.
     """
-    found: list[str] = []
     previous = ""
     for word in scope:
         if _content([word]) and not word.endswith("ly"):
-            is_verb = lexicon.is_inflected_verb(word) and previous not in ("the", "a", "an")
-            is_verb &= not word.endswith("s") or previous in ("he", "she", "it")
-            if previous == "and" and found:
-                found += [word] * is_verb
-            elif not found and (is_verb or previous in _AUXILIARIES):
-                found.append(word)
-        if word not in ("not", "also", "then") and not word.endswith("ly"):
-            previous = previous if previous in _AUXILIARIES and not _content([word]) else word
-    if not found and is_clause:
-        return [word for word in _content(scope) if lexicon.can_be(word, "VERB")][-2:]
-    return found
+            if previous in _AUXILIARIES or _is_verb(word, previous):
+                return _with_conjuncts([word], scope)
+            previous = word
+        elif previous not in _AUXILIARIES and not word.endswith("ly"):
+            previous = word
+    return [word for word in _content(scope) if lexicon.can_be(word, "VERB")][-2:] * is_clause
+
+
+def _is_verb(word: str, previous: str) -> bool:
+    if previous in ("he", "she", "they"):
+        return True
+    if word.endswith("ing") and previous not in ("", "of", "with", "for", "and"):
+        return False
+    is_plural = word.endswith("s") and previous != "it"
+    return lexicon.is_inflected_verb(word) and not is_plural and previous not in ("the", "a", "an")
+
+
+def _with_conjuncts(head: list[str], scope: list[str]) -> list[str]:
+    """Returns the verb and those that follow "and", as in "broke in and stole"."""
+    return head + [b for a, b in itertools.pairwise(scope) if a == "and" and _is_verb(b, a)]
 
 
 def _content(words: list[str]) -> list[str]:
@@ -179,7 +193,8 @@ def _shared(words: list[str], claim: Passage) -> list[str]:
     return [
         word
         for word in _content(words)
-        if key_of(word) in claim.keys or not (is_number(word) or forms.isdisjoint(lexicon.lemmas(word)))
+        if key_of(word) in claim.keys
+        or not (is_number(word) or forms.isdisjoint(lexicon.lemmas(word)))
     ]
 
 
@@ -196,15 +211,19 @@ def _markers(passage: Passage, group: str | None) -> collections.Counter[str]:
 def _has_own_cue(claim: Passage, sentence: Passage, frame: _Frame) -> bool:
     """Returns whether the claim has the cue, or a new one, which is not just copied from nearby."""
     ours, theirs = (_markers(each, frame.cue.lastgroup) for each in (claim, sentence))
-    keys = set(map(key_of, frame.cue[0].split()))
-    is_own_view = frame.cue.string.endswith((" i ", " we "), 0, frame.cue.start())
-    return bool(keys & ours.keys() or ours - theirs or (ours and is_own_view))
+    is_first_person = frame.cue.string.endswith((" i ", " we "), 0, frame.cue.start())
+    is_own_view = is_first_person and frame.cue.lastgroup == "doubt"  # "I think" becomes "he said".
+    key = key_of(frame.cue[0].split()[-1])
+    # A sentence may have the cue twice, and the claim must then keep the right one.
+    verbs = [verb for own in _frames(claim) for verb in own.verbs] if ours[key] else []
+    is_kept = ours[key] >= theirs[key] or not set(verbs).isdisjoint(frame.verbs)
+    return bool(is_kept or ours - theirs or (ours and is_own_view))
 
 
 def _states(sentence: Passage, verb: str, claim: Passage, shared: list[str]) -> bool:
     """Returns whether another sentence has the verb without a cue, and about as much of the claim."""
     own = _shared(sentence.words, claim)
     has_verb = any(lexicon.lemmas(word) & lexicon.lemmas(verb) for word in own)
-    if not has_verb or 3 * len(set(own)) < 2 * len(set(shared)):
+    if not has_verb or len(set(own)) < 0.8 * len(set(shared)):
         return False
     return not any(_shared(frame.verbs, claim) for frame in _frames(sentence))

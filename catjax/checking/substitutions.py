@@ -10,7 +10,9 @@ from catjax.text.keys import SPEECH, keys_of
 _MAX_CHANGED, _MAX_REPLACED = 2, 3
 # Function words that give a direction or a time, so that exchanging two of them changes a fact.
 _DIRECTED = keys_of("before after since up out over to from for with into")
-_SAYING = SPEECH | keys_of("state report announce note confirm reveal declare comment remark")
+_SAYING = SPEECH | keys_of(
+    "state report announce note confirm reveal declare comment remark believe think"
+)
 _SYMMETRIC = keys_of("and or with meet met marry married")
 
 _Gap = tuple[list[Term], list[Term], int]
@@ -46,7 +48,9 @@ def moved_words(alignment: Alignment) -> Iterator[Discrepancy]:
         is_replacement = len(new) <= _MAX_CHANGED and 1 <= len(old) <= _MAX_REPLACED
         if is_tested and moved and is_replacement and context >= 3:
             strength = alignment.strength(Run(number, 0, 0, context))
-            yield Discrepancy("subject" if is_subject else "word", strength, _message(moved[:1], old))
+            yield Discrepancy(
+                "subject" if is_subject else "word", strength, _message(moved[:1], old)
+            )
 
 
 def changed_words(alignment: Alignment) -> Iterator[Discrepancy]:
@@ -59,11 +63,15 @@ def changed_words(alignment: Alignment) -> Iterator[Discrepancy]:
     sentence, changes = alignment.sentence(alignment.evidence[0]), []
     for ours, theirs, _ in _gaps(alignment):
         new = [term for term in ours if _is_change(term, ours, theirs, sentence)]
-        if any(term.symbol in (NAME, NUMBER) for term in new):
+        if any(term.symbol in (NAME, NUMBER) for term in [*new, *theirs[:_MAX_REPLACED]]):
             continue  # Other rules compare these, with what is known of them.
-        is_replacement = 0 < len(theirs) <= _MAX_REPLACED
+        replaces = [
+            term for term in theirs if term.is_content or term.symbol in _DIRECTED | _SAYING
+        ]
+        is_replacement = bool(replaces) and len(theirs) <= _MAX_REPLACED
         if not is_replacement:  # A word from another sentence may be a true addition.
             new = [term for term in new if term.symbol not in alignment.article.index]
+        new = [term for term in new if not _is_attested(alignment, term)]
         changes += [(new, theirs if is_replacement else [])] * bool(new)
     count = sum(len(new) for new, _ in changes)
     if 0 < count <= _MAX_CHANGED:
@@ -72,6 +80,15 @@ def changed_words(alignment: Alignment) -> Iterator[Discrepancy]:
         strength = copied / max(size - count, 2 * count)
         for new, old in changes:
             yield Discrepancy("changed word", strength, _message(new, old))
+
+
+def _is_attested(alignment: Alignment, term: Term) -> bool:
+    """Returns whether another sentence has the word, beside the same content word."""
+    terms = alignment.terms
+    i = next(i for i, each in enumerate(terms) if each is term)
+    pairs = [pair for pair in (terms[max(0, i - 1) : i + 1], terms[i : i + 2]) if len(pair) == 2]
+    phrases = (pair for pair in pairs if all(each.is_content for each in pair))
+    return any(alignment.article.has([k for t in pair for k in t.keys]) for pair in phrases)
 
 
 def _is_change(term: Term, ours: list[Term], theirs: list[Term], sentence: list[Term]) -> bool:
@@ -101,7 +118,11 @@ def swapped_roles(alignment: Alignment) -> Iterator[Discrepancy]:
             theirs.has(second + between + first)
             and _SYMMETRIC.isdisjoint(between)
             and _SAYING.isdisjoint(between)
-            and any(map(lexicon.is_inflected_verb, words[middle:after]) if len(between) > 1 else [lexicon.can_be(words[middle], "VERB")])
+            and any(
+                map(lexicon.is_inflected_verb, words[middle:after])
+                if len(between) > 1
+                else [lexicon.can_be(words[middle], "VERB")]
+            )
         ):
             new, old = " ".join(words[start:middle]), " ".join(words[after:end])
             yield Discrepancy("swap", 1.0, f'"{new}" stands where the article has "{old}"')
@@ -121,4 +142,6 @@ def _swaps(ours: list[str], theirs: list[str]) -> Iterator[tuple[int, int, int, 
 
 def _message(new: list[Term], old: list[Term]) -> str:
     ours, theirs = (" ".join(term.text for term in terms) for terms in (new, old))
-    return f'"{ours}" ' + (f'stands where the article has "{theirs}"' if old else "is not in the article")
+    return f'"{ours}" ' + (
+        f'stands where the article has "{theirs}"' if old else "is not in the article"
+    )

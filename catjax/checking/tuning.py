@@ -102,7 +102,9 @@ def tune(
     fingerprint = paths.sha256(json.dumps([scorer.fingerprint, len(train), labels]).encode())
     run = Run(workdir, config, base.vocabulary, base.styles, fingerprint)
     shapes = run.param_shapes()
-    trainer = Trainer(build(config.model, base.vocabulary.spec), shapes, config.train, jax.devices())
+    trainer = Trainer(
+        build(config.model, base.vocabulary.spec), shapes, config.train, jax.devices()
+    )
     params = adapters.add(base.params, config.train.adapter_rank, config.train.seed)
     params = adapters.replace(params, scorer.source.adapters)
 

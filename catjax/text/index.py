@@ -104,7 +104,9 @@ class SentenceIndex:
         capitals do not mark names, a given name and the surname after it are still found.
         """
         is_upper = (self.text if text is None else text).isupper()
-        words = () if is_upper else self._names.words if text is None else self._names.words_in(text)
+        words = (
+            () if is_upper else self._names.words if text is None else self._names.words_in(text)
+        )
         found = {
             key
             for word in words

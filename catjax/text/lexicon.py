@@ -49,7 +49,9 @@ def is_surname(word: str) -> bool:
 
 def gender(given_name: str) -> str | None:
     """Returns "male" or "female", or None if the name is unknown or is given to both."""
-    found = [each for each in ("male", "female") if given_name.title() in _names(f"first_names_{each}")]
+    found = [
+        each for each in ("male", "female") if given_name.title() in _names(f"first_names_{each}")
+    ]
     return found[0] if len(found) == 1 else None
 
 

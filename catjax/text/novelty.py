@@ -7,15 +7,17 @@ from typing import TYPE_CHECKING, NamedTuple
 import regex
 
 from catjax.text import lexicon
-from catjax.text.names.countries import country_terms
-from catjax.text.names.finder import has_ordinary_ending, is_title, opens_sentence
+from catjax.text.names.countries import related_terms
+from catjax.text.names.finder import OPENERS, has_ordinary_ending, is_title, opens_sentence
 from catjax.text.quantities import find_quantities
 from catjax.text.words import FUNCTION_WORDS, ORDINALS, TERM, normalized
 
 if TYPE_CHECKING:
     from catjax.text.document import Document
 
-_CAPITALIZED_RUN = regex.compile(r"\p{Lu}[\p{L}.]*+(?: (?:(?:of|and|for|the) ){0,2}\p{Lu}[\p{L}.]*+)+")
+_CAPITALIZED_RUN = regex.compile(
+    r"\p{Lu}[\p{L}.]*+(?: (?:(?:of|and|for|the) ){0,2}\p{Lu}[\p{L}.]*+)+"
+)
 _NEXT_WORD = regex.compile(r" (\p{L}+)")
 
 
@@ -41,14 +43,12 @@ def find_novelties(article: "Document", summary: str) -> list[Novelty]:
 
 def _new_quantities(article: "Document", summary: str) -> Iterator[Novelty]:
     for ours in find_quantities(summary):
-        text = summary[ours.start : ours.end]  # "One" and "first" seldom count anything.
-        if text.lower() in ("one", *ORDINALS) or ours.follows_from_any(article.quantities):
+        # "One", "first" and "the two" seldom state a count.
+        text, before = summary[ours.start : ours.end].lower(), summary[: ours.start][-4:].lower()
+        if text in ("one", *ORDINALS) or before + text == "the two":
             continue
-        without_unit = tuple(a if a.is_money else a._replace(unit="") for a in ours.amounts)
-        if not ours._replace(amounts=without_unit).follows_from_any(article.quantities):
-            yield Novelty(ours.start, ours.end, "number")
-        else:
-            yield Novelty(ours.start, ours.unit_end, "number")
+        if not ours.follows_from_any(article.quantities):
+            yield Novelty(ours.start, ours.outer_end if ours.is_measure else ours.end, "number")
 
 
 def _new_names(article: "Document", summary: str) -> Iterator[Novelty]:
@@ -74,6 +74,8 @@ def _is_name(term: regex.Match[str], has_case: bool) -> bool:
         return False
     if word[0].isupper() and has_case and not opens_sentence(term):
         return not is_title(word)
+    if word.lower() in OPENERS:
+        return False
     following = match[1] if (match := _NEXT_WORD.match(term.string, term.end())) else ""
     is_personal = lexicon.is_given_name(word) or lexicon.is_surname(word)
     if not lexicon.is_word(word):
@@ -93,13 +95,15 @@ def _has_other_form(article: "Document", term: regex.Match[str]) -> bool:
     word, text = normalized(term[0]), term.string
     if term[0].isupper() and word in set(_initials(article.text)):
         return True
-    runs = [run[0] for run in _CAPITALIZED_RUN.finditer(text) if run.start() <= term.start() < run.end()]
+    runs = [
+        run[0] for run in _CAPITALIZED_RUN.finditer(text) if run.start() <= term.start() < run.end()
+    ]
     if not article.terms.isdisjoint(itertools.chain(*map(_initials, runs))):
         return True
     is_cut = text.startswith(".", term.end()) and term.end() < len(text.rstrip()) - 1
     if is_cut and any(each.startswith(word) for each in article.terms):  # "Sept."
         return True
-    return not article.terms.isdisjoint(country_terms(term[0]))
+    return not article.terms.isdisjoint(related_terms(term[0]))
 
 
 def _initials(text: str) -> Iterator[str]:

@@ -16,7 +16,15 @@ from text_to_num import alpha2digit, text2num
 from catjax.text.words import FUNCTION_WORDS, NUMBERS, ORDINALS
 
 _SCALES = "hundred|thousand|million|billion|trillion"
-_SHORT_SCALES = {"k": 1e3, "m": 1e6, "mn": 1e6, "bn": 1e9, "tn": 1e12, "trillion": 1e12, "dozen": 12.0}
+_SHORT_SCALES = {
+    "k": 1e3,
+    "m": 1e6,
+    "mn": 1e6,
+    "bn": 1e9,
+    "tn": 1e12,
+    "trillion": 1e12,
+    "dozen": 12.0,
+}
 # Tokenized text has "1, 200".
 _DIGITS = r"\d{1,3}(?:, ?\d{3}){1,6}(?:\.\d{1,9})?(?!\d)|\d{1,20}(?:\.\d{1,9})?"
 _ONES = "one|" + "|".join(word for word, digits in NUMBERS.items() if len(digits) == 1)
@@ -35,6 +43,7 @@ _BOUND = regex.compile(
     r"|(?P<below>less than|fewer than|under|nearly|almost|up to)"
     r"|about|around|roughly|some|approximately|estimated) "
 )
+_SPACED_DECIMALS = regex.compile(r"\. \d.{0,20}")  # Tokenized text has "7. 8 per cent".
 _RANGE = regex.compile(r" ?[-–] ?| (?:to|and|or) ")
 _PINT_NAMES = {"%": "percent", "per cent": "percent", "c": "degC", "f": "degF"}
 _ROUNDING = 0.03  # A figure that is not marked as approximate may be rounded by this share.
@@ -57,14 +66,20 @@ class Quantity(NamedTuple):
 
     start: int
     end: int
-    #: The end of its unit, or of whatever word follows it.
-    unit_end: int
+    #: The offsets that take in words such as "more than", and the word that may be its unit.
+    outer_start: int
+    outer_end: int
     #: Its possible readings: "5m" is 5 metres or 5 million, and "5 pounds" is money or a weight.
     amounts: tuple[Amount, ...]
     #: "above", "below" or "about" after words such as "more than", and otherwise "".
     bound: str
     #: Whether it is an integer without a scale, which is never a rounded form of another.
     is_exact: bool
+
+    @property
+    def is_measure(self) -> bool:
+        """Whether it has a currency or a unit, and does not just count things."""
+        return any(each.is_money or (each.unit and _parsed(each.unit)) for each in self.amounts)
 
     def follows_from(self, other: "Quantity") -> bool:
         """Returns whether the `other` quantity can be written as this one, perhaps rounded."""
@@ -97,8 +112,13 @@ def find_quantities(text: str) -> list[Quantity]:
         amounts = _amounts(match, match)
         if ", " in (match["digits"] or ""):  # It may be two numbers, as in "May 5, 300 came".
             amounts += [Amount(float(n), "", False, 1) for n in regex.findall(r"\d+", match[0])]
+        if decimals := _SPACED_DECIMALS.match(text, match.end()):
+            joined = _QUANTITY.match(match[0] + decimals[0].replace(" ", "", 1))
+            amounts += _amounts(joined, joined) if joined else []
         # In "3 to 4 million euros", the scale and the unit also belong to the first number.
-        if (link := _RANGE.match(text, match.end())) and (last := _QUANTITY.match(text, link.end())):
+        if (link := _RANGE.match(text, match.end())) and (
+            last := _QUANTITY.match(text, link.end())
+        ):
             amounts += _amounts(match, last)
         if found and _RANGE.fullmatch(text, found[-1].end, match.start()):
             shared = [each.unit for each in found[-1].amounts[:1] if each.is_money]
@@ -108,8 +128,9 @@ def find_quantities(text: str) -> list[Quantity]:
         is_exact = not match["scale"] and amounts[0].step >= 1 and amounts[0].value < 10_000
         is_attached = match["gap"] == "" and _unit(match)  # As in "5m" and "5%".
         end = match.end("unit") if is_attached else match.end()
-        unit_end = max(end, match.end("unit") if _unit(match) else 0)
-        found.append(Quantity(match.start(), end, unit_end, tuple(amounts), bound, is_exact))
+        has_unit = _unit(match) and (not match["currency"] or _unit(match) in _SHORT_SCALES)
+        outer = before.start() if before else match.start(), match.end("unit") if has_unit else end
+        found.append(Quantity(match.start(), end, *outer, tuple(amounts), bound, is_exact))
     return found
 
 

@@ -30,7 +30,18 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 #: The digits of each number that is written as one word.
 NUMBERS = {word: str(n) for n, word in enumerate(_UNITS.split(), 2)}
 NUMBERS |= {word: str(10 * n) for n, word in enumerate(_TENS.split(), 2)}
-ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+ORDINALS = (
+    "first",
+    "second",
+    "third",
+    "fourth",
+    "fifth",
+    "sixth",
+    "seventh",
+    "eighth",
+    "ninth",
+    "tenth",
+)
 
 _THOUSANDS = regex.compile(r",(?=\d{3}(?!\d))")
 # Accents, optional vowel signs and invisible characters, but not the voicing marks of Japanese.

@@ -10,6 +10,8 @@ import regex
 from catjax.text.names.finder import COMMON_WORDS
 from catjax.text.words import TERM, fold, normalized
 
+_ADJECTIVE_ENDING = regex.compile(r"(?<=.{4})[ei]?an$")  # As in "European" and "Texan".
+
 
 class Country(NamedTuple):
     """A country's names, such as "Britain" and "UK", and its adjectives."""
@@ -31,9 +33,13 @@ def short_name(name: str) -> str:
     return name if " and " in name or last.lower() in COMMON_WORDS - {"america"} else last
 
 
-def country_terms(word: str) -> set[str]:
-    """Returns the other words for a country, normalized: "britain" and "uk" for "British"."""
-    return _terms().get(normalized(word), set())
+def related_terms(word: str) -> set[str]:
+    """Returns the normalized words for the same place, such as "britain" and "uk" for "British"."""
+    term = normalized(word)
+    stem = _ADJECTIVE_ENDING.sub("", term)
+    return _terms().get(term, set()) | (
+        {stem + x for x in ("", "a", "e", "ia")} - {term} if stem != term else set()
+    )
 
 
 @functools.cache

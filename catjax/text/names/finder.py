@@ -55,8 +55,8 @@ _LOWER_CASE_WORD = regex.compile(rf"(?<![\p{{L}}\p{{M}}'’-])\p{{Ll}}{_LETTERS}
 # These two match backwards from the start of a name.
 _SENTENCE_START = regex.compile(r"""(?r)(?:^|[.!?:\n"“‘`(•]|[\s.]['’”)-]|--)[^\S\n]{0,8}""")
 _BEFORE_A_THING = regex.compile(r"(?r)\b(?:[Tt]he|[Ii]n|[Aa]t|[Aa]n?) ")
-# Any word has a capital at the start of a sentence. There, these are not taken for names.
-_OPENERS = (FUNCTION_WORDS - {"will"}) | word_set(
+#: Any word has a capital at the start of a sentence. There, these are not taken for names.
+OPENERS = (FUNCTION_WORDS - {"will"}) | word_set(
     "all among another despite each earlier even every few former last later many meanwhile more "
     "most much new no none nor not once one other people police several still under until why yet "
     "half multiple quarter double twice first second third fourth fifth sixth seventh eighth ninth "
@@ -70,7 +70,7 @@ _OPENERS = (FUNCTION_WORDS - {"will"}) | word_set(
     "player striker owner manager leader spokesman spokeswoman court judge jury study survey "
     "report research data video footage film work fire car body death attack incident crash case "
     "trial plan law money food water life high low top big small large huge old good bad best "
-    "worst local senior recent similar total average public social"
+    "upon beyond unless whereas per via worst local senior recent similar total average public social"
 )
 _ORDINARY_ENDING = regex.compile(
     r"(?<=.)(?:s|ed|ing|ly|ion|ment|ity|ive|ance|ence|ical|ful|able|ship|ism|ology)$"
@@ -163,7 +163,7 @@ class Names:
         lower = word.lower().partition("-")[0]
         if word.isupper() and len(word) > 1 and self.has_case:
             return False
-        if lower in _OPENERS:
+        if lower in OPENERS:
             return lower in FUNCTION_WORDS or word not in self.capitalized
         if not (lower in self.lower_case or has_ordinary_ending(lower)):
             return False
@@ -206,7 +206,7 @@ def _runs(text: str) -> Iterator[list[regex.Match[str]]]:
 
 def _continues(previous: regex.Match[str], word: regex.Match[str]) -> bool:
     gap = word.string[previous.end() : word.start()]
-    if len(gap) > 20 or "\n" in gap or (previous[0][-1] == "." and word[0].lower() in _OPENERS):
+    if len(gap) > 20 or "\n" in gap or (previous[0][-1] == "." and word[0].lower() in OPENERS):
         return False
     is_weekday = not _WEEKDAYS.isdisjoint((previous[0], word[0]))
     return gap[:1].isspace() and not is_weekday and PARTICLES.issuperset(gap.split())
