@@ -17,25 +17,25 @@ from sklearn import model_selection
 
 from benchmarks.checking import edits
 from benchmarks.datasets import read_rows
-from catjax.checking import calibration, features, fitting
-from catjax.checking.checker import Checker, open_checker
+from catjax.checking import calibration, discrepancies, features, fitting
+from catjax.checking.checker import DEFAULT, DEFAULT_FOLDER, Checker, open_checker
 from catjax.evaluation.words import words_of
 from catjax.io import paths
 
-_FITTED = pathlib.Path(calibration.__file__).parent / "fitted"
-_L2_PENALTY = 0.3
+_L2_PENALTY, _PRIOR_WEIGHT = 0.3, 1.5  # A rare kind of discrepancy keeps about this weight.
 # With a model and without: how much all edits count beside all labelled summaries, and the scale of
 # the offset that each set gets during the fit. The offsets keep the weights from learning which set
 # a summary is from.
 _WITH_MODEL, _WITHOUT = (1.0, 0.3), (0.4, 1.0)
-# With a model and without, the share of each kind of edit that the threshold must flag.
-_RECALL_WITH_MODEL, _RECALL_WITHOUT = 0.9, 0.8
+_RECALL = 0.96  # The share of each kind of edit that the threshold must flag.
+_MAX_FALSE_ALARMS = 0.135  # The share of faithful summaries that `overlap` may flag.
 Rows = list[dict[str, Any]]
 
 
 def main() -> None:
     """Runs one step for one checker, and prints its table."""
-    steps = {"fit": fit, "labels": labels, "edits": against_edits, "writers": writers, "cost": cost}
+    steps = {"fit": fit, "labels": labels, "more": more_labels, "edits": against_edits}
+    steps |= {"writers": writers, "cost": cost}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("step", choices=steps)
     parser.add_argument("--data", required=True, type=pathlib.Path)
@@ -45,6 +45,9 @@ def main() -> None:
         "--summaries", type=pathlib.Path, help="for `cost`: summaries of the cased test articles"
     )
     parser.add_argument("--every", type=int, default=1, help="take every Nth labelled summary")
+    parser.add_argument(
+        "--baseline", type=pathlib.Path, help="for `more`: another checker's output on that file"
+    )
     parser.add_argument("--cache", type=pathlib.Path, default="runs/checking")
     args = parser.parse_args()
     checker = open_checker(args.checker)
@@ -56,7 +59,9 @@ def main() -> None:
 def fit(checker: Checker, args: argparse.Namespace) -> None:
     """Writes the checker's file in the package, and prints cross-validated scores."""
     rows = read_rows(args.data, "labels/faithfulness-validation")[:: args.every]
-    sources = "cnndm-train/train", "long/train-00"
+    if not checker.scorer:  # It guards summaries that mostly copy.
+        rows = [row for row in rows if row["set"].endswith("cnndm")]
+    sources = "cnndm-train/train", "long/train-01"
     made = list(edits.edits(_articles(args.data, sources), args.edits))
     # Some data sets are in lower case, so every fourth edit is too.
     made = [edits.Edit(*map(str.lower, e)) if n % 4 == 3 else e for n, e in enumerate(made)]
@@ -68,9 +73,10 @@ def fit(checker: Checker, args: argparse.Namespace) -> None:
     # Without a model's score, the feature "changed" would flag nearly all reworded sentences.
     left_out = () if checker.scorer else ("changed", calibration.MODEL)
     names = [name for name in (*features.NAMES, calibration.MODEL) if name not in left_out]
-    start = dataclasses.replace(checker.calibration, bias=0, weights=dict.fromkeys(names, 0))
+    prior = {name: _PRIOR_WEIGHT * (name in discrepancies.KINDS) for name in names}
+    start = dataclasses.replace(checker.calibration, bias=0, weights=prior)
     if args.every > 1:  # So few labels cannot decide all weights, so they start as the default's.
-        default = calibration.Calibration.shipped("question")
+        default = calibration.Calibration.load(paths.path(DEFAULT_FOLDER / calibration.FILE))
         start = dataclasses.replace(start, bias=default.bias, weights=default.weights)
 
     def fitted(own: np.ndarray) -> calibration.Calibration:
@@ -80,17 +86,25 @@ def fit(checker: Checker, args: argparse.Namespace) -> None:
     folds = model_selection.GroupKFold(10).split(pairs, groups=[article for article, _ in pairs])
     for train, test in folds:
         held_out[test] = fitting.supports(fitted(train), [examples[i] for i in test])
-    recall = _RECALL_WITH_MODEL if checker.scorer else _RECALL_WITHOUT
-    threshold = _threshold(held_out, faithful, sets, made, recall)
+    flags = np.where(fitting.always_flagged(examples), -1, held_out)
+    threshold = _threshold(flags, faithful, sets, made, 1 if checker.scorer else _MAX_FALSE_ALARMS)
     final = dataclasses.replace(fitted(np.arange(len(pairs))), threshold=threshold)
-    final.save(paths.path(_FITTED / f"{final.kind}.json"))
+    final.save(paths.path(_file_of(final)))
     print(final)
-    scores = {"trigrams": _trigrams(rows), "cross-validated": held_out[: len(rows)]}
+    _print_sets(rows, "cross-validated", held_out[: len(rows)], flags[: len(rows)] >= threshold)
     if checker.scorer:
-        doubts = [max(claim.get(calibration.MODEL, 0) for claim in each) for each in examples]
-        scores["the model alone"] = np.exp(-np.array(doubts[: len(rows)]))
-    _print_sets(rows, scores, threshold)
-    _print_edits(made, held_out[len(rows) :] < threshold)
+        doubts = np.array([max(c.get(calibration.MODEL, 0) for c in each) for each in examples])
+        passes = doubts < calibration.model_feature(np.log(0.5))
+        _print_sets(rows, "the model alone", -doubts[: len(rows)], passes[: len(rows)])
+    _print_edits(made, flags[len(rows) :] < threshold)
+
+
+def _file_of(fitted: calibration.Calibration) -> pathlib.Path:
+    if fitted.checker == DEFAULT:
+        return DEFAULT_FOLDER / calibration.FILE
+    is_first = calibration.Calibration.shipped(fitted.kind).checker == fitted.checker
+    suffix = "" if is_first else f"-{fitted.checker.rpartition('/')[2]}"
+    return calibration.SHIPPED / f"{fitted.kind}{suffix}.json"
 
 
 def _fitted(
@@ -127,12 +141,19 @@ def _threshold(
     faithful: np.ndarray,
     sets: np.ndarray,
     made: Sequence[edits.Edit],
-    recall: float,
+    false_alarms: float,
 ) -> float:
-    """Returns the threshold with the best mean balanced accuracy that flags enough cased edits."""
-    false = support[(sets == "edits") & ~faithful]
+    """Returns the threshold with the best mean balanced accuracy.
+
+    It flags no more than the share `false_alarms`, and as far as that allows, enough cased edits.
+    """
+    is_edit = sets == "edits"
+    false = support[is_edit & ~faithful]
     kinds = np.array([edit.kind * (edit.true != edit.true.lower()) for edit in made])
-    least = max(np.quantile(false[kinds == kind], recall, method="nearest") for kind in edits.RULES)
+    least = max(
+        np.quantile(false[kinds == kind], _RECALL, method="nearest") for kind in edits.RULES
+    )
+    most = fitting.fit_threshold(support[~is_edit], faithful[~is_edit], false_alarms)
     members = [sets == name for name in sorted(set(sets) - {"edits"})]
 
     def errors(threshold: float) -> float:
@@ -140,25 +161,41 @@ def _threshold(
             [fitting.error_rates(support[own] < threshold, faithful[own]) for own in members]
         )
 
-    return min((n / 100 for n in range(1, 101) if n / 100 > least), key=errors)
+    return min((n / 100 for n in range(101) if least < n / 100 <= most), key=errors, default=most)
 
 
 def labels(checker: Checker, args: argparse.Namespace) -> None:
     """Scores the test labels, beside the share of trigrams that are in the article."""
     rows = read_rows(args.data, "labels/faithfulness-test")
-    support = np.array(
-        [c.support for c in checker.check((r["article"], r["summary"]) for r in rows)]
-    )
-    _print_sets(rows, {"checker": support}, checker.calibration.threshold)
+    support = _score(checker, rows)
     known = read_rows(args.data, "labels/faithfulness-validation")
     threshold = fitting.fit_threshold(_trigrams(known), np.array([r["faithful"] for r in known]))
-    _print_sets(rows, {"trigrams": _trigrams(rows)}, threshold)
+    _print_sets(rows, "trigrams", _trigrams(rows), _trigrams(rows) >= threshold)
     faithful = np.array([row["faithful"] for row in rows])
-    misses, alarms = fitting.error_rates(support < checker.calibration.threshold, faithful)
-    print(f"\nIt passes {misses:.0%} of the unfaithful, and flags {alarms:.0%} of the faithful.")
     for low in range(0, 10, 2):
         own = faithful[np.minimum(support * 10, 9.9) // 2 * 2 == low]
         print(f"Support from {low / 10}: {len(own)} summaries, {own.mean():.0%} faithful")
+
+
+def more_labels(checker: Checker, args: argparse.Namespace) -> None:
+    """Scores the test labels of RAGTruth and BUMP, with the paired gain over `--baseline`."""
+    rows = read_rows(args.data, "labels/more-test")
+    support = _score(checker, rows)
+    if args.baseline:
+        other = np.array(
+            [json.loads(x)["support"] for x in args.baseline.read_bytes().splitlines()]
+        )
+        before = _resampled_auc(rows, other)
+        gain = _resampled_auc(rows, support)[-1] - before[-1]
+        print("Baseline:", *(_interval(each, 3) for each in before), "Gain:", _interval(gain, 3))
+
+
+def _score(checker: Checker, rows: Rows) -> np.ndarray:
+    """Prints how well the checker agrees with the labels, and returns each summary's support."""
+    found = list(checker.check((row["article"], row["summary"]) for row in rows))
+    support = np.array([each.support for each in found])
+    _print_sets(rows, checker.name, support, np.array([each.supported for each in found]))
+    return support
 
 
 def against_edits(checker: Checker, args: argparse.Namespace) -> None:
@@ -237,25 +274,36 @@ def _auc(faithful: np.ndarray, scores: np.ndarray) -> float:
     return wins / max(1, count * (len(scores) - count))
 
 
-def _print_sets(rows: Rows, scores: dict[str, np.ndarray], threshold: float) -> None:
-    """Prints AUC and balanced accuracy by set, with intervals from resampling each set."""
+def _resampled_auc(rows: Rows, scores: np.ndarray) -> np.ndarray:
+    """Returns a row for each set and for their mean: the AUC, and then that of 1,000 resamples."""
     faithful, sets = (np.array([row[key] for row in rows]) for key in ("faithful", "set"))
-    members = {name: np.flatnonzero(sets == name) for name in sorted(set(sets))}
+    members = [np.flatnonzero(sets == name) for name in sorted(set(sets))]
     rng = np.random.default_rng(0)
-    samples = [[own, *rng.choice(own, (1000, len(own)))] for own in members.values()]
-    print(f"\n| | {' | '.join(members)} | Mean |\n|---|{'---:|' * (len(members) + 1)}")
-    for name, score in scores.items():
+    samples = [[own, *rng.choice(own, (1000, len(own)))] for own in members]
+    table = np.array([[_auc(faithful[i], scores[i]) for i in own] for own in samples])
+    return np.vstack([table, table.mean(0)])
+
+
+def _interval(values: np.ndarray, digits: int) -> str:
+    low, high = np.percentile(values[1:], [2.5, 97.5])
+    return f"{values[0]:.{digits}f} ({low:.{digits - 1}f}, {high:.{digits - 1}f})"
+
+
+def _print_sets(rows: Rows, name: str, scores: np.ndarray, passes: np.ndarray) -> None:
+    """Prints the AUC, the balanced accuracy and the errors by set."""
+    faithful, sets = (np.array([row[key] for row in rows]) for key in ("faithful", "set"))
+    names = sorted(set(sets))
+    table = {
+        "AUC": [_interval(each, 3) for each in _resampled_auc(rows, scores)],
         # Balanced accuracy is the AUC of the verdicts.
-        for measure, values in ("AUC", score), ("balanced accuracy", score >= threshold):
-            table = np.array([[_auc(faithful[i], values[i]) for i in own] for own in samples])
-            table = np.vstack([table, table.mean(0)]) * (1 if measure == "AUC" else 100)
-            digits = 3 if measure == "AUC" else 1
-            cells = (
-                f"{own[0]:.{digits}f} ({low:.{digits - 1}f}–{high:.{digits - 1}f})"
-                for own in table
-                for low, high in [np.percentile(own[1:], [2.5, 97.5])]
-            )
-            print(f"| {name}, {measure} | {' | '.join(cells)} |")
+        "Balanced accuracy": [_interval(100 * each, 1) for each in _resampled_auc(rows, passes)],
+    }
+    for heading, label in ("Unfaithful passed", False), ("Faithful flagged", True):
+        groups = [*((sets == each) & (faithful == label) for each in names), faithful == label]
+        table[heading] = [f"{np.sum(passes[own] != label)}/{own.sum()}" for own in groups]
+    print(f"\n| {name} | {' | '.join(names)} | All |\n|---|{'---:|' * (len(names) + 1)}")
+    for heading, cells in table.items():
+        print(f"| {heading} | {' | '.join(cells)} |")
 
 
 def _print_edits(made: Sequence[edits.Edit], flagged: np.ndarray) -> None:

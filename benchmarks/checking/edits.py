@@ -40,7 +40,8 @@ _HEDGES = (
 _CONDITIONS = (
     (r"^(?:If|Unless) [^,\"“”]+, (?=[^,\"“”]{1,40} (?:will|would|faces) [^\"“”]+$)", ""),
     (
-        r"^([^\"“”,]+ (?:will|faces) [^\"“”,]{15,}?)(?<!even)(?<! as)(?<!see),? (?:if|unless) [^,]+$",
+        r"^([^\"“”,]+ (?:will|faces) [^\"“”,]{15,}?)"
+        r"(?<!even)(?<! as)(?<!see),? (?:if|unless) [^,]+$",
         r"\1.",
     ),
 )

@@ -29,8 +29,19 @@ _RAGTRUTH_TRUE, _RAGTRUTH_EDITED, _HIGHLIGHTS, _EDITS_OF_A_KIND, _MORE_JOINS = (
 _MIN_COVERAGE = 0.65  # A highlight counts as true if three sentences have so many of its words.
 _LOWER_CASE = 0.15  # The share of rows in lower case, as some systems write.
 _CALENDAR = (
-    "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split(),
-    "January February April June July August September October November December".split(),
+    ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"],
+    [
+        "January",
+        "February",
+        "April",
+        "June",
+        "July",
+        "August",
+        "September",
+        "October",
+        "November",
+        "December",
+    ],
 )
 _GENDERS = {"he": "she", "she": "he", "his": "her", "him": "her", "He": "She", "She": "He"}
 _ADDITION = re.compile(

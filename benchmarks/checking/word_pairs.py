@@ -44,7 +44,7 @@ kept/retained seems/appears seemed/appeared dangerous/hazardous rules/regulation
 
 def _pairs(listed: str, for_tuning: bool) -> dict[str, str]:
     pairs = [pair.replace("_", " ").split("/") for pair in listed.split()[for_tuning::2]]
-    return {first: second for first, second in pairs}
+    return dict(pairs)
 
 
 def opposites(for_tuning: bool) -> dict[str, str]:

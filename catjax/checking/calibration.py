@@ -1,9 +1,10 @@
 """The logistic model that turns a claim's features into its support, and its JSON file."""
 
 import dataclasses
-import importlib.resources
+import functools
 import json
 import math
+import pathlib
 from collections.abc import Mapping
 from typing import Annotated, Literal
 
@@ -18,6 +19,8 @@ from catjax.io import atomic, paths
 MODEL = "model"
 #: The name of a calibration in a tuned checker's folder.
 FILE = "calibration.json"
+#: Holds KIND.json for each kind of checker, and KIND-NAME.json for further models.
+SHIPPED = pathlib.Path(__file__).parent / "fitted"
 _JUDGED = "changed word", "join", "subject"
 _LIKELY = math.log(0.5)  # From this score, a model accepts such a change.
 Probability = Annotated[float, pydantic.Field(ge=0, le=1)]
@@ -80,7 +83,9 @@ class Calibration:
             raise CatjaxError(f"{file} is not a file that `calibrate` wrote: {cause}") from None
 
     @classmethod
-    def shipped(cls, kind: str) -> "Calibration":
-        """Returns the calibration that comes with catjax for a kind of checker."""
-        file = importlib.resources.files(__package__) / f"fitted/{kind}.json"
-        return cls.load(paths.path(str(file)))
+    @functools.cache
+    def shipped(cls, kind: str, model: str = "") -> "Calibration":
+        """Returns the calibration that comes with catjax for a model, or else for its kind."""
+        own = (cls.load(paths.path(file)) for file in SHIPPED.glob(f"{kind}-*.json"))
+        found = next((each for each in own if each.checker == model), None)
+        return found or cls.load(paths.path(SHIPPED / f"{kind}.json"))

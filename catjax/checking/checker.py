@@ -4,10 +4,11 @@ import dataclasses
 import itertools
 import logging
 import os
+import pathlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from catjax.checking.calibration import MODEL, Calibration, is_finding, model_feature
+from catjax.checking.calibration import FILE, MODEL, Calibration, is_finding, model_feature
 from catjax.checking.features import Claim, describe
 from catjax.errors import CatjaxError
 from catjax.io import migrations, paths
@@ -20,7 +21,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-OVERLAP, DEFAULT = "overlap", "google/flan-t5-base"
+OVERLAP, DEFAULT = "overlap", "tuned-flan-t5-base"
+#: The folder of the default checker, with its model card.
+DEFAULT_FOLDER = pathlib.Path(__file__).parents[1] / "assets" / "checker"
 _SUMMARIES_PER_BATCH = 64  # A model scores the claims of this many summaries in one call.
 #: An article and a summary of it.
 Pair = tuple[str | Document, str]
@@ -33,7 +36,7 @@ class Sentence:
     text: str
     #: The estimated probability that the article supports it.
     support: float
-    #: Whether `support` reaches the checker's threshold.
+    #: Whether `support` reaches the checker's threshold, and no rule has found an error.
     supported: bool
     #: The start and end offsets, in characters, of its evidence in the article.
     evidence: tuple[Span, ...]
@@ -66,7 +69,7 @@ class Checker:
 
     def __init__(self, calibration: Calibration, scorer: "Scorer | None" = None) -> None:
         self.calibration, self.scorer = calibration, scorer
-        key = migrations.calibration_key(vars(calibration))
+        key = migrations.calibration_key(vars(calibration), vars(Calibration.shipped(OVERLAP)))
         #: Identifies the checker, so that a job resumes only with the same one.
         self.fingerprint = paths.sha256(f"{key}{scorer and scorer.fingerprint}".encode())
 
@@ -154,8 +157,8 @@ def open_checker(checker: paths.PathLike | None = None, threshold: float | None 
     """Opens a checker.
 
     Args:
-        checker: "overlap", a model's folder or hub name, or a .json file that `calibrate` wrote.
-            None is the default model.
+        checker: "overlap", a model's folder or hub name, or a file or folder that `calibrate`
+            wrote. None is the default model.
         threshold: Overrides the checker's default threshold.
     """
     _validate_threshold(threshold or 0)  # Fail before a model is downloaded.
@@ -163,17 +166,20 @@ def open_checker(checker: paths.PathLike | None = None, threshold: float | None 
     if name.lower().endswith(".json"):
         calibration = Calibration.load(paths.path(name))
         name = calibration.checker
-    scorer = None if name.lower() == OVERLAP else _open_scorer(name)
+    source = os.fspath(DEFAULT_FOLDER) if name == DEFAULT else name
+    scorer = None if name.lower() == OVERLAP else _open_scorer(source)
     kind = scorer.kind if scorer else OVERLAP
-    if calibration is None:
-        calibration = Calibration.shipped(kind)
-        if scorer and calibration.checker != name:
+    if calibration is None and scorer and scorer.is_tuned:
+        calibration = Calibration.load(paths.path(source) / FILE)
+    elif calibration is None:
+        calibration = Calibration.shipped(kind, model := name.partition("@")[0])
+        if scorer and calibration.checker != model:
             log.warning(
                 "--checker %s uses the weights that were fitted for %s. For a different model, "
                 "fit new weights with `catjax calibrate`",
                 *(name, calibration.checker),
             )
-    elif calibration.kind != kind:
+    if calibration.kind != kind:
         raise CatjaxError(f"{checker} is for a checker of the kind {calibration.kind}, not {kind}")
     return Checker(dataclasses.replace(calibration, checker=name), scorer).with_threshold(threshold)
 

@@ -11,8 +11,8 @@ from collections.abc import Iterator, Sequence
 from catjax.checking import framing, references, substitutions
 from catjax.checking.alignment import NAME, NUMBER, Alignment, Discrepancy, Run, Term
 from catjax.text import lexicon
-from catjax.text.index import Passage, SentenceIndex
-from catjax.text.keys import BREAK, SPEECH, content
+from catjax.text.index import Passage
+from catjax.text.keys import SPEECH, content
 from catjax.text.words import one_line
 
 _NEVER = 2.0
@@ -29,13 +29,14 @@ KINDS = {
     "swap": 1.0,
     "negation": 0.5,
     "speaker": 0.75,
-    "join": 0.8,
+    "join": 0.7,
     "attribution": 0.6,
     "hedge": 0.6,
     "condition": 0.6,
     "context": 0.7,
 }
 _MIN_JOIN_WORDS = 3  # A join has at least this many copied words on each side of the shared one.
+_SUBJECT_LENGTH = 40  # In characters.
 _LOOK_BACK = 5  # How many sentences before a pronoun or a quotation may name the person.
 _BEFORE_A_PLACE = "in", "near", "outsid", "across"
 
@@ -113,6 +114,10 @@ def _agrees(alignment: Alignment, ours: Term, position: int, run: Run) -> bool:
         return False
     if alignment.same(ours, theirs):
         return True
+    if ours.keys == theirs.keys:  # Only a sign, a currency or a unit differs.
+        return False
+    if _is_among(alignment, ours, _listed_with(sentence, at)):
+        return True
     # A claim that starts or ends a run here may have left out what stands between, as in
     # "Ann Lee, of Leeds, said". The subject or object is then further out in the same sentence.
     is_first, is_last = position == run.start, position == run.end - 1
@@ -122,10 +127,16 @@ def _agrees(alignment: Alignment, ours: Term, position: int, run: Run) -> bool:
         return True
     # The claim may also have put such words in, and the article's term is then further out in it.
     added = alignment.terms[:position] * is_first + alignment.terms[position + 1 :] * is_last
-    if _is_among(alignment, theirs, added) and not (is_first and is_last):
+    if _is_among(alignment, theirs, added) and not _is_among(alignment, ours, sentence):
         return True
     keys = iter(alignment.article.sentences[run.sentence].plain)
-    return ours.keys != theirs.keys and all(key in keys for key in alignment.claim.plain)
+    return all(key in keys for key in alignment.claim.plain)
+
+
+def _listed_with(terms: list[Term], at: int) -> list[Term]:
+    """Returns the names that "and" joins to the one at `at`. The order of a list is no fact."""
+    sides = terms[at + 1 : at + 3], terms[max(0, at - 2) : at][::-1]
+    return _names([side[1] for side in sides if len(side) == 2 and side[0].symbol in ("and", "or")])
 
 
 def _count(alignment: Alignment, term: Term, others: list[Term]) -> int:
@@ -219,32 +230,24 @@ def _changed_speaker(alignment: Alignment) -> Iterator[Discrepancy]:
 def _joins(alignment: Alignment) -> Iterator[Discrepancy]:
     """Finds a claim that follows one sentence up to a word, and another from the same word on."""
     article, claim = alignment.article, alignment.claim
-    keys = claim.plain
-    words = [word for word, key in zip(claim.words, claim.keys, strict=True) if key != BREAK]
-    numbers = dict.fromkeys([*alignment.runs, *alignment.closest])
-    sentences = [article.sentences[number] for number in numbers]
+    keys, words = claim.plain, claim.plain_words
     pairs = list(map(list, itertools.pairwise(keys)))
     for i in range(_MIN_JOIN_WORDS, len(keys) - _MIN_JOIN_WORDS):
         up_to, on_from = keys[i - _MIN_JOIN_WORDS : i + 1], keys[i : i + _MIN_JOIN_WORDS + 1]
         if not (article.has(up_to) and article.has(on_from)) or article.has(up_to + on_from[1:]):
             continue
-        firsts, seconds = ([s for s in sentences if s.has(part)] for part in (up_to, on_from))
+        firsts, seconds = (article.containing(part, alignment.closest) for part in (up_to, on_from))
         for first, second in itertools.product(firsts, seconds):
-            before, after = _added(keys[:i], second), _added(keys[i + 1 :], first)
-            # A name alone adds nothing, since it may stand for the other sentence's pronoun.
-            if after and (len(before) > 3 or not before <= article.names):
+            before, after = content(keys[:i]) - {*second.keys}, content(keys[i:]) - {*first.keys}
+            # A name alone adds nothing, where it may stand for the other sentence's subject.
+            opens = second.joined.index(f" {' '.join(on_from)} ") < _SUBJECT_LENGTH
+            if after and (before - article.names if opens else before):
                 copied = sum(map(first.has, pairs[:i])) + sum(map(second.has, pairs[i:]))
                 shared = [p for p in pairs[i - 2 : i + 2] if first.has(p) and second.has(p)]
                 # A join with no other change is typical of a model that skips between sentences.
                 # One at a shared phrase is more often right, since both are about the same thing.
                 is_anchored = len(content([key for pair in shared for key in pair])) > 1
-                strength = (copied / len(pairs)) ** 3 * (0.7 if is_anchored else 1)
+                strength = (copied / len(pairs)) ** 3 * (0.65 if is_anchored else 1)
                 message = f'it joins two of the article\'s sentences at "{words[i]}"'
                 yield Discrepancy("join", strength, message)
                 return
-
-
-def _added(keys: list[str], other: Passage) -> set[str]:
-    """Returns what part of a claim adds to another sentence, if that is over a third of it."""
-    new = content(keys).difference(other.keys)
-    return new if 3 * len(new) > len(content(keys)) else set()

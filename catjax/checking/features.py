@@ -33,7 +33,7 @@ class Claim:
 
 
 def describe(document: Document, passage: Passage, earlier: Sequence[Passage]) -> Claim:
-    """Aligns a claim that follows the `earlier` sentences of a summary, and computes its features."""
+    """Aligns a claim, which follows the `earlier` sentences, and computes its features."""
     article, text = document.index, one_line(passage.text)
     new = [
         Discrepancy(

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy import optimize, special
 
-from catjax.checking.calibration import Calibration
+from catjax.checking.calibration import Calibration, has_finding
 
 #: The features of each of a summary's claims. It is empty if no weights can support the summary.
 Example = Sequence[Mapping[str, float]]
@@ -59,6 +59,11 @@ def fit_weights(
 def supports(calibration: Calibration, examples: Sequence[Example]) -> np.ndarray:
     """Returns each summary's support. An empty example gets -1, below every threshold."""
     return np.array([min(map(calibration.support, example), default=-1) for example in examples])
+
+
+def always_flagged(examples: Sequence[Example]) -> np.ndarray:
+    """Returns whether each summary is flagged at every threshold, for a finding or as empty."""
+    return np.array([not example or any(map(has_finding, example)) for example in examples])
 
 
 def error_rates(flagged_N: np.ndarray, faithful_N: np.ndarray) -> tuple[float, float]:

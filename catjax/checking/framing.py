@@ -44,9 +44,10 @@ _CUE = re.compile(
 )
 # Other words with which a claim keeps its distance.
 _WEAK_CUE = re.compile(
-    r"(?<= )(?:can|could|would|should|when|once|until|without|set to|due to|risks?|expect\w*|plan\w*"
-    r"|possib\w+|potential|apparent|suspect\w*|report\w*|charge\w*|accord\w*|consider\w*|want\w*"
-    r"|threat\w*|warn\w*|appear\w*|seem\w*|arrested|trial|heard|question\w*|(?:un)?able|investigat\w+)(?= )"
+    r"(?<= )(?:can|could|would|should|when|once|until|without|set to|due to|risks?|expect\w*"
+    r"|plan\w*|possib\w+|potential|apparent|suspect\w*|report\w*|charge\w*|accord\w*|consider\w*"
+    r"|want\w*|threat\w*|warn\w*|appear\w*|seem\w*|arrested|trial|heard|question\w*|(?:un)?able"
+    r"|investigat\w+)(?= )"
 )
 _ASIDE = re.compile(r" , (?:(?:who|which|a|an|the|of|from|aged) [^,;]*|\d+ ), | \( [^()]* \) ")
 _CLAUSE_END = re.compile(
@@ -149,8 +150,12 @@ def _clauses(text: str) -> list[list[str]]:
 
 
 def _is_base_form(scope: list[str]) -> bool:
-    word = next((word for word in scope if not lexicon.can_be(word, "ADV")), "")
-    return word in _AUXILIARIES or lexicon.can_be(word, "VERB")
+    for word in scope:
+        if word in _AUXILIARIES or lexicon.can_be(word, "VERB"):
+            return word in _AUXILIARIES or lexicon.is_base_verb(word)
+        if _content([word]) and not lexicon.can_be(word, "ADV"):
+            break
+    return False
 
 
 def _verbs(scope: list[str], is_clause: bool = False) -> list[str]:
@@ -162,7 +167,8 @@ def _verbs(scope: list[str], is_clause: bool = False) -> list[str]:
     for word in scope:
         if _content([word]) and not word.endswith("ly"):
             if previous in _AUXILIARIES or _is_verb(word, previous):
-                return _with_conjuncts([word], scope)
+                # After "and", it is a second verb of the sentence: "claimed the title and left".
+                return [] if previous == "and" else _with_conjuncts([word], scope)
             previous = word
         elif previous not in _AUXILIARIES and not word.endswith("ly"):
             previous = word
@@ -221,7 +227,7 @@ def _has_own_cue(claim: Passage, sentence: Passage, frame: _Frame) -> bool:
 
 
 def _states(sentence: Passage, verb: str, claim: Passage, shared: list[str]) -> bool:
-    """Returns whether another sentence has the verb without a cue, and about as much of the claim."""
+    """Returns whether another sentence has the verb without a cue, and as much of the claim."""
     own = _shared(sentence.words, claim)
     has_verb = any(lexicon.lemmas(word) & lexicon.lemmas(verb) for word in own)
     if not has_verb or len(set(own)) < 0.8 * len(set(shared)):

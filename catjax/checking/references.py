@@ -1,4 +1,4 @@
-"""Finds a pronoun or a bare surname that is one person in the summary and another in the article."""
+"""Finds a pronoun or a surname that is one person in the summary and another in the article."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
@@ -48,7 +48,8 @@ def changed_references(alignment: Alignment, earlier: Sequence[Passage]) -> Iter
     likeliest = [names[0] for names, _ in found if names]
     pairs = [*itertools.product(ours[:1], theirs), *itertools.product(ours, likeliest)]
     if pairs and not any(itertools.starmap(alignment.same, pairs)):
-        message = f'"{term.text}" refers to "{ours[0].text}" here, and to "{theirs[0].text}" in the article'
+        here, there = ours[0].text, theirs[0].text
+        message = f'"{term.text}" refers to "{here}" here, and to "{there}" in the article'
         strength = min(certainty for _, certainty in found) * alignment.copied(runs[0].sentence)
         yield Discrepancy("context", strength, message)
 

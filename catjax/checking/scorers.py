@@ -18,6 +18,7 @@ import numpy as np
 
 from catjax.checking.tuned import Tuned
 from catjax.errors import CatjaxError
+from catjax.io import paths
 from catjax.models import devices
 from catjax.models.build import build, pack
 from catjax.models.interface import Batch, Model, Params
@@ -35,6 +36,7 @@ _Tokens = tuple[list[int], list[int]]
 
 #: Inputs are padded to one of these lengths, each of which is compiled once.
 LENGTHS = (96, 128, 160, 192, 256, 288, 320, 352, 416, 512)
+_ANSWERS = "Yes", "No"
 _ROWS, _ROWS_ON_ACCELERATORS = 2, 64
 
 
@@ -43,6 +45,8 @@ class Scorer(abc.ABC):
 
     #: The name under which the checker keeps its weights for such a model.
     kind: str
+    #: Whether it comes from a folder that `calibrate --tune` wrote.
+    is_tuned = False
 
     def __init__(self, trained: TrainedModel) -> None:
         config = dataclasses.replace(trained.config.model, dtype="auto")
@@ -107,8 +111,9 @@ class QuestionScorer(Scorer):
 
     def __init__(self, trained: TrainedModel, source: Tuned) -> None:
         super().__init__(trained)
-        self.source = source
-        self._extra = np.array([self._tokenizer.encode(word)[0] for word in ("Yes", "No")])
+        #: The base model and the adapters that `trained` was made from.
+        self.source, self.is_tuned = source, bool(source.adapters)
+        self._extra = np.array([self._tokenizer.encode(word)[0] for word in _ANSWERS])
 
     def answers(self) -> bool:
         """Returns whether the model answers with "Yes" or "No" at all, as a summarizer does not."""
@@ -184,6 +189,8 @@ class LikelihoodScorer(Scorer):
 def open_scorer(name: str) -> Scorer:
     """Opens a model by its folder or hub name, as the kind of scorer that suits it."""
     devices.use_persistent_cache()
+    if Tuned.is_in(paths.path(name)):
+        return QuestionScorer((tuned := Tuned.load(paths.path(name))).load_merged(), tuned)
     if not hub.is_pretrained(name):
         return LikelihoodScorer(open_model(name))
     pretrained = Pretrained(name, or_classifier=True)
@@ -193,10 +200,17 @@ def open_scorer(name: str) -> Scorer:
     # Its files do not distinguish Flan-T5 from a T5 that summarizes, so test it with a question.
     if (
         not trained.vocabulary.tokenizer.marker_ids
-        and (scorer := QuestionScorer(trained, Tuned(name))).answers()
+        and (scorer := QuestionScorer(trained, Tuned(_pinned(name, pretrained)))).answers()
     ):
         return scorer
     return LikelihoodScorer(trained)
+
+
+def _pinned(name: str, pretrained: Pretrained) -> str:
+    """Returns a name that gives the same model later, and from any working folder."""
+    if pretrained.commit:
+        return f"{name.partition('@')[0]}@{pretrained.commit}"
+    return str(paths.absolute(paths.path(name)))
 
 
 @functools.partial(jax.jit, static_argnames=("module", "read"))

@@ -7,7 +7,7 @@ from catjax.checking.alignment import NAME, NUMBER, Alignment, Discrepancy, Run,
 from catjax.text import lexicon
 from catjax.text.keys import SPEECH, keys_of
 
-_MAX_CHANGED, _MAX_REPLACED = 2, 3
+_MAX_CHANGED, _MAX_REPLACED, _MAX_SWAPPED = 2, 3, 4  # In words.
 # Function words that give a direction or a time, so that exchanging two of them changes a fact.
 _DIRECTED = keys_of("before after since up out over to from for with into")
 _SAYING = SPEECH | keys_of(
@@ -99,7 +99,7 @@ def _is_change(term: Term, ours: list[Term], theirs: list[Term], sentence: list[
         return is_exchange and (theirs[0].is_content or theirs[0].symbol in _DIRECTED)
     # A word of the same sentence has only moved, unless it takes the place of a single other one.
     others = theirs if len(ours) == len(theirs) == 1 and theirs[0].is_content else sentence
-    forms = lexicon.lemmas(term.words[0])
+    forms = lexicon.lemmas(term.words[0]) | lexicon.lemmas(term.words[0].removesuffix("ly"))
     return not any(t.symbol == term.symbol or forms & lexicon.lemmas(t.words[0]) for t in others)
 
 
@@ -111,19 +111,12 @@ def swapped_roles(alignment: Alignment) -> Iterator[Discrepancy]:
     keys = ours.plain
     if theirs.has(keys) or not set(keys) <= set(theirs.keys):
         return
-    words = [word for word, key in zip(ours.words, ours.keys, strict=True) if key in keys]
+    words = ours.plain_words
     for start, middle, after, end in _swaps(keys, theirs.plain):
         first, between, second = keys[start:middle], keys[middle:after], keys[after:end]
-        if (
-            theirs.has(second + between + first)
-            and _SYMMETRIC.isdisjoint(between)
-            and _SAYING.isdisjoint(between)
-            and any(
-                map(lexicon.is_inflected_verb, words[middle:after])
-                if len(between) > 1
-                else [lexicon.can_be(words[middle], "VERB")]
-            )
-        ):
+        if not theirs.has(second + between + first) or (_SYMMETRIC | _SAYING) & set(between):
+            continue
+        if any(lexicon.can_be(word, "VERB") for word in words[middle:after]):
             new, old = " ".join(words[start:middle]), " ".join(words[after:end])
             yield Discrepancy("swap", 1.0, f'"{new}" stands where the article has "{old}"')
             return
@@ -133,11 +126,11 @@ def _swaps(ours: list[str], theirs: list[str]) -> Iterator[tuple[int, int, int, 
     """Yields the ways to cut a stretch of `ours` in three, at places where `theirs` differs."""
     pairs = set(itertools.pairwise(theirs))
     cuts = [i for i, pair in enumerate(itertools.pairwise(ours), 1) if pair not in pairs]
-    if len(cuts) <= 4:
-        for middle, after in itertools.combinations(cuts, 2):
-            for start, end in itertools.product(range(1, 5), repeat=2):
-                if start <= middle and after + end <= len(ours):
-                    yield middle - start, middle, after, after + end
+    sizes = list(itertools.product(range(1, _MAX_SWAPPED + 1), repeat=3))
+    for middle in cuts if len(cuts) <= 4 else ():  # A swap makes at most four new pairs.
+        for first, between, second in sizes:
+            if first <= middle and middle + between + second <= len(ours):
+                yield middle - first, middle, middle + between, middle + between + second
 
 
 def _message(new: list[Term], old: list[Term]) -> str:

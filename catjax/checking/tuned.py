@@ -24,6 +24,12 @@ class Tuned:
     base: str
     adapters: Params = dataclasses.field(default_factory=dict)
 
+    @staticmethod
+    def is_in(folder: paths.Path) -> bool:
+        """Returns whether `save` wrote this folder."""
+        file = folder / manifests.MANIFEST
+        return file.exists() and manifests.read_json(file).get("kind") == "checker"
+
     @classmethod
     def load(cls, folder: paths.Path) -> "Tuned":
         """Reads a folder that `save` wrote, and checks the adapters against their checksum."""

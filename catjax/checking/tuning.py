@@ -12,9 +12,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
+import numpy as np
 
 from catjax.checking.checker import Checker
 from catjax.checking.scorers import LENGTHS, QuestionScorer
+from catjax.checking.tuned import Tuned
 from catjax.config import Config
 from catjax.config.files import Overrides
 from catjax.data import shards
@@ -25,7 +27,6 @@ from catjax.io import paths, progress
 from catjax.models import adapters, devices
 from catjax.models.build import build
 from catjax.models.families import load_config, parse_config
-from catjax.models.interface import Params
 from catjax.models.trained import TrainedModel
 from catjax.training import loop
 from catjax.training.checkpoints import Checkpoints
@@ -83,8 +84,8 @@ def tune(
     validation: Sequence[Record],
     workdir: paths.Path,
     overrides: Overrides,
-) -> Params:
-    """Trains the adapters of the checker's model, or resumes, and returns the best ones.
+) -> Tuned:
+    """Trains the adapters of the checker's model, or resumes, and keeps the best ones.
 
     Adapters that the checker already has are trained further.
     """
@@ -131,7 +132,9 @@ def tune(
         loop.train(trainer, params, task, config.train, workdir)
     with Checkpoints(workdir) as checkpoints:
         best, _ = checkpoints.params(shapes, checkpoints.best_step())
-    return jax.device_get(adapters.trained(best))
+    # They are rounded as they will be saved, so that the calibration is for the saved model.
+    rounded = jax.tree.map(lambda x: np.float32(np.float16(x)), adapters.trained(best))
+    return Tuned(scorer.source.base, rounded)
 
 
 def _config(base: TrainedModel, scorer: QuestionScorer, count: int, overrides: Overrides) -> Config:
@@ -154,7 +157,7 @@ def _config(base: TrainedModel, scorer: QuestionScorer, count: int, overrides: O
         "shuffle": "global",
         "article_buckets": list(LENGTHS),
         "summary_buckets": [1],
-        "validations": 4,
+        "validations": 2,
         "validation_pairs": 256 if on_cpu else 0,
         "validate_every": 10**9,
         "log_every": 10,

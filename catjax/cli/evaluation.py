@@ -35,7 +35,7 @@ _SCORING = (
             several(str),
             action="extend",
         ),
-        flags.checker("the model of `check` with --metrics support, else overlap"),
+        flags.checker("as for `check`"),
         flags.THRESHOLD,
         Flag("--bertscore-model NAME", "a RoBERTa, BART or T5 (default: FacebookAI/roberta-large)"),
         Flag(
@@ -80,7 +80,7 @@ def _input_flags(required: bool) -> tuple[Flag, ...]:
     *_input_flags(required=True),
     Flag(
         "--analyze",
-        "add support, repetition, copied spans, keywords, unsupported facts and the oracle",
+        "add copying, repetition, copied spans, keywords, unsupported facts and the oracle",
         action="store_true",
     ),
     Flag(

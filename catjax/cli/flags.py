@@ -61,12 +61,12 @@ PRINTING = OneOf(
 )
 
 
-def checker(default: str = "google/flan-t5-base") -> Flag:
+def checker(default: str = "tuned-flan-t5-base") -> Flag:
     """Returns --checker, whose help names `default`."""
     return Flag(
         "--checker NAME",
         "what measures support: overlap, which needs no download; a model's folder or hub "
-        f"name; or a file that `calibrate` wrote (default: {default})",
+        f"name; or what `calibrate` wrote (default: {default})",
     )
 
 

@@ -83,7 +83,11 @@ def check(output: str | None = None, device: str | None = None, **options: Any) 
 
 @command(
     Flag("labels LABELS", "articles and summaries, with true or false in `faithful`"),
-    Flag("--out OUT.json", "the file to write, which --checker then takes", required=True),
+    Flag("overrides KEY=VALUE", "settings for --tune, as in train.epochs=2", nargs="*"),
+    Flag("--out OUT", "the .json file to write, or the folder with --tune", required=True),
+    Flag("--tune", "also train the checker's model on the labels", action="store_true"),
+    Flag("--validation LABELS", "held out from --tune (default: a fifth of the articles)"),
+    Flag("--workdir DIR", "for the checkpoints of --tune (default: OUT-work)"),
     flags.checker(),
     Flag(
         "--false-alarms X",

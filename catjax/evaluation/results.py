@@ -97,7 +97,7 @@ class Evaluation:
         if analyze:
             all_systems = with_keywords(corpus.articles, all_systems)
             traits = traits_of(corpus.articles, all_systems)
-        if isinstance(support := metrics.get("support"), Support):
+        for support in (each for each in metrics.values() if isinstance(each, Support)):
             support.check(corpus.articles, *(system.summaries for system in all_systems[1:]))
         results = [
             Result(system, scores(system) if i else {}, own)
@@ -110,7 +110,8 @@ class Evaluation:
     @property
     def support(self) -> Support | None:
         """The metric that stores each sentence's verdict, if it was measured."""
-        return found if isinstance(found := self.metrics.get("support"), Support) else None
+        found = self.metrics.get("support") or self.metrics.get("copying")
+        return found if isinstance(found, Support) else None
 
     def by_density(self) -> "Evaluation":
         """Returns this evaluation with the articles sorted into Newsroom's bins of density."""

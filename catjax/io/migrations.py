@@ -48,6 +48,11 @@ _FIRST_KEYS: dict[str, Fields] = json.loads("""{
 # The keys that 2af3c40 added, in the order in which it hashed them.
 _SECOND_KEYS = """salience chooser_articles chosen_ratio objective shuffle checker warmup_share
     validations validation_pairs adapter_rank constraints chosen_words splice_cost"""
+# The built-in calibration of `overlap` in 2af3c40, which still names it in partial outputs.
+_FIRST_OVERLAP = json.loads("""{"checker": "overlap", "kind": "overlap", "bias": 1.89, "weights": {
+    "new words": 0.45, "new triples": 0.72, "unaligned": 1.61, "new name": 0.64, "new number": 0.86,
+    "name": 2.28, "stray name": 0.34, "number": 1.78, "word": 0.56, "negation": 2.82,
+    "speaker": 0.84, "join": 0.94}, "threshold": 0.64, "format_version": 1}""")
 _CALIBRATION_KEYS = ("checker", "kind", "bias", "weights", "threshold", "format_version")
 
 
@@ -149,8 +154,16 @@ def config_key(config: Fields, stored: Fields) -> str:
     return f"Config({', '.join(f'{k}={text}' for k, text in sections.items())}){''.join(appended)}"
 
 
-def calibration_key(calibration: Fields) -> str:
-    """Returns the text that identifies a checker's calibration in partial outputs."""
+def calibration_key(calibration: Fields, overlap: Fields) -> str:
+    """Returns the text that identifies a checker's calibration in partial outputs.
+
+    That of the built-in calibration of `overlap` stays the same when its weights are fitted again.
+    """
+    if all(calibration[key] == overlap[key] for key in ("checker", "bias", "weights")):
+        is_default = calibration["threshold"] == overlap["threshold"]
+        calibration = _FIRST_OVERLAP | (
+            {} if is_default else {"threshold": calibration["threshold"]}
+        )
     return _call("Calibration", {key: calibration[key] for key in _CALIBRATION_KEYS})
 
 

@@ -40,8 +40,8 @@ def check(
         articles: A file or folder, one text, a list or Series of texts, or records.
         summaries: In the same forms, matched by id, or by position where there are none. None
             takes them from another column of `articles`.
-        checker: "overlap", which needs no download, a model's folder or hub name, or a file that
-            `calibrate` wrote. The default is google/flan-t5-base.
+        checker: "overlap", which needs no download, a model's folder or hub name, or what
+            `calibrate` wrote. The default is "tuned-flan-t5-base".
         threshold: The minimum support, from 0 to 1, of a supported sentence. A higher one misses
             fewer errors and flags more true sentences.
         output: A .jsonl, .csv or .tsv file, with which a stopped job resumes, or a function that

@@ -5,7 +5,6 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from catjax.checking.checker import OVERLAP
 from catjax.data.sources.reader import Source, is_named, reserve_output
 from catjax.errors import CatjaxError
 from catjax.evaluation.inputs import Corpus, System, lead_named, name_systems
@@ -57,10 +56,12 @@ class Scoring(MetricOptions):
         if self.tables and (folder := paths.path(self.tables)).exists() and not folder.is_dir():
             raise CatjaxError(f"--tables {self.tables} is a file; give a folder")
         asked = [self.metrics] if isinstance(self.metrics, str) else list(self.metrics)
-        checks = self.checker or self.threshold is not None or analyze or not has_references
+        checks = self.checker or "support" in asked
+        copies = analyze or not has_references or self.threshold is not None
         implied = {
             "rouge": has_references or self.stem is not None or self.split is not None,
             "support": checks,
+            "copying": copies and not checks,  # A checker's model runs only on request.
             "bertscore": self.bertscore_model or self.bertscore_layer is not None,
         }
         names = [*(name for name, is_on in implied.items() if is_on), *asked]
@@ -68,10 +69,7 @@ class Scoring(MetricOptions):
         for name, kind in kinds.items():
             if not has_references and getattr(kind, "needs_references", True):
                 raise CatjaxError(f"the metric {name} needs --references")
-        # A checker's model is downloaded and run only on request.
-        checker = self.checker or (None if "support" in asked else OVERLAP)
-        options = dataclasses.replace(self, checker=checker)
-        return {name: kind(options) for name, kind in kinds.items()}
+        return {name: kind(self) for name, kind in kinds.items()}
 
     def with_lengths(
         self, corpus: Corpus, metrics: Mapping[str, Metric]
@@ -138,7 +136,7 @@ def evaluate(
             are matched by id, or by position where there are none. One system needs no name.
         more_references: Further sources, each with one more reference for every article.
         articles: The articles, if the references do not come with them.
-        analyze: Adds support, repetition, copied spans, keywords, unsupported facts and the oracle.
+        analyze: Adds copying, repetition, copied spans, keywords, unsupported facts and the oracle.
         by_density: Also scores abstractive, mixed and extractive references separately.
         **options: The fields of `Scoring` and of `Reading`.
     """

@@ -44,6 +44,11 @@ class Passage:
         """The keys without punctuation."""
         return [key for key in self.keys if key != BREAK]
 
+    @property
+    def plain_words(self) -> list[str]:
+        """The words of `plain`, as written."""
+        return [word for word, key in zip(self.words, self.keys, strict=True) if key != BREAK]
+
     @functools.cached_property
     def joined(self) -> str:
         """`plain` as one string, with a space on both sides of each key."""
@@ -96,6 +101,12 @@ class SentenceIndex:
     def has(self, keys: list[str]) -> bool:
         """Returns whether one sentence has these keys in a row."""
         return f" {' '.join(keys)} " in self._joined
+
+    def containing(self, keys: list[str], preferred: list[int]) -> list[Passage]:
+        """Returns a few sentences that have these keys in a row, the `preferred` ones first."""
+        rarest = min((self.index.get(key, []) for key in keys), key=len)[:_MAX_POSTINGS]
+        found = (self.sentences[number] for number in dict.fromkeys([*preferred, *rarest]))
+        return list(itertools.islice((each for each in found if each.has(keys)), _CLOSEST))
 
     def names_in(self, text: str | None) -> set[str]:
         """Returns the keys of the names in a text, or in the article.
@@ -199,4 +210,4 @@ def _is_full_name(first: str, last: str) -> bool:
     if not lexicon.is_given_name(first) or not FUNCTION_WORDS.isdisjoint(keys_of([first, last])):
         return False
     is_rare = last.isalpha() and not lexicon.is_word(last)
-    return is_rare or (lexicon.is_surname(last) and not lexicon.is_word(first))
+    return is_rare or (lexicon.is_surname(last) and not lexicon.can_be(first, "VERB"))

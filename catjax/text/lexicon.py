@@ -32,6 +32,11 @@ def lemmas(word: str) -> frozenset[str]:
     return frozenset({word.lower()}.union(*_entry(word).values()))
 
 
+def is_base_verb(word: str) -> bool:
+    """Returns whether a word can be the base form of a verb."""
+    return word.lower() in _entry(word).get("VERB", ())
+
+
 def is_inflected_verb(word: str) -> bool:
     """Returns whether a word can be a form of a verb other than its base form."""
     return any(lemma != word.lower() for lemma in _entry(word).get("VERB", ()))

@@ -91,7 +91,7 @@ def _is_name(term: regex.Match[str], has_case: bool) -> bool:
 
 
 def _has_other_form(article: "Document", term: regex.Match[str]) -> bool:
-    """Returns whether the article has the name abbreviated, in full, or as a country's other name."""
+    """Returns whether the article has the name abbreviated, in full, or in a related form."""
     word, text = normalized(term[0]), term.string
     if term[0].isupper() and word in set(_initials(article.text)):
         return True

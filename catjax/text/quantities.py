@@ -46,6 +46,8 @@ _BOUND = regex.compile(
 _SPACED_DECIMALS = regex.compile(r"\. \d.{0,20}")  # Tokenized text has "7. 8 per cent".
 _RANGE = regex.compile(r" ?[-–] ?| (?:to|and|or) ")
 _PINT_NAMES = {"%": "percent", "per cent": "percent", "c": "degC", "f": "degF"}
+_PINT_NAMES |= dict.fromkeys(("decade", "decades"), "ten_years")
+_NO_UNITS = "st", "am", "pm", "degree", "degrees"
 _ROUNDING = 0.03  # A figure that is not marked as approximate may be rounded by this share.
 _APPROXIMATION = 0.25
 
@@ -167,7 +169,7 @@ def _amounts(number: regex.Match[str], rest: regex.Match[str]) -> list[Amount]:
 
 def _unit(match: regex.Match[str]) -> str:
     word = (match["unit"] or "").lower()
-    return "" if word in FUNCTION_WORDS or word in ("st", "pm", "am") else word
+    return "" if word in FUNCTION_WORDS or word in _NO_UNITS else word
 
 
 def _in_unit_of(ours: Amount, theirs: Amount) -> float | None:
@@ -200,8 +202,8 @@ def _parsed(word: str) -> Any:
 def _units() -> Any:
     import pint  # It takes 0.3 s to load, and most quantities are simply equal.
 
-    registry = pint.UnitRegistry(on_redefinition="ignore")
-    registry.define("decade = 10 * year")  # To Pint, it is a ratio of frequencies.
+    registry = pint.UnitRegistry()
+    registry.define("ten_years = 10 * year")  # To Pint, a decade is a ratio of frequencies.
     return registry
 
 

@@ -56,7 +56,7 @@ def test_true_sentences_pass_with_their_evidence(claim, line):
             "Police charged Ben Okafor, 41, with stealing 300 lobsters from Ana Ruiz.",
             '"Ben Okafor" stands where',
         ),
-        ("Police charged Tom Baker, 41, with stealing 300 lobsters.", '"Tom Baker" is not in'),
+        ("Police charged Tom Baker, 41, with stealing 300 lobsters.", '"Baker" is not in'),
         (
             "Police charged Tom Weller, 41, with stealing 20 lobsters from Ana Ruiz.",
             '"20" stands where the article has "300"',

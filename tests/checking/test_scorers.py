@@ -8,6 +8,8 @@ import pytest
 
 import catjax
 from catjax.checking import scorers
+from catjax.checking.tuned import Tuned
+from catjax.models import devices
 from catjax.pretrained.loading import Pretrained
 
 torch = pytest.importorskip("torch")
@@ -19,6 +21,11 @@ pytestmark = pytest.mark.integration
 MODELS = pathlib.Path(__file__).parents[1] / "release/4df2e10/models"
 T5 = MODELS / "t5-transformers"
 PAIRS = [("Rain fell. We left.", "Rain fell."), ("It shut.", "No rain."), ("A b c.", "We met.")]
+
+
+@pytest.fixture(autouse=True)
+def in_float32(monkeypatch):
+    monkeypatch.setattr(devices, "fastest_dtype", lambda: "auto")
 
 
 def tokenizer_of(folder):
@@ -39,7 +46,13 @@ def test_a_question_scores_yes_against_no(monkeypatch):
         ids = tokenizer_of(T5)(text, return_tensors="pt").input_ids
         logits = peer(ids, decoder_input_ids=torch.tensor([[0]])).logits[0, 0, [20, 30]]
         expected.append(logits.log_softmax(0)[0].item())
-    assert scorers.QuestionScorer(trained).scores(PAIRS) == pytest.approx(expected, abs=1e-4)
+    assert scorers.QuestionScorer(trained, Tuned("")).scores(PAIRS) == pytest.approx(
+        expected, abs=1e-4
+    )
+    monkeypatch.setattr(devices, "fastest_dtype", lambda: "bfloat16")
+    assert scorers.QuestionScorer(trained, Tuned("")).scores(PAIRS) == pytest.approx(
+        expected, abs=0.1
+    )
 
 
 def test_a_summarizer_gives_its_likelihood():

@@ -58,6 +58,8 @@ def test_shipped_configs(surface, cli):
 
 def test_fields_of_output(surface, cli):
     for argv, then in surface["outputs"]:
+        if "--analyze" in argv:  # The changelog gives these new names.
+            then = json.loads(json.dumps(then).replace('"supported_', '"copied_'))
         assert paths(then) <= paths(json.loads(cli(*argv).out.splitlines()[0])), argv[0]
 
 

@@ -14,10 +14,17 @@ def unsupported(summary, article):
     [
         ("Zoe ODE and 3 Americans won 1200 euros in the US on May 5.\n1 fell", ()),
         ("Officials were glad. The team won. However, it was raining.", ()),
-        ("Ode met Kim Lam, then Lam left with 1.2 million.", ("Kim Lam", "Lam", "1.2")),
+        ("Ode met Kim Lam, then Lam left with 1.2 million.", ("Kim Lam", "Lam", "1.2 million")),
         ("Smith says four won.\nSmith won 120", ("Smith", "four", "120")),
         ("Half of the team won. Nearly everyone was glad. Women won.", ()),
-        ("ode met lam and won 200 euros .", ("200",)),
+        (
+            "Hughes won. Despite that, Mark Reed lost. Young people cheered.",
+            ("Hughes", "Mark Reed"),
+        ),
+        ("susan Ode won $1,200.", ("susan", "$1,200")),
+        ("The United States team won 1.2 thousand euros.", ()),
+        ("Team Wins Prize And Thanks Its Supporters", ()),
+        ("ode met lam and won 200 euros .", ("200 euros",)),
     ],
 )
 def test_names_and_numbers_that_the_article_lacks(summary, expected):

@@ -61,6 +61,7 @@ METRICS = Registry[Metric](
     {
         "rouge": "catjax.evaluation.metrics.rouge:Rouge",
         "support": "catjax.evaluation.metrics.support:Support",
+        "copying": "catjax.evaluation.metrics.support:Copying",
         "bertscore": "catjax.evaluation.metrics.bertscore:BertScore",
         "lengths": "catjax.evaluation.metrics.lengths:LengthsMet",
     },

@@ -1,5 +1,6 @@
-"""The share of a system's sentences and summaries that their articles support."""
+"""The share of a system's sentences and summaries that are supported, or that are copied."""
 
+import dataclasses
 import functools
 import itertools
 from collections.abc import Mapping, Sequence
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from catjax.checking.checker import Checked, Checker, open_checker
+from catjax.checking.checker import OVERLAP, Checked, Checker, open_checker
 from catjax.evaluation.cores import map_rows
 from catjax.evaluation.inputs import Corpus, System
 from catjax.evaluation.metrics import MetricOptions
@@ -17,18 +18,22 @@ from catjax.io import progress
 class Support:
     """A checker's verdicts as a `Metric`. They are cached, since the report shows them too."""
 
-    title, needs_articles, needs_references = "Support", True, False
-    columns: Mapping[str, str] = {
-        "supported_sentences": "Supported sentences",
-        "supported_summaries": "Supported summaries",
-    }
+    needs_articles, needs_references = True, False
+    #: The keys of the share of sentences, and of whole summaries, that pass.
+    keys = "supported_sentences", "supported_summaries"
 
     def __init__(self, options: MetricOptions) -> None:
         self._checker = open_checker(options.checker, options.threshold)
         self._cache: dict[tuple[str, str], Checked] = {}
-        fitted = self._checker.calibration
+        name, threshold = self._checker.name, self._checker.calibration.threshold
         #: The checker's name and threshold, on which the scores depend.
-        self.settings: dict[str, Any] = {"name": fitted.checker, "threshold": fitted.threshold}
+        self.settings: dict[str, Any] = {"name": name, "threshold": threshold}
+        #: Without a model, a checker fails true paraphrases, and so measures only copying.
+        self.reads_paraphrases = self._checker.scorer is not None
+        passed = "Supported" if self.reads_paraphrases else "Copied"
+        self.title = f"Support (checker: {name})" if self.reads_paraphrases else "Copying"
+        headings = f"{passed} sentences", f"{passed} summaries"
+        self.columns: Mapping[str, str] = dict(zip(self.keys, headings, strict=True))
 
     def check(self, articles: Sequence[str], *systems: Sequence[str]) -> list[list[Checked]]:
         """Returns the verdicts for each system's summaries, by system and then by article.
@@ -51,23 +56,40 @@ class Support:
     def measure(self, corpus: Corpus, system: System) -> Mapping[str, np.ndarray]:
         """Returns the scores in `columns`, and under "support" each summary's lowest support."""
         (checked,) = self.check(corpus.articles, system.summaries)
-        return shares(checked) | {"support": np.array([each.support for each in checked])}
+        scores = dict(zip(self.keys, shares(checked).values(), strict=True))
+        return scores | {"support": np.array([each.support for each in checked])}
 
     def note(self, corpus: Corpus) -> str:
-        return (
-            "Checker: {name}, threshold {threshold:g}. The mean percentage of a summary's "
-            "sentences that its article supports, and the percentage of summaries with all "
-            "sentences supported. A checker makes mistakes, and favours copied sentences."
-        ).format(**self.settings)
+        if self.reads_paraphrases:
+            what = (
+                "that its article supports, and the percentage of summaries with all sentences "
+                "supported. A checker makes mistakes, and favours copied sentences."
+            )
+        else:
+            what = (
+                "that follow the article's wording, with no error that a rule finds, and the "
+                "percentage of summaries with only such sentences. A true paraphrase fails too, so "
+                "this does not measure faithfulness: --metrics support does."
+            )
+        checker = "Checker: {name}, threshold {threshold:g}.".format(**self.settings)
+        return f"{checker} The mean percentage of a summary's sentences {what}"
+
+
+class Copying(Support):
+    """The verdicts of `overlap`, which needs no model."""
+
+    keys = "copied_sentences", "copied_summaries"
+
+    def __init__(self, options: MetricOptions) -> None:
+        super().__init__(dataclasses.replace(options, checker=OVERLAP))
 
 
 def shares(checked: Sequence[Checked]) -> dict[str, np.ndarray]:
-    """Returns each summary's scores, from 0 to 100, by the keys of `Support.columns`."""
+    """Returns each summary's scores, from 0 to 100, by `Support.keys`."""
     verdicts = ([sentence.supported for sentence in each.sentences] for each in checked)
-    return {
-        "supported_sentences": np.array([100 * sum(own) / max(len(own), 1) for own in verdicts]),
-        "supported_summaries": np.array([100.0 * each.supported for each in checked]),
-    }
+    sentences = np.array([100 * sum(own) / max(len(own), 1) for own in verdicts])
+    summaries = np.array([100.0 * each.supported for each in checked])
+    return dict(zip(Support.keys, (sentences, summaries), strict=True))
 
 
 def _check_all(checker: Checker, pairs: Sequence[tuple[str, str]]) -> list[Checked]:

@@ -10,6 +10,7 @@ from catjax.checking.checker import Checked
 from catjax.data.sampling import spread
 from catjax.evaluation.analyses.spans import ArticleIndex
 from catjax.evaluation.metrics.rouge import KINDS
+from catjax.evaluation.metrics.support import Copying, Support
 from catjax.evaluation.report.direction import directions
 from catjax.evaluation.results import Evaluation, Result
 from catjax.evaluation.words import WORD, words_of
@@ -44,7 +45,8 @@ def _ranking(result: Result, kind: str) -> np.ndarray:
     """Returns the articles' indices, worst first. All supported summaries count as equal."""
     scores = result.scores[kind]
     if kind == "support":
-        scores = np.where(result.scores["supported_summaries"], 1, scores)
+        passes = result.scores.get(Support.keys[1], result.scores.get(Copying.keys[1]))
+        scores = np.where(passes, 1, scores)
     # Many summaries have a ROUGE-2 of 0, so the sum of the scores breaks a tie.
     keys = [key for key in KINDS if key in result.scores] or [kind]
     return np.lexsort([result.by_article(keys).sum(1), scores])
@@ -52,7 +54,7 @@ def _ranking(result: Result, kind: str) -> np.ndarray:
 
 def examples(evaluation: Evaluation, numbers: Sequence[int]) -> list[dict[str, Any]]:
     """Returns the articles at these indices with their summaries, as the data for report.js."""
-    assert evaluation.support, "an analysis always measures support"
+    assert evaluation.support, "an analysis always has verdicts"
     ids, results, found = evaluation.corpus.ids, evaluation.analyzed, []
     articles = [evaluation.corpus.records[number].article for number in numbers]
     texts = ([result.system.summaries[number] for number in numbers] for result in results)

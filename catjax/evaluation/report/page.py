@@ -10,6 +10,10 @@ from catjax.evaluation.report import examples, notices
 from catjax.evaluation.report.table import Table
 from catjax.evaluation.results import Evaluation
 
+# What the page calls a sentence's verdict and score, with a checker's model and without.
+_SUPPORT = {"passed": "Supported", "failed": "Unsupported", "score": "support"}
+_COPYING = {"passed": "Copied", "failed": "Reworded or changed", "score": "closeness"}
+
 
 def report(evaluation: Evaluation, tables: Sequence[Table], count: int) -> str:
     """Returns the report's HTML, with the tables, their plots and up to `count` articles."""
@@ -20,7 +24,8 @@ def report(evaluation: Evaluation, tables: Sequence[Table], count: int) -> str:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    pages.globals["zip"] = zip
+    is_support = evaluation.support and evaluation.support.reads_paraphrases
+    pages.globals |= {"zip": zip, "words": _SUPPORT if is_support else _COPYING}
     script = pages.get_template("report.js").render()
     worst, spaced = examples.choose(evaluation, count)
     return pages.get_template("report.html").render(

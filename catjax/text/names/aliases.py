@@ -7,7 +7,6 @@ import collections
 import functools
 import itertools
 from collections.abc import Iterator
-from typing import Any, NamedTuple
 
 import nameparser
 import nicknames

@@ -70,7 +70,8 @@ OPENERS = (FUNCTION_WORDS - {"will"}) | word_set(
     "player striker owner manager leader spokesman spokeswoman court judge jury study survey "
     "report research data video footage film work fire car body death attack incident crash case "
     "trial plan law money food water life high low top big small large huge old good bad best "
-    "upon beyond unless whereas per via worst local senior recent similar total average public social"
+    "worst local senior recent similar total average public social upon beyond unless whereas per "
+    "via"
 )
 _ORDINARY_ENDING = regex.compile(
     r"(?<=.)(?:s|ed|ing|ly|ion|ment|ity|ive|ance|ence|ical|ful|able|ship|ism|ology)$"

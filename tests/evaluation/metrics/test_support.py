@@ -2,6 +2,7 @@
 
 import csv
 import json
+import pathlib
 
 import pytest
 
@@ -58,7 +59,14 @@ def test_a_model_is_opened_only_if_asked_for(cli, argv, monkeypatch, options, ex
 
     monkeypatch.setattr(support, "open_checker", open_checker)
     out = cli("evaluate", *options.split(), *argv).out
-    assert opened == expected and ("Support on" in out) == bool(expected)
+    assert opened == expected and ("Copying on" in out) == bool(expected)
+    assert "Support" not in out  # `overlap` cannot read a paraphrase.
+
+
+def test_support_by_a_model_names_the_checker(cli, argv):
+    model = pathlib.Path(__file__).parents[2] / "release/4df2e10/models/t5-transformers"
+    out = cli("evaluate", "--articles", *argv, "--checker", model).out
+    assert f"Support (checker: {model})" in out and "Supported sentences" in out
 
 
 def test_without_references_all_that_needs_none_is_given(cli, argv, tmp_path):
@@ -66,17 +74,18 @@ def test_without_references_all_that_needs_none_is_given(cli, argv, tmp_path):
     found = json.loads(cli("evaluate", *argv, "--json").out)
     lead, mixed = found.pop("systems")
     assert found == {} and "rouge" not in json.dumps([lead, mixed])
-    assert (mixed["supported_summaries"], mixed["max_words_met"]) == (25, 25)
+    assert (mixed["copied_summaries"], mixed["max_words_met"]) == (25, 25)
+    assert "supported_summaries" not in mixed
     assert (lead["analysis"]["spans"]["novel"], mixed["analysis"]["unsupported"]) == (0, 50)
     tables = {file.stem for file in (tmp_path / "t").glob("[!p]*.md")}
-    assert tables == {"support", "lengths", "modes", "differences", "traits", "spans"}
+    assert tables == {"copying", "lengths", "modes", "differences", "traits", "spans"}
     rows = list(csv.DictReader((tmp_path / "t/summaries.csv").read_text().splitlines()))
-    assert [float(row["supported_sentences"]) for row in rows[4:]] == [100, 50, 0, 0]
+    assert [float(row["copied_sentences"]) for row in rows[4:]] == [100, 50, 0, 0]
 
 
 def test_from_python_with_lists_or_one_table():
     means = catjax.evaluate(None, {"mine": MIXED}, articles=ARTICLES).means
-    assert means == {"mine": {"supported_sentences": 37.5, "supported_summaries": 25}}
+    assert means == {"mine": {"copied_sentences": 37.5, "copied_summaries": 25}}
     table = [{"article": a, "summary": s} for a, s in zip(ARTICLES, MIXED, strict=True)]
     assert catjax.evaluate(predictions={"mine": table}, articles=table).means == means
 
@@ -109,5 +118,5 @@ def test_a_metric_that_does_not_say_is_taken_to_need_references(monkeypatch):
 
 def test_an_analysis_keeps_the_places_of_the_columns_of_summaries_csv(cli, argv, tmp_path):
     cli("evaluate", "--references", *argv, "--analyze", "--tables", tmp_path / "t")
-    header = "id,system,rouge1,rouge2,rougeL,rougeLsum,summary,unsupported,supported_sentences"
+    header = "id,system,rouge1,rouge2,rougeL,rougeLsum,summary,unsupported,copied_sentences"
     assert (tmp_path / "t/summaries.csv").read_text().startswith(header)

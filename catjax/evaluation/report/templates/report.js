@@ -37,7 +37,8 @@ function keepInSight(target) {
   target.scrollIntoView({ block: "nearest" });
 }
 
-const verdictOf = ({ supported, support }) => `${supported ? "Supported" : "Unsupported"}: support ${support.toFixed(2)}`;
+const WORDS = {{ words | tojson }};
+const verdictOf = ({ supported, support }) => `${supported ? WORDS.passed : WORDS.failed}: ${WORDS.score} ${support.toFixed(2)}`;
 
 // A sentence's verdict, its reasons and the text of its evidence, as elements.
 function explained(example, sentence) {
@@ -102,7 +103,7 @@ function summaryCard(example, summary) {
   const figures = ["rouge1", "rouge2", "rougeLsum"].map((kind) => scores?.[kind]?.toFixed(1));
   const labels = [
     figures[0] && `ROUGE-1/2/Lsum\u00a0${figures.join("/")}`,
-    scores && `support\u00a0${scores.support.toFixed(2)}`,
+    scores && `${WORDS.score}\u00a0${scores.support.toFixed(2)}`,
   ].flatMap((label) => (label ? [" ", element("span", "soft", label)] : []));
   const finding = Object.assign(element("div", "finding"), { role: "status" });
   const keywords = summary.keywords.flatMap(([word, used]) => [
