@@ -24,6 +24,7 @@ _ASIDE = re.compile(
     r"|(?<=\w) (?:also|really|currently|recently|previously|actually|already)(?= (?!as ))"
 )
 _OPENING = re.compile(r"(?:But|And|However,|Meanwhile,|(?:In|On|At|Last) [\w ]{3,20},) (?=\w)")
+_PLAIN = re.compile(r"[A-Z][a-z ,]{50,200}\.")
 _DOUBTS = "alleg(?:es?|ed)|claim(?:s|ed)?|den(?:y|ies|ied)|fear(?:s|ed)?|suspect(?:s|ed)?|believed?"
 # Each pattern is replaced by its template.
 _ATTRIBUTIONS = (
@@ -73,7 +74,9 @@ class Edit(NamedTuple):
 class Story:
     """An article's sentences, and the full names of the people whom it quotes."""
 
-    def __init__(self, article: str, rng: random.Random, for_tuning: bool) -> None:
+    def __init__(self, article: str, rng: random.Random, for_tuning: bool, other: str = "") -> None:
+        #: Another article's sentences that have no name and no number.
+        self.unrelated = [s for s in split_sentences(other) if _PLAIN.fullmatch(s)]
         self.rng, self.sentences = rng, split_sentences(article)
         self.opposites = word_pairs.opposites(for_tuning)
         names = re.findall(
@@ -228,6 +231,7 @@ RULES: dict[str, Callable[[Story, str], str | None]] = {
     "quantity": _substitution(_QUANTITIES),
     "word": change_word,
     "context": _change_context,
+    "unrelated": lambda story, text: story.rng.choice(story.unrelated or [""]),
 }
 
 
@@ -246,8 +250,8 @@ def shortened(text: str) -> str | None:
 def edits(articles: Sequence[str], each: int, for_tuning: bool = False) -> Iterator[Edit]:
     """Yields `each` edits of every kind, with at most one of a kind from an article."""
     rng, counts = random.Random(0), collections.Counter[str]()
-    for article in rng.sample(articles, len(articles)):
-        story = Story(article, rng, for_tuning)
+    for other, article in itertools.pairwise(["", *rng.sample(articles, len(articles))]):
+        story = Story(article, rng, for_tuning, other)
         usable = [s for s in story.sentences[1:] if 10 <= len(s.split()) <= 45 and s[-1] in '."”']
         for kind, rule in RULES.items():
             texts = filter(None, map(shortened, usable)) if counts[kind] % 2 else usable

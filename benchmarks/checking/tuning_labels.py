@@ -157,7 +157,7 @@ def _other_name(text: str, own: Document, source: Document, rng: random.Random) 
 def _copies(articles: list[str], rng: random.Random) -> Iterator[Label]:
     """Yields edits of article sentences, each with the sentence shortened or with a synonym."""
     synonyms, counts = word_pairs.synonyms(for_tuning=True), dict.fromkeys(edits.RULES, 0)
-    limits = dict.fromkeys(edits.RULES, _EDITS_OF_A_KIND) | {"context": 0}
+    limits = dict.fromkeys(edits.RULES, _EDITS_OF_A_KIND) | {"context": 0, "unrelated": 0}
     limits |= {"join": _EDITS_OF_A_KIND + _MORE_JOINS, "word": 2 * _EDITS_OF_A_KIND}
     for edit in edits.edits(articles, max(limits.values()), for_tuning=True):
         counts[edit.kind] += 1

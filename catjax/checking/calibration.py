@@ -35,9 +35,10 @@ def is_finding(kind: str, strength: float, values: Mapping[str, float]) -> bool:
     """Returns whether a discrepancy flags a claim with these features, whatever its support.
 
     Rules cannot tell a synonym from an opposite, or a true join from a false one. A model, if
-    there is one, judges these.
+    there is one, judges these, and leaves a reworded claim to its score.
     """
-    is_cleared = kind in _JUDGED and values.get(MODEL, math.inf) < model_feature(_LIKELY)
+    is_likely = values.get(MODEL, math.inf) < model_feature(_LIKELY)
+    is_cleared = MODEL in values if kind == "reworded" else kind in _JUDGED and is_likely
     return strength >= KINDS[kind] and not is_cleared
 
 

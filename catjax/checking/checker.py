@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-OVERLAP, DEFAULT = "overlap", "tuned-flan-t5-base"
+OVERLAP, DEFAULT = "overlap", "google/flan-t5-base"
 #: The folder of the default checker, with its model card.
 DEFAULT_FOLDER = pathlib.Path(__file__).parents[1] / "assets" / "checker"
 _SUMMARIES_PER_BATCH = 64  # A model scores the claims of this many summaries in one call.
@@ -139,16 +139,16 @@ class Checker:
         if not parts:
             return Sentence(text, 0.0, False, (), ("it has no words",))
         support = min(self.calibration.support(part.features) for part in parts)
-        found = [each for part in parts for each in part.discrepancies]
-        findings = [
-            each
+        found = [
+            (is_finding(each.kind, each.strength, part.features), each.strength, each.message)
             for part in parts
             for each in part.discrepancies
-            if is_finding(each.kind, each.strength, part.features)
         ]
+        findings = [each for each in found if each[0]]
         supported = support >= self.calibration.threshold and not findings
-        found.sort(key=lambda each: (each not in findings, -each.strength))
-        reasons = () if supported else tuple(dict.fromkeys(each.message for each in found))
+        # Without a finding, the less certain discrepancies may explain a low score.
+        ranked = sorted(findings or found, key=lambda each: -each[1])
+        reasons = () if supported else tuple(dict.fromkeys(message for *_, message in ranked))
         evidence = tuple(sorted({span for part in parts for span in part.evidence}))
         return Sentence(text, support, supported, evidence, reasons)
 
@@ -166,7 +166,7 @@ def open_checker(checker: paths.PathLike | None = None, threshold: float | None 
     if name.lower().endswith(".json"):
         calibration = Calibration.load(paths.path(name))
         name = calibration.checker
-    source = os.fspath(DEFAULT_FOLDER) if name == DEFAULT else name
+    source = name
     scorer = None if name.lower() == OVERLAP else _open_scorer(source)
     kind = scorer.kind if scorer else OVERLAP
     if calibration is None and scorer and scorer.is_tuned:

@@ -26,6 +26,7 @@ KINDS = {
     "number": 0.5,
     "word": _NEVER,
     "changed word": 0.95,
+    "reworded": 0.4,
     "swap": 1.0,
     "negation": 0.5,
     "speaker": 0.75,
@@ -50,7 +51,7 @@ def find(alignment: Alignment, earlier: Sequence[Passage], is_copy: bool) -> lis
     rules = (
         *(_changed_terms, _stray_names, _changed_negations, _changed_speaker, _joins),
         *(substitutions.moved_words, substitutions.changed_words, substitutions.swapped_roles),
-        framing.dropped_cues,
+        *(substitutions.rewording, framing.dropped_cues),
     )
     return found if is_copy else found + [each for rule in rules for each in rule(alignment)]
 

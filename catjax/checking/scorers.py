@@ -200,16 +200,16 @@ def open_scorer(name: str) -> Scorer:
     # Its files do not distinguish Flan-T5 from a T5 that summarizes, so test it with a question.
     if (
         not trained.vocabulary.tokenizer.marker_ids
-        and (scorer := QuestionScorer(trained, Tuned(_pinned(name, pretrained)))).answers()
+        and (scorer := QuestionScorer(trained, Tuned(_pinned(name, trained.revision)))).answers()
     ):
         return scorer
     return LikelihoodScorer(trained)
 
 
-def _pinned(name: str, pretrained: Pretrained) -> str:
+def _pinned(name: str, commit: str | None) -> str:
     """Returns a name that gives the same model later, and from any working folder."""
-    if pretrained.commit:
-        return f"{name.partition('@')[0]}@{pretrained.commit}"
+    if commit:
+        return f"{name.partition('@')[0]}@{commit}"
     return str(paths.absolute(paths.path(name)))
 
 

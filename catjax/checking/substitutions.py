@@ -82,6 +82,17 @@ def changed_words(alignment: Alignment) -> Iterator[Discrepancy]:
             yield Discrepancy("changed word", strength, _message(new, old))
 
 
+def rewording(alignment: Alignment) -> Iterator[Discrepancy]:
+    """Finds a claim with several words that the article lacks. The confidence is their share."""
+    article = alignment.article
+    terms = [term for term in alignment.terms if term.is_content and not term.gender]
+    new = [term for term in terms if term.keys[0] not in article.index]
+    new = [t for t in new if not keys_of(lexicon.lemmas(t.words[0])) & article.index.keys()]
+    if len(new) >= _MAX_CHANGED and (share := len(new) / len(terms)) >= 0.25:
+        listed = ", ".join(f'"{term.text}"' for term in new[:5])
+        yield Discrepancy("reworded", share, f"the article has none of the words {listed}")
+
+
 def _is_attested(alignment: Alignment, term: Term) -> bool:
     """Returns whether another sentence has the word, beside the same content word."""
     terms = alignment.terms

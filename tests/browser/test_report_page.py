@@ -239,7 +239,7 @@ def unreferenced(tmp_path_factory):
 
 def test_the_least_supported_summary_is_shown_and_sorts_first(unreferenced, page):
     page.goto(unreferenced)
-    assert page.locator("#by option").all_text_contents() == ["Support"]
+    assert page.locator("#by option").all_text_contents() == ["Closeness"]
     page.select_option("#sort", label="Worst first: ours")
     assert plots(page)[0] == 5
     page.select_option("#sort", label="Best first: ours")
@@ -260,7 +260,7 @@ def test_a_sentence_shows_its_evidence_and_reasons(unreferenced, page, screen):
     assert page.locator(".origin").all_text_contents() == [RAMP[:-1]]
     assert finding.locator("blockquote").all_text_contents() == [RAMP]
 
-    button = page.get_by_role("button", name="Unsupported")
+    button = page.get_by_role("button", name="Reworded or changed")
     button.focus()
     page.keyboard.press("Enter")
     expect(button).to_have_attribute("aria-expanded", "true")
@@ -325,5 +325,5 @@ def test_axe_finds_no_serious_violation(forest, unreferenced, page, screen):
     page.goto(forest)
     assert screen.is_accessible()
     page.goto(f"{unreferenced}#example=6&search=ramp")
-    page.get_by_role("button", name="Unsupported").click()
+    page.get_by_role("button", name="Reworded or changed").click()
     assert screen.is_accessible()

@@ -103,6 +103,10 @@ def test_a_summary_is_as_weak_as_its_weakest_sentence():
     assert (check("").support, check("").sentences) == (0, ())
 
 
+def test_a_made_up_sentence_without_names_or_numbers_is_flagged():
+    assert not check("The market sold poisoned oysters to tourists.").supported
+
+
 def test_the_end_of_a_long_article_is_read():
     article = "".join(f"Boat number {n} left the quay at dawn. " for n in range(5000)) + ARTICLE
     (sentence,) = check("The insurer has paid for new locks.", article).sentences

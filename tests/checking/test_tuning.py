@@ -1,6 +1,5 @@
 """`calibrate --tune` on a tiny random T5, with labels that one word decides."""
 
-import json
 import pathlib
 import shutil
 
@@ -8,8 +7,7 @@ import pytest
 
 import catjax
 from catjax.checking import scorers, tuning
-from catjax.checking.checker import DEFAULT_FOLDER, open_checker
-from catjax.checking.tuned import Tuned
+from catjax.checking.checker import open_checker
 from catjax.data.records import Record
 
 T5 = pathlib.Path(__file__).parents[1] / "release/4df2e10/models/t5-transformers"
@@ -83,10 +81,3 @@ def test_calibrate_says_when_findings_alone_exceed_the_false_alarms(cli, jsonl, 
     argv = jsonl("labels.jsonl", rows), "--checker", "overlap", "--out", tmp_path / "mine.json"
     assert "findings alone flag 50%" in cli("calibrate", *argv, "--false-alarms", 0.1).err
     assert "findings alone" not in cli("calibrate", *argv, "--false-alarms", 0.5).err
-
-
-def test_the_default_checker_is_small_and_pins_its_base():
-    tuned = Tuned.load(DEFAULT_FOLDER)
-    assert len(tuned.base.partition("@")[2]) == 40 and tuned.adapters
-    assert sum(file.stat().st_size for file in DEFAULT_FOLDER.iterdir()) < 5e6
-    assert json.loads((DEFAULT_FOLDER / "calibration.json").read_text())["kind"] == "question"

@@ -55,7 +55,7 @@ def test_the_terminal_shows_a_flagged_sentence_above_its_evidence(cli, tmp_path)
     files = "--articles", tmp_path / "article.txt", "--summaries", tmp_path / "summary.txt"
     _, flagged, *reasons, evidence = cli("check", *files, *OVERLAP).out.splitlines()
     assert flagged.startswith("  not supported") and flagged.endswith(f"): {FALSE}")
-    assert '    why: "9 million" is not in the article' in reasons
+    assert '    why: "9 million euros" is not in the article' in reasons
     assert evidence == "    evidence: It cost 4 million euros to build."
 
 
@@ -115,17 +115,17 @@ def test_mistakes_are_named(cli, jsonl, tmp_path, rows, more, message):
 
 
 def test_a_users_labels_change_the_verdicts(cli, tmp_path):
-    # This user does not mind a changed number, but minds a word that the article lacks.
-    loose = "The mayor opened a bridge on Monday morning."
-    labels = [(ARTICLE, FALSE, "yes"), (ARTICLE, loose, "FALSE"), (ARTICLE, TRUE, "1")] * 40
+    # This user minds a sentence that is cut short.
+    short = "The mayor opened on Monday."
+    labels = [(ARTICLE, FALSE, "no"), (ARTICLE, short, "FALSE"), (ARTICLE, TRUE, "1")] * 40
     frame = pd.DataFrame(labels, columns=["Article", "Summary", "Faithful"])
     frame.to_csv(tmp_path / "labels.csv", index=False)
     cli("calibrate", tmp_path / "labels.csv", "--out", mine := tmp_path / "mine.json", *OVERLAP)
 
     def supported(checker):
-        return [c.supported for c in catjax.check([ARTICLE] * 2, [FALSE, loose], checker=checker)]
+        return [c.supported for c in catjax.check([ARTICLE] * 2, [TRUE, short], checker=checker)]
 
-    assert (supported("overlap"), supported(mine)) == ([False, True], [True, False])
+    assert (supported("overlap"), supported(mine)) == ([True, True], [True, False])
     strict = catjax.calibrate(frame, out=mine, checker="overlap", false_alarms=1)
     assert (strict.misses, supported(strict)) == (0, [False, False])
     with pytest.raises(catjax.CatjaxError, match="both faithful and unfaithful"):

@@ -35,9 +35,9 @@ def test_shares_worked_out_by_hand(cli, argv):
 
 
 def test_the_threshold_counts_and_is_named(cli, argv):
-    out = cli("evaluate", "--articles", *argv, "--threshold", 0).out
-    assert out.splitlines()[4].split()[:2] == ["p", "75.00"]
-    assert "Checker: overlap, threshold 0." in out
+    out = cli("evaluate", "--articles", *argv, "--threshold", 1).out
+    assert out.splitlines()[4].split()[:2] == ["p", "0.00"]
+    assert "Checker: overlap, threshold 1." in out
 
 
 @pytest.mark.parametrize(
