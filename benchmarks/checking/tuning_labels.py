@@ -85,7 +85,7 @@ def _key(article: str) -> str:
 
 def _public(rows: list[dict[str, Any]], rng: random.Random) -> Iterator[Label]:
     for name, counts in _SHARES.items():
-        own = [Label(*map(row.get, Label._fields)) for row in rows if row["set"] == name]
+        own = [Label(r["article"], r["summary"], r["faithful"]) for r in rows if r["set"] == name]
         for faithful, count in zip((True, False), counts, strict=True):
             yield from [label for label in own if label.faithful == faithful][:count]
     for row in (row for row in rows if row["set"] == "bump"):

@@ -64,7 +64,7 @@ def _new_names(article: "Document", summary: str) -> Iterator[Novelty]:
             and _is_name(term, has_case)
             and not _has_other_form(article, term)
         ):
-            yield Novelty(*term.span(), "name")
+            yield Novelty(term.start(), term.end(), "name")
 
 
 def _is_name(term: regex.Match[str], has_case: bool) -> bool:

@@ -202,7 +202,7 @@ def _parsed(word: str) -> Any:
 def _units() -> Any:
     import pint  # It takes 0.3 s to load, and most quantities are simply equal.
 
-    registry = pint.UnitRegistry()
+    registry: Any = pint.UnitRegistry()
     registry.define("ten_years = 10 * year")  # To Pint, a decade is a ratio of frequencies.
     return registry
 

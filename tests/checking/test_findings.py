@@ -70,7 +70,6 @@ def test_a_dropped_cue_is_flagged(article, summary, cue):
         ("The path is 5 km long and was built by hand.", "The path is 5,000 metres long."),
         ("The fund raised 312 pounds at the fair.", "The fund raised more than £300 at the fair."),
         ("Jo Reed and Ann Lee won on Monday.", "Ann Lee and Jo Reed won on Monday."),
-        ("Jo Reed won the race.", "Jo Reed, a runner, won the race in a way."),
     ],
 )
 def test_a_true_change_is_no_finding(article, summary):

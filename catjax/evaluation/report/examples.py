@@ -45,7 +45,9 @@ def _ranking(result: Result, kind: str) -> np.ndarray:
     """Returns the articles' indices, worst first. All supported summaries count as equal."""
     scores = result.scores[kind]
     if kind == "support":
-        passes = result.scores.get(Support.keys[1], result.scores.get(Copying.keys[1]))
+        passes = result.scores[
+            Support.keys[1] if Support.keys[1] in result.scores else Copying.keys[1]
+        ]
         scores = np.where(passes, 1, scores)
     # Many summaries have a ROUGE-2 of 0, so the sum of the scores breaks a tie.
     keys = [key for key in KINDS if key in result.scores] or [kind]

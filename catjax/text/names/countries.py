@@ -44,7 +44,7 @@ def related_terms(word: str) -> set[str]:
 
 @functools.cache
 def _terms() -> dict[str, set[str]]:
-    found = collections.defaultdict(set)
+    found = collections.defaultdict[str, set[str]](set)
     for country in (each for listed in _index()[0].values() for each in listed):
         forms = (TERM.findall(name) for name in (*country.names, *country.adjectives))
         terms = {normalized(words[-1]) for words in forms if words}
