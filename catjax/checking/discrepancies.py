@@ -117,6 +117,8 @@ def _agrees(alignment: Alignment, ours: Term, position: int, run: Run) -> bool:
         return True
     if ours.keys == theirs.keys:  # Only a sign, a currency or a unit differs.
         return False
+    if "." in ours.keys[0] and ours.keys[0].replace(".", ". ") in alignment.article.text:
+        return True  # Tokenized text has "7. 8", which is split into two sentences.
     if _is_among(alignment, ours, _listed_with(sentence, at)):
         return True
     # A claim that starts or ends a run here may have left out what stands between, as in

@@ -22,25 +22,32 @@ _DOUBT = (
     r"|suspicion|charged|believ(?:e[sd]?|ing)|thinks?|thought|fear(?:s|ed|ing)?|rumou?r(?:s|ed)?"
     r"|speculat\w+|insist(?:s|ed)?|argue[sd]?|contend(?:s|ed)?|assert(?:s|ed)?|suggest\w*"
     r"|pretend\w*|hope[sd]?|(?:said|understood|reported)(?= to (?:be|have) )"
-    r"|(?:prosecut\w+|lawsuit|indictment|critics) (?:say|says|said)"
+    r"|(?:prosecut\w+|lawsuit|indictment|critics) (?:say|says|said|told \w+ \w+)"
     r"|according to (?:the |a )?(?:prosecut\w+|lawsuit|indictment|critics)"
+    r"|un(?:confirmed|verified) \w+"
 )
 _DENIAL = (
     r"den(?:y|ies|ied|ying)|(?:disput|refut)e[sd]?|doubt(?:s|ed)?(?= that)|whether"
     r"|(?:not|n?'t) (?:true|the case)|(?:untrue|false|myth|lie|hoax)(?= that)"
     r"|no (?:evidence|proof|sign|suggestion|indication|truth)|falsely|wrongly"
+    r"|(?:not|never|nobody has|no one has)(?: been)? (?:prove[dn]?|confirmed)(?= that)"
     r"|(?:ask\w*|know\w*|see|unclear|clear|sure|say|determine|wonder\w*|unsure|as) if"
 )
-_ADVERB = r"allegedly|reportedly|supposedly|purportedly|(?<!\bhas )(?<!\bhave )alleged(?! th| to)"
+_ADVERB = r"allegedly|reportedly|supposedly|purportedly"
+_ADVERB += r"|(?<!\bhas )(?<!\bhave )alleged(?! that | the | to )"
 _HEDGE = (
     r"(?:may|might)(?! as well)|could(?! not| n?'t| never| only| barely| hardly| see| hear| feel)"
     r"|possibly|probably|perhaps|maybe|apparently|presumably|potentially|(?:un)?likely"
     r"|(?:appear|seem)(?:s|ed)?(?= to )"
 )
-_CONDITION = r"(?<!\beven )if|unless|(?:provided|providing|assuming) that|(?:as|so) long as"
+_EXPECTATION = r"(?:expected|due|set|scheduled|plans|planning|intends|wants)(?= to )"
+_CONDITION = (
+    r"(?<=^ )should|(?<!\beven )if|unless|(?:provided|providing|assuming) that|(?:as|so) long as"
+)
 _CUE = re.compile(
     rf"(?<= )(?:(?P<adverb>{_ADVERB})|(?P<denial>{_DENIAL})|(?P<doubt>{_DOUBT})"
-    rf"|(?P<hedge>{_HEDGE})|(?P<condition>{_CONDITION}))(?= )"
+    rf"|(?P<hedge>{_HEDGE})|(?P<expectation>{_EXPECTATION})"
+    rf"|(?P<condition>{_CONDITION}))(?= )"
 )
 # Other words with which a claim keeps its distance.
 _WEAK_CUE = re.compile(
@@ -55,7 +62,8 @@ _CLAUSE_END = re.compile(
 )
 _AUXILIARIES = {"is", "are", "was", "were", "be", "been", "has", "have", "had", "will", "would"}
 _FUTURE = re.compile(r" (?:will|would|'ll|(?=faces? ))")
-_KINDS = {"adverb": "attribution", "denial": "attribution", "doubt": "attribution"}
+_KINDS = {"expectation": "hedge"}
+_KINDS |= {"adverb": "attribution", "denial": "attribution", "doubt": "attribution"}
 _MAX_TRAILING_WORDS = 8  # The longest clause such as ", police allege".
 
 
@@ -109,8 +117,8 @@ def _frames(sentence: Passage) -> Iterator[_Frame]:
     for cue in _cues(sentence):
         before, after = cue.string[: cue.start()], cue.string[cue.end() :]
         scope = _clauses(after)[0]
-        if cue.lastgroup in ("adverb", "hedge"):
-            is_modal = cue[0] in ("may", "might", "could")
+        if cue.lastgroup in ("adverb", "hedge", "expectation"):
+            is_modal = cue[0] in ("may", "might", "could") or cue.lastgroup == "expectation"
             if not is_modal or _is_base_form(scope):
                 yield _Frame(cue, scope, _with_conjuncts(_head(after), scope))
             continue
@@ -118,8 +126,10 @@ def _frames(sentence: Passage) -> Iterator[_Frame]:
         if after.startswith(" that "):  # The clause may open with a phrase that has no verb.
             clauses = [each for each in _clauses(after)[:5] if _verbs(each)] or [scope]
             yield _Frame(cue, clauses[0], _verbs(clauses[0], is_clause=True))
+        elif after.startswith(" , ") and len(before.split()) < 3:  # "According to the suit, ..."
+            yield _Frame(cue, clause := _clauses(after[2:])[0], _verbs(clause, is_clause=True))
         elif not is_noun:
-            yield _Frame(cue, scope, _verbs(scope))
+            yield _Frame(cue, scope, _verbs(scope) or _present_verb(cue[0], scope))
         start = max(before.rfind(mark) for mark in (" , ", " ” ", ' " '))
         if cue.lastgroup == "condition":
             yield from _consequence(cue, before, after)
@@ -175,6 +185,14 @@ def _verbs(scope: list[str], is_clause: bool = False) -> list[str]:
     return [word for word in _content(scope) if lexicon.can_be(word, "VERB")][-2:] * is_clause
 
 
+def _present_verb(cue: str, scope: list[str]) -> list[str]:
+    """Returns a verb such as "dumps" or "hit" between a subject and an object."""
+    found = [b for a, b in itertools.pairwise(scope[:-1]) if len(_content([a, b])) == 2]
+    # What someone claims may be a thing, as in "claimed the world title on Sunday".
+    found = [word for word in found if word.endswith("s") or not cue.startswith(("claim", "charg"))]
+    return [word for word in found if lexicon.can_be(word, "VERB")][-1:]
+
+
 def _is_verb(word: str, previous: str) -> bool:
     if previous in ("he", "she", "they"):
         return True
@@ -211,7 +229,8 @@ def _markers(passage: Passage, group: str | None) -> collections.Counter[str]:
         negations = [key for key in passage.keys if key in NEGATIONS]
         return collections.Counter([key for _, key in cues] + negations)
     found = [key for _, key in cues] + list(map(key_of, _WEAK_CUE.findall(_text(passage).lower())))
-    return collections.Counter(found + [key for key in passage.keys if key in SPEECH])
+    others = SPEECH | {"will", "to"} if group == "expectation" else SPEECH
+    return collections.Counter(found + [key for key in passage.keys if key in others])
 
 
 def _has_own_cue(claim: Passage, sentence: Passage, frame: _Frame) -> bool:
@@ -223,7 +242,8 @@ def _has_own_cue(claim: Passage, sentence: Passage, frame: _Frame) -> bool:
     # A sentence may have the cue twice, and the claim must then keep the right one.
     verbs = [verb for own in _frames(claim) for verb in own.verbs] if ours[key] else []
     is_kept = ours[key] >= theirs[key] or not set(verbs).isdisjoint(frame.verbs)
-    return bool(is_kept or ours - theirs or (ours and is_own_view))
+    is_future = frame.cue.lastgroup == "expectation" and (ours["will"] or ours["to"])
+    return bool(is_kept or is_future or ours - theirs or (ours and is_own_view))
 
 
 def _states(sentence: Passage, verb: str, claim: Passage, shared: list[str]) -> bool:

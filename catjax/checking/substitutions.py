@@ -11,7 +11,7 @@ _MAX_CHANGED, _MAX_REPLACED, _MAX_SWAPPED = 2, 3, 4  # In words.
 # Function words that give a direction or a time, so that exchanging two of them changes a fact.
 _DIRECTED = keys_of("before after since up out over to from for with into")
 _SAYING = SPEECH | keys_of(
-    "state report announce note confirm reveal declare comment remark believe think"
+    "state report announce note confirm reveal declare comment remark believe think allege"
 )
 _SYMMETRIC = keys_of("and or with meet met marry married")
 
@@ -77,7 +77,7 @@ def changed_words(alignment: Alignment) -> Iterator[Discrepancy]:
     if 0 < count <= _MAX_CHANGED:
         size = len(alignment.terms)
         copied = alignment.copied(alignment.evidence[0]) * size
-        strength = copied / max(size - count, 2 * count)
+        strength = copied / max(size - count, 2 * count - 1)
         for new, old in changes:
             yield Discrepancy("changed word", strength, _message(new, old))
 
@@ -86,11 +86,13 @@ def rewording(alignment: Alignment) -> Iterator[Discrepancy]:
     """Finds a claim with several words that the article lacks. The confidence is their share."""
     article = alignment.article
     terms = [term for term in alignment.terms if term.is_content and not term.gender]
-    new = [term for term in terms if term.keys[0] not in article.index]
-    new = [t for t in new if not keys_of(lexicon.lemmas(t.words[0])) & article.index.keys()]
-    if len(new) >= _MAX_CHANGED and (share := len(new) / len(terms)) >= 0.25:
+    new = [t for t in terms if t.symbol not in (NAME, NUMBER) and t.symbol not in article.index]
+    new = [t for t in new if not keys_of(lexicon.forms(t.words[0])) & article.index.keys()]
+    is_all_new = new and all(term in new for term in terms if term.symbol not in (NAME, NUMBER))
+    share = 1.0 if is_all_new else len(new) / max(1, len(terms))
+    if is_all_new or (len(new) >= _MAX_CHANGED and share >= 0.25):
         listed = ", ".join(f'"{term.text}"' for term in new[:5])
-        yield Discrepancy("reworded", share, f"the article has none of the words {listed}")
+        yield Discrepancy("reworded", share, f"the article does not have {listed}")
 
 
 def _is_attested(alignment: Alignment, term: Term) -> bool:

@@ -4,6 +4,7 @@ Base forms come from LemmInflect, and names from Faker. Each loads when it is fi
 """
 
 import functools
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -30,6 +31,15 @@ def can_be(word: str, part_of_speech: str) -> bool:
 def lemmas(word: str) -> frozenset[str]:
     """Returns a word in lower case with its base forms, such as "stole" and "steal"."""
     return frozenset({word.lower()}.union(*_entry(word).values()))
+
+
+@functools.lru_cache(1 << 16)
+def forms(word: str) -> frozenset[str]:
+    """Returns every form of a word, such as "steal" and "stole" for "stealing"."""
+    import lemminflect
+
+    inflections = (lemminflect.getAllInflections(lemma).values() for lemma in lemmas(word))
+    return lemmas(word).union(*itertools.chain(*inflections))
 
 
 def is_base_verb(word: str) -> bool:

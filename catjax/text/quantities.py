@@ -15,6 +15,7 @@ from text_to_num import alpha2digit, text2num
 
 from catjax.text.words import FUNCTION_WORDS, NUMBERS, ORDINALS
 
+_CODES = {"usd": "$", "gbp": "£", "eur": "€", "jpy": "¥"}
 _SCALES = "hundred|thousand|million|billion|trillion"
 _SHORT_SCALES = {
     "k": 1e3,
@@ -31,7 +32,8 @@ _ONES = "one|" + "|".join(word for word, digits in NUMBERS.items() if len(digits
 _SMALL = rf"(?:[a-z]{{3,5}}ty[- ](?:{_ONES})|one|{'|'.join([*NUMBERS, *ORDINALS])})\b"
 _WORDS = rf"(?:(?:{_SMALL}|a) (?:thousand|hundred)(?: and)? ){{0,2}}{_SMALL}"
 _QUANTITY = regex.compile(
-    rf"(?P<minus>(?<![^\s(])[-−](?=[\d\p{{Sc}}])|\bminus )?(?:(?P<currency>\p{{Sc}}) ?)?"
+    rf"(?P<minus>(?<![^\s(])[-−](?=[\d\p{{Sc}}])|\bminus )?"
+    rf"(?:(?P<currency>\p{{Sc}}|\b(?:{'|'.join(_CODES)})) ?)?"
     rf"(?:(?<!\d)(?P<digits>{_DIGITS})|\b(?P<words>{_WORDS}|(?:half )?a(?= (?:{_SCALES}|dozen)\b)))"
     rf"(?:[- ]?(?P<scale>{_SCALES}|dozen|[bmt]n)\b){{0,2}}"
     r"(?=(?P<gap>[- ]{0,3}(?:°|degrees?\b ?)?)(?P<unit>%|\p{Sc}(?! ?\d)|per ?cent\b|\p{L}+))?",
@@ -151,7 +153,7 @@ def _amounts(number: regex.Match[str], rest: regex.Match[str]) -> list[Amount]:
     words, unit = [each.casefold() for each in rest.captures("scale")], _unit(rest)
     scale = math.prod(_SHORT_SCALES.get(word) or text2num(word, "en") for word in words)
     value, step = value * scale * (-1 if number["minus"] else 1), step * scale
-    sign = number["currency"] or rest["currency"]
+    sign = (number["currency"] or rest["currency"] or "").lower()
     currency = _currencies().get(sign or unit.removesuffix("s"), sign or "")
     found = []
     if unit in _SHORT_SCALES:
@@ -213,4 +215,5 @@ def _currencies() -> dict[str, str]:
     signs = [*"$¢£¥", *map(chr, range(0x20A8, 0x20BF))]
     names = {sign: unicodedata.name(sign).lower().split()[-2] for sign in signs}
     names = {sign: name for sign, name in names.items() if name != "won"}  # "Two won."
-    return names | {name: name for name in names.values()} | {"sterling": "pound"}
+    others = {code: names[sign] for code, sign in _CODES.items()} | {"sterling": "pound"}
+    return names | {name: name for name in names.values()} | others
