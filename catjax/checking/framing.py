@@ -175,10 +175,11 @@ def _verbs(scope: list[str], is_clause: bool = False) -> list[str]:
     """
     previous = ""
     for word in scope:
+        if previous == "and" and (word in _AUXILIARIES or _is_verb(word, previous)):
+            return []  # It is the sentence's second verb, as in "claimed the title and left".
         if _content([word]) and not word.endswith("ly"):
             if previous in _AUXILIARIES or _is_verb(word, previous):
-                # After "and", it is a second verb of the sentence: "claimed the title and left".
-                return [] if previous == "and" else _with_conjuncts([word], scope)
+                return _with_conjuncts([word], scope)
             previous = word
         elif previous not in _AUXILIARIES and not word.endswith("ly"):
             previous = word
@@ -188,8 +189,8 @@ def _verbs(scope: list[str], is_clause: bool = False) -> list[str]:
 def _present_verb(cue: str, scope: list[str]) -> list[str]:
     """Returns a verb such as "dumps" or "hit" between a subject and an object."""
     found = [b for a, b in itertools.pairwise(scope[:-1]) if len(_content([a, b])) == 2]
-    # What someone claims may be a thing, as in "claimed the world title on Sunday".
-    found = [word for word in found if word.endswith("s") or not cue.startswith(("claim", "charg"))]
+    # Most of these cues can also take a noun, as in "claimed the world title on Sunday".
+    found = [word for word in found if word.endswith("s") or cue.startswith("alleg")]
     return [word for word in found if lexicon.can_be(word, "VERB")][-1:]
 
 

@@ -62,6 +62,7 @@ def test_a_dropped_cue_is_flagged(article, summary, cue):
         ("Police allege that Hale forged the will.", "Police say Hale forged the will."),
         ("The mill may close in June.", "The mill could close in June."),
         ("The pier is due to reopen in May.", "The pier will reopen in May."),
+        ("Traders fear a quiet season, and have asked for aid.", "Traders have asked for aid."),
         ("The mill opened in May after repairs.", "The mill opened after repairs."),
         ("The mill, which may be sold, closed on Monday.", "The mill closed on Monday."),
         ("The suspect fled in a red van.", "He fled in a red van."),

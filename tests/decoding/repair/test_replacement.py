@@ -2,10 +2,12 @@
 
 import csv
 import json
+import types
 
 import pytest
 
 import catjax
+from catjax.checking.calibration import Calibration
 from catjax.checking.checker import Checker, open_checker
 from catjax.errors import CatjaxError
 
@@ -119,7 +121,9 @@ def opened(monkeypatch):
 
     def open_named(name):
         names.append(name)
-        return open_checker("overlap", None if name == "overlap" else 0.0)
+        model = types.SimpleNamespace(fingerprint="", scores=lambda pairs: [0.0] * len(pairs))
+        lenient = Checker(Calibration.shipped("question"), model).with_threshold(0)
+        return open_checker(name) if name == "overlap" else lenient
 
     monkeypatch.setattr("catjax.decoding.summarizer.open_checker", open_named)
     return names
