@@ -3,6 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 PYTEST := $(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 NEWS ?= runs/news
+CHECKER ?= runs/checker
 TOOLS := $(CURDIR)/.tools
 PACKAGES := chromium iproute2 munge openssh-client slurm-client slurmctld slurmd
 # Huge pages speed up training on a CPU; see docs/training.md.
@@ -10,7 +11,7 @@ export GLIBC_TUNABLES ?= glibc.malloc.hugetlb=1
 # pip compiles nothing, so a module's bytecode must be kept when it is first imported.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install peers quickstart test integration programs gpu-report lint docs news news-model news-tune ranker requirements
+.PHONY: install peers quickstart test integration programs gpu-report lint docs news news-model news-tune ranker checker requirements
 
 install: $(INSTALLED)
 
@@ -81,6 +82,17 @@ ranker: install
 	$(NEED_DATA)
 	$(BIN)/python -m benchmarks.from_scratch.ranker fit --data "$(DATA)"
 	$(BIN)/python -m benchmarks.from_scratch.ranker validate --data "$(DATA)"
+
+# Tunes the default checker in catjax/assets/checker/, and fits its weights. It resumes if stopped.
+checker: install
+	$(NEED_DATA)
+	mkdir -p "$(CHECKER)"
+	$(BIN)/python -m benchmarks.checking.tuning_labels --data "$(DATA)" > "$(CHECKER)/labels.jsonl"
+	$(BIN)/catjax calibrate "$(CHECKER)/labels.jsonl" --tune --out "$(CHECKER)/tuned" \
+	  --checker google/flan-t5-base@7bcac572ce56db69c1ea7c8af255c5d7c9672fc2 \
+	  --validation "$(DATA)/labels/faithfulness-validation.jsonl.gz" train.steps=460 train.epochs=null
+	cp "$(CHECKER)"/tuned/* catjax/assets/checker/
+	$(BIN)/python -m benchmarks.checking.checkers fit --data "$(DATA)" --edits 20
 
 # Needs uv.
 requirements:

@@ -4,6 +4,9 @@ Each row is one sentence, except for BUMP's. Every kind of false sentence comes 
 the same style, so that rewording alone never tells the label.
 """
 
+import argparse
+import calendar
+import json
 import pathlib
 import random
 import re
@@ -19,30 +22,12 @@ from catjax.text.words import fold
 # How many true and false rows of each public set are taken. A false row of RAGTruth is rare, so it
 # is taken twice.
 _SHARES = {"wice": (672, 600), "cg2c-doc": (900, 900), "xsumfaith": (162, 480)}
-_RAGTRUTH_TRUE, _RAGTRUTH_EDITED, _HIGHLIGHTS, _EDITS_OF_A_KIND, _MORE_JOINS = (
-    1250,
-    350,
-    950,
-    70,
-    200,
-)
+_RAGTRUTH_TRUE, _RAGTRUTH_EDITED, _HIGHLIGHTS = 1250, 350, 950
+_EDITS_OF_A_KIND, _MORE_JOINS = 70, 200
 _MIN_COVERAGE = 0.65  # A highlight counts as true if three sentences have so many of its words.
 _LOWER_CASE = 0.15  # The share of rows in lower case, as some systems write.
-_CALENDAR = (
-    ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"],
-    [
-        "January",
-        "February",
-        "April",
-        "June",
-        "July",
-        "August",
-        "September",
-        "October",
-        "November",
-        "December",
-    ],
-)
+_MONTHS = [name for name in calendar.month_name[1:] if name not in ("March", "May")]  # Verbs too.
+_CALENDAR = list(calendar.day_name), _MONTHS
 _GENDERS = {"he": "she", "she": "he", "his": "her", "him": "her", "He": "She", "She": "He"}
 _ADDITION = re.compile(
     r",? (?:after|because|despite|following|during|while|in an?) [^,.\"]{12,60}(?=\.?$)"
@@ -55,6 +40,13 @@ class Label(NamedTuple):
     article: str
     summary: str
     faithful: bool
+
+
+def main() -> None:
+    """Prints the labels as JSON lines."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", required=True, type=pathlib.Path)
+    print(*map(json.dumps, build(parser.parse_args().data)), sep="\n")
 
 
 def build(data: pathlib.Path) -> list[dict[str, Any]]:
@@ -166,3 +158,7 @@ def _copies(articles: list[str], rng: random.Random) -> Iterator[Label]:
             true = edits.change_word(story, edit.true, synonyms) or edits.shortened(edit.true)
             yield Label(edit.article, true or edit.true, True)
             yield Label(edit.article, edit.false, False)
+
+
+if __name__ == "__main__":
+    main()
