@@ -146,7 +146,10 @@ class WordIndex:
     @functools.cached_property
     def _name_words(self) -> set[str]:
         """The words that are a name by themselves, or a part of a person's."""
-        names = (x for x in self._names.mentions if not x.words[1:] or x.is_person)
+        uses = collections.Counter(name.words for name in self._names.mentions)
+        # Any word has a capital where it opens a sentence, so one such use proves nothing.
+        alone = {x for x in uses if not x[1:] and (uses[x] > 1 or x[0] in self._names.capitalized)}
+        names = (x for x in self._names.mentions if x.words in alone or x.is_person)
         words = {word for name in names for word in WORD.findall(" ".join(name.words))}
         return {word for word in words if word.lower() not in FUNCTION_WORDS | COMMON_WORDS}
 

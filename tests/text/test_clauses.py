@@ -19,6 +19,7 @@ from catjax.text.sentences.clauses import shortenings
         ("The board will close the north pier, but only if the cracks grow.", []),
         ('"The board closed the north pier, and nobody asked us," she said.', []),
         ("The board closed the north pier two days after a storm broke its deck.", []),
+        ("The board closed the pier and its chairman, who is ill, has resigned.", []),
         ("The defeat reduced the manager to a sickly, sweating wreck.", []),
         ("In the case of Jo Reed, the pilot, it was clear that he had lied.", []),
     ],

@@ -22,7 +22,7 @@ from catjax.text.sentences import prose, split_sentences
 _MAX_VERSIONS, _MAX_RANKED = 3, 20
 _MAX_SHORTENINGS = 2  # Of one sentence.
 # Two sentences say the same if one has this share of the other's words.
-_SAME = 0.6
+_SAME = 0.55
 # The article's sentence stands for a failed one if it has this share of its words.
 _RELATED = 0.4
 # In choosing a shortening, a word of the failed sentence is worth this many of a reference's.

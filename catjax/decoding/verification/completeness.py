@@ -25,14 +25,14 @@ _OPENS_WITH_PRONOUN = re.compile(
     r"|(?:this|that) (?:is|was|has|had|will|would|follows|comes|came|means))\b",
     re.IGNORECASE,
 )
-_CONTINUES = re.compile(r"(?:however|then|instead|the (?:pair|two|latter))\b", re.IGNORECASE)
+_CONTINUES = re.compile(r"(?:but|however|then|instead|the (?:pair|two|latter))\b", re.IGNORECASE)
 # A word for a person, by its ending or as one of the commonest.
 _PERSON = re.compile(
     r"\b(?:\w{2,}(?:er|or|ist|ian|ess|ant|ent|ee|ive)|\w*(?:m[ae]n|child|boy|girl|friend|wife)|"
     r"m[ou]m|dad|son|teen|baby|husband|judge|chief|star|fan|boss|coach|old)\b",
     re.IGNORECASE,
 )
-_FIRST_PERSON = re.compile(r"(?<!War )\b(?:I(?![-.])|[Mm]y|me)\b")
+_FIRST_PERSON = re.compile(r"^We\b|(?<!War )\b(?:I(?![-.])|[Mm]y|me)\b")
 _SUBJECTS = word_set("he she they i we who")
 _MIN_RUN = 3  # Fewer words in a row may match the article by chance.
 _QUOTED_SHARE = 0.8

@@ -30,6 +30,8 @@ from catjax.text.sentences.grammar import (
 
 _TIMES = {"on", "in", "last", "this", "next", "earlier", "later"}
 _OPTIONAL = ("as well as", "while", "however")
+_SUBORDINATORS = [[word] for word in LINKS - COORDINATORS - {"so", "yet", "however"}]
+_TAKE_INFINITIVE = {"first", "only", "last", "enough", "too"}
 _MAX_SUBJECT = 7  # In words.
 _MAX_WORDS = 400  # A longer source is no sentence, and comparing takes quadratic time.
 
@@ -115,7 +117,7 @@ class _Edit:
         new, old = self._ours[ours], self._theirs[theirs]
         if new and (self._completes_name(ours) or _is_synonym(new, old[:1])):
             return True
-        if old and not self._may_stop(theirs.start):
+        if old and not self._may_stop(self._ours[: ours.start], old):
             return False
         if new and new[0].after_mark and SAYING & keys(new):
             return self._near.has_speaker([word for word in new if word.key not in SAYING])
@@ -135,6 +137,8 @@ class _Edit:
         is_whole = rest[0].after_article or grammar.is_name(rest[:1])
         if has_relative and is_whole and RELATIVES.isdisjoint(lower(self._ours)):
             return True  # "...of the bank, which is new" becomes "The bank is new".
+        if lower(clause) in _SUBORDINATORS and any(word.after_mark for word in self._ours):
+            return False  # "[When] Jo left, Bo cried".
         if clause[-1].lower in LINKS or SAYING & keys(clause[-3:]):
             return clause[-1].lower in COORDINATORS or is_certain
         clause = grammar.last_clause(grammar.without_possessive(dropped))
@@ -151,8 +155,8 @@ class _Edit:
             return True
         if " ".join(words) in _OPTIONAL or (grammar.is_pronoun(old) and previous in LINKS):
             return True
-        if words[-1] == "'s":
-            return is_modifier(old[:-1])
+        if "'s" in (words[0], words[-1]):  # "Jo['s son Bo] stole it" is another person.
+            return words[-1] == "'s" and is_modifier(old[:-1])
         if BE.issuperset(words):  # "Jo was attacked" is not "Jo attacked".
             return lower(self._theirs[span.stop + 1 : span.stop + 2]) == ["by"]
         is_phrase = (words[0] in PREPOSITIONS or not aside) and after.lower in PREPOSITIONS - {"of"}
@@ -163,17 +167,30 @@ class _Edit:
             is_subject = not has_verb(grammar.last_clause(before))  # "Jo [sang and] left".
             return (is_subject and grammar.is_verb(after)) or is_modifier(old[:-1])
         if (relative := grammar.find(old, lambda word: word.lower in RELATIVES)) < len(old):
-            is_short = not relative or (len(old) <= _MAX_SUBJECT and not has_verb(old[:relative]))
+            other = old[:relative]  # In "Jo[, the son of Bo, who] stole it", Bo may have.
+            is_plain = not has_verb(other) and PREPOSITIONS.isdisjoint(lower(other))
+            is_plain &= not aside or old[0].text[0].isupper()
+            is_short = not other or (len(old) <= _MAX_SUBJECT and is_plain)
             return is_short and is_modifier([x for x in old[relative + 1 :] if x.lower not in BE])
         if before[-1].key in SAYING and words[0] in _TIMES:
             return not has_verb(old)
         is_object = words[-1] in PREPOSITIONS - {"of", previous} and words[0] not in PREPOSITIONS
         return is_modifier(old) and not is_object
 
-    def _may_stop(self, at: int) -> bool:
-        """Returns whether the source's words from this one on can be dropped."""
-        kept, rest = self._theirs[:at], self._theirs[at:]
-        if not has_verb(kept) and kept[0].lower in PREPOSITIONS and has_verb(rest):
+    def _may_stop(self, kept: Words, rest: Words) -> bool:
+        """Returns whether a sentence can end with `kept`, without the source's `rest`."""
+        main = kept[
+            : grammar.find(kept, lambda word: word.after_mark and word.lower in RELATIVES, 1)
+        ]
+        has_present = kept[0].lower not in PREPOSITIONS and any(
+            map(grammar.may_be_verb, main[1:-1])
+        )
+        is_closed = any(word.after_mark for word in kept[len(main) + 1 :]) and has_verb(kept)
+        if has_verb(rest) and not (has_verb(main) or has_present or is_closed):
+            return False
+        if rest[0].after_have or rest[0].lower in prose.AUXILIARIES:  # It is the main verb.
+            return False
+        if rest[0].lower == "to" and not _TAKE_INFINITIVE.isdisjoint(lower(kept[-_MAX_SUBJECT:])):
             return False
         is_named = grammar.is_pronoun(kept[-2:-1]) and rest[0].text.istitle()  # "her son [Bo]".
         is_split = clauses.splits_phrase(kept[-1].text, rest[0].text)

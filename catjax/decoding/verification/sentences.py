@@ -3,23 +3,21 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from catjax.checking.checker import Checked, Checker
 from catjax.decoding.request import Request
-from catjax.decoding.verification import completeness, edits
+from catjax.decoding.verification import bans, completeness, edits
 from catjax.decoding.verification.support import Verifier
 from catjax.text.copying import WORD
 from catjax.text.keys import content_keys
 from catjax.text.sentences import clauses, prose, sentence_spans
-from catjax.text.sentences.quotations import outside
 
 # A summary mostly copies if the article has this share of its pairs of adjacent words.
 _COPIED_SHARE = 0.5
 _ARTICLES = ("a", "an", "the")
 _MIN_RUN = 4
-_LOOK_BACK = 5  # How many sentences after a banned name a pronoun may still stand for it.
 
 
 class Checkers(NamedTuple):
@@ -55,7 +53,10 @@ class SentenceVerifier:
         self._lacks_checker = not checker
         self._verifier = Verifier(checker or checkers.copied, request)
         # A summary of one long sentence is often two joined badly, so it may only be shortened.
-        self._only_shortens = len(wrote) <= (2 if request.style == "long" else 1)
+        # That would seldom meet a limit on words, or keep the draft for a keyword.
+        options, most = request.options, 2 if request.style == "long" else 1
+        is_steered = request.phrases or options.max_words or options.sentence_words
+        self._only_shortens = len(wrote) <= most and not is_steered
         self._shortenings = functools.cache(self._shortenings_uncached)
 
     async def checked(self, sentences: Sequence[str]) -> Checked:
@@ -71,7 +72,7 @@ class SentenceVerifier:
             numbers = {words.sentence_at(start) for each in own for start, _ in each.evidence}
             sources = self._by_likeness(sentence, numbers | self._copied_from(sentence))
             reasons = ["the length limit truncated it"] * (sentence == truncated)
-            reasons += self._faults(sentence, context, sources)
+            reasons += self._faults(sentence, sentences[:index], context, sources)
             for verdict in (each for each in own if not each.supported):
                 reasons += verdict.reasons or ["the article does not support it"]
             if reasons:
@@ -80,22 +81,25 @@ class SentenceVerifier:
             context = context * prose.needs_context(sentence) + own_context
         return None
 
-    def _faults(self, sentence: str, context: list[str], sources: Sequence[int]) -> Iterator[str]:
+    def _faults(
+        self, sentence: str, earlier: Sequence[str], context: list[str], sources: Sequence[int]
+    ) -> Iterator[str]:
         """Yields the reasons to refuse a sentence that need no checker.
 
-        `context` has the previous sentence and its source, and what those depend on.
+        `earlier` has the summary's sentences before it. `context` has the last of them with its
+        source, and what those depend on.
         """
         yield from completeness.faults(sentence, context, sources[:1], self._document)
         if self._lacks_checker and not self._is_copied(sentence):
             yield "it is reworded, and the model checker could not be opened"
-        if any(map(self._is_about_banned, sources)) and (
-            self._continues(sentence) or not self._shortens(sentence, sources)
-        ):
+        if sources and bans.misattributes(sentence, sources[0], earlier, self._request):
             yield "it may put someone else in a banned name's place"
-        if not self.copies or self._shortens(sentence, sources):
+        # A reworded sentence could have any name's deed, so under a ban it is compared too.
+        is_compared = self.copies or any(bans.is_about_banned(n, self._request) for n in sources)
+        if not is_compared or self._shortens(sentence, sources):
             return
-        if self._only_shortens and not self._only_deletes(sentence, sources):
-            yield "it is not one sentence of the article, at most with words deleted"
+        if self._only_shortens:
+            yield "it is not a sentence of the article, at most with whole phrases deleted"
         elif not any(edits.is_safe_edit(sentence, n, self._document, context) for n in sources):
             yield "it joins or cuts the article's sentences in a way that may change their meaning"
 
@@ -114,9 +118,7 @@ class SentenceVerifier:
 
     def is_excerpt(self, sentence: str) -> bool:
         """Returns whether a sentence is the article's, at most with words deleted."""
-        return self._only_deletes(sentence, self._copied_from(sentence))
-
-    def _only_deletes(self, sentence: str, sources: Iterable[int]) -> bool:
+        sources = self._copied_from(sentence)
         words = _words(prose.without_connective(sentence))
         each = (iter(_words(self._document.sentences[number])) for number in sources)
         return any(all(word in remaining for word in words) for remaining in each)
@@ -134,20 +136,6 @@ class SentenceVerifier:
     def _is_copied(self, text: str) -> bool:
         return self._document.words.copied_share(text) >= _COPIED_SHARE
 
-    def _is_about_banned(self, number: int) -> bool:
-        """Returns whether a sentence has a banned name, or continues one that has."""
-        ban, sentences = self._request.ban, self._document.sentences
-        for sentence in reversed(sentences[max(0, number - _LOOK_BACK) : number + 1]):
-            if not ban.has_names or (ban.allows(sentence) and not self._continues(sentence)):
-                return False
-            if not ban.allows(sentence):
-                return True
-        return False
-
-    def _continues(self, sentence: str) -> bool:
-        own = outside(sentence)
-        return prose.continues(sentence) or completeness.has_unnamed_person(own, self._document)
-
     def _copied_from(self, sentence: str) -> set[int]:
         """Returns the numbers of the sentences from which it has several words in a row."""
         words = self._document.words
@@ -160,5 +148,6 @@ class SentenceVerifier:
 
 
 def _words(text: str) -> list[str]:
-    """Returns the words that a shortening must have. A headline's style leaves out articles."""
-    return [word for word in WORD.findall(text.lower()) if word not in _ARTICLES]
+    """Returns the words that a shortening must have. A headline leaves out an opening "The"."""
+    words = WORD.findall(text.lower())
+    return words[1:] if words[1:] and words[0] in _ARTICLES else words

@@ -63,6 +63,8 @@ _OPEN_END = re.compile(
 _ONE_MODIFIER = re.compile(r"\b(?:an?|the|his|her|its|their) [a-z-]+$")
 _NEW_CLAUSE = re.compile(r"\W*(?:an?|the|and|wh\w+|as|after|before|despite)\b")
 _LAST_ITEM = re.compile(r",(?: \S+){1,4}$")
+_LAST_CONJUNCT = re.compile(r"\b(?:and|but|as|while)(?: \S+){1,5}$")
+_AFTER_ASIDE = re.compile(r"(?:[,—–]| --?) ([a-z]+)")
 _NEGATION = re.compile(r"\b(?:not?|never|only|\w+n['’]t)\b")
 _END = re.compile(r" ?\.$")
 
@@ -168,6 +170,11 @@ def _is_elaboration(part: str) -> bool:
 
 def _may_stop(head: str, tail: str) -> bool:
     """Returns whether a sentence keeps its meaning if it stops between `head` and `tail`."""
+    # In "Jo sang and her son, who is 9, danced", the last subject's verb comes after the aside.
+    if (clause := _LAST_CONJUNCT.search(head)) and not prose.has_verb(clause[0]):
+        resumed = _AFTER_ASIDE.findall(tail, 3)
+        if any(prose.has_verb(word) or word.endswith("s") for word in resumed):
+            return False
     if MARK.search(tail.split()[0]):
         is_list = tail.lstrip(" ,").startswith("and ") and _LAST_ITEM.search(head)
         is_adjective = _ONE_MODIFIER.search(head) and not _NEW_CLAUSE.match(tail)

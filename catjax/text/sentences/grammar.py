@@ -112,6 +112,12 @@ def is_verb(word: Word) -> bool:
     return word.after_have or (prose.has_verb(word.text) and not word.after_article)
 
 
+def may_be_verb(word: Word) -> bool:
+    """Returns whether a word is such as "plays", which may be a plural too."""
+    is_plain = word.text.islower() and word.key not in FUNCTION_WORDS and not word.after_article
+    return is_plain and word.lower.endswith("s") and not word.lower.endswith(("wards", "ss", "us"))
+
+
 def has_verb(words: Words) -> bool:
     """Returns whether any of the words is plainly a verb."""
     return any(map(is_verb, words))

@@ -114,6 +114,21 @@ def test_a_ban_never_gives_the_deed_to_someone_else(scripted, wrong):
     assert [word for word in ("Reed", "stole", "arrested") if word in text] == [], text
 
 
+def test_a_pronoun_may_stand_for_a_banned_name_if_nobody_else_is_named(scripted):
+    text = "The shop will open again next month.\nHe was arrested at the station on Sunday."
+    assert scripted(text).summarize(THEFT, banned=["Jo Reed"]) == text
+
+
+@pytest.mark.parametrize(
+    "subject",
+    ["Tom Lee's son Jo Reed", "Tom Lee knows Jo Reed, who", "Tom Lee, father of Jo Reed, who"],
+)
+def test_deleting_a_banned_name_does_not_leave_the_deed_to_a_neighbour(scripted, subject):
+    article = f"The shop will open again next month. {subject} stole the money from the safe."
+    model = scripted("The shop will open again next month.\nTom Lee stole the money from the safe.")
+    assert "stole" not in model.summarize(article, banned=["Jo Reed"])
+
+
 @pytest.fixture
 def opened(monkeypatch):
     """The names of the checkers that were opened. A model is one that accepts everything."""

@@ -38,6 +38,8 @@ def test_safe_edits(number, sentence):
     [
         (0, "The crew resigned on Monday after a long dispute."),
         (0, "Captain Ada Voss resigned on Monday after a long."),
+        (0, "Captain Ada Voss."),
+        (0, "Captain Ada Voss, who has led the crew."),
         (1, "The harbour board has written to the union about the rota."),
         (1, "The 52-year-old criticised for a late launch."),
         (1, "The union was criticised for a late launch."),
