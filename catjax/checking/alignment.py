@@ -32,7 +32,7 @@ class Discrepancy(NamedTuple):
     message: str
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(slots=True)
 class Term:
     """A word, or a whole name or number."""
 
@@ -86,7 +86,7 @@ def terms_of(passage: Passage, names: Collection[str]) -> list[Term]:
     for i, (word, key, following) in enumerate(zip(words, keys, [*keys[1:], ""], strict=True)):
         symbol = _CONTRACTED.get(key, key)
         is_quoted ^= word in '"“”'
-        is_title_of_name = word.istitle() and is_title(word) and following in names
+        is_title_of_name = following in names and word.istitle() and is_title(word)
         if key in names or key in PRONOUNS or is_title_of_name:
             symbol = NAME
         elif is_number(key):
@@ -99,8 +99,8 @@ def terms_of(passage: Passage, names: Collection[str]) -> list[Term]:
             terms[-1].keys.append(key)
             terms[-1].words.append(word)
         elif symbol != BREAK and symbol not in NEGATIONS and symbol not in _DO_SUPPORT:
-            terms.append(term := Term(symbol, [key], [word], is_quoted=is_quoted))
-            if term.is_content:
+            terms.append(term := Term(symbol, [key], [word], "", [], is_quoted))
+            if negation and term.is_content:
                 term.negation, negation = negation, ""
         if symbol == NUMBER and i in passage.quantities:
             terms[-1].quantities.append(passage.quantities[i])
@@ -128,6 +128,9 @@ class Alignment:
             matcher.set_seq1([term.symbol for term in self.sentence(number)])
             blocks = matcher.get_matching_blocks()[:-1]
             self.runs[number] = [Run(number, start, at, size) for at, start, size in blocks]
+        self._sizes = {number: sum(run.size for run in own) for number, own in self.runs.items()}
+        self._sources = [run for own in self.runs.values() for run in own if self._has_context(run)]
+        self._sources.sort(key=self._likelihood, reverse=True)
 
     def names_with(self, passage: Passage) -> set[str]:
         """Returns the keys of the names in the article and in a sentence of the summary."""
@@ -141,7 +144,7 @@ class Alignment:
 
     def copied(self, number: int) -> float:
         """Returns the share of the claim's terms that are aligned with one sentence."""
-        return sum(run.size for run in self.runs[number]) / max(1, len(self.terms))
+        return self._sizes[number] / max(1, len(self.terms))
 
     def strength(self, run: Run) -> float:
         """Returns the confidence in a change, which grows with the copied context around it."""
@@ -154,8 +157,7 @@ class Alignment:
 
         A chance match, such as "in <name>", is left out, and so is a run far behind the first.
         """
-        runs = [run for own in self.runs.values() for run in own if run.start <= position < run.end]
-        runs = sorted(filter(self._has_context, runs), key=self._likelihood, reverse=True)
+        runs = [run for run in self._sources if run.start <= position < run.end]
         return [run for run in runs if self._likelihood(run) >= 0.75 * self._likelihood(runs[0])]
 
     def _likelihood(self, run: Run) -> float:

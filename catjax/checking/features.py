@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from catjax.checking import discrepancies
 from catjax.checking.alignment import Alignment, Discrepancy
@@ -34,19 +34,14 @@ class Claim:
 
 def describe(document: Document, passage: Passage, earlier: Sequence[Passage]) -> Claim:
     """Aligns a claim, which follows the `earlier` sentences, and computes its features."""
-    article, text = document.index, one_line(passage.text)
-    new = [
-        Discrepancy(
-            f"new {each.kind}", 1.0, f'"{text[each.start : each.end]}" is not in the article'
-        )
-        for each in find_novelties(document, text)
-    ]
+    article, written = document.index, one_line(passage.text)
     passage = _with_article_numbers(article, passage)
     alignment, plain, text = Alignment(article, passage), passage.plain, one_line(passage.text)
     sentences = [article.sentences[number] for number in alignment.evidence]
     evidence = tuple(sorted(sentence.span for sentence in sentences))
     is_copy = not plain or any(_is_copy(passage, sentence) for sentence in sentences)
-    found = new + discrepancies.find(alignment, earlier, is_copy)
+    found = [] if is_copy else list(_novelties(document, written))
+    found += discrepancies.find(alignment, earlier, is_copy)
     features = dict.fromkeys(NAMES, 0.0)
     for each in found:
         features[each.kind] = max(features[each.kind], each.strength)
@@ -65,6 +60,11 @@ def describe(document: Document, passage: Passage, earlier: Sequence[Passage]) -
     is_close = is_covered and _new_share(article, plain, 2) < 0.25
     premise = _premise(alignment, _SHORT_PREMISE_WORDS if is_close else _PREMISE_WORDS)
     return Claim(text, features, evidence, found, premise)
+
+
+def _novelties(document: Document, text: str) -> Iterator[Discrepancy]:
+    for start, end, kind in find_novelties(document, text):
+        yield Discrepancy(f"new {kind}", 1.0, f'"{text[start:end]}" is not in the article')
 
 
 def _with_article_numbers(article: SentenceIndex, claim: Passage) -> Passage:

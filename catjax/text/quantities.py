@@ -188,6 +188,8 @@ def _in_unit_of(ours: Amount, theirs: Amount) -> float | None:
         return theirs.value
     if source.dimensionality != target.dimensionality:
         return None
+    if not source.dimensionality:  # To Pint, percentages, counts and decibels are all ratios.
+        return theirs.value if source == target else None
     return _units().convert(theirs.value, source, target)
 
 

@@ -53,6 +53,7 @@ def test_one_amount_in_two_forms(ours, theirs):
         ("5 degrees", "-5 degrees"),
         ("30 feet", "30 metres"),
         ("30F", "30C"),
+        ("20 percent", "5,000 decibels"),
         ("six months", "six years"),
         ("20 kg", "20 pounds"),
         ("300", "297"),
