@@ -179,6 +179,8 @@ class Summarizer:
         if not options.raw:
             steps += ["verified", f"{options.selects_sentences}", builtin.rankers().fingerprint]
             steps += [self.model_checker]
+        elif options.whole:
+            steps += [builtin.rankers().fingerprint]
         if options.check or not options.raw:  # Evidence offsets depend on the white space as given.
             steps += ["check"] * bool(options.check) + [request.record.original or ""]
         if steps:

@@ -5,6 +5,8 @@ import pathlib
 import pytest
 
 import catjax
+from catjax.data.records import Record
+from catjax.text.ranking.builtin import rankers
 from catjax.text.ranking.ranker import SentenceRanker
 from catjax.text.sentences import split_sentences
 
@@ -94,6 +96,13 @@ def test_the_passages_fit_a_real_models_window():
     article = "On Monday, Bo sold the mill. " + "Rain fell. " * 40 + "On Monday, Cy sold the hall."
     found = model.decode([article] * 2, whole=[False, True])
     assert [each.article_truncated for each in found] == [True, False]
+
+
+def test_a_partial_output_of_the_earlier_selector_is_not_reused(scripted):
+    model = scripted("Rain.")
+    options = ({"raw": True, "whole": whole} for whole in (False, True))
+    plain, whole = (next(model.requests([Record(OPENING)], each)) for each in options)
+    assert model.method_key(plain) == "" and rankers().fingerprint in model.method_key(whole)
 
 
 def test_the_extractive_system_needs_no_folder_and_reads_to_the_end():
