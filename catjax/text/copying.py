@@ -37,10 +37,19 @@ class Copy(NamedTuple):
 
 
 class WordIndex:
-    """An article's words, in order. `spans` has the offsets of its sentences."""
+    """An article's words, in order. `spans` has the offsets of its sentences.
 
-    def __init__(self, text: str, spans: Sequence[tuple[int, int]], names: Names) -> None:
-        self._text, self._names = text, names
+    For a story, `articles` has the offset of each article, at which any open quotation ends.
+    """
+
+    def __init__(
+        self,
+        text: str,
+        spans: Sequence[tuple[int, int]],
+        names: Names,
+        articles: Sequence[int] = (0,),
+    ) -> None:
+        self._text, self._names, self._articles = text, names, articles
         self._matches = list(WORD.finditer(text))
         self._sentence_starts = [start for start, _ in spans]
         #: Each word as it is written, and in lower case.
@@ -134,9 +143,10 @@ class WordIndex:
     @functools.cached_property
     def _quoted(self) -> bytearray:
         quoted, starts = bytearray(len(self.words)), [match.start() for match in self._matches]
-        for span in find_quotations(self._text).spans:
-            first, last = (bisect.bisect(starts, offset - 1) for offset in span)
-            quoted[first:last] = b"\1" * (last - first)
+        for start, end in itertools.pairwise([*self._articles, len(self._text)]):
+            for span in find_quotations(self._text[start:end]).spans:
+                first, last = (bisect.bisect(starts, start + offset - 1) for offset in span)
+                quoted[first:last] = b"\1" * (last - first)
         return quoted
 
     @functools.cached_property

@@ -1,5 +1,6 @@
 """The `Document`: an article with its sentences and names, analyzed once for every later stage."""
 
+import dataclasses
 import functools
 import unicodedata
 from typing import TYPE_CHECKING
@@ -19,6 +20,22 @@ if TYPE_CHECKING:
     from catjax.text.index import SentenceIndex
 
 _LINE_BREAK = regex.compile(r"\r\n?")
+
+
+@dataclasses.dataclass(frozen=True)
+class Location:
+    """A passage of one of a story's articles."""
+
+    #: The index of the article in `articles`, from 0.
+    article: int
+    #: The passage's start offset, in characters, in that article as it was given.
+    start: int
+    #: Its end offset.
+    end: int
+
+
+#: The start and end offsets of a passage in an article, or its `Location` in a story.
+Evidence = tuple[int, int] | Location
 
 
 class Document:
@@ -54,6 +71,14 @@ class Document:
     def is_body(self) -> list[bool]:
         """Whether each sentence is body text, unlike a caption, byline, heading or table row."""
         return find_body([self.text[start:end] for start, end in self.spans])
+
+    def article_of(self, sentence: int) -> int:
+        """Returns the index of the article that has a sentence. Only a `Story` has several."""
+        return 0
+
+    def span_of(self, evidence: Evidence) -> tuple[int, int]:
+        """Returns the offsets of a piece of evidence in `text`."""
+        return (evidence.start, evidence.end) if isinstance(evidence, Location) else evidence
 
     @functools.cached_property
     def word_count(self) -> int:

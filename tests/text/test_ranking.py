@@ -108,9 +108,8 @@ def test_memory_grows_no_faster_than_the_text(ranker):
 
 
 @pytest.mark.parametrize("style", ["bullets", "long"])
-def test_the_built_in_scores_line_up_with_the_documents_sentences(style):
+def test_the_built_in_ranker_prefers_the_news_and_reads_only_body_text(style):
     news = "A court in Oslo jailed the banker Jo Reed for six years for fraud on Monday."
     document = Document(f"By Bo Li\n\n{news} It was a cold day, as it often is.\n\n* * *")
-    byline, first, aside, rule = builtin.scores(document, style)
-    assert first > aside > byline == rule == 0
-    assert builtin.scores(Document("?!"), style).tolist() == [0]
+    ranking = builtin.rankers().for_style(style).rank(document, whole=True)
+    assert ranking.article.numbers == [1, 2] and ranking.score_N[0] > ranking.score_N[1] > 0

@@ -7,7 +7,7 @@ from catjax.decoding.request import Request
 from catjax.text.lengths import count_words
 from catjax.text.ranking import builtin
 from catjax.text.ranking.features import stems
-from catjax.text.ranking.ranker import Ranking
+from catjax.text.ranking.order import Ranking
 
 # A word raises the expected F1 of a summary if its chance of being in the reference is more than
 # half of that F1, which is about twice these.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from catjax.config import DecodeConfig, Style
 from catjax.decoding.request import Request
 from catjax.text.document import Document
-from catjax.text.ranking.ranker import Ranking
+from catjax.text.ranking.order import Ranking
 from catjax.text.ranking.stored import SentenceRankers
 
 
@@ -40,6 +40,8 @@ class SentenceSelector:
         # With a splice cost each selected sentence becomes a bullet, so `sentences` counts them.
         is_counted = count and request.style == "bullets" and settings.splice_cost
         words = 0 if is_counted else settings.chosen_words
+        if "chosen_words" not in request.options.search:
+            words = ranking.default_words(words)
         text = ranking.excerpt(words, request.ban.allows, count or 1)
         return Selection(ranking, text, bool(text) and ranking.article.is_truncated)
 

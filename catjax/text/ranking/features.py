@@ -57,11 +57,13 @@ class ArticleFeatures:
         read = [
             pair for pair in enumerate(article.sentences) if not whole or article.is_body[pair[0]]
         ]
+        openings = {article.article_of(number): number for number, _ in reversed(read)}
         for number, text in read:
             if not whole and (len(words) >= limit or characters_left <= 0):
                 self.is_truncated = True
                 break
-            text = prose.without_dateline(text) if number == read[0][0] else text
+            if number == openings[article.article_of(number)]:
+                text = prose.without_dateline(text)
             sentence = text[:_MAX_SENTENCE_LENGTH]
             self.is_truncated |= sentence != text
             characters_left -= len(sentence)

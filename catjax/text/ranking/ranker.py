@@ -7,21 +7,20 @@ Shapes: W distinct stems, N sentences.
 
 import collections
 import dataclasses
-import functools
-import heapq
 import itertools
-import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from catjax.config import DataConfig
 from catjax.text.document import Document
-from catjax.text.lengths import has_end_mark, is_complete
 from catjax.text.ranking.features import MAX_WORDS, ArticleFeatures, stems
 from catjax.text.ranking.network import Network
-from catjax.text.sentences.prose import has_unpaired_quote
-from catjax.text.tfidf import MAX_ARTICLE_SHARE, smoothed_idf
+from catjax.text.ranking.order import Ranking
+from catjax.text.ranking.stories import StoryRanking
+from catjax.text.sentences.prose import is_fragment
+from catjax.text.story import Story
+from catjax.text.tfidf import smoothed_idf
 
 _MIN_WORDS = 400  # A ranker reads at least this many words, which is about a context window.
 _TOKENS_PER_WORD = 1.6  # An estimate, so that an excerpt fits in a model's context window.
@@ -33,80 +32,6 @@ _PRIOR_USES, _PRIOR_RATE = 20, 0.08
 _EXTRA_WORDS = 2  # Added to a sentence's length, or very short ones would score high by chance.
 _FRAGMENT_PENALTY = 0.5  # The factor on the score of an incomplete sentence.
 _SAMPLED_WORDS = 100  # The most stems of each training article that the word network is fitted on.
-
-
-@dataclasses.dataclass(frozen=True)
-class Ranking:
-    """The ranker's scores for one article's words and sentences."""
-
-    article: ArticleFeatures
-    #: Each stem's probability of being in the summary, and its IDF.
-    probability_W: np.ndarray
-    idf_W: np.ndarray
-    #: Each sentence's predicted ROUGE precision.
-    score_N: np.ndarray
-
-    def order(self, allowed: Callable[[str], bool] = bool) -> Iterable[int]:
-        """Yields the indices of the allowed sentences, greedily by what each adds to those before.
-
-        A sentence's score is lowered by the share of its likely words that are already covered.
-        """
-        weight_W = self.probability_W * self.idf_W + 1e-6
-        uncovered_W, scores = weight_W.copy(), self.score_N.tolist()
-        # A gain can only fall, so it is updated only when its sentence reaches the top of the heap.
-        heap = [(-scores[n], n) for n, text in enumerate(self.article.sentences) if allowed(text)]
-        heapq.heapify(heap)
-        while heap:
-            _, number = heapq.heappop(heap)
-            own = self.article.stems_of(number)
-            gain = scores[number] * math.sqrt(uncovered_W[own].sum() / weight_W[own].sum())
-            if heap and (-gain, number) > heap[0]:
-                heapq.heappush(heap, (-gain, number))
-            else:
-                yield number
-                uncovered_W[own] = 0
-
-    def with_context(self, number: int) -> range:
-        """Returns a sentence's index, after those of the sentences that it cannot be read without.
-
-        After any other sentence, a pronoun or a quotation would be read of the wrong person.
-        """
-        return range(self._context_starts[number], number + 1)
-
-    @functools.cached_property
-    def _context_starts(self) -> list[int]:
-        continues_N = self.article.continues_N
-        return np.maximum.accumulate(np.arange(len(continues_N)) * ~continues_N).tolist()
-
-    def sentences(
-        self, words: int, allowed: Callable[[str], bool] = bool, at_least: int = 1
-    ) -> list[str]:
-        """Returns the best sentences, of about `words` words in all, in the article's order."""
-        chosen: list[int] = []
-        for number in self.order(allowed):
-            size = self.article.sizes_N[number]
-            if len(chosen) >= at_least and size > 2 * words:
-                break
-            chosen.append(number)
-            words -= size
-        return [self.article.sentences[number] for number in sorted(chosen)]
-
-    def excerpt(self, words: int, allowed: Callable[[str], bool] = bool, at_least: int = 1) -> str:
-        """Returns `sentences` as one text, which a model reads in place of the article."""
-        chosen = self.sentences(words, allowed, at_least)
-        return "".join(sentence + (" " if has_end_mark(sentence) else "\n") for sentence in chosen)
-
-    def keywords(self, text: str, count: int) -> list[tuple[str, float]]:
-        """Returns the `count` likeliest words that `text` has, each with its probability."""
-        within, article = set(stems(text)), self.article
-        best = (
-            (article.words[i], float(self.probability_W[i]))
-            for i in np.argsort(-self.probability_W, kind="stable")
-            if article.stems[i] in within
-            and len(article.stems[i]) > 1
-            and self.idf_W[i] > 1 - np.log(MAX_ARTICLE_SHARE)
-        )
-        return list(itertools.islice(best, count))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -172,23 +97,23 @@ class SentenceRanker:
         """Scores an article's words and sentences. Returns None if the article has no word.
 
         It reads up to `limit` words, or with `whole` all of the body text and nothing else. A
-        sentence that depends on the previous one then scores as low as a fragment.
+        sentence that depends on the previous one then scores as low as a fragment. A story is
+        always read whole, and ranked across its articles.
         """
+        if isinstance(document, Story) and document.articles[1:]:
+            each = [own for part in document.articles if (own := self.rank(part, whole=True))]
+            joined = ArticleFeatures(document, self.limit, whole=True)
+            return StoryRanking.of(document, joined, each) if each else None
         if not (article := ArticleFeatures(document, self.limit, whole)).stems:
             return None
         idf_W, prior_W = _look_up(self.lexicon, self.articles, article)
         probability_W = self.word_network(article.word_features(idf_W, prior_W))
         score_N = self.sentence_network(article.sentence_features(idf_W, probability_W))
-        reads_poorly_N = np.array(list(map(_is_fragment, article.sentences)))
+        reads_poorly_N = np.array(list(map(is_fragment, article.sentences)))
         if whole:
             reads_poorly_N[1:] |= article.continues_N[1:]
         score_N[reads_poorly_N] *= _FRAGMENT_PENALTY
         return Ranking(article, probability_W, idf_W, score_N)
-
-
-def _is_fragment(sentence: str) -> bool:
-    """Detects a heading or part of a quotation, which may have many names but reads poorly."""
-    return not (has_end_mark(sentence) and is_complete(sentence)) or has_unpaired_quote(sentence)
 
 
 def _look_up(

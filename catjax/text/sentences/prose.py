@@ -2,12 +2,13 @@
 
 import re
 
-from catjax.text.lengths import count_words, is_complete
+from catjax.text.lengths import count_words, has_end_mark, is_complete
 from catjax.text.sentences.abbreviations import word_set
 
 _DATELINE = re.compile(
     r"^(?:[^.!?()]{0,40}\([A-Z][\w. ]{1,20}\)(?:\s*(?:--|[—–-])\s*|(?=[A-Z\"“]))"
     r"|[A-Z ,]{4,30} (?:--|[—–]) "
+    r"|[A-Z ]{4,30}, (?:[A-Z][a-z]{0,4}\.){1,2} (?:\(\w{2,20}\) )?(?:--|[—–]) "
     # In tokenized text, a dash or its position distinguishes it from "jo reed ( left ) said".
     r"|[^.!?()]{0,40}(?:-lrb-|\() [a-z. ]{1,20} (?:-rrb-|\)) -- "
     r"|(?:-lrb-|\() \w+ (?:-rrb-|\)) )(?=\S)"
@@ -121,6 +122,11 @@ def has_unpaired_quote(text: str) -> bool:
     """Returns whether a quotation or a bracket opens or closes in the text, but not both."""
     has_quote_mark = bool(_QUOTE_MARK.search(outside_quotations(text)))
     return has_quote_mark or text.count("(") != text.count(")")
+
+
+def is_fragment(sentence: str) -> bool:
+    """Detects a heading or part of a quotation, which may have many names but reads poorly."""
+    return not (has_end_mark(sentence) and is_complete(sentence)) or has_unpaired_quote(sentence)
 
 
 def needs_context(sentence: str) -> bool:
