@@ -33,6 +33,8 @@ from catjax.jobs.prepare import PreparedData
 from catjax.jobs.shared import Reading
 from catjax.jobs.summarize import Summarized
 from catjax.jobs.train import TrainedRun
+from catjax.text.conflicts import Conflict, Figure
+from catjax.text.document import Location
 
 INTRODUCTION = """\
 <!-- `make docs` writes this page from the docstrings. Edit those, or docs/python_reference.py. -->
@@ -87,6 +89,9 @@ RESULTS: dict[type, Sequence[str]] = {
     Summarized: (),
     Checked: ("supported",),
     Sentence: (),
+    Location: (),
+    Conflict: (),
+    Figure: (),
     Calibrated: (),
     Scores: ("means", "to_json", "render"),
     Match: (),

@@ -21,6 +21,7 @@ from catjax.checking import calibration, discrepancies, features, fitting
 from catjax.checking.checker import DEFAULT, DEFAULT_FOLDER, Checker, open_checker
 from catjax.evaluation.words import words_of
 from catjax.io import paths
+from catjax.text.document import Document
 
 _L2_PENALTY, _PRIOR_WEIGHT = 0.3, 1.5  # A rare kind of discrepancy keeps about this weight.
 # With a model and without: how much all edits count beside all labelled summaries, and the scale of
@@ -218,7 +219,8 @@ def writers(checker: Checker, args: argparse.Namespace) -> None:
     for number in np.linspace(0, len(flagged) - 1, 20).astype(int):
         article, sentence = flagged[number]
         print(f"\n{sentence.support:.2f} {sentence.text} {sentence.reasons}")
-        print(*(f"  > {article[start:end]}" for start, end in sentence.evidence), sep="\n")
+        spans = map(Document(article).span_of, sentence.evidence)
+        print(*(f"  > {article[start:end]}" for start, end in spans), sep="\n")
 
 
 def cost(checker: Checker, args: argparse.Namespace) -> None:

@@ -8,12 +8,13 @@ import pathlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from catjax.checking import stories
 from catjax.checking.calibration import FILE, MODEL, Calibration, is_finding, model_feature
 from catjax.checking.features import Claim, describe
 from catjax.errors import CatjaxError
 from catjax.io import migrations, paths
-from catjax.text.document import Document, analyze
-from catjax.text.index import Passage, Span, passages
+from catjax.text.document import Document, Evidence, analyze
+from catjax.text.index import Passage, passages
 from catjax.text.sentences import sentence_spans
 
 if TYPE_CHECKING:
@@ -38,8 +39,9 @@ class Sentence:
     support: float
     #: Whether `support` reaches the checker's threshold, and no rule has found an error.
     supported: bool
-    #: The start and end offsets, in characters, of its evidence in the article.
-    evidence: tuple[Span, ...]
+    #: The start and end offsets, in characters, of its evidence in the article. For a story,
+    #: each piece is a `Location`.
+    evidence: tuple[Evidence, ...]
     #: Why it is not supported, if known, such as a changed name or number.
     reasons: tuple[str, ...] = ()
 
@@ -82,8 +84,11 @@ class Checker:
 
     def check(self, pairs: Iterable[Pair]) -> Iterator[Checked]:
         """Yields the verdicts for each pair of an article and a summary, in order."""
-        for summary in self._claims(pairs):
-            yield Checked.of(itertools.starmap(self._verdict, summary))
+
+        def check_articles(each: Iterable[Pair]) -> Iterator[list[Sentence]]:
+            return (list(itertools.starmap(self._verdict, x)) for x in self._claims(each))
+
+        return map(Checked.of, stories.check(check_articles, pairs))
 
     def features(self, pairs: Iterable[Pair]) -> Iterator[list[dict[str, float]]]:
         """Yields the features of each summary's claims, for fitting.

@@ -14,6 +14,9 @@ from catjax.data.options import OPTIONS, SEARCH_OPTIONS
 from catjax.errors import CatjaxError
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")  # A terminal would act on these.
+_TOGETHER = Flag(
+    "--together", "read all the articles as one story", action="store_true", default=None
+)
 
 
 @command(
@@ -24,6 +27,7 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")  # A terminal would act on these.
         nargs="*",
     ),
     *flags.MODEL,
+    _TOGETHER,
     Flag("--shard I/N", "take every Nth record, from the Ith on; I runs from 0 to N-1", part),
     Flag("--output OUT", "a .jsonl, .csv, .tsv or .txt file, or that and .gz; - prints JSON Lines"),
     Group("summary (default: each record's own)", *flags.for_options(OPTIONS)),
@@ -64,6 +68,7 @@ def summarize(files: list[str], output: str | None = None, **options: Any) -> No
         "(default: a column of the articles' file)",
         action=AppendSource,
     ),
+    _TOGETHER,
     flags.checker(),
     flags.THRESHOLD,
     Flag("--output OUT", "a .jsonl, .csv or .tsv file; - prints JSON Lines"),
@@ -74,7 +79,7 @@ def check(output: str | None = None, device: str | None = None, **options: Any) 
     """Check each sentence of summaries against its article, and show the evidence."""
 
     def show(row: dict[str, Any]) -> None:
-        flagged = _flagged(row, row["article"])
+        flagged = _flagged(row, row)
         print(f"{printable(row['id'])}: support {row['support']:.2f}{flagged}")
 
     flags.use_device(device)
@@ -135,7 +140,8 @@ def _destination(output: str | None, show: Callable[[dict[str, Any]], None]) -> 
     """Returns a job's `output`: the named file, a printer of JSON Lines for "-", or else `show`."""
 
     def print_json(row: dict[str, Any]) -> None:
-        row.pop("article", None)
+        for name in "article", "articles":
+            row.pop(name, None)
         print(json.dumps(row, ensure_ascii=False))
 
     return {None: show, "-": print_json}.get(output, output)
@@ -144,7 +150,7 @@ def _destination(output: str | None, show: Callable[[dict[str, Any]], None]) -> 
 def _text(row: dict[str, Any]) -> str:
     """Formats an output row's summary and alternatives, each above its flagged sentences."""
     return "\n\n".join(
-        _marked(each) + (_flagged(each, row.get("article", "")) if "sentences" in each else "")
+        _marked(each) + (_flagged(each, row) if "sentences" in each else "")
         for each in (row, *row["alternatives"])
     )
 
@@ -161,12 +167,22 @@ def _marked(row: dict[str, Any]) -> str:
     return text + " […]" * row["truncated"]
 
 
-def _flagged(row: dict[str, Any], article: str) -> str:
-    """Formats each flagged sentence of a row above its evidence. A break starts each line."""
+def _flagged(row: dict[str, Any], source: dict[str, Any]) -> str:
+    """Formats each flagged sentence of a row above its evidence. A break starts each line.
+
+    `source` has the `article`, or a story's `articles`.
+    """
+
+    def passage(at: Any) -> str:
+        if "articles" not in source:
+            return source["article"][slice(*at)]
+        text = source["articles"][at["article"]][at["start"] : at["end"]]
+        return f"(article {at['article']}) {text}"
+
     lines = []
     for sentence in row["sentences"]:
         if not sentence["supported"]:
-            evidence = [article[start:end] for start, end in sentence["evidence"]]
+            evidence = list(map(passage, sentence["evidence"]))
             lines.append(
                 f"  not supported ({sentence['support']:.2f}): {printable(sentence['text'])}"
             )

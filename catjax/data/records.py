@@ -3,11 +3,14 @@
 import dataclasses
 import json
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from catjax.config import Style
 from catjax.data.options import OPTIONS, PER_RECORD, SummaryOptions, check_ban_size
 from catjax.errors import CatjaxError
+
+if TYPE_CHECKING:
+    from catjax.text.document import Document
 
 # These options are fields of the record too, since training and evaluation read them.
 _SHARED = ("style", "keywords")
@@ -52,11 +55,26 @@ class Record:
     faithful: bool | None = None
     #: How its prediction was made, for a job that reads one. None if the source does not say.
     origin: Origin | None = None
+    #: For a story, its articles as the user gave them. `article` is then their joined text.
+    articles: tuple[str, ...] = ()
 
     @property
     def article_as_given(self) -> str:
         """The text that offsets in an output, such as those of evidence, refer to."""
         return self.original or self.article
+
+    @property
+    def texts(self) -> dict[str, Any]:
+        """The `article` as it was given, or a story's `articles`, by the name of that field."""
+        return {"articles": self.articles} if self.articles else {"article": self.article_as_given}
+
+    def analyzed(self) -> "Document":
+        """Returns the `Document` of the article as it was given, or the `Story` of the articles."""
+        # These import the stemmer, which takes a second, and which reading does not need.
+        from catjax.text.document import Document
+        from catjax.text.story import Story
+
+        return Story(self.articles) if self.articles else Document(self.article_as_given)
 
     def with_options(self, changes: Mapping[str, Any]) -> "Record":
         """Returns the record with validated options in place of its own. Bans add up."""
@@ -84,6 +102,8 @@ class Record:
         """
         names = ("id", "article", "summary", "style", "keywords", "source", "url")
         fields = {name: value for name in names if (value := getattr(self, name)) is not None}
+        if self.articles:
+            fields["articles"] = self.articles
         for name in PER_RECORD:
             if value := getattr(self.options, name):
                 fields[next(iter(OPTIONS[name].aliases), name)] = value

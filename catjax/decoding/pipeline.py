@@ -4,6 +4,7 @@
 batched with those of other requests; see `batching`.
 """
 
+import dataclasses
 import functools
 import itertools
 from collections.abc import Callable
@@ -22,6 +23,8 @@ from catjax.decoding.verification.requirements import OutputRequirements
 from catjax.decoding.verification.sentences import Checkers
 from catjax.decoding.verification.support import Verifier
 from catjax.errors import CatjaxError
+from catjax.text.conflicts import find_conflicts
+from catjax.text.story import Story
 
 
 class Generated(NamedTuple):
@@ -67,6 +70,8 @@ async def summarize(
             summary = _best(ranked)
         if options.check and not summary.error:
             summary = await verifier.with_verdicts(summary)
+    if isinstance(request.document, Story):
+        summary = dataclasses.replace(summary, conflicts=find_conflicts(request.document))
     return formatting.finish(summary, request)
 
 

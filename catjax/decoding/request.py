@@ -30,7 +30,7 @@ class Request:
     def of(cls, record: Record, default_style: Style) -> "Request":
         """Returns the request for a record, which has all its options by now."""
         options = dataclasses.replace(record.options, style=record.style, keywords=record.keywords)
-        document = Document(record.article_as_given)
+        document = record.analyzed()
         try:
             ban = Ban(options.banned, document, MAX_BAN_CHARACTERS)
         except CatjaxError as error:

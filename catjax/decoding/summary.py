@@ -3,6 +3,9 @@
 import dataclasses
 from typing import Literal
 
+from catjax.text.conflicts import Conflict
+from catjax.text.document import Evidence
+
 #: "verified" is the default pipeline, and "raw" the search's own output.
 Mode = Literal["verified", "raw"]
 
@@ -52,8 +55,11 @@ class Summary:
     replaced: tuple[int, ...] = ()
     #: The system's sentences that failed verification, each with its `text` and `reasons`.
     rejected: tuple[Rejected, ...] = ()
-    #: For each verified sentence, the start and end offsets of its evidence in the article.
-    evidence: tuple[tuple[tuple[int, int], ...], ...] = ()
+    #: For each verified sentence, the start and end offsets of its evidence in the article. For a
+    #: story, each piece is a `Location`.
+    evidence: tuple[tuple[Evidence, ...], ...] = ()
+    #: For a story, the things for which its articles give different figures.
+    conflicts: tuple[Conflict, ...] = ()
 
 
 def with_alternatives(ranked: list[Summary]) -> Summary:

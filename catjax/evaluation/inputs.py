@@ -110,7 +110,9 @@ class Corpus:
             found = match(first, found, name_of_source(articles, "articles"), "articles")
             files.append(found)
             first = [
-                _with_lengths(own, other.options.lengths, article=other.article)
+                _with_lengths(
+                    own, other.options.lengths, article=other.article, articles=other.articles
+                )
                 for own, other in zip(first, found, strict=True)
             ]
         if needs_articles and (empty := [record for record in first if not record.article]):
@@ -128,6 +130,11 @@ class Corpus:
     @property
     def articles(self) -> list[str]:
         return [record.article for record in self.records]
+
+    @property
+    def sources(self) -> list[str | tuple[str, ...]]:
+        """Each record's article, or the articles of its story."""
+        return [record.articles or record.article for record in self.records]
 
     @property
     def has_references(self) -> bool:
@@ -162,7 +169,8 @@ class Corpus:
         """Reads or makes one system's summaries, and matches them to the references."""
         where = name_of_source(source, name)
         if lead := lead_named(source):
-            made = Summarizer(lead).stream(map(Record, self.articles), raw=True)
+            texts = (Record(each.article, articles=each.articles) for each in self.records)
+            made = Summarizer(lead).stream(texts, raw=True)
             return System.of(name, [Record(summary=x.summary, origin=Origin(x.mode)) for x in made])
         count, beside = len(self.records), self.beside_references.get(name)
         read = beside or read_predictions(reader, source, name, encoding, count)

@@ -98,7 +98,7 @@ class Evaluation:
             all_systems = with_keywords(corpus.articles, all_systems)
             traits = traits_of(corpus.articles, all_systems)
         for support in (each for each in metrics.values() if isinstance(each, Support)):
-            support.check(corpus.articles, *(system.summaries for system in all_systems[1:]))
+            support.check(corpus.sources, *(system.summaries for system in all_systems[1:]))
         results = [
             Result(system, scores(system) if i else {}, own)
             for i, (system, own) in enumerate(zip(all_systems, traits, strict=True))

@@ -13,8 +13,10 @@ from catjax.checking.checker import Checked, Checker, open_checker
 from catjax.data import outputs
 from catjax.data.outputs import Row
 from catjax.data.records import Record
+from catjax.data.sources import several
 from catjax.data.sources.formats import BY_SUFFIX, TEXT_SUFFIXES
 from catjax.data.sources.reader import Source, name_of_source, names_in, reserve_output
+from catjax.errors import CatjaxError
 from catjax.evaluation.inputs import check_articles, checked_summary, is_same, read_predictions
 from catjax.evaluation.matching import match
 from catjax.io import paths, progress
@@ -31,6 +33,7 @@ def check(
     *,
     checker: paths.PathLike | None = None,
     threshold: float | None = None,
+    together: bool = False,
     output: paths.PathLike | Callable[[Row], None] | None = None,
     **reading: Any,
 ) -> list[Checked]:
@@ -44,8 +47,9 @@ def check(
             `calibrate` wrote. The default is "tuned-flan-t5-base".
         threshold: The minimum support, from 0 to 1, of a supported sentence. A higher one misses
             fewer errors and flags more true sentences.
+        together: Whether all of `articles` are one story, of which `summaries` has the summary.
         output: A .jsonl, .csv or .tsv file, with which a stopped job resumes, or a function that
-            is called with each row and its article.
+            is called with each row and its `article`, or a story's `articles`.
         **reading: The fields of `Reading`.
     """
     options = pop_options(Reading, reading)
@@ -54,6 +58,12 @@ def check(
     if file is not None:
         outputs.check_name(file, verdicts=True)
         reserve_output([articles, summaries, checker], file, "--output")
+    if together:
+        if summaries is None:
+            raise CatjaxError("--together needs the story's summary in --summaries")
+        story = several.together(options.reader("article").read(articles, "test", "articles"))
+        articles = [{"articles": story.articles}]
+        options = dataclasses.replace(options, article_column=None, id_column=None)
     records = read_pairs(articles, summaries, options)
     opened = open_checker(checker, threshold)
     if file is None or paths.is_stream(file):
@@ -61,7 +71,7 @@ def check(
         for row, record in zip(_rows(opened, records, not callable(output)), records, strict=True):
             rows.append(row)
             if callable(output):
-                output(row | {"article": record.article})
+                output(row | record.texts)
         if file is not None:
             outputs.write_rows(file, rows)
     else:
@@ -133,7 +143,10 @@ def _as_source(source: Any) -> Any:
 
 
 def _rows(checker: Checker, records: Sequence[Record], bar: bool) -> Iterator[Row]:
-    found = checker.check((record.article, record.summary) for record in records)
+    found = checker.check(
+        (record.analyzed() if record.articles else record.article, record.summary)
+        for record in records
+    )
     shown = progress.bar(found, "checking", len(records), unit=" summaries", hidden=not bar)
     for checked, record in zip(shown, records, strict=True):
         yield {"id": record.id, "summary": record.summary, **dataclasses.asdict(checked)}

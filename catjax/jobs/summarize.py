@@ -12,6 +12,7 @@ from catjax.data import outputs
 from catjax.data.options import SEARCH_OPTIONS, parse_arguments
 from catjax.data.outputs import Row, to_json, write_rows
 from catjax.data.records import Record
+from catjax.data.sources import several
 from catjax.data.sources.reader import Source, listed, name_of_source, reserve_output
 from catjax.decoding.request import Request
 from catjax.decoding.summarizer import Summarizer, Summary, not_empty
@@ -52,6 +53,7 @@ def summarize(
     *,
     model: paths.PathLike,
     output: paths.PathLike | Callable[[Row], None],
+    together: bool = False,
     shard: tuple[int, int] = (0, 1),
     precision: str = "auto",
     keyword_corpus: Source | None = None,
@@ -66,11 +68,12 @@ def summarize(
         sources: As for `prepare`. Articles, saved pages and folders of them are sources too.
         model: As for `load`, and so is `precision`.
         output: A .jsonl, .csv, .tsv or .txt file, or a function that is called with each row.
+        together: Whether all the sources' articles are one story, which gets one summary.
         shard: (i, n) takes every nth record, from the ith on.
         keyword_corpus: A source of articles on which to fit the automatic keywords.
         **options: The fields of `Reading`, and any summary option, such as `required`, `max_words`,
             `check` or `beam`. Each replaces the records' own value, but bans add up. With `check`,
-            a function as `output` also gets each row's `article`.
+            a function as `output` also gets each row's `article`, or a story's `articles`.
     """
     if not 0 <= shard[0] < shard[1]:
         raise CatjaxError(f"shard must be (i, n) with i from 0 to n - 1, not {shard}")
@@ -86,7 +89,11 @@ def summarize(
         changes["keywords"] = changes["keywords"] or ()
     reader = reading.reader("article", reads_style=True, tolerant=True)
     reader = dataclasses.replace(reader, columns=reader.columns.with_options(changes))
-    read = itertools.chain(*(reader.read(source, "test") for source in sources))
+    read: Iterator[Record] = itertools.chain(*(reader.read(source, "test") for source in sources))
+    if together:
+        if shard[1] > 1:
+            raise CatjaxError("--together makes one story, so there is nothing to --shard")
+        read = iter([several.together(read)])
     records = select_shard(read, shard, ", ".join(name_of_source(s, "records") for s in sources))
     summarizer = load_with_corpus(model, precision, keyword_corpus, reading)
     return summarize_records(summarizer, records, changes, output)
@@ -143,12 +150,12 @@ def summarize_records(
     def counted(row: Row) -> Row:
         nonlocal first_error
         first_error = first_error or row["error"]
-        tally.update(["all", *filter(row.get, ["error", *_NOTICES])])
+        tally.update(["all", *filter(row.get, ["error", "conflicts", *_NOTICES])])
         return row
 
     if callable(output):
         for request, row in _rows(model, requests, bar=False):
-            article = {"article": request.document.text} if request.options.check else {}
+            article = request.record.texts if request.options.check else {}
             output(counted(row) | article)
     elif not paths.is_stream(file := paths.path(output)):
         # Partial outputs store a hash of this text, so its keys keep their order.
@@ -166,6 +173,8 @@ def summarize_records(
     else:  # A pipe or a device, such as /dev/stdout, has no place for a journal.
         write_rows(file, (counted(row) for _, row in _rows(model, requests, bar=True)))
 
+    if tally["conflicts"]:
+        log.warning("%d of %d stories have conflicting figures", tally["conflicts"], tally["all"])
     for key, notice in _NOTICES.items():
         if tally[key]:
             log.warning("%d of %d summaries %s", tally[key], tally["all"], notice)
@@ -201,4 +210,7 @@ def _rows(
         # An output file lists the unsupported names and numbers in a field, so it needs no notice.
         if summary.unsupported and not bar:
             log.warning("%s: not in the article: %s", record.where, "; ".join(summary.unsupported))
+        for conflict in () if bar else summary.conflicts:
+            figures = (f"{each.figure} (article {each.article})" for each in conflict.passages)
+            log.warning("%s: the articles' figures differ: %s", record.where, "; ".join(figures))
         yield request, {"id": record.id, **dataclasses.asdict(summary)}

@@ -13,16 +13,24 @@ from catjax.decoding.summarizer import Summary
 from catjax.evaluation.inputs import MAX_CHARACTERS
 
 _MAX_COUNT = 256  # The limit for compile-time constants that a config does not limit.
+_ARTICLE = "Plain text, or the HTML of a web page."
 
 
 class Article(pydantic.BaseModel):
     """An article."""
 
     model_config = pydantic.ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
-    article: str = Field(description="Plain text, or the HTML of a web page.")
+    article: str = Field(description=_ARTICLE)
 
 
-class _Identified(Article):
+class Source(pydantic.BaseModel):
+    """An article, or the articles of one story."""
+
+    model_config = Article.model_config
+    article: str | None = Field(default=None, description=_ARTICLE)
+    articles: list[str] | None = Field(
+        default=None, description="Several articles about one event, in place of `article`."
+    )
     id: str = Field(default="1", description="Returned in the response.")
 
 
@@ -33,7 +41,7 @@ def _with_options(names: Iterable[str]) -> Any:
         option = ALL_OPTIONS[NAMES[name]]
         about = option.help if name in ALL_OPTIONS else f"another name for `{NAMES[name]}`"
         fields[name] = option.kind.json_type | None, Field(default=None, description=about)
-    return pydantic.create_model("Options", __base__=_Identified, **fields)
+    return pydantic.create_model("Options", __base__=Source, **fields)
 
 
 #: The options that a finished summary can be checked against.
@@ -75,6 +83,7 @@ class Summarized(Summary):
     sentences: tuple[Sentence, ...] | None = None
     #: The text that offsets refer to, if the request had HTML.
     article: str | None = None
+    articles: list[str] | None = None
 
 
 class Checked(pydantic.BaseModel):
@@ -89,6 +98,7 @@ class Checked(pydantic.BaseModel):
     banned_forms: list[str] | None = None
     banned_found: list[str] | None = None
     article: str | None = Field(None, description="The text of an article that came as HTML.")
+    articles: list[str] | None = Field(None, description="The same for a story's articles.")
 
 
 class Error(pydantic.BaseModel):

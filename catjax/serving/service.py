@@ -14,6 +14,7 @@ from catjax.data.corpus import pages
 from catjax.data.options import SummaryOptions, parse_arguments
 from catjax.data.outputs import Row
 from catjax.data.records import Record
+from catjax.data.sources import several
 from catjax.data.sources.formats import is_html
 from catjax.data.values import check_text, with_line_breaks
 from catjax.decoding.request import Request
@@ -22,7 +23,6 @@ from catjax.decoding.verification.requirements import OutputRequirements
 from catjax.errors import CatjaxError
 from catjax.serving import bodies
 from catjax.serving.metrics import Metrics
-from catjax.text.document import Document
 from catjax.text.words import one_line
 
 _MAX_NAMES = 2000  # The page makes a button of each.
@@ -98,11 +98,11 @@ class Service(contextlib.AbstractContextManager["Service"]):
 
     def summarize(self, body: bodies.Summarize) -> Row:
         """Returns the article's output line."""
-        options = body.model_dump(exclude_none=True, exclude={"article", "id"})
+        options = body.model_dump(exclude_none=True, exclude={"article", "articles", "id"})
         if options.get("check") or options.get("checker"):
             options["checker"] = self._checker_name(options.get("checker"))
-        article, extracted = _read(body)
-        (summary,) = self._model.decode(article, keep_going=True, **options)
+        record, extracted = _read_source(body)
+        (summary,) = self._model.decode([record.texts], keep_going=True, **options)
         if summary.error:
             raise CatjaxError(summary.error.removeprefix("articles[0]: "))
         return {"id": body.id, **dataclasses.asdict(summary), **extracted}
@@ -111,18 +111,18 @@ class Service(contextlib.AbstractContextManager["Service"]):
         """Returns the line that `check` writes for the summary, and the requirements it misses."""
         name = self._checker_name(body.checker)
         checker = self._model.checker(SummaryOptions(checker=name, threshold=body.threshold))
-        article, extracted = _read(body)
-        summary = with_line_breaks(check_text(body.summary, "summary", "request"), article)
+        record, extracted = _read_source(body)
+        summary = with_line_breaks(check_text(body.summary, "summary", "request"), record.article)
         given = body.model_dump(exclude_none=True, include=bodies.REQUIREMENTS)
-        missed = _missed_requirements(article, summary, given) if given else {}
-        (checked,) = checker.check([(article, summary)])
+        missed = _missed_requirements(record, summary, given) if given else {}
+        (checked,) = checker.check([(record.analyzed(), summary)])
         line = {"id": body.id, "summary": summary, **dataclasses.asdict(checked)}
         return line | missed | extracted
 
     def names(self, body: bodies.Article) -> Row:
         """Returns the offsets of the article's names, each with the full name behind it."""
-        article, extracted = _read(body)
-        document = Document(article)
+        record, extracted = _read_source(bodies.Source(article=body.article))
+        document = record.analyzed()
         names, found = document.names, []
         for name in names.mentions:
             text = one_line(document.text[name.start : name.end])
@@ -140,23 +140,32 @@ class Service(contextlib.AbstractContextManager["Service"]):
         return asked
 
 
-def _read(body: bodies.Article) -> tuple[str, Row]:
-    """Returns the text that offsets refer to, and a field with it if the client does not have it.
+def _read_source(body: bodies.Source) -> tuple[Record, Row]:
+    """Returns the texts that offsets refer to, and a field with them if the client lacks one."""
+    if body.articles is None:
+        if body.article is None:
+            raise CatjaxError("article: Field required, or `articles` for a story")
+        record = Record(_text(body.article, "the article"), where="request")
+        return record, {} if record.article == body.article else record.texts
+    if body.article is not None:
+        raise CatjaxError("give `article` or `articles`, not both")
+    texts = [_text(text, f"articles[{number}]") for number, text in enumerate(body.articles)]
+    record = several.with_articles(Record(where="request"), texts)
+    return record, {} if texts == body.articles else record.texts
 
-    That is the article as it was given, or the text that is extracted from its HTML.
-    """
-    if not check_text(body.article, "article", "request"):
-        raise CatjaxError("the article is empty")
-    if not is_html(body.article):
-        return body.article, {}
-    if not (text := pages.parse_page(body.article, "request").article):
-        raise CatjaxError("the article is HTML, and no text was found in it")
-    return text, {"article": text}
+
+def _text(article: str, name: str) -> str:
+    """Returns an article as it was given, or the text that is extracted from its HTML."""
+    if not check_text(article, "article", "request"):
+        raise CatjaxError(f"{name} is empty")
+    if is_html(article) and not (article := pages.parse_page(article, "request").article):
+        raise CatjaxError(f"{name} is HTML, and no text was found in it")
+    return article
 
 
-def _missed_requirements(article: str, summary: str, options: Row) -> Row:
+def _missed_requirements(record: Record, summary: str, options: Row) -> Row:
     """Returns the fields that say which keywords, bans and lengths a summary does not meet."""
-    record = Record(article, where="request").with_options(parse_arguments(options))
+    record = record.with_options(parse_arguments(options))
     request = Request.of(record, "bullets")
     if request.record.error:
         raise CatjaxError(request.record.error)

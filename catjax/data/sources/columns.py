@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from catjax.config import STYLES
 from catjax.data.options import NAMES, OPTIONS, PER_RECORD, parse_options
 from catjax.data.records import Origin, Record
+from catjax.data.sources import several
 from catjax.data.values import as_list, check_text, encodable, parse_style, parse_switch, plain
 from catjax.errors import CatjaxError
 
@@ -33,7 +34,7 @@ _USUAL_NAMES = {
 }
 _OPTIONAL = ("id", "style", "keywords", "required_keywords", "source", "url")
 _ORIGIN = ("mode", "replaced", "rejected")
-_ALL_FIELDS = ("article", "summary", "references", "prediction", *_OPTIONAL)
+_ALL_FIELDS = ("article", several.COLUMN, "summary", "references", "prediction", *_OPTIONAL)
 # How pandas, R, databases and spreadsheets write a missing value in a cell.
 _MISSING = ("nan", "NaN", "NA", "<NA>", "N/A", "n/a", "#N/A", "None", "null", "NULL")
 _FORMULA_ERRORS = ("#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!")
@@ -116,11 +117,18 @@ class Columns:
             names = [self.names[field], *(names if field in self.flexible else [])]
         return next((columns[key] for name in names if (key := _key(name)) in columns), None)
 
+    def story_column(self, header: Iterable[str]) -> str | None:
+        """Returns the column of a story's articles, unless the user has named the article's."""
+        is_read = "article" in (*self.needed, *self.wanted) and "article" not in self.names
+        return self.find(several.COLUMN, header) if is_read else None
+
     def has_needed(self, header: Sequence[str]) -> bool:
         """Returns whether the header has a column for every field that the job needs."""
         has_references = "references" in self.wanted and self.find("references", header)
         return all(
-            self.find(field, header) or (field == "summary" and has_references)
+            self.find(field, header)
+            or (field == "summary" and has_references)
+            or (field == "article" and self.story_column(header))
             for field in self.needed
         )
 
@@ -133,6 +141,8 @@ class Columns:
     def match(self, header: Iterable[str], where: str) -> dict[str, str]:
         """Returns each field's column. It raises if a needed or user-named column is missing."""
         header, found = list(header), dict[str, str]()
+        if story := self.story_column(header):
+            found[several.COLUMN] = story
         for field in (*self.wanted, *self.needed, *_OPTIONAL):
             if field == "summary" and "references" in found and field not in self.names:
                 continue
@@ -142,6 +152,8 @@ class Columns:
                 if sum(_key(other) == _key(column) for other in header) > 1:
                     raise CatjaxError(f"{where}: two columns are named '{column}'; rename one")
                 found[field] = column
+            elif field == "article" and story:
+                continue
             elif field in self.needed or (field in self.names and field not in self.flexible):
                 raise self._missing(field, header, where)
         return found
@@ -240,6 +252,8 @@ class Columns:
             faithful=parse_switch(_label(values.get("faithful")), f"{where}, faithful"),
             origin=_origin(*map(values.get, _ORIGIN)),
         )
+        if (articles := _label(values.get(several.COLUMN))) not in (None, ""):
+            record = _as_story(record, articles, reported)
         record = record.with_options(parse_options(self._options(cells, where, reported)))
         if record.error:
             raise CatjaxError(record.error)
@@ -272,6 +286,20 @@ class Columns:
         """Returns the option for which an unused column may be meant, in a job that summarizes."""
         is_unused = "banned" in self.wanted and not _option(column)
         return _similar_option(column) if is_unused and column not in self.names.values() else None
+
+
+def _as_story(record: Record, articles: Any, reported: set[str]) -> Record:
+    """Returns the story of a row's `articles`, unless the row has another text as its article."""
+    if not record.article:
+        return several.with_articles(record, articles)
+    if several.is_story(as_list(articles)):
+        with contextlib.suppress(CatjaxError):  # A data folder stores a story in both forms.
+            if (story := several.with_articles(record, articles)).article == record.article:
+                return story
+        if several.COLUMN not in reported:
+            reported.add(several.COLUMN)
+            log.warning("%s: 'articles' is ignored where a row also has an article", record.where)
+    return record
 
 
 def cells_of(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from catjax.data.sources import several
 from catjax.data.sources.columns import Columns, Row, cells_of
 from catjax.data.sources.streams import Text
 from catjax.errors import CatjaxError
@@ -97,7 +98,12 @@ def _table(value: Any, columns: Columns, expects_lines: bool, name: str) -> list
             return [_with_id(key, record, columns) for key, record in value.items()]
         keys = dict.fromkeys(key for part in parts for key in part)  # By column.
         return [_with_id(k, {c: part.get(k) for c, part in value.items()}, columns) for k in keys]
-    if columns.has_needed(list(value)):
+    story = columns.story_column(value)
+    if story and several.is_story(value[story]) and not columns.find("article", value):
+        return None
+    # Under `articles`, a list of objects holds records, and is not one record's field.
+    fields = [key for key in value if key != story or not _is_list_of(value[key], dict)]
+    if columns.has_needed(fields):
         # Lists are columns, or else one record's paragraphs and bullets.
         is_table = all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts)
         if not is_table or (expects_lines and not columns.find("id", value)):

@@ -17,10 +17,14 @@ from catjax.io import manifests, paths
 from catjax.text.lengths import Lengths, count_words, has_end_mark, is_complete
 from catjax.text.ranking import builtin
 from catjax.text.ranking.stored import HOW_TO_FIT, SentenceRankers
+from catjax.text.ranking.stories import StoryRanking
+from catjax.text.story import Story
 from catjax.text.tokenizers.vocabulary import load_rankers
 
 # Whole sentences score best on validation data when they are this much longer than the references.
 _BEST_LENGTH = 1.4
+#: The same factor for a story, whose references are longer.
+BEST_STORY_LENGTH = 1.7
 
 
 class ExtractiveSummarizer(Generator):
@@ -66,7 +70,7 @@ class _Extraction(Generation):
 
 
 class Lead(ExtractiveSummarizer):
-    """Extracts the first sentences, one to a line, whatever the style."""
+    """Extracts the first article's first sentences, one to a line, whatever the style."""
 
     def __init__(self, sentences: int) -> None:
         if sentences < 1:
@@ -81,7 +85,9 @@ class Lead(ExtractiveSummarizer):
         return cls(int(match[1])) if match else None
 
     def extract(self, request: Request) -> tuple[list[str], str, bool]:
-        allowed = list(filter(request.ban.allows, request.passage.sentences))
+        source = request.passage
+        source = source.articles[0] if isinstance(source, Story) else source
+        allowed = list(filter(request.ban.allows, source.sentences))
         return _first(allowed, self._sentences, request.options.lengths), "\n", False
 
 
@@ -113,11 +119,14 @@ class Ranked(ExtractiveSummarizer):
         options, allows = request.options, request.ban.allows
         if not (ranking := ranker.rank(request.passage, self._whole)):
             return [], "", False
-        words = int(options.search.get("chosen_words") or _BEST_LENGTH * ranker.summary_words)
+        length = BEST_STORY_LENGTH if isinstance(ranking, StoryRanking) else _BEST_LENGTH
+        usual = ranking.default_words(length * ranker.summary_words)
+        words = int(options.search.get("chosen_words") or usual)
         chosen, sentences = ranking.sentences(words, allows), ranking.article.sentences
         if options.lengths:
-            ranked = [sentences[number] for number in ranking.order(allows)]
-            chosen = sorted(_first(ranked, len(chosen), options.lengths), key=sentences.index)
+            ranked = [sentences[n] for n in ranking.order(allows, options.sentences or 1)]
+            numbers = map(sentences.index, _first(ranked, len(chosen), options.lengths))
+            chosen = [sentences[number] for number in ranking.arranged(numbers)]
         is_prose = request.style == "long" and all(map(has_end_mark, chosen))
         return chosen, " " if is_prose else "\n", ranking.article.is_truncated
 

@@ -69,7 +69,8 @@ class SentenceVerifier:
         owners, context = self.owners(sentences), list[str]()
         for index, sentence in enumerate(sentences):
             own = [each for each, owner in zip(verdicts, owners, strict=True) if index in owner]
-            numbers = {words.sentence_at(start) for each in own for start, _ in each.evidence}
+            spans = (self._document.span_of(piece) for each in own for piece in each.evidence)
+            numbers = {words.sentence_at(start) for start, _ in spans}
             sources = self._by_likeness(sentence, numbers | self._copied_from(sentence))
             reasons = ["the length limit truncated it"] * (sentence == truncated)
             reasons += self._faults(sentence, sentences[:index], context, sources)

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,10 @@ from catjax.evaluation.cores import map_rows
 from catjax.evaluation.inputs import Corpus, System
 from catjax.evaluation.metrics import MetricOptions
 from catjax.io import progress
+from catjax.text.story import Story
+
+#: An article, or the articles of a story.
+Source = str | tuple[str, ...]
 
 
 class Support:
@@ -24,7 +28,7 @@ class Support:
 
     def __init__(self, options: MetricOptions) -> None:
         self._checker = open_checker(options.checker, options.threshold)
-        self._cache: dict[tuple[str, str], Checked] = {}
+        self._cache: dict[tuple[Source, str], Checked] = {}
         name, threshold = self._checker.name, self._checker.calibration.threshold
         #: The checker's name and threshold, on which the scores depend.
         self.settings: dict[str, Any] = {"name": name, "threshold": threshold}
@@ -35,7 +39,7 @@ class Support:
         headings = f"{passed} sentences", f"{passed} summaries"
         self.columns: Mapping[str, str] = dict(zip(self.keys, headings, strict=True))
 
-    def check(self, articles: Sequence[str], *systems: Sequence[str]) -> list[list[Checked]]:
+    def check(self, articles: Sequence[Source], *systems: Sequence[str]) -> list[list[Checked]]:
         """Returns the verdicts for each system's summaries, by system and then by article.
 
         Checking several systems in one call is faster, since each article is indexed once.
@@ -46,7 +50,7 @@ class Support:
         ]
         if pairs := list(itertools.chain(*new)):
             if self._checker.scorer:
-                found = progress.bar(self._checker.check(pairs), "checking", total=len(pairs))
+                found = progress.bar(_check(self._checker, pairs), "checking", total=len(pairs))
             else:
                 check_all = functools.partial(_check_all, self._checker)
                 found = itertools.chain(*map_rows(check_all, new))
@@ -55,7 +59,7 @@ class Support:
 
     def measure(self, corpus: Corpus, system: System) -> Mapping[str, np.ndarray]:
         """Returns the scores in `columns`, and under "support" each summary's lowest support."""
-        (checked,) = self.check(corpus.articles, system.summaries)
+        (checked,) = self.check(corpus.sources, system.summaries)
         scores = dict(zip(self.keys, shares(checked).values(), strict=True))
         return scores | {"support": np.array([each.support for each in checked])}
 
@@ -92,5 +96,10 @@ def shares(checked: Sequence[Checked]) -> dict[str, np.ndarray]:
     return dict(zip(Support.keys, (sentences, summaries), strict=True))
 
 
-def _check_all(checker: Checker, pairs: Sequence[tuple[str, str]]) -> list[Checked]:
-    return list(checker.check(pairs))
+def _check(checker: Checker, pairs: Sequence[tuple[Source, str]]) -> Iterator[Checked]:
+    story = functools.lru_cache(1)(Story)
+    return checker.check((x if isinstance(x, str) else story(x), text) for x, text in pairs)
+
+
+def _check_all(checker: Checker, pairs: Sequence[tuple[Source, str]]) -> list[Checked]:
+    return list(_check(checker, pairs))

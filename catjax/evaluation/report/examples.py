@@ -14,6 +14,8 @@ from catjax.evaluation.metrics.support import Copying, Support
 from catjax.evaluation.report.direction import directions
 from catjax.evaluation.results import Evaluation, Result
 from catjax.evaluation.words import WORD, words_of
+from catjax.text.document import Document
+from catjax.text.story import Story
 
 #: The scores that an example shows. Earlier kinds have priority when choosing the worst examples.
 _SHOWN_KINDS = ("rougeLsum", "rouge1", "rouge2", "support")
@@ -58,21 +60,24 @@ def examples(evaluation: Evaluation, numbers: Sequence[int]) -> list[dict[str, A
     """Returns the articles at these indices with their summaries, as the data for report.js."""
     assert evaluation.support, "an analysis always has verdicts"
     ids, results, found = evaluation.corpus.ids, evaluation.analyzed, []
-    articles = [evaluation.corpus.records[number].article for number in numbers]
+    sources = evaluation.corpus.sources
+    sources = [sources[number] for number in numbers]
     texts = ([result.system.summaries[number] for number in numbers] for result in results)
-    verdicts = evaluation.support.check(articles, *texts)
-    for number, article, *checked in zip(numbers, articles, *verdicts, strict=True):
+    verdicts = evaluation.support.check(sources, *texts)
+    for number, source, *checked in zip(numbers, sources, *verdicts, strict=True):
+        document = Document(source) if isinstance(source, str) else Story(source)
+        article = document.text
         index = ArticleIndex(article)
         summaries = [
             _summary(result, number, index)
-            | {"sentences": _sentences(own, result.system.summaries[number], article)}
+            | {"sentences": _sentences(own, result.system.summaries[number], document)}
             for result, own in zip(results, checked, strict=True)
         ]
         found.append({"id": ids[number], **_text(article), "summaries": summaries})
     return found
 
 
-def _sentences(checked: Checked, summary: str, article: str) -> list[dict[str, Any]]:
+def _sentences(checked: Checked, summary: str, article: Document) -> list[dict[str, Any]]:
     """Returns each sentence's span, verdict and evidence, with UTF-16 offsets for JavaScript."""
     found, end = [], 0
     for sentence in checked.sentences:
@@ -83,7 +88,9 @@ def _sentences(checked: Checked, summary: str, article: str) -> list[dict[str, A
                 "span": _in_utf16(summary, (start, end)),
                 "support": sentence.support,
                 "supported": sentence.supported,
-                "evidence": [_in_utf16(article, span) for span in sentence.evidence],
+                "evidence": [
+                    _in_utf16(article.text, article.span_of(x)) for x in sentence.evidence
+                ],
                 "reasons": sentence.reasons,
             }
         )
