@@ -222,7 +222,7 @@ def test_the_names_are_one_tab_stop_and_arrows_move_between_them(opened):
     expect(opened.locator(".name").first).to_be_visible()
     for key in ("Tab", "ArrowRight", "Enter", "Tab"):
         opened.keyboard.press(key)
-    expect(opened.get_by_label("Must mention")).to_be_focused()
+    expect(button(opened, "Add an article on the same event")).to_be_focused()
     expect(opened.get_by_label("Must mention")).to_have_value("Varn")
     opened.keyboard.press("Shift+Tab")
     expect(opened.locator(":focus")).to_have_text("Varn")
@@ -262,3 +262,58 @@ def test_the_checker_is_named_and_replaced_sentences_are_marked(opened, screen, 
     expect(opened.locator(".flagged")).to_be_visible()
     expect(replaced).to_have_text([SECOND])
     assert screen.is_accessible()
+
+
+STORY = [
+    "A storm flooded 40 homes in Whitby on Monday. The harbour stayed closed all day.",
+    "🙂 Rain fell. A storm flooded 55 homes in Whitby on Monday. Ola Berg opened a shelter.",
+]
+
+
+@pytest.fixture
+def story(opened):
+    opened.get_by_role("textbox", name="Article").fill(STORY[0])
+    opened.get_by_label("Must mention").fill("Whitby")
+    button(opened, "Add an article on the same event").click()
+    paste(opened, STORY[1])
+    expect(opened.locator("#reading")).to_have_text(STORY[1])
+    summarize(opened)
+    return opened
+
+
+def test_a_story_shows_each_sentences_article_and_the_conflicting_figures(story, screen):
+    expect(story.get_by_label("Must mention")).to_have_value("Whitby")
+    expect(story.locator("#notes")).to_contain_text("The articles disagree on figures")
+    assert screen.shows(story.locator("#notes"))
+    expect(story.locator("#figures b")).to_have_text(["Article 1: 40", "Article 2: 55"])
+    expect(story.locator("#figures .text").last).to_have_text(
+        "A storm flooded 55 homes in Whitby on Monday."
+    )
+    sentences = "The harbour stayed closed all day.", "Ola Berg opened a shelter."
+    edit(story, "\n".join(sentences))
+    story.reload()
+    button(story, "Check again").click()
+    for number in 1, 0:
+        story.locator(".sentence", has_text=f"Article {number + 1}").click()
+        expect(story.locator("#reading")).to_have_text(STORY[number])
+        assert "".join(story.locator("mark").all_text_contents()) == sentences[number]
+        expect(story.locator("blockquote:visible")).to_have_text(sentences[number])
+    button(story, "Article 2").click()
+    expect(button(story, "Article 2")).to_be_focused()
+    story.locator("#tabs").click()  # Beside the buttons.
+    expect(story.locator("mark")).to_have_count(0)
+    assert screen.is_accessible()
+
+
+def test_changing_a_story_withdraws_the_verdicts_and_a_removal_can_be_undone(story):
+    button(story, "Article 1").click()
+    button(story, "Remove this article").click()
+    expect(story.locator("#tally")).to_have_text("Not checked since the last edit.")
+    expect(story.locator("#reading")).to_have_text(STORY[1])
+    expect(story.locator("#figures")).to_be_hidden()
+    button(story, "Previous story").click()
+    expect(story.locator("#figures")).to_be_visible()
+    expect(story.locator("#tally")).to_contain_text("are supported")
+    button(story, "Add an article on the same event").click()
+    button(story, "Summarize").click()
+    expect(story.get_by_role("alert")).to_contain_text("Article 3 is empty")

@@ -20,7 +20,7 @@ export function articleNodes(article, names, evidence, roleOf, current) {
   const text = (start, end) => characters.slice(start, end).join("");
   const marked = (start, end) => {
     const nodes = [];
-    for (const [from, to] of evidence.filter(([from, to]) => from < end && to > start)) {
+    for (const { start: from, end: to } of evidence.filter((each) => each.start < end && each.end > start)) {
       nodes.push(text(start, Math.max(start, from)));
       nodes.push(element("mark", "", text(Math.max(start, from), Math.min(end, to))));
       start = Math.min(end, to);
@@ -42,13 +42,20 @@ export function articleNodes(article, names, evidence, roleOf, current) {
 
 const userText = (tag, text) => Object.assign(element(tag, "text", text), { dir: "auto" });
 
+// Returns the text at a location, which has the index of one of the articles, and offsets in it.
+export const textAt = (articles, { article, start, end }) => Array.from(articles[article]).slice(start, end).join("");
+
+export const tabNodes = (count, shown) => Array.from({ length: count > 1 ? count : 0 }, (_, number) =>
+  Object.assign(element("button", "", `${number + 1}`), { value: number, ariaLabel: `Article ${number + 1}`, ariaPressed: number === shown }));
+
 // `origins` has a [text, origin] for each sentence that the model did not write. Each item quotes
 // its evidence too, for a screen that has no room for the article beside it.
-export function sentenceNodes(sentences, origins, article) {
-  const characters = Array.from(article);
+export function sentenceNodes(sentences, origins, articles) {
   return sentences.map((sentence, number) => {
+    const source = articles.length > 1 && sentence.evidence.length ? `Article ${sentence.evidence[0].article + 1}` : "";
     const about = [
       `${sentence.supported ? "Supported" : "Not supported"} (${Math.floor(100 * sentence.support)}%)`,
+      ...(source ? [source] : []),
       ...sentence.reasons,
       ...(sentence.evidence.length ? [] : ["no evidence was found"]),
     ];
@@ -56,8 +63,9 @@ export function sentenceNodes(sentences, origins, article) {
     const button = element("button", sentence.supported ? "sentence" : "sentence flagged", userText("span", sentence.text),
       element("span", "verdict", about.join(" · ")), origin ? element("span", `origin ${origin}`, ORIGINS[origin]) : "");
     button.dataset.number = number;
-    const quotes = sentence.evidence.map((span) => userText("blockquote", characters.slice(...span).join("")));
-    return element("li", "", button, element("div", "evidence", element("span", "soft", quotes.length ? "The article says:" : ""), ...quotes));
+    const quotes = sentence.evidence.map((location) => userText("blockquote", textAt(articles, location)));
+    const heading = element("span", "soft", quotes.length ? `${source || "The article"} says:` : "");
+    return element("li", "", button, element("div", "evidence", heading, ...quotes));
   });
 }
 
@@ -89,6 +97,13 @@ export const noteNodes = (notes) => notes.map((note) => element("li", "", note))
 
 export const rejectedNodes = (rejected) =>
   rejected.map(({ text, reasons }) => element("li", "", userText("del", text), element("span", "soft", reasons.join(" · "))));
+
+// Lists the passages of each conflict, unless the editor has since changed or removed one of them.
+export function conflictNodes(conflicts, articles) {
+  const numberOf = ({ text }) => articles.findIndex((article) => article.includes(text)) + 1;
+  return conflicts.filter((passages) => passages.every(numberOf)).map((passages) => element("li", "",
+    ...passages.flatMap((each) => [element("b", "", `Article ${numberOf(each)}: ${each.figure}`), userText("span", each.text)])));
+}
 
 export const editNodes = (edits) => edits.map((text, number) =>
   element("li", "", userText("span", text), Object.assign(element("button", "", "Restore"), { value: number })));

@@ -1,13 +1,21 @@
 // Keeps the page's state, and talks to the server. The state survives a reload of the tab.
-import { articleNodes, editNodes, includesPhrase, noteNodes, notesOn, rejectedNodes, sentenceNodes } from "./draw.js";
+import {
+  articleNodes, conflictNodes, editNodes, includesPhrase, noteNodes, notesOn, rejectedNodes, sentenceNodes, tabNodes, textAt,
+} from "./draw.js";
 
 const $ = (id) => document.getElementById(id);
 const LENGTHS = ["sentences", "sentence_words", "max_words"];
-const STORY_FIELDS = ["article", "summary", "required", "banned"]; // A new article empties these.
+const STORY_FIELDS = ["summary", "required", "banned"]; // A new article empties these.
 const FIELDS = [...STORY_FIELDS, "style", "token", ...LENGTHS];
-const cleanState = () => ({
+const emptyArticle = () => ({
+  text: "",
   names: null, // It is null while the article is being edited.
   currentName: null, // The offset of the name at which the Tab key stops.
+});
+const cleanState = () => ({
+  articles: [emptyArticle()], // Several make one story.
+  shown: 0,
+  conflicts: [], // Lists of passages whose figures differ.
   written: null, // The server's latest output line, once there is one.
   sentences: null, // The verdicts. It is null while the summary is being edited.
   chosen: null,
@@ -20,6 +28,9 @@ let previous = null; // The state and the fields of the article before this one.
 let running = null; // Aborts the request that is under way.
 let replacesArticle = false; // Whether the latest edit left nothing of the article.
 
+const shown = () => state.articles[state.shown];
+const texts = () => state.articles.map(({ text }) => text);
+const hasText = () => texts().some((text) => text.trim());
 const valuesOf = (ids) => Object.fromEntries(ids.map((id) => [id, $(id).value]));
 
 function load(saved) {
@@ -60,15 +71,21 @@ function update(region, nodes) {
 }
 
 function drawArticle() {
-  const isReading = state.names !== null, evidence = state.sentences?.[state.chosen]?.evidence ?? [];
+  const { text, names, currentName } = shown(), isReading = names !== null, isStory = state.articles.length > 1;
+  const evidence = state.sentences?.[state.chosen]?.evidence.filter(({ article }) => article === state.shown) ?? [];
+  if ($("article").value !== text) $("article").value = text;
+  $("article-title").textContent = isStory ? `Article ${state.shown + 1}` : "Article";
   $("article").hidden = isReading;
   $("reading").hidden = $("hint").hidden = !isReading;
-  $("reading").tabIndex = state.names?.length ? -1 : 0; // Without names, it can still be scrolled.
+  $("reading").tabIndex = names?.length ? -1 : 0; // Without names, it can still be scrolled.
   $("switch").textContent = isReading ? "Edit article" : "Pick names";
-  $("new").hidden = !$("article").value;
+  $("new").textContent = isStory ? "New story" : "New article";
+  $("new").hidden = $("add").hidden = !hasText() && !isStory;
+  $("remove").hidden = !isStory;
   $("undo").hidden = !previous;
-  $("reading").replaceChildren(
-    ...(isReading ? articleNodes($("article").value, state.names, evidence, roleOf, state.currentName) : []));
+  $("undo").textContent = previous?.state.articles.length > 1 ? "Previous story" : "Previous article";
+  $("tabs").replaceChildren(...tabNodes(state.articles.length, state.shown));
+  $("reading").replaceChildren(...(isReading ? articleNodes(text, names, evidence, roleOf, currentName) : []));
   for (const button of $("verdicts").querySelectorAll("button"))
     button.ariaPressed = Number(button.dataset.number) === state.chosen;
   save();
@@ -83,6 +100,7 @@ function drawWarnings() {
   update($("notes"), noteNodes([
     ...(isOutdated ? ["The requirements have changed. Summarize or check again."] : []),
     ...state.notes,
+    ...(conflictNodes(state.conflicts, texts()).length ? ["The articles disagree on figures, which are listed below."] : []),
     ...(written?.truncated && endsAsWritten ? ["It was truncated at the length limit."] : []),
     ...(written?.article_truncated ? ["The model read only the start of the article."] : []),
   ]));
@@ -106,7 +124,8 @@ function draw() {
   $("summary").hidden = isChecked;
   $("verdicts").hidden = $("edit").hidden = !isChecked;
   $("tally").textContent = tally(state);
-  $("verdicts").replaceChildren(...sentenceNodes(state.sentences ?? [], origins, $("article").value));
+  $("verdicts").replaceChildren(...sentenceNodes(state.sentences ?? [], origins, texts()));
+  drawDetails("figures", "The articles give different figures", conflictNodes(state.conflicts, texts()));
   drawDetails("rejected", "Sentences that failed the check", rejectedNodes(written?.rejected ?? []));
   drawDetails("edits", "Your earlier edits", editNodes(state.edits));
   drawWarnings();
@@ -115,6 +134,8 @@ function draw() {
 
 // Brings the chosen sentence and its evidence into view. The page moves only as far as it must.
 function showEvidence() {
+  state.shown = state.sentences?.[state.chosen]?.evidence[0]?.article ?? state.shown;
+  drawArticle();
   const mark = $("reading").querySelector("mark");
   if (mark) $("reading").scrollTop = mark.offsetTop - $("reading").clientHeight / 3;
   const button = $("verdicts").children[state.chosen]?.firstChild;
@@ -137,10 +158,10 @@ function replaceSummary(text) {
   $("summary").value = text;
 }
 
-// Puts the article aside with all that belongs to it, and opens `next` or else an empty one.
+// Puts the articles aside with all that belongs to them, and opens `next` or else an empty one.
 function changeArticle(next = { fields: Object.fromEntries(STORY_FIELDS.map((id) => [id, ""])) }) {
   const current = { state: { ...state }, fields: valuesOf(STORY_FIELDS) };
-  if (current.fields.article.trim()) previous = current;
+  if (hasText()) previous = current;
   else if (next === previous) previous = null;
   withdrawVerdicts();
   $("error").textContent = "";
@@ -176,15 +197,14 @@ function showWork(isWorking, status) {
   showStatus(status);
 }
 
-// Runs one task at a time. It gets a function that posts the article with further options.
+// Runs one task at a time. It gets a function that posts a body to a route.
 async function work(what, task) {
   running?.abort();
   const own = running = new AbortController();
   $("error").textContent = "";
   showWork(true, `${what}…`);
   try {
-    if (!$("article").value.trim()) throw new Error("Paste an article first.");
-    showWork(false, await task((route, options) => post(route, { article: $("article").value, ...options }, own.signal)));
+    showWork(false, await task((route, body) => post(route, body, own.signal)));
   } catch (error) {
     if (running !== own) return;
     showWork(false, own.signal.aborted ? "Stopped." : "");
@@ -194,11 +214,13 @@ async function work(what, task) {
   }
 }
 
-async function findNames(ask) {
-  if (state.names === null) {
-    const { names, article } = await ask("names"), wasFocused = document.activeElement === $("article");
-    state.names = names;
-    if (article) $("article").value = article; // It was HTML, and this is its text.
+async function findNames(ask, articles = [shown()]) {
+  for (const each of articles.filter(({ names }) => names === null)) {
+    const number = state.articles.indexOf(each) + 1;
+    if (!each.text.trim()) throw new Error(hasText() ? `Article ${number} is empty. Paste it, or remove it.` : "Paste an article first.");
+    const { names, article } = await ask("names", { article: each.text }), wasFocused = document.activeElement === $("article");
+    Object.assign(each, { names, text: article ?? each.text }); // If it was HTML, `article` is its text.
+    if (each !== shown()) continue;
     drawArticle();
     if (wasFocused) $("switch").focus();
   }
@@ -209,14 +231,17 @@ async function findNames(ask) {
 function fetchVerdicts(what, route, options, accept) {
   const asked = requirements();
   work(what, async (ask) => {
-    await findNames(ask);
-    const line = await ask(route, { ...asked, ...options });
+    await findNames(ask, state.articles);
+    const source = state.articles.length > 1 ? { articles: texts() } : { article: shown().text };
+    const line = await ask(route, { ...source, ...asked, ...options });
+    if (source.article)
+      for (const each of line.sentences) each.evidence = each.evidence.map(([start, end]) => ({ article: 0, start, end }));
     accept(line);
     Object.assign(state, { sentences: line.sentences, notes: notesOn(line), checkedFor: JSON.stringify(asked) });
     state.chosen = Math.max(0, line.sentences.findIndex((each) => !each.supported));
     draw();
     showEvidence();
-    if (state.notes.length) $("notes").scrollIntoView({ block: "nearest" });
+    if ($("notes").hasChildNodes()) $("notes").scrollIntoView({ block: "nearest" });
     return tally(state);
   });
 }
@@ -227,6 +252,7 @@ $("requirements").addEventListener("submit", (event) => {
   fetchVerdicts("Writing and checking", "summarize", options, (line) => {
     replaceSummary(line.summary);
     state.written = line;
+    state.conflicts = line.conflicts.map(({ passages }) => passages.map((each) => ({ ...each, text: textAt(texts(), each) })));
   });
 });
 
@@ -235,9 +261,9 @@ $("check").addEventListener("click", () => fetchVerdicts("Checking", "check", { 
 }));
 
 $("switch").addEventListener("click", () => {
-  if (state.names === null) return work("Finding names", findNames);
+  if (shown().names === null) return work("Finding names", findNames);
   running?.abort();
-  state.names = null;
+  shown().names = null;
   drawArticle();
   $("article").focus();
 });
@@ -246,14 +272,36 @@ for (const id of ["new", "undo"])
   $(id).addEventListener("click", () => {
     changeArticle(id === "undo" ? previous : undefined);
     draw();
-    $(state.names ? "switch" : "article").focus();
+    $(shown().names ? "switch" : "article").focus();
   });
+
+$("tabs").addEventListener("click", ({ target }) => {
+  if (!target.matches("button")) return;
+  state.shown = Number(target.value);
+  drawArticle();
+  $("tabs").children[state.shown].focus();
+});
+$("add").addEventListener("click", () => {
+  state.shown = state.articles.push(emptyArticle()) - 1;
+  withdrawVerdicts();
+  draw();
+  $("article").focus();
+});
+$("remove").addEventListener("click", () => {
+  if (shown().text.trim()) previous = structuredClone({ state, fields: valuesOf(STORY_FIELDS) });
+  state.articles.splice(state.shown, 1);
+  state.shown = Math.max(0, state.shown - 1);
+  withdrawVerdicts();
+  draw();
+  $("add").focus();
+});
 
 $("article").addEventListener("beforeinput", ({ target: { value, selectionStart, selectionEnd }, inputType }) => {
   replacesArticle = !inputType.startsWith("history") && !(value.slice(0, selectionStart) + value.slice(selectionEnd)).trim();
-  if (replacesArticle && value.trim()) changeArticle({ fields: { summary: "", required: "", banned: "" } });
+  if (replacesArticle && value.trim() && state.articles.length === 1) changeArticle();
 });
 $("article").addEventListener("input", (event) => {
+  shown().text = $("article").value;
   withdrawVerdicts();
   draw();
   if (replacesArticle && event.inputType === "insertFromPaste") work("Finding names", findNames);
@@ -264,15 +312,15 @@ document.addEventListener("paste", (event) => {
   const text = event.clipboardData.getData("text/plain");
   if (document.activeElement.matches("input, textarea") || !text.trim()) return;
   event.preventDefault();
-  if ($("article").value.trim()) changeArticle();
-  $("article").value = text;
+  if (shown().text.trim()) changeArticle();
+  shown().text = text.replace(/\r\n?/g, "\n"); // As the article's field would have it.
   draw();
   $("switch").focus();
   work("Finding names", findNames);
 });
 
 function focusName(button) {
-  state.currentName = Number(button.dataset.start);
+  shown().currentName = Number(button.dataset.start);
   drawArticle();
   $("reading").querySelector('[tabindex="0"]').focus();
 }
@@ -300,8 +348,7 @@ $("verdicts").addEventListener("click", async (event) => {
   const button = event.target.closest("button");
   if (!button) return;
   state.chosen = Number(button.dataset.number);
-  if (state.names === null) await work("Finding names", findNames);
-  drawArticle();
+  if (state.articles.some(({ names }) => names === null)) await work("Finding names", (ask) => findNames(ask, state.articles));
   showEvidence();
 });
 
