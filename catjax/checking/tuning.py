@@ -129,7 +129,7 @@ def tune(
             *(len(own), sum(each.supported for each in own)),
             *(jax.device_count(), jax.devices()[0].device_kind),
         )
-        loop.train(trainer, params, task, config.train, workdir)
+        loop.train(trainer, lambda: params, task, config.train, workdir)
     with Checkpoints(workdir) as checkpoints:
         best, _ = checkpoints.params(shapes, checkpoints.best_step())
     # They are rounded as they will be saved, so that the calibration is for the saved model.

@@ -111,14 +111,14 @@ def train_run(
     trainer = Trainer(module, shapes, config.train, jax.devices())
     place = {"host": jax.process_index(), "hosts": jax.process_count()}
 
+    def initial() -> Params:
+        if start:
+            return adapters.add(start.params, config.train.adapter_rank, config.train.seed)
+        counts = summary_token_counts(data.train, vocab)
+        return jax.device_get(init_params(module, config.train.seed, counts))
+
     with run.start() as check_claim, _explain_out_of_memory():
         _log_size(module, shapes, trainer, batches, early=config.train.early_stage > 0)
-        if start:
-            params = adapters.add(start.params, config.train.adapter_rank, config.train.seed)
-        else:
-            # A checkpoint replaces these parameters, so a resumed run need not read every shard.
-            counts = None if resuming else summary_token_counts(data.train, vocab)
-            params = init_params(module, config.train.seed, counts)
         if config.train.shuffle == "global":
             stream: Any = Batches(data.train.open(), config.train, data.config).stream
         else:
@@ -134,8 +134,7 @@ def train_run(
             check_claim=check_claim,
             profile=range(_STEPS_BEFORE_PROFILE, _STEPS_BEFORE_PROFILE + profile_steps),
         )
-        params = jax.device_get(params)  # Frees the device's copy.
-        progress = loop.train(trainer, params, task, config.train, workdir)
+        progress = loop.train(trainer, initial, task, config.train, workdir)
     log.info("finished at step %d, after %.1f minutes", progress.step, progress.seconds / 60)
     return TrainedRun(workdir, progress.step, progress.seconds, progress.best_loss)
 

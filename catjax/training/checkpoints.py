@@ -22,7 +22,7 @@ from catjax.io import atomic, migrations, paths
 from catjax.models import adapters
 from catjax.models.interface import Params
 from catjax.training import damage, hosts
-from catjax.training.step import TrainState
+from catjax.training.step import TrainState, from_host
 
 log = logging.getLogger(__name__)
 
@@ -140,27 +140,30 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
             with self._writing():
                 self._manager.wait_until_finished()
 
-    def resume(self, fresh: TrainState, steps_per_epoch: float) -> tuple[TrainState, Progress]:
-        """Restores the newest undamaged checkpoint, or returns `fresh` if the run has none at all.
+    def resume(
+        self, shapes: TrainState, steps_per_epoch: float
+    ) -> tuple[TrainState, Progress] | None:
+        """Restores the newest undamaged checkpoint, or returns None if the run has none at all.
 
-        The arrays are sharded like those of `fresh`. Newer checkpoints that are damaged are moved
-        out of the way, and it raises `CatjaxError` if all are damaged.
+        `shapes` gives each array's shape, type and sharding, so no second state is ever in memory.
+        Newer checkpoints that are damaged are moved out of the way, and it raises `CatjaxError` if
+        all are damaged.
         """
         self._check_all_listed()
         lost: dict[int, LostCheckpoint] = {}
         for step in reversed(self.steps()):
             try:
-                saved, progress = self._read(step, params=fresh.params, optimizer=fresh.optimizer)
+                saved, progress = self._read(step, params=shapes.params, optimizer=shapes.optimizer)
             except LostCheckpoint as error:
                 lost[step] = error
                 continue
             self._move_damaged(lost)
             missing = migrations.missing_progress(saved.progress, self._run, steps_per_epoch)
-            state = TrainState(fresh.step + step, saved.params, saved.optimizer)
+            state = TrainState(from_host(step, shapes.step), saved.params, saved.optimizer)
             return state, dataclasses.replace(progress, **missing)
         if lost:
             raise CatjaxError(f"{lost[max(lost)]}, nor can any earlier checkpoint")
-        return fresh, Progress()
+        return None
 
     def params(self, shapes: Params, step: int) -> tuple[Params, Progress]:
         """Restores the parameters and progress at `step` on one device, whatever saved them."""

@@ -50,9 +50,15 @@ class Task:
 
 
 def train(
-    trainer: Trainer, params: Params, task: Task, config: TrainConfig, run: paths.Path
+    trainer: Trainer,
+    initial: Callable[[], Params],
+    task: Task,
+    config: TrainConfig,
+    run: paths.Path,
 ) -> Progress:
-    """Trains from `params`, or from the newest checkpoint in `run`, and returns the final progress.
+    """Trains from the newest checkpoint in `run`, and returns the final progress.
+
+    Only a run without a checkpoint calls `initial`, for its parameters at step 0.
 
     It logs, validates and saves as `config` says, and ends when the budget is spent or
     `train.patience` validations in a row bring no gain. On SIGTERM or Ctrl-C it saves a checkpoint,
@@ -76,7 +82,10 @@ def train(
 
     with contextlib.ExitStack() as stack:
         checkpoints = stack.enter_context(Checkpoints(run, config.keep_checkpoints))
-        state, progress = checkpoints.resume(trainer.init(params), task.steps_per_epoch)
+        state, progress = checkpoints.resume(trainer.state_shapes, task.steps_per_epoch) or (
+            trainer.init(initial()),
+            Progress(),
+        )
         if progress.step:
             log.info("resuming from step %d", progress.step)
         if progress.past_early and budget_spent() < config.early_stage:

@@ -59,8 +59,12 @@ class Trainer:
         self._mesh = Mesh(np.array(sorted(devices, key=lambda d: d.process_index)), "data")
         self._replicated = replicated = NamedSharding(self._mesh, PartitionSpec())
         self._by_row = by_row = NamedSharding(self._mesh, PartitionSpec("data"))
-        self.state_shapes = jax.eval_shape(self._init, shapes)
-        self._state_sharding = state_sharding = jax.tree.map(self._sharding, self.state_shapes)
+        #: The shape, type and sharding of each array of the state.
+        self.state_shapes: TrainState = jax.tree.map(
+            lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=self._sharding(x)),
+            jax.eval_shape(self._init, shapes),
+        )
+        state_sharding = jax.tree.map(lambda x: x.sharding, self.state_shapes)
         self.step = jax.jit(
             self._train,
             in_shardings=(state_sharding, by_row, replicated),
@@ -77,7 +81,9 @@ class Trainer:
 
     def init(self, params: Params) -> TrainState:
         """Returns the sharded state at step 0. Every host must pass the same, whole `params`."""
-        return jax.jit(self._init, out_shardings=self._state_sharding)(jax.device_get(params))
+        placed = jax.tree.map(from_host, params, self.state_shapes.params)
+        shardings = jax.tree.map(lambda x: x.sharding, self.state_shapes)
+        return jax.jit(self._init, out_shardings=shardings, donate_argnums=0)(placed)
 
     def place(self, batch: Mapping[str, np.ndarray]) -> Batch:
         """Puts this host's rows on its devices, as its part of the global batch."""
@@ -180,6 +186,14 @@ class Trainer:
         with self._model.matmul_precision():
             totals = _accumulate(losses, batch, jax.random.key(0), self._config.accumulation)
         return *totals, batch["summary_lengths_B"].sum()
+
+
+def from_host(whole: Any, like: jax.ShapeDtypeStruct) -> jax.Array:
+    """Copies to each device its own part of an array that every host has, in the type of `like`."""
+    whole = np.asarray(whole)
+    return jax.make_array_from_callback(
+        like.shape, like.sharding, lambda part: np.array(whole[part], like.dtype)
+    )
 
 
 def training_flops(model: Model, batch: Batch) -> jax.Array:

@@ -55,7 +55,7 @@ def train(run, target=lambda n: 100.0 + n, task=None, **changes):
     task = {"validation": lambda: [(1.0, batch(0.4))]} | (task or {})
     task = loop.Task(lambda start: (batch(target(n)) for n in itertools.count(start)), 5, **task)
     trainer = Trainer(Point(ModelConfig(), None), START, config, jax.devices())
-    return loop.train(trainer, START, task, config, paths.path(run))
+    return loop.train(trainer, lambda: START, task, config, paths.path(run))
 
 
 def saved(run, step=None):
@@ -101,6 +101,19 @@ def test_a_run_stopped_by_sigterm_resumes_to_the_same_end(tmp_path):
     train(tmp_path / "broken")
     train(tmp_path / "whole")
     assert saved(tmp_path / "broken", 12) == saved(tmp_path / "whole", 12)
+
+
+def test_a_resumed_run_holds_one_state_and_builds_no_other(tmp_path, monkeypatch):
+    held, restore = [], Checkpoints._restore
+
+    def watched(self, step, targets):
+        held.extend(x for x in jax.tree.leaves(targets) if isinstance(x, jax.Array))
+        return restore(self, step, targets)
+
+    train(tmp_path, steps=2)
+    monkeypatch.setattr(Checkpoints, "_restore", watched)
+    monkeypatch.delattr(Trainer, "init")
+    assert (train(tmp_path, steps=3).step, held) == (3, [])
 
 
 def test_a_non_finite_loss_stops_the_run_and_spares_the_checkpoints(tmp_path):
@@ -249,7 +262,7 @@ def failing(monkeypatch, error, times):
 def resume(run):
     trainer = Trainer(Point(ModelConfig(), None), START, CONFIG, jax.devices())
     with Checkpoints(paths.path(run), 2) as opened:
-        return opened.resume(trainer.init(START), 5)[1].step
+        return opened.resume(trainer.state_shapes, 5)[1].step
 
 
 def wrapped(error):
