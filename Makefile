@@ -5,6 +5,7 @@ PYTEST := $(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 NEWS ?= runs/news
 CHECKER ?= runs/checker
 TOOLS := $(CURDIR)/.tools
+CUDA_COMPILER := $(CURDIR)/.venv/cuda-compiler
 PACKAGES := chromium iproute2 munge openssh-client slurm-client slurmctld slurmd
 # Huge pages speed up training on a CPU; see docs/training.md.
 export GLIBC_TUNABLES ?= glibc.malloc.hugetlb=1
@@ -32,11 +33,17 @@ quickstart: install
 test: install
 	$(PYTEST) --ignore tests/pretrained/test_parity.py --ignore tests/checking/test_judges.py
 
-# The quickstart, the pages in Chromium, parity with the peers, real processes, Slurm, gcloud's help
-# and a storage emulator. It needs root on Debian or Ubuntu, and micromamba. gcloud's folder goes
-# last in PATH, since it has a python of its own.
-integration: install programs peers
-	PATH=$$PATH:$(TOOLS)/bin $(PYTEST) -rs -m integration
+# The quickstart, the pages in Chromium, parity with the peers, real processes, Slurm, gcloud's help,
+# a storage emulator and compilation for GPUs. It needs root on Debian or Ubuntu, and micromamba.
+# gcloud's folder goes last in PATH, since it has a python of its own.
+integration: install programs peers $(CUDA_COMPILER)/.installed
+	CATJAX_CUDA_COMPILER=$(CUDA_COMPILER) PATH=$$PATH:$(TOOLS)/bin $(PYTEST) -rs -m integration
+
+# XLA's compiler for GPUs. It has its own folder, since JAX would try to start a plugin that it sees.
+$(CUDA_COMPILER)/.installed: requirements-plan.txt | $(INSTALLED)
+	rm -rf $(CUDA_COMPILER)
+	$(BIN)/python -m pip install --quiet --no-compile --no-deps --target $(CUDA_COMPILER) -r $<
+	touch $@
 
 programs:
 	dpkg -s $(PACKAGES) >/dev/null 2>&1 || { apt-get update -qq && \

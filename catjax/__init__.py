@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from catjax.jobs.judge import judge
     from catjax.jobs.load import load
     from catjax.jobs.overlap import overlap
+    from catjax.jobs.plan import plan
     from catjax.jobs.prepare import prepare
     from catjax.jobs.stats import stats
     from catjax.jobs.summarize import summarize
@@ -43,6 +44,7 @@ __all__ = [
     "judge",
     "load",
     "overlap",
+    "plan",
     "prepare",
     "serve",
     "stats",

@@ -29,6 +29,7 @@ from catjax.jobs.evaluate import Scores, Scoring
 from catjax.jobs.export import ExportedModel
 from catjax.jobs.extract import ExtractedPairs
 from catjax.jobs.finetune import FineTuned
+from catjax.jobs.plan import TrainingPlan
 from catjax.jobs.prepare import PreparedData
 from catjax.jobs.shared import Reading
 from catjax.jobs.summarize import Summarized
@@ -82,6 +83,7 @@ their defaults come from the model. An HTTP request cannot set `batch_size`."""
 #: The classes that calls return, each with its public methods and properties.
 RESULTS: dict[type, Sequence[str]] = {
     PreparedData: (),
+    TrainingPlan: (),
     TrainedRun: (),
     ExportedModel: (),
     FineTuned: (),

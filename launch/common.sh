@@ -63,33 +63,41 @@ read_common() {
 # job_command DEVICE JOB ARGUMENT...: sets `command`. An eval job stays on the CPU.
 job_command() {
   case $2 in
-    train) command=(catjax train ${1:+--device "$1"}) ;;
+    train | finetune) command=(catjax "$2" ${1:+--device "$1"}) ;;
     decode) command=(catjax summarize ${1:+--device "$1"}) ;;
     eval) command=(catjax follow) ;;
     export) command=(catjax export) ;;
-    *) die "expected a job: train, export, decode or eval${2:+, not $2}; see --help" ;;
+    *) die "expected a job: train, finetune, export, decode or eval${2:+, not $2}; see --help" ;;
   esac
   command+=("${@:3}")
 }
 
-# Sets `doctor` to the command that checks the device, hosts and run folder of `command`, or to
-# nothing if `command` will not train.
+# Whether `command` is one that runs on every host.
+trains() { [[ ${command[1]} == train || ${command[1]} == finetune ]]; }
+
+# Sets `doctor` to the command that checks the device, hosts, run folder and settings of `command`,
+# or to nothing if `command` will not train.
 doctor_command() {
   doctor=()
-  [[ ${command[1]} == train ]] && $wants_doctor || return 0
-  local word option='' device='' workdir='' hosts=()
+  trains && $wants_doctor || return 0
+  local word option='' device='' workdir='' hosts=() settings=()
   for word in "${command[@]:2}"; do
     case $option$word in
-      --device | --workdir | --coordinator | --host) option=$word= && continue ;;
+      --config | --device | --workdir | --coordinator | --host) option=$word= && continue ;;
       --device=*) device=${word#--device=} ;;
       --workdir=*) workdir=${word#--workdir=} ;;
       --distributed | --coordinator=* | --host=*) hosts+=("$option$word") ;;
+      --config=* | model.attention=* | model.dtype=*) settings+=("$option$word") ;;
+      # finetune has no config that other overrides could apply to.
+      data.*=* | model.*=* | train.*=* | decode.*=*) [[ ${command[1]} != train ]] || settings+=("$word") ;;
       --dry-run | -h | --help) return 0 ;;
     esac
     option=''
   done
+  # The base model may be a T5, whose attention has a bias.
+  [[ ${command[1]} == train ]] || settings+=(model.relative_buckets=32 model.encoder_window=0)
   doctor=(catjax doctor --quick ${device:+--device "$device"} "${hosts[@]}")
-  doctor+=(${workdir:+--workdir "$workdir"})
+  doctor+=(${workdir:+--workdir "$workdir"} "${settings[@]}")
 }
 
 # run_here VARIABLE=VALUE...: runs `catjax doctor` locally, and then `command` if that succeeds.

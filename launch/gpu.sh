@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# usage: gpu.sh [--gpus 0,1] [--no-doctor] [--dry-run] train|export|decode|eval ARGUMENT...
+# usage: gpu.sh [--gpus 0,1] [--no-doctor] [--dry-run] train|finetune|export|decode|eval ARGUMENT...
 #
 # Runs a job on this machine's GPUs, all of them unless --gpus names some. It fails if JAX sees none.
-# `catjax doctor` checks the machine before train, unless --no-doctor is given.
+# `catjax doctor` checks the machine before training, unless --no-doctor is given.
 source "$(dirname "$0")/common.sh"
 
 visible=()

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# usage: local.sh [--no-doctor] [--dry-run] train|export|decode|eval ARGUMENT...
+# usage: local.sh [--no-doctor] [--dry-run] train|finetune|export|decode|eval ARGUMENT...
 #
 # Runs a job on this machine, on whatever devices JAX sees.
-# `catjax doctor` checks the machine before train, unless --no-doctor is given.
+# `catjax doctor` checks the machine before training, unless --no-doctor is given.
 source "$(dirname "$0")/common.sh"
 
 while [[ $1 == -* ]]; do

@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# usage: slurm.sh [OPTION...] train|export|decode|eval ARGUMENT...
+# usage: slurm.sh [OPTION...] train|finetune|export|decode|eval ARGUMENT...
 #
 # Submits a job and waits for it. At its time limit, the job saves its progress and is requeued.
 #
-#   --nodes N           for train (default: 1); other jobs take one node
-#   --gpus-per-node N   for train and decode (default: 1); with 0 they run on CPUs
-#   --tasks-per-node N  for train on CPUs (default: 1); on GPUs there is a task for each
-#   --no-doctor         do not run `catjax doctor` on the nodes before train
+#   --nodes N           for train and finetune (default: 1); other jobs take one node
+#   --gpus-per-node N   for training and decode (default: 1); with 0 they run on CPUs
+#   --tasks-per-node N  for training on CPUs (default: 1); on GPUs there is a task for each
+#   --no-doctor         do not run `catjax doctor` on the nodes before training
 #   --detach            return once the job is submitted
 #   --dry-run           print the sbatch command and the script
 #   --NAME=VALUE        passed to sbatch, as in --partition=gpu --time=24:00:00
@@ -35,7 +35,7 @@ fi
 job_command "$device" "$@"
 
 case $1 in
-  train)
+  train | finetune)
     resources=("--nodes=$nodes" "--ntasks-per-node=$tasks" "${gpu_request[@]}")
     ((nodes * tasks == 1)) || command+=(--distributed)
     ;;

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: tpu.sh --name NAME --zone ZONE [OPTION...] train|export|decode|eval ARGUMENT...
+# usage: tpu.sh --name NAME --zone ZONE [OPTION...] train|finetune|export|decode|eval ARGUMENT...
 #        tpu.sh --name NAME --zone ZONE [OPTION...] create|install|logs|delete
 #
 # Runs a job on a Cloud TPU VM or pod and waits for it. It creates the TPU if necessary, installs
@@ -9,9 +9,9 @@
 #   --runtime NAME    the software version (default: the type's own)
 #   --spot            a spot TPU
 #   --project NAME    (default: gcloud's)
-#   --worker I        for jobs other than train, which use one host (default: 0), and logs (all)
+#   --worker I        for jobs that do not train, which use one host (default: 0), and logs (all)
 #   --delete          delete the TPU on any exit, including errors and Ctrl-C
-#   --no-doctor       do not run `catjax doctor` on the workers before train
+#   --no-doctor       do not run `catjax doctor` on the workers before training
 #   --poll SECONDS    the interval between status checks (default: 60)
 #   --tries N         give up after this many failures in a row (default: 60); a lack of
 #                     capacity does not count
@@ -57,7 +57,7 @@ case $job in
     # The same command has the same id, so repeating it reattaches to the running job.
     id=$job-$(quote "${command[@]}" | cksum | cut -d ' ' -f 1)
     # JAX numbers a pod's hosts in its own order, so any worker may be the one that writes the log.
-    if [[ $job == train ]]; then worker=0 workers=all; else workers=${worker:=0}; fi
+    if trains; then worker=0 workers=all; else workers=${worker:=0}; fi
     ;;
 esac
 $dry_run || command -v gcloud >/dev/null || die "gcloud is not on the PATH; install Google Cloud's CLI"
@@ -79,7 +79,7 @@ install() {
 
 start() {
   local before=()
-  if [[ $job == train ]]; then
+  if trains; then
     local command=("${command[@]}" --distributed)
     doctor_command
     ((${#doctor[@]} == 0)) || before=(bash -c "$(quote "${doctor[@]}") && exec \"\$@\"" -)

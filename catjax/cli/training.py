@@ -18,6 +18,24 @@ _HOSTS = Group(
     Flag("--coordinator NAME:PORT", "or else, where host 0 listens", address),
     Flag("--host I/N", "with it, this host's number from 0", part),
 )
+_PLAN = Group(
+    "with --dry-run, plan the run for a machine that need not be here",
+    Flag("--target CHIPxN", "a100, a100-40gb, h100, l4, v5e or v6e, and any count, as in h100x8"),
+    Flag("--utilization X", "the share of peak FLOP/s to assume (default: 0.3)", float),
+    Flag("--time-only", "estimate the time, and compile nothing", action="store_true"),
+)
+
+
+def _pop_plan(options: dict[str, Any], dry_run: bool) -> dict[str, Any]:
+    """Removes the flags of `_PLAN` from `options`, and returns any arguments for `catjax.plan`."""
+    names = ["target", "utilization"]
+    given = {name: options.pop(name) for name in names if name in options}
+    given |= {"compile": False} if options.pop("time_only") else {}
+    if given and not (dry_run and "target" in given):
+        raise CatjaxError("planning needs both --dry-run and --target")
+    if given:
+        flags.use_device("cpu")  # A trainer may hold the accelerator.
+    return given
 
 
 def _join_hosts(options: dict[str, Any]) -> None:
@@ -32,7 +50,7 @@ def _join_hosts(options: dict[str, Any]) -> None:
 
 
 @command(
-    Flag("--config", "to measure (default: cat-cpu on a CPU, else cat-modern)"),
+    Flag("--config", "to check and measure (default: cat-cpu on a CPU, else cat-modern)"),
     Flag("overrides KEY=VALUE", "as in train.batch_size=64", nargs="*"),
     Flag("--workdir RUN", "test that all hosts can use this folder"),
     Flag("--quick", "measure neither speed nor memory", action="store_true"),
@@ -77,6 +95,7 @@ def doctor(as_json: bool, **options: Any) -> None:
         "record a profiler trace of N steps, after the first 10, in RUN/tensorboard",
         whole,
     ),
+    _PLAN,
     _HOSTS,
 )
 def train(config: str, overrides: list[str], dry_run: bool, **options: Any) -> None:
@@ -86,6 +105,9 @@ def train(config: str, overrides: list[str], dry_run: bool, **options: Any) -> N
     from catjax.models.families import load_config
 
     settings = load_config(config, overrides)
+    if planning := _pop_plan(options, dry_run):
+        print(catjax.plan(settings, data=options.get("data"), **planning))
+        return
     if dry_run:
         print(describe(settings, options.get("data")))
         return
@@ -167,16 +189,27 @@ def export(**options: Any) -> None:
     flags.checker("overlap"),
     Flag("--workdir FOLDER", "for the data, checkpoints and logs (default: DIR-work)"),
     flags.DEVICE,
+    Flag("--dry-run", "print the plan for --target, and stop", action="store_true"),
+    _PLAN,
+    _HOSTS,
     flags.reading("article", "summary"),
 )
-def finetune(pairs: list[str], device: str | None = None, **options: Any) -> None:
+def finetune(pairs: list[str], dry_run: bool, device: str | None = None, **options: Any) -> None:
     """Fine-tune a model on a file of articles and summaries, and export it."""
     from tabulate import tabulate
 
     from catjax.models import devices
 
-    devices.require(device)
     pairs, overrides = flags.split_overrides(pairs)
+    if planning := _pop_plan(options, dry_run):
+        keys = [key for key in ("adapter_rank", "minutes", "epochs", "steps") if key in options]
+        own = [f"train.{key}={options[key]}" for key in keys]
+        print(catjax.plan(finetune=options["model"], overrides=[*own, *overrides], **planning))
+        return
+    if dry_run:
+        raise CatjaxError("planning needs both --dry-run and --target")
+    _join_hosts(options)
+    devices.require(device)
     tuned = catjax.finetune(pairs, overrides=overrides, **options)
     for example in tuned.examples:
         print(printable(example["id"]))

@@ -139,6 +139,7 @@ class TrainConfig(_Section):
     validations: Annotated[int, Field(ge=0, le=1000)] = 0
     validation_pairs: NonNegativeInt = 0
     adapter_rank: Annotated[int, Field(ge=0, le=1024)] = 0
+    dropout_generator: Literal["threefry", "rbg"] | None = None
 
     def __post_init__(self) -> None:
         if self.batch_size % self.accumulation:

@@ -15,6 +15,7 @@ from catjax.models import exported
 from catjax.models.families import load_config
 from catjax.models.trained import TrainedModel
 from catjax.pretrained import saving
+from catjax.training import hosts
 from catjax.training.checkpoints import Checkpoints
 from catjax.training.run import Run
 
@@ -73,7 +74,9 @@ def export(
             )
         params = checkpoints.average(trained.param_shapes(), steps)
     model = TrainedModel(config, trained.vocabulary, trained.styles, steps[-1], params)
-    _SAVERS[format](model, paths.path(out))
+    with hosts.fail_together():  # Orbax reads on all hosts together, but one copy is enough.
+        if hosts.is_first():
+            _SAVERS[format](model, paths.path(out))
     what = "step" if len(steps) == 1 else "the mean of steps"
     log.info("exported %s %s to %s", what, ", ".join(map(str, steps)), os.fspath(out))
     return ExportedModel(paths.path(out), steps)

@@ -30,7 +30,7 @@ from catjax.pretrained.loading import open_model
 from catjax.text.tokenizers.spec import VocabSpec
 from catjax.training import hosts, loop
 from catjax.training.run import Run, has_checkpoints
-from catjax.training.step import Trainer
+from catjax.training.step import Trainer, dropout_generator
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +38,10 @@ log = logging.getLogger(__name__)
 _STEPS_BEFORE_PROFILE = 10
 
 
-def describe(config: Config, data_folder: str | None) -> str:
-    """Returns what `train --dry-run` prints: the resolved config as YAML and a parameter count."""
+def resolve(
+    config: Config, data_folder: paths.PathLike | None
+) -> tuple[Config, VocabSpec, DataFolder | None]:
+    """Returns the config and the vocabulary that a run would have, and its data if that exists."""
     vocab, data = VocabSpec(config.data.vocab_size), None
     if data_folder and (folder := paths.path(data_folder)).exists():
         data = DataFolder(folder)
@@ -47,6 +49,12 @@ def describe(config: Config, data_folder: str | None) -> str:
     if config.train.init_from:
         start, config = _starting_model(config.train.init_from, config, data, resuming=False)
         vocab = start.vocabulary.spec
+    return config, vocab, data
+
+
+def describe(config: Config, data_folder: str | None) -> str:
+    """Returns what `train --dry-run` prints: the resolved config as YAML and a parameter count."""
+    config, vocab, _ = resolve(config, data_folder)
     count = count_params(param_shapes(config.model, vocab))
     return yaml.safe_dump(all_keys(config), sort_keys=False) + f"# {count:,} parameters"
 
@@ -99,7 +107,7 @@ def train_run(
     with hosts.fail_together():
         data = DataFolder(data_folder)
         start, config = _fit_to_data(config, data, resuming := has_checkpoints(workdir), base)
-        config = _with_shuffle(config, Run.load(workdir).config if resuming else None)
+        config = _with_randomness(config, Run.load(workdir).config if resuming else None)
         shares = data.validation_shares(config.train.style_weights)
         sample = validation_sample(data, config.train.rouge_articles, shares)
         checks = config.train.checker and config.train.rouge_articles
@@ -139,10 +147,19 @@ def train_run(
     return TrainedRun(workdir, progress.step, progress.seconds, progress.best_loss)
 
 
-def _with_shuffle(config: Config, earlier: Config | None) -> Config:
-    """Resolves `train.shuffle`. Unless it is set, a resumed run keeps its shuffling method."""
-    shuffle = config.train.shuffle or (earlier.train.shuffle if earlier else "shards")
-    return dataclasses.replace(config, train=dataclasses.replace(config.train, shuffle=shuffle))
+def _with_randomness(config: Config, earlier: Config | None) -> Config:
+    """Resolves `train.shuffle` and `.dropout_generator`. A resumed run's defaults are its own."""
+    train = config.train
+    if earlier:
+        shuffle, generator = earlier.train.shuffle, earlier.train.dropout_generator
+    else:
+        shuffle, generator = "shards", dropout_generator(train, jax.default_backend())
+    train = dataclasses.replace(
+        train,
+        shuffle=train.shuffle or shuffle,
+        dropout_generator=train.dropout_generator or generator,
+    )
+    return dataclasses.replace(config, train=train)
 
 
 def _validation(data: DataFolder, config: Config, shares: Mapping[Style, float]) -> loop.Validation:

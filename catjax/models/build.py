@@ -27,8 +27,9 @@ def build(config: ModelConfig, vocab: VocabSpec, device: Any = None) -> Model:
     and the width of a head allow it.
     """
     device = device or jax.local_devices()[0]
-    is_cuda = device.platform == "gpu" and "cuda" in device.client.platform_version.lower()
-    ampere = is_cuda and float(device.compute_capability) >= 8
+    # NVIDIA's compute capabilities are numbers such as "9.0", and AMD's are names.
+    major = device.compute_capability.split(".")[0] if device.platform == "gpu" else ""
+    ampere = major.isdecimal() and int(major) >= 8
     dtype, attention = config.dtype, config.attention
     if dtype == "auto":
         dtype = "bfloat16" if ampere or device.platform == "tpu" else "float32"

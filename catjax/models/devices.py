@@ -1,8 +1,10 @@
-"""Checks that JAX has the requested kind of device, and sets up its compilation cache."""
+"""Checks the kind of JAX's devices, sets up its compilation cache, and frees host memory."""
 
+import ctypes
 import os
 
 import jax
+import psutil
 from numpy._core._multiarray_umath import __cpu_features__
 
 from catjax.errors import CatjaxError
@@ -42,3 +44,13 @@ def use_persistent_cache() -> None:
         jax.config.update("jax_compilation_cache_dir", os.path.join(root, "catjax"))
         # A search has several small programs, which JAX's own threshold of a second leaves out.
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+
+
+def release_host_memory() -> None:
+    """Returns freed memory to the system, if the C library is glibc.
+
+    glibc keeps it for the thread that had it. So other threads could not reuse what the compiler
+    and the reading of weights have freed, which for BART is over a GiB.
+    """
+    if psutil.LINUX and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

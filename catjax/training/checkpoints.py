@@ -20,6 +20,7 @@ from orbax.checkpoint import checkpoint_managers as policies
 from catjax.errors import CatjaxError
 from catjax.io import atomic, migrations, paths
 from catjax.models import adapters
+from catjax.models.devices import release_host_memory
 from catjax.models.interface import Params
 from catjax.training import damage, hosts
 from catjax.training.step import TrainState, from_host
@@ -125,7 +126,7 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
         `loss` is the validation loss. A checkpoint without one ranks below all that have one.
         """
         trees = {"params": state.params, "optimizer": state.optimizer}
-        sums = {name: int(_checksum(tree)) for name, tree in trees.items()}
+        sums = {name: _checksum(tree) for name, tree in trees.items()}
         items = ocp.args.Composite(
             **{name: ocp.args.StandardSave(tree) for name, tree in trees.items()},
             progress=ocp.args.JsonSave(dataclasses.asdict(progress) | {"checksums": sums}),
@@ -158,8 +159,9 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
                 lost[step] = error
                 continue
             self._move_damaged(lost)
-            missing = migrations.missing_progress(saved.progress, self._run, steps_per_epoch)
-            state = TrainState(from_host(step, shapes.step), saved.params, saved.optimizer)
+            release_host_memory()  # Orbax has read each array through two buffers.
+            missing = migrations.missing_progress(saved["progress"], self._run, steps_per_epoch)
+            state = TrainState(from_host(step, shapes.step), saved["params"], saved["optimizer"])
             return state, dataclasses.replace(progress, **missing)
         if lost:
             raise CatjaxError(f"{lost[max(lost)]}, nor can any earlier checkpoint")
@@ -174,7 +176,7 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
             lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=here), shapes
         )
         saved, progress = self._read(step, params=target)
-        return saved.params, progress
+        return saved["params"], progress
 
     def average(self, shapes: Params, steps: list[int]) -> Params:
         """Returns the mean of the parameters at `steps`, as float32 NumPy arrays.
@@ -200,7 +202,7 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
             stored = self._manager.metrics(step)
             if stored and _LOSS(stored) != _NO_LOSS:
                 try:
-                    losses[step] = loss(self._read(step, params=like)[0].params)
+                    losses[step] = loss(self._read(step, params=like)[0]["params"])
                 except LostCheckpoint as error:
                     log.warning("%s, so it cannot be the best", error)
                 with hosts.fail_together():
@@ -242,7 +244,31 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
         raise LostCheckpoint(f"{folder} cannot be read ({why})")
 
     def _restore(self, step: int, targets: dict[str, Any]) -> tuple[Any, Progress]:
-        """Makes one attempt to restore a checkpoint, and verifies its checksums."""
+        """Makes one attempt to restore a checkpoint, and verifies its checksums.
+
+        Rounding changes a checksum, so if the targets are narrower than the saved arrays, those are
+        read again in float32, and rounded afterwards.
+        """
+        saved, progress, matches = self._restore_as(step, targets)
+        if not matches and any(x.dtype == jnp.bfloat16 for x in jax.tree.leaves(targets)):
+            del saved
+            wide = jax.tree.map(
+                lambda x: jax.ShapeDtypeStruct(x.shape, _widened(x.dtype), sharding=x.sharding),
+                targets,
+            )
+            saved, progress, matches = self._restore_as(step, wide)
+            for name, target in targets.items():
+                saved[name] = jax.tree.map(
+                    lambda x, like: x.astype(like.dtype), saved[name], target
+                )
+        if not matches:
+            raise damage.WrongContent("its checksum does not match")
+        return saved, progress
+
+    def _restore_as(
+        self, step: int, targets: dict[str, Any]
+    ) -> tuple[dict[str, Any], Progress, bool]:
+        """Returns the parts in the targets' types, the progress, and whether their sums match."""
         items = {name: ocp.args.StandardRestore(target) for name, target in targets.items()}
         saved: Any = self._manager.restore(
             step, args=ocp.args.Composite(**items, progress=ocp.args.JsonRestore())
@@ -253,9 +279,8 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
             sums, progress = {name: stored[name] for name in targets}, Progress(**fields)
         except (KeyError, TypeError, ValueError):
             raise damage.WrongContent("its progress has other fields than were saved") from None
-        if any(sums[name] != int(_checksum(saved[name])) for name in targets):
-            raise damage.WrongContent("its checksum does not match")
-        return saved, progress
+        matches = all(sums[name] == _checksum(saved[name]) for name in targets)
+        return {name: saved[name] for name in (*targets, "progress")}, progress, matches
 
     def _move_damaged(self, lost: dict[int, LostCheckpoint]) -> None:
         """Moves damaged checkpoints to RUN/damaged-*, so that their steps can be saved again."""
@@ -279,11 +304,21 @@ class Checkpoints(contextlib.AbstractContextManager["Checkpoints"]):
             ) from None
 
 
+def _checksum(tree: Any) -> int:
+    """Sums the bits of all arrays as uint32, which gives the same result under any sharding.
+
+    It takes one array at a time, since on a CPU one program would copy all of them.
+    """
+    return sum(int(_sum_of_bits(x)) for x in jax.tree.leaves(tree)) % 2**32
+
+
 @jax.jit
-def _checksum(tree: Any) -> jax.Array:
-    """Sums the bits of all arrays as uint32, which gives the same result under any sharding."""
-    leaves = jax.tree.leaves(tree)
-    return jnp.stack([jax.lax.bitcast_convert_type(x, jnp.uint32).sum() for x in leaves]).sum()
+def _sum_of_bits(x: jax.Array) -> jax.Array:
+    return jax.lax.bitcast_convert_type(x.astype(_widened(x.dtype)), jnp.uint32).sum()
+
+
+def _widened(dtype: Any) -> Any:
+    return jnp.float32 if dtype == jnp.bfloat16 else dtype
 
 
 def _unreachable_error(folder: paths.Path, why: str) -> CatjaxError:

@@ -82,10 +82,8 @@ def train(
 
     with contextlib.ExitStack() as stack:
         checkpoints = stack.enter_context(Checkpoints(run, config.keep_checkpoints))
-        state, progress = checkpoints.resume(trainer.state_shapes, task.steps_per_epoch) or (
-            trainer.init(initial()),
-            Progress(),
-        )
+        resumed = checkpoints.resume(trainer.state_shapes, task.steps_per_epoch)
+        state, progress = resumed or (trainer.init(initial()), Progress())
         if progress.step:
             log.info("resuming from step %d", progress.step)
         if progress.past_early and budget_spent() < config.early_stage:

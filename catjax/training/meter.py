@@ -14,12 +14,13 @@ import jax.numpy as jnp
 
 from catjax.errors import CatjaxError
 
-# The manufacturers' peak TFLOP/s for dense bfloat16, by JAX's name for the device.
-_PEAKS = {
+#: The manufacturers' peak TFLOP/s for dense bfloat16, by JAX's name for the device.
+PEAK_TFLOPS = {
     "NVIDIA A100-SXM4-40GB": 312,
     "NVIDIA A100-SXM4-80GB": 312,
     "NVIDIA H100 80GB HBM3": 989,
     "NVIDIA H200": 989,
+    "NVIDIA L4": 121,
     "TPU v4": 275,
     "TPU v5 lite": 197,
     "TPU v5": 459,
@@ -30,8 +31,8 @@ _PEAKS = {
 @functools.cache
 def peak_flops(device: jax.Device) -> float:
     """Returns the device's published peak FLOP/s, or else times a large matrix product on it."""
-    if device.device_kind in _PEAKS:
-        return _PEAKS[device.device_kind] * 1e12
+    if device.device_kind in PEAK_TFLOPS:
+        return PEAK_TFLOPS[device.device_kind] * 1e12
     size, dtype = (1024, jnp.float32) if device.platform == "cpu" else (8192, jnp.bfloat16)
     x = jnp.ones((size, size), dtype, device=device)
     seconds = timeit.repeat(lambda: (x @ x).block_until_ready(), number=1, repeat=15)

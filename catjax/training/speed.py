@@ -8,10 +8,11 @@ import jax
 import numpy as np
 
 from catjax.config import Config
-from catjax.models.build import build, count_params, init_params, param_shapes
+from catjax.models import adapters
+from catjax.models.build import build, init_params
 from catjax.text.tokenizers.spec import VocabSpec
 from catjax.training.meter import peak_flops
-from catjax.training.step import Trainer
+from catjax.training.planning.compiled import compile_step
 
 _SECONDS = 5  # The target duration of the measurement, which has at least one step.
 
@@ -41,27 +42,22 @@ def random_batch(rows: int, article: int, summary: int, vocab_size: int) -> dict
 def measure(config: Config, free_bytes: float) -> Speed:
     """Compiles the step once for all devices, and times it if it fits. All hosts must call it.
 
-    `free_bytes` is the memory of one device. The compiler reports the step's memory use, of which
-    the state and the gradients are constant, and the rest is linear in the batch size.
+    `free_bytes` is the memory of one device.
     """
     data, train, vocab = config.data, config.train, VocabSpec(config.data.vocab_size)
-    module, shapes = build(config.model, vocab), param_shapes(config.model, vocab)
-    trainer, early = Trainer(module, shapes, train, jax.devices()), train.early_stage > 0
+    step = compile_step(config, vocab)
+    largest = step.largest_batch(free_bytes) if math.isfinite(free_bytes) else None
+    if step.memory_bytes > free_bytes:
+        return Speed(largest)
+
+    trainer, early = step.trainer, train.early_stage > 0
     rows = train.batch_size // jax.process_count()
     batch = trainer.place(
         random_batch(rows, data.max_article_tokens, data.max_summary_tokens, vocab.size)
     )
-    largest = None
-    if (memory := trainer.compile(batch, early).memory_analysis()) and math.isfinite(free_bytes):
-        gradients = min(4 * count_params(shapes), memory.temp_size_in_bytes / 2)
-        room = free_bytes - memory.argument_size_in_bytes - gradients
-        unit = train.accumulation * jax.device_count()
-        times = max(0, room) / (memory.temp_size_in_bytes - gradients)
-        largest = int(times * train.batch_size) // unit * unit
-        if largest < train.batch_size:
-            return Speed(largest)
-
-    state = trainer.init(init_params(module, 0))
+    params = init_params(build(config.model, vocab), 0)
+    state = trainer.init(adapters.add(params, train.adapter_rank))
+    del params
 
     def seconds_for(steps: int) -> tuple[float, dict[str, jax.Array]]:
         nonlocal state

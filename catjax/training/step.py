@@ -4,9 +4,10 @@ The code is written for one global batch, in which a row is an article with its 
 split the rows among the devices, and XLA adds the communication.
 """
 
+import contextlib
 import functools
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,8 +19,12 @@ from catjax.config import TrainConfig
 from catjax.errors import CatjaxError
 from catjax.models import adapters
 from catjax.models.interface import Batch, Model, Params
+from catjax.models.kernels.sharding import AXIS, Sharded
 from catjax.training import objectives
 from catjax.training.optimizer import make_optimizer
+
+# These parameters are only ever used in the model's compute type.
+_IN_COMPUTE_TYPE = ("kernel", "embedding")
 
 
 class TrainState(NamedTuple):
@@ -43,12 +48,9 @@ class Trainer:
         shapes: Params,
         config: TrainConfig,
         devices: Sequence[jax.Device],
+        compiler_options: Mapping[str, Any] | None = None,
     ) -> None:
-        if config.batch_size % (config.accumulation * len(devices)):
-            raise CatjaxError(
-                f"train.batch_size {config.batch_size} must be a multiple of {len(devices)} "
-                f"devices times train.accumulation ({config.accumulation})"
-            )
+        check_batch_size(config, len(devices))
         self._model, self._config = model, config
         self._objective = functools.partial(objectives.for_stage, model.config, config)
         self._objective(False)  # An unknown name is refused before any work.
@@ -56,21 +58,26 @@ class Trainer:
         #: The number of chips in use. A host's CPU is one, however many devices JAX makes of it.
         self.chips = jax.process_count() if devices[0].platform == "cpu" else len(devices)
         # The devices are in the hosts' order, so that host i holds the i-th part of the batch.
-        self._mesh = Mesh(np.array(sorted(devices, key=lambda d: d.process_index)), "data")
+        self._mesh = Mesh(np.array(sorted(devices, key=lambda d: d.process_index)), AXIS)
         self._replicated = replicated = NamedSharding(self._mesh, PartitionSpec())
-        self._by_row = by_row = NamedSharding(self._mesh, PartitionSpec("data"))
+        self._by_row = by_row = NamedSharding(self._mesh, PartitionSpec(AXIS))
         #: The shape, type and sharding of each array of the state.
         self.state_shapes: TrainState = jax.tree.map(
             lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=self._sharding(x)),
             jax.eval_shape(self._init, shapes),
         )
         state_sharding = jax.tree.map(lambda x: x.sharding, self.state_shapes)
+        options = dict(compiler_options or {})
+        if config.dropout_generator == "rbg" and devices[0].platform == "tpu":
+            # Without it, each chip draws the masks of the whole batch. MaxText sets it too.
+            options["xla_tpu_spmd_rng_bit_generator_unsafe"] = "true"
         self.step = jax.jit(
             self._train,
             in_shardings=(state_sharding, by_row, replicated),
             out_shardings=(state_sharding, replicated),
             static_argnums=3,
             donate_argnums=0,
+            compiler_options=options,
         )
         self.evaluate = jax.jit(
             self._evaluate, in_shardings=(state_sharding.params, by_row), out_shardings=replicated
@@ -91,7 +98,7 @@ class Trainer:
 
     def compile(self, batch: Batch, early: bool = False) -> jax.stages.Compiled:
         """Returns the training step for this batch shape and stage, which it compiles only once."""
-        key = early, *(x.shape for x in batch.values())
+        key = early, *sorted((name, x.shape) for name, x in batch.items())
         if key not in self._programs:
             lowered = self.step.lower(self.state_shapes, batch, np.float32(0), early)
             self._programs[key] = lowered.compile()
@@ -108,9 +115,9 @@ class Trainer:
         return self.compile(batch, early)(state, batch, np.float32(learning_rate))
 
     def to_host(self, params: Params) -> Params:
-        """Returns the whole parameters as NumPy arrays, gathering sharded ones one at a time."""
+        """Returns the whole parameters in NumPy's float32, gathering sharded ones one at a time."""
         return jax.tree.map(
-            lambda x: np.array(x if x.is_fully_replicated else self._gather(x)), params
+            lambda x: np.array(x if x.is_fully_replicated else self._gather(x), np.float32), params
         )
 
     def max_over_hosts(self, numbers: Sequence[float]) -> jax.Array:
@@ -118,7 +125,7 @@ class Trainer:
         rows = np.tile(np.array(numbers, np.float32), (len(self._mesh.local_devices), 1))
         return self._max(self.place({"rows": rows})["rows"])
 
-    def _sharding(self, x: jax.ShapeDtypeStruct) -> NamedSharding:
+    def _sharding(self, x: jax.ShapeDtypeStruct | jax.Array) -> NamedSharding:
         """Returns the sharding of an array of the state.
 
         With `train.shard_parameters`, a matrix is split along its first axis whose size is a
@@ -127,21 +134,42 @@ class Trainer:
         axes = [axis for axis, size in enumerate(x.shape) if size % self._mesh.size == 0]
         if not (self._config.shard_parameters and axes and x.ndim > 1):
             return self._replicated
-        return NamedSharding(self._mesh, PartitionSpec(*[None] * axes[0], "data"))
+        return NamedSharding(self._mesh, PartitionSpec(*[None] * axes[0], AXIS))
+
+    @contextlib.contextmanager
+    def _tracing(self) -> Iterator[None]:
+        """Sets the precision and the mesh under which the model is traced."""
+        with (
+            self._model.matmul_precision(),
+            jax.sharding.use_abstract_mesh(self._mesh.abstract_mesh),
+        ):
+            yield
 
     def _bind(self, params: Params, **rngs: jax.Array) -> Model:
         """Binds the parameters to the model.
 
-        Sharded parameters are gathered first, since XLA might otherwise move the activations to
-        them.
+        A dense layer gathers its own sharded kernel when it runs. Other sharded parameters are
+        gathered here, since XLA might otherwise move the activations to them.
         """
-        if self._config.shard_parameters:
-            params = jax.lax.with_sharding_constraint(params, self._replicated)
-        return self._model.bind({"params": params}, rngs=rngs)
+
+        def prepare(path: Any, x: jax.Array) -> jax.Array | Sharded:
+            if (sharding := self._sharding(x)).is_fully_replicated:
+                return x
+            if path[-1].key == "kernel":
+                return Sharded(x, sharding)
+            return Sharded(x, sharding).gather(self._compute_type(path)).astype(x.dtype)
+
+        return self._model.bind({"params": jax.tree.map_with_path(prepare, params)}, rngs=rngs)
+
+    def _compute_type(self, path: Any) -> str:
+        return self._model.config.dtype if path[-1].key in _IN_COMPUTE_TYPE else "float32"
 
     def _init(self, params: Params) -> TrainState:
-        optimizer = self._optimizer.init(adapters.trained(params))
-        return TrainState(jnp.zeros((), jnp.int32), params, optimizer)
+        """Weights that are frozen under adapters take no small updates, so they need no float32."""
+        trained = adapters.trained(params)
+        rounded = jax.tree.map_with_path(lambda path, x: x.astype(self._compute_type(path)), params)
+        params = adapters.replace(rounded, trained)
+        return TrainState(jnp.zeros((), jnp.int32), params, self._optimizer.init(trained))
 
     def _train(
         self, state: TrainState, batch: Batch, learning_rate: jax.Array, early: bool
@@ -158,8 +186,9 @@ class Trainer:
         def gradient(microbatch: Batch, key: jax.Array) -> tuple[Params, jax.Array]:
             return jax.grad(loss, has_aux=True)(trained, microbatch, key)
 
-        key = jax.random.fold_in(jax.random.key(config.seed), state.step)
-        with self._model.matmul_precision():
+        generator = "unsafe_rbg" if config.dropout_generator == "rbg" else "threefry2x32"
+        key = jax.random.fold_in(jax.random.key(config.seed, impl=generator), state.step)
+        with self._tracing():
             grads, nll = _accumulate(gradient, batch, key, config.accumulation)
         updates, optimizer = self._optimizer.update(grads, state.optimizer, trained)
         trained = jax.tree.map(lambda p, u: p + learning_rate * u, trained, updates)
@@ -171,24 +200,36 @@ class Trainer:
             "summary_tokens": tokens,
             "article_tokens": batch["article_lengths_B"].sum(),
             "gradient_norm": optax.tree.norm(grads),
-            # With adapters, the product that gives a kernel's gradient is left out.
-            "flops": training_flops(self._model, batch) * (2 / 3 if config.adapter_rank else 1),
+            "flops": training_flops(self._model, batch, config),
         }
         return TrainState(state.step + 1, params, optimizer), metrics
 
     def _evaluate(self, params: Params, batch: Batch) -> tuple[jax.Array, ...]:
         """Returns a batch's sums of the last stage's objective, the NLL and the summary tokens."""
-        model = self._bind(params)
 
         def losses(microbatch: Batch, _: jax.Array) -> tuple[jax.Array, jax.Array]:
-            return self._objective(False)(model, microbatch, train=False)
+            return self._objective(False)(self._bind(params), microbatch, train=False)
 
-        with self._model.matmul_precision():
+        with self._tracing():
             totals = _accumulate(losses, batch, jax.random.key(0), self._config.accumulation)
         return *totals, batch["summary_lengths_B"].sum()
 
 
-def from_host(whole: Any, like: jax.ShapeDtypeStruct) -> jax.Array:
+def dropout_generator(config: TrainConfig, platform: str) -> Literal["threefry", "rbg"] | None:
+    """Returns a new run's `train.dropout_generator`. Threefry, the default, is slow on a TPU."""
+    return config.dropout_generator or ("rbg" if platform == "tpu" else None)
+
+
+def check_batch_size(config: TrainConfig, devices: int) -> None:
+    """Raises `CatjaxError` unless each device can take an equal part of each microbatch."""
+    if config.batch_size % (config.accumulation * devices):
+        raise CatjaxError(
+            f"train.batch_size {config.batch_size} must be a multiple of {devices} "
+            f"devices times train.accumulation ({config.accumulation})"
+        )
+
+
+def from_host(whole: Any, like: jax.ShapeDtypeStruct | jax.Array) -> jax.Array:
     """Copies to each device its own part of an array that every host has, in the type of `like`."""
     whole = np.asarray(whole)
     return jax.make_array_from_callback(
@@ -196,11 +237,12 @@ def from_host(whole: Any, like: jax.ShapeDtypeStruct) -> jax.Array:
     )
 
 
-def training_flops(model: Model, batch: Batch) -> jax.Array:
+def training_flops(model: Model, batch: Batch, config: TrainConfig | None = None) -> jax.Array:
     """Counts the operations of a step's matrix products, without padding or recomputation."""
     lengths = (batch[f"{part}_lengths_B"].astype(jnp.float32) for part in ("article", "summary"))
     # Two operations for each term of a product, and two products backward for each one forward.
-    return 6 * jnp.sum(model.multiplications(*lengths))
+    # With adapters, the product that gives a kernel's gradient is left out.
+    return (4 if config and config.adapter_rank else 6) * jnp.sum(model.multiplications(*lengths))
 
 
 def _accumulate(function: Any, batch: Batch, key: jax.Array, count: int) -> Any:

@@ -7,11 +7,13 @@ import functools
 import json
 import multiprocessing
 import os
+import pathlib
 import random
 import signal
 import socket
 import time
 
+import numpy as np
 import pytest
 import safetensors.numpy
 
@@ -64,8 +66,9 @@ class Job:
 def train(small_data, tmp_path, tmp_path_factory):
     jobs, cache = [], str(tmp_path_factory.getbasetemp() / "programs")
 
-    def start(run, *options, devices=1, before=""):
-        argv = ["train", *CONFIG, "--data", str(small_data), "--workdir", str(run), *options]
+    def start(run, *options, devices=1, before="", command=None):
+        command = command or ["train", *CONFIG, "--data", small_data]
+        argv = [*map(str, command), "--workdir", str(run), *options]
         log = tmp_path / f"{len(jobs)}.log"
         jobs.append(Job(log, argv=argv, devices=devices, cache=cache, before=before))
         return jobs[-1]
@@ -103,6 +106,23 @@ def test_two_hosts_stop_together_and_follow_the_curve_of_one(train, tmp_path):
     for name in ("train/loss", "validation/loss"):
         assert logged(two, name) == pytest.approx(logged(one, name), rel=1e-4)
     assert len(logged(two)) == stopped + 3
+
+
+def test_two_hosts_fine_tune_sharded_adapters_as_one_does(train, tmp_path):
+    release = pathlib.Path(__file__).parents[1] / "release/4df2e10"
+    command = ["finetune", release / "pairs.jsonl", "--model", release / "models/t5", "--steps=2"]
+    command += ["--adapter-rank=4", "--articles=1", "train.validations=0", "train.accumulation=1"]
+    command += ["model.dropout=0", "data.chooser_articles=0", "train.summary_buckets=[]"]
+    two, one = (functools.partial(train, command=[*command, "--out", tmp_path / n]) for n in "21")
+    hosts = pair(two, [tmp_path / "two"] * 2, "train.shard_parameters=true")
+    one(tmp_path / "one").end()
+    first, second = (host.end() for host in hosts)
+    assert "on 2 hosts" in first and "5/5" in first and "5/5" not in second
+    found, expected = (
+        safetensors.numpy.load_file(tmp_path / n / "weights.safetensors") for n in "21"
+    )
+    for name, weights in expected.items():
+        np.testing.assert_allclose(found[name], weights, atol=1e-4)
 
 
 def test_a_folder_that_the_hosts_do_not_share_is_refused(train, tmp_path):

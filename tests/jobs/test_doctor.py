@@ -1,3 +1,4 @@
+import dataclasses
 import json
 
 import jax
@@ -7,6 +8,7 @@ import catjax
 from catjax.jobs.doctor import arithmetic
 from catjax.models.build import build, param_shapes
 from catjax.models.families import load_config
+from catjax.models.kernels import attention
 from catjax.text.tokenizers.spec import VocabSpec
 from catjax.training import speed
 from catjax.training.step import Trainer
@@ -38,8 +40,8 @@ def test_each_fault_is_found_and_comes_with_its_remedy(cli, monkeypatch, tmp_pat
     (tmp_path / "file").touch()
     exact, attend = arithmetic._mean_nll, arithmetic.attend_sequences
 
-    def rounded(params, batch):
-        return exact(jax.tree.map(lambda x: jax.lax.reduce_precision(x, 8, 4), params), batch)
+    def rounded(params, *rest):
+        return exact(jax.tree.map(lambda x: jax.lax.reduce_precision(x, 8, 4), params), *rest)
 
     monkeypatch.setattr(arithmetic, "_mean_nll", rounded)
     monkeypatch.setattr(arithmetic, "_on_cpu", arithmetic._on_cpu.__wrapped__)
@@ -51,6 +53,24 @@ def test_each_fault_is_found_and_comes_with_its_remedy(cli, monkeypatch, tmp_pat
     assert list(failed) == ["run folder", "train step", "search", "attention"] and not found.ready
     assert "model.attention=xla" in failed["attention"] and "--workdir" in failed["run folder"]
     assert 'pip install ".[tpu]"' in cli("doctor", "--device", "tpu", fails=True)
+
+
+def test_the_train_step_has_padding_and_the_configs_kernel(monkeypatch):
+    """The fused kernel stands in for cuDNN's, and ignores the lengths of the rows."""
+    fused, build = attention.attend_fused, arithmetic.build
+
+    def with_cudnn(config, *rest):
+        module = build(dataclasses.replace(config, attention="xla"), *rest)
+        chosen = "cudnn" if config.attention == "cudnn" else "xla"
+        return module.clone(config=dataclasses.replace(module.config, attention=chosen))
+
+    def unmasked(q, k, v, lengths, _, bias):
+        return fused(q, k, v, None if lengths is None else 0 * lengths + k.shape[3], "xla", bias)
+
+    monkeypatch.setattr(arithmetic, "build", with_cudnn)
+    monkeypatch.setattr(attention, "attend_fused", unmasked)
+    with pytest.raises(arithmetic.Mismatch):
+        arithmetic.train_step(load_config("quickstart", ["model.attention=cudnn"]), jax.devices())
 
 
 @pytest.mark.integration

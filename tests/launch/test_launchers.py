@@ -73,6 +73,7 @@ def test_a_job_that_was_cancelled_in_the_queue_has_not_succeeded(world):
     )
 
 
+AS_T5 = ["model.relative_buckets=32", "model.encoder_window=0"]
 DOCTORS = [
     (["local.sh"], []),
     (["gpu.sh", "--gpus=1"], ["--device", "gpu"]),
@@ -103,6 +104,22 @@ def test_the_doctor_follows_the_options_of_train(world):
     doctor, *others = world.arguments("catjax")
     assert doctor == ["doctor", "--quick", "--device", "cpu", "--distributed", "--workdir", "a=b"]
     assert [argv[0] for argv in others] == ["train", "train"]
+
+
+def test_the_doctor_gets_the_settings_that_will_run(world):
+    world.run("local.sh", "train", "--config", "c", "--data=d", "train.steps=1", "model.dtype=auto")
+    world.run("local.sh", "finetune", "p.csv", "train.adapter_rank=2", "model.attention=xla")
+    first, _, second, _ = world.arguments("catjax")
+    assert first[2:] == ["--config=c", "train.steps=1", "model.dtype=auto"]
+    assert second[2:] == ["model.attention=xla", *AS_T5]
+
+
+@pytest.mark.parametrize(("launcher", "options"), DOCTORS, ids=["local", "gpu", "slurm", "tpu"])
+def test_every_launcher_fine_tunes_on_all_its_hosts(world, launcher, options):
+    world.run(*launcher, "finetune", "p.csv")
+    calls, hosts = sorted(world.arguments("catjax")), 2 if launcher == TPU else 1
+    tuning = ["finetune", *options[:2], "p.csv", *options[2:]]
+    assert calls == [["doctor", "--quick", *options, *AS_T5]] * hosts + [tuning] * hosts
 
 
 def test_hosts_that_are_joined_by_hand_are_checked_together(world):

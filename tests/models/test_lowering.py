@@ -21,11 +21,10 @@ from catjax.training.step import Trainer
 
 VOCAB = VocabSpec(10_000)
 ARTICLE, SUMMARY = 401, 99  # Odd lengths, which cuDNN must not get.
-CUDA = types.SimpleNamespace(platform_version="CUDA 13")
 DEVICES = {
     "cpu": None,
     "tpu": types.SimpleNamespace(platform="tpu"),
-    "cuda": types.SimpleNamespace(platform="gpu", client=CUDA, compute_capability="9.0"),
+    "cuda": types.SimpleNamespace(platform="gpu", compute_capability="9.0"),
 }
 
 
@@ -37,10 +36,10 @@ def cudnn_version(monkeypatch):
     monkeypatch.setattr(cudnn, "is_cuda_compute_capability_equal", lambda wanted: False)
 
 
-def model(platform, dtype):
+def model(platform, dtype, *more):
     """The paper's widths, with one layer of each kind."""
     layers = ["model.encoder_layers=1", "model.decoder_layers=1", f"model.dtype={dtype}"]
-    config = load_config("cat-joint", layers)
+    config = load_config("cat-joint", [*layers, *more])
     return config, build(config.model, VOCAB, DEVICES[platform]), param_shapes(config.model, VOCAB)
 
 
@@ -48,8 +47,8 @@ def ids(*shape):
     return jax.ShapeDtypeStruct(shape, np.int32)
 
 
-def train_step(platform, dtype="auto"):
-    config, module, shapes = model(platform, dtype)
+def train_step(platform, dtype="auto", *more):
+    config, module, shapes = model(platform, dtype, *more)
     trainer = Trainer(module, shapes, config.train, jax.devices())
     batch = {"article_BxS": ids(16, ARTICLE), "article_lengths_B": ids(16)}
     batch |= {"summary_BxT": ids(16, SUMMARY), "summary_lengths_B": ids(16)}
@@ -94,11 +93,22 @@ def test_the_train_step(platform, use_devices):
     assert count(r"dot_general.*-> tensor<16x99x10000xf32>", text) == 1
 
 
-def test_cudnn_gets_even_lengths_forward_and_backward():
-    """With several devices, the calls are hidden in a rule for partitioning."""
-    fused = re.findall(r"custom_call @\"?__cudnn\$fmha.*", train_step("cuda"))
+@pytest.mark.parametrize(("devices", "buckets"), [(1, 0), (8, 32)], ids=["cat", "t5-on-8"])
+def test_cudnn_gets_even_lengths_forward_and_backward(devices, buckets, use_devices):
+    use_devices(devices)
+    text = train_step("cuda", "auto", f"model.relative_buckets={buckets}")
+    fused = re.findall(r"custom_call @\"?__cudnn\$fmha.*", text)
     assert (len(fused), sum("Backward" in call for call in fused)) == (6, 3)
     assert not any(count(f"x({ARTICLE}|{SUMMARY})x", call) for call in fused)
+    # Each device calls it on its own rows, and T5's self-attention passes one bias for them all.
+    assert all(f"tensor<{16 // devices}x" in call for call in fused)
+    assert sum("tensor<1x8x" in call for call in fused) == (4 if buckets else 0)
+    assert "CustomSPMDPartitioning" not in text  # The persistent cache cannot hold such a program.
+
+
+def test_dropout_on_a_tpu_can_use_the_hardwares_generator():
+    text = train_step("tpu", "auto", "train.dropout_generator=rbg")
+    assert "rng_bit_generator" in text and "threefry" not in text
 
 
 @pytest.mark.parametrize("platform", DEVICES)
@@ -107,9 +117,10 @@ def test_the_beam_search(tokenizer, platform):
     # On a CPU the weights stand on the left, and the cache has tiles of 32 positions.
     assert bool(count(r"dot_general.*-> tensor<10000x128x", text)) == on_cpu
     assert bool(count(r"dot_general.*-> tensor<128x10000x", text)) != on_cpu
-    assert ("tensor<16x8x26x64x32x" in text, "tensor<16x8x1x64x808x" in text) == (
-        on_cpu,
-        not on_cpu,
+    assert ("tensor<16x8x26x64x32x" in text) == on_cpu
+    # Elsewhere, keys and values are written along an axis that is not the last.
+    assert count(r"\}\) : \(tensor<16x8x808x64xbf16>.*-> tensor<16x8x808x64x", text) == 2 * (
+        not on_cpu
     )
     assert ("__cudnn$fmha" in text) == (platform == "cuda")
 

@@ -25,7 +25,7 @@ from catjax.models.interface import Model, Prediction
 from catjax.training import checkpoints, lock, loop
 from catjax.training.checkpoints import Checkpoints
 from catjax.training.logs import last_step
-from catjax.training.step import Trainer
+from catjax.training.step import Trainer, TrainState
 
 START = {"x": np.zeros(1, np.float32)}
 CONFIG = TrainConfig(batch_size=8, learning_rate=0.1, steps=12, validate_every=2, log_every=1)
@@ -89,17 +89,18 @@ def test_budgets_in_epochs_and_minutes(tmp_path):
     assert kept(tmp_path / "b") == [1]
 
 
-def test_a_run_stopped_by_sigterm_resumes_to_the_same_end(tmp_path):
+@pytest.mark.parametrize("generator", [None, "rbg"])
+def test_a_run_stopped_by_sigterm_resumes_to_the_same_end(tmp_path, generator):
     def preempted(n):
         if n == 6:
             signal.raise_signal(signal.SIGTERM)
         return 100.0 + n
 
     with pytest.raises(SystemExit, match="143"):
-        train(tmp_path / "broken", preempted)
+        train(tmp_path / "broken", preempted, dropout_generator=generator)
     assert (kept(tmp_path / "broken")[-1], saved(tmp_path / "broken")[0]) == (7, 4)
-    train(tmp_path / "broken")
-    train(tmp_path / "whole")
+    train(tmp_path / "broken", dropout_generator=generator)
+    train(tmp_path / "whole", dropout_generator=generator)
     assert saved(tmp_path / "broken", 12) == saved(tmp_path / "whole", 12)
 
 
@@ -114,6 +115,19 @@ def test_a_resumed_run_holds_one_state_and_builds_no_other(tmp_path, monkeypatch
     monkeypatch.setattr(Checkpoints, "_restore", watched)
     monkeypatch.delattr(Trainer, "init")
     assert (train(tmp_path, steps=3).step, held) == (3, [])
+
+
+@pytest.mark.parametrize("types", [(jnp.float32, jnp.bfloat16), (jnp.bfloat16, jnp.float32)])
+def test_weights_are_restored_in_another_type_than_they_were_saved_in(tmp_path, types):
+    old, new = (TrainState(jnp.int32(1), {"x": jnp.full(2, 0.3, t)}, [jnp.ones(2)]) for t in types)
+    with Checkpoints(paths.path(tmp_path), 1) as opened:
+        opened.save(old, checkpoints.Progress(1, past_early=True), 0.0)
+    shapes = jax.tree.map(
+        lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=x.sharding), new
+    )
+    with Checkpoints(paths.path(tmp_path), 1) as opened:
+        x = opened.resume(shapes, 5)[0].params["x"]
+    assert (x.dtype, x.tolist()) == (types[1], [0.30078125] * 2)
 
 
 def test_a_non_finite_loss_stops_the_run_and_spares_the_checkpoints(tmp_path):

@@ -7,6 +7,7 @@ import pytest
 
 from catjax.config import TrainConfig
 from catjax.errors import CatjaxError
+from catjax.models import adapters
 from catjax.models.build import build, param_shapes
 from catjax.models.transformer.config import TransformerConfig
 from catjax.text.tokenizers.spec import VocabSpec
@@ -60,6 +61,21 @@ def test_the_update_is_the_gradient_of_the_global_mean(
         kinds = r"all-reduce|all-gather|all-to-all|collective-\w+|reduce-scatter"
         used = re.findall(rf" ({kinds})(?:-start)?\(", trainer.compile(batch).as_text())
         assert set(used) == ({"all-reduce"} if devices > 1 else set())
+
+
+def test_frozen_weights_are_kept_in_the_compute_type():
+    sizes = {"encoder_layers": 1, "decoder_layers": 1, "mlp_width": 8}
+    module = build(TransformerConfig(width=8, heads=2, **sizes, dtype="bfloat16"), VocabSpec(20))
+    shapes = param_shapes(module.config, VocabSpec(20))
+
+    def narrow(rank):
+        trainer = step.Trainer(
+            module, adapters.add_shapes(shapes, rank), TrainConfig(), jax.devices()
+        )
+        leaves = jax.tree.leaves_with_path(trainer.state_shapes)
+        return {path[-1].key for path, x in leaves if x.dtype == "bfloat16"}
+
+    assert (narrow(0), narrow(2)) == (set(), {"kernel", "embedding"})
 
 
 def test_the_count_of_operations_is_near_xlas_own():

@@ -15,12 +15,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from catjax.decoding.search import free_memory
 from catjax.decoding.search.loop import Articles, SearchState
 from catjax.decoding.search.plan import Finished, Query
 from catjax.decoding.search.program import Program
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.models.build import count_params
+from catjax.models.devices import release_host_memory
 from catjax.models.interface import Memory, Model, Params
 from catjax.text.tokenizers.interface import pad
 
@@ -201,7 +201,7 @@ class Batch:
 
     def _release_memory(self) -> None:
         if self._parameters_on_cpu >= _RELEASES_FROM:
-            free_memory.release()
+            release_host_memory()
 
     def _state_shapes(self) -> SearchState:
         return self.program.start.eval_shape(*self._model, self._articles, self._sizes[-1])

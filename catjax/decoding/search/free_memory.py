@@ -1,6 +1,5 @@
-"""Finds how many more bytes this process may use on a device, and releases freed memory."""
+"""Finds how many more bytes this process may use on a device."""
 
-import ctypes
 import math
 import pathlib
 from collections.abc import Iterator
@@ -20,16 +19,6 @@ def on(device: jax.Device) -> float:
         return min(psutil.virtual_memory().available, _in_address_space(), *_in_control_groups())
     stats = device.memory_stats() or {}
     return stats.get("bytes_limit", math.inf) - stats.get("bytes_in_use", 0)
-
-
-def release() -> None:
-    """Returns freed memory to the system, if the C library is glibc.
-
-    glibc keeps it for the thread that had it. So the search's threads could not reuse what the
-    compiler and the reading of weights have freed, which for BART is over a GiB.
-    """
-    if psutil.LINUX and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
 
 
 def _in_address_space() -> float:

@@ -23,9 +23,9 @@ from catjax.jobs.shared import job
 from catjax.models import devices
 from catjax.models.families import load_config
 from catjax.training import hosts, speed
+from catjax.training.planning.compiled import MEMORY_SHARE
 
 _LIBRARIES = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint")
-_MEMORY_SHARE = 0.9  # The rest is for the compiler, the input and validation.
 _REINSTALL = (
     "Install the versions in requirements.txt, and check the driver. If only one device fails, "
     "it may be faulty: leave it out with CUDA_VISIBLE_DEVICES, or replace the machine"
@@ -78,14 +78,16 @@ def doctor(
     """Checks the devices, their arithmetic and a run's folder, and measures training's speed.
 
     Args:
-        config: The config to measure. The default is "cat-modern", or "cat-cpu" on a CPU.
+        config: The config to check and measure. The default is "cat-modern", or "cat-cpu" on a CPU.
         overrides: Changes to it, as in {"train.batch_size": 64}.
         workdir: A run's folder, which must be writable and shared by all hosts. It stays as it is.
         device: "gpu" or "tpu" fails unless JAX has such devices. "cpu" accepts a CPU alone.
         quick: Leaves out the speed and the largest batch.
         on_finding: Called with each finding as it comes.
     """
-    settings = None if config is None else load_config(config, overrides)
+    devices.require(None)  # Without any device there is nothing to report on.
+    default = "cat-cpu" if jax.default_backend() == "cpu" else "cat-modern"
+    settings = load_config(default if config is None else config, overrides)
     findings: list[Finding] = []
     measured = speed.Speed(None)
 
@@ -105,21 +107,20 @@ def doctor(
 
     def measure() -> str:
         nonlocal measured
-        default = "cat-cpu" if jax.default_backend() == "cpu" else "cat-modern"
-        own = settings or load_config(default, overrides)
-        return _describe(measured := speed.measure(own, _free_bytes()), own)
+        return _describe(measured := speed.measure(settings, _free_bytes()), settings)
 
-    devices.require(None)  # Without any device there is nothing to report on.
     if check("devices", "Or give --device cpu to train on the CPU", lambda: _devices(device)):
         hosts.share_compilation_cache()
         if workdir is not None:
             check("run folder", _SHARE, lambda: _folder(paths.path(workdir)))
-        check("train step", _REINSTALL, _on_each(lambda one: arithmetic.train_step([one])))
+        check(
+            "train step", _REINSTALL, _on_each(lambda one: arithmetic.train_step(settings, [one]))
+        )
         check("search", _REINSTALL, _on_each(arithmetic.search))
-        check("attention", _NO_CUDNN, _on_each(arithmetic.attention))
+        check("attention", _NO_CUDNN, _on_each(lambda one: arithmetic.attention(settings, one)))
         # If one host had failed alone, the others would wait for it in these steps.
         if jax.device_count() > 1 and all(finding.ok for finding in findings):
-            check("all devices", _NO_LINK, lambda: arithmetic.train_step(jax.devices()))
+            check("all devices", _NO_LINK, lambda: arithmetic.train_step(settings, jax.devices()))
         if not quick and all(finding.ok for finding in findings):
             check("speed", _SMALLER, measure)
     versions = {"catjax": __version__, "python": platform.python_version()}
@@ -190,7 +191,7 @@ def _free_bytes() -> float:
     local = jax.local_devices()
     sharing = len(local) if local[0].platform == "cpu" else 1
     own = min(map(free_memory.on, local)) / sharing
-    return _MEMORY_SHARE * min(map(float, hosts.gather(str(own))))
+    return MEMORY_SHARE * min(map(float, hosts.gather(str(own))))
 
 
 def _describe(found: speed.Speed, config: Config) -> str:

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from catjax.config import TrainConfig
+from catjax.config import Config, TrainConfig
 from catjax.decoding.generation import keywords
 from catjax.decoding.search.batch import Replica
 from catjax.decoding.search.constraints.runs import NoRepeat
@@ -23,7 +23,7 @@ from catjax.decoding.search.tokens import TokenProperties
 from catjax.models.build import build, pack, param_shapes
 from catjax.models.interface import Model, Params
 from catjax.models.kernels.attention import attend_sequences
-from catjax.models.kernels.cache import Cache
+from catjax.models.kernels.cache import make_cache
 from catjax.models.transformer.config import TransformerConfig
 from catjax.text.tokenizers.spec import VocabSpec
 from catjax.text.tokenizers.words import WordTokenizer
@@ -44,26 +44,28 @@ class Mismatch(Exception):
     """A result that differs from the expected one."""
 
 
-def train_step(devices: list[jax.Device]) -> str:
-    """Takes a step on the devices together, in float32 and in the type that they train in."""
-    batch = random_batch(2 * len(devices), _ARTICLE, _SUMMARY, _VOCAB.size)
-    expected, worst = _on_cpu(len(batch["article_BxS"])), 0.0
+def train_step(config: Config, devices: list[jax.Device]) -> str:
+    """Takes a step on the devices together, in float32 and as the config would train on them."""
+    batch = _padded_batch(2 * len(devices))
     own = next(device for device in devices if device.process_index == jax.process_index())
-    modules = (
-        build(dataclasses.replace(_MODEL, dtype=d), _VOCAB, own) for d in ("float32", "auto")
-    )
+    # Relative positions reach the attention kernel as a bias.
+    tiny = dataclasses.replace(_MODEL, relative_buckets=8 * _may_have_bias(config))
+    expected, worst = _on_cpu(tiny, len(batch["article_BxS"])), 0.0
+    modules = build(tiny, _VOCAB, own), _as_configured(tiny, config, own)
+    train = TrainConfig(len(batch["article_BxS"]), shard_parameters=config.train.shard_parameters)
     hosts = sorted({device.process_index for device in devices})
     rows = {k: np.split(x, len(hosts))[hosts.index(own.process_index)] for k, x in batch.items()}
     for module in dict.fromkeys(modules):
-        trainer = Trainer(module, _params(), TrainConfig(len(batch["article_BxS"])), devices)
-        _, results = trainer.train(trainer.init(_params()), trainer.place(rows), 0.0)
+        trainer = Trainer(module, _params(tiny), train, devices)
+        _, results = trainer.train(trainer.init(_params(tiny)), trainer.place(rows), 0.0)
         found = [
             float(results["nll"]) / int(results["summary_tokens"]),
             float(results["gradient_norm"]),
         ]
         for what, ours, theirs in zip(("loss", "gradient's norm"), found, expected, strict=True):
             worst = max(worst, _compare(f"the {what}", ours, theirs, module.config.dtype))
-    return f"the loss and the gradient are the CPU's, to {worst:.0e}"
+    kernel = f"{modules[1].config.attention} attention in {modules[1].config.dtype}"
+    return f"with {kernel}, the loss and the gradient are the CPU's, to {worst:.0e}"
 
 
 def search(device: jax.Device) -> str:
@@ -78,9 +80,9 @@ def search(device: jax.Device) -> str:
     return f"the summary is the CPU's, and its score right to {error:.0e}"
 
 
-def attention(device: jax.Device) -> str:
+def attention(settings: Config, device: jax.Device) -> str:
     """Compares the kernels that the device uses, and their gradient, with attention in NumPy."""
-    module = build(dataclasses.replace(_MODEL, dtype="auto"), _VOCAB, device)
+    module = _as_configured(_MODEL, settings, device)
     config, lengths = module.config, np.array([257, 100], np.int32)
     drawn = np.random.default_rng(0).normal(0, 0.5, (3, 2, 2, 257, 16))
     visible = np.arange(257) < lengths[:, None, None, None]
@@ -92,7 +94,7 @@ def attention(device: jax.Device) -> str:
                 lambda v: attend_sequences(q, k.mT, v, jnp.asarray(lengths), config), v
             )
             causal = attend_sequences(q, k.mT, v, None, config)
-            cached = Cache.of(k, v, config.platform).attend(q, jnp.asarray(visible))
+            cached = make_cache(k, v, config.platform).attend(q, jnp.asarray(visible))
             return y, back(q)[0] * visible.mT, causal, cached
 
     rounded = drawn.astype(jnp.dtype(config.dtype))
@@ -104,6 +106,26 @@ def attention(device: jax.Device) -> str:
     each = zip(names, kernels(*jax.device_put(tuple(rounded), device)), expected, strict=True)
     worst = max(_compare(*triple, config.dtype) for triple in each)
     return f"{config.attention} in {config.dtype} equals the plain formula, to {worst:.0e}"
+
+
+def _as_configured(tiny: TransformerConfig, config: Config, device: jax.Device) -> Model:
+    """Builds the tiny model with the type and the kernels that the config's model gets."""
+    own = build(config.model, _VOCAB, device).config
+    return build(
+        dataclasses.replace(tiny, dtype=own.dtype, attention=own.attention), _VOCAB, device
+    )
+
+
+def _may_have_bias(config: Config) -> bool:
+    """Whether the model has relative positions, or is a pretrained one, which may be a T5."""
+    return bool(getattr(config.model, "relative_buckets", 0) or config.train.init_from)
+
+
+def _padded_batch(rows: int) -> dict[str, np.ndarray]:
+    """Returns a batch in which every second row is partly padding."""
+    batch = random_batch(rows, _ARTICLE, _SUMMARY, _VOCAB.size)
+    batch["article_lengths_B"][1::2], batch["summary_lengths_B"][1::2] = 2, 4
+    return batch
 
 
 def _compare(what: str, found: Any, expected: Any, dtype: str) -> float:
@@ -119,23 +141,24 @@ def _cpu() -> jax.Device:
 
 
 @functools.cache
-def _params() -> Params:
+def _params(tiny: TransformerConfig = _MODEL) -> Params:
     rng = np.random.default_rng(0)
-    shapes = param_shapes(_MODEL, _VOCAB)
+    shapes = param_shapes(tiny, _VOCAB)
     return jax.tree.map(lambda x: rng.normal(0, 0.3, x.shape).astype(np.float32), shapes)
 
 
-def _mean_nll(params: Params, batch: Any) -> jax.Array:
-    model: Model = build(_MODEL, _VOCAB, _cpu()).bind({"params": params})
-    return model.predict(batch).nll_BxT.mean()
+def _mean_nll(params: Params, batch: Any, tiny: TransformerConfig = _MODEL) -> jax.Array:
+    model: Model = build(tiny, _VOCAB, _cpu()).bind({"params": params})
+    prediction = model.predict(batch)
+    return prediction.nll_BxT.mean(where=prediction.real_BxT)
 
 
 @functools.cache
-def _on_cpu(rows: int) -> tuple[float, float]:
+def _on_cpu(tiny: TransformerConfig, rows: int) -> tuple[float, float]:
     """Returns the loss and the norm of its gradient, from plain JAX and not from the trainer."""
-    batch = random_batch(rows, _ARTICLE, _SUMMARY, _VOCAB.size)
+    function = jax.jit(jax.value_and_grad(_mean_nll), static_argnums=2)
     with jax.default_device(_cpu()):
-        loss, gradient = jax.device_get(jax.jit(jax.value_and_grad(_mean_nll))(_params(), batch))
+        loss, gradient = jax.device_get(function(_params(tiny), _padded_batch(rows), tiny))
         return float(loss), float(jax.jit(optax.tree.norm)(gradient))
 
 

@@ -6,11 +6,12 @@ import os
 from collections.abc import Sequence
 from typing import Annotated, Any
 
+import jax
 import numpy as np
 import pydantic
 
 from catjax.checking.checker import Checker, open_checker
-from catjax.config import to_dict
+from catjax.config import Config, to_dict
 from catjax.config.files import Overrides
 from catjax.data.folder import DataFolder
 from catjax.data.records import Record
@@ -28,8 +29,9 @@ from catjax.jobs.prepare import prepare
 from catjax.jobs.shared import Positive, Stored, Whole, job
 from catjax.jobs.train import train_run
 from catjax.jobs.validation import mean_scores
-from catjax.models import devices
+from catjax.models.trained import TrainedModel
 from catjax.pretrained.loading import open_model
+from catjax.training import hosts
 from catjax.training.logs import last_step
 from catjax.training.run import Run
 
@@ -73,6 +75,8 @@ def finetune(
 ) -> FineTuned:
     """Prepares the pairs, trains on them and exports the model. The same call resumes.
 
+    If JAX runs on several hosts, each makes this call, and only host 0 compares the models.
+
     Args:
         pairs: Articles with their summaries, as for `prepare`, and so are `validation` and `style`.
         model: The base: a pretrained model by its folder or hub name, or what `export` wrote.
@@ -93,34 +97,41 @@ def finetune(
     name, folder = os.fspath(model), paths.path(out)
     work = paths.path(workdir or f"{paths.absolute(folder)}-work")
     sources = [*listed(pairs), *listed(validation)]
-    manifests.protect([*files_in(sources), name], folder, "--out")
-    manifests.check_replaceable(folder, "model")
-    if paths.absolute(folder) in (paths.absolute(work), *paths.absolute(work).parents):
-        raise CatjaxError(f"--workdir {work} lies in --out {folder}; choose another")
-    devices.use_persistent_cache()
-    opened, budget = open_checker(checker), recipe.Limits(minutes, epochs, steps).with_defaults()
+    hosts.share_compilation_cache()
+    hosts.quiet_all_but_first()
+    with hosts.fail_together():
+        manifests.protect([*files_in(sources), name], folder, "--out")
+        manifests.check_replaceable(folder, "model")
+        if paths.absolute(folder) in (paths.absolute(work), *paths.absolute(work).parents):
+            raise CatjaxError(f"--workdir {work} lies in --out {folder}; choose another")
+        opened, budget = (
+            open_checker(checker),
+            recipe.Limits(minutes, epochs, steps).with_defaults(),
+        )
 
-    log.info("1/5 opening %s, and preparing the pairs", name)
-    base = open_model(name)
-    folders = Workdir(work, base, name)
-    config = recipe.for_model(base, folders.base_name, budget, adapter_rank, overrides)
-    if config.train.init_from != folders.base_name:
-        raise CatjaxError("give the base model with --model, and not as train.init_from")
-    given = {"style": style, "tokenizer": name, **reading}
-    settings = [len(listed(pairs)), to_dict(config.data), base.vocabulary.tokenizer.fingerprint]
-    # The hash does not cover the content of the split lists.
-    inputs = None if reading.get("split_lists") else inputs_hash(sources, [settings, given])
-    if not folders.has_data(inputs):
-        prepared = prepare(pairs, config=config, out=folders.data, validation=validation, **given)
-        for split, counts in prepared.counts.items():
-            log.info("%s: %s", split, ", ".join(f"{n:,} {what}" for what, n in counts.items()))
-    folders.record(inputs)
-    data = DataFolder(folders.data)
-    config = recipe.for_data(config, data, overrides)
-    sample = spread(list(data.validation_records()), articles)
+        log.info("1/5 opening %s, and preparing the pairs", name)
+        base = open_model(name)
+        folders = Workdir(work, base, name)
+        config = recipe.for_model(base, folders.base_name, budget, adapter_rank, overrides)
+        if config.train.init_from != folders.base_name:
+            raise CatjaxError("give the base model with --model, and not as train.init_from")
+    if jax.process_count() > 1 and not hosts.is_shared(work):
+        raise CatjaxError(f"every host must see {work}: give a --workdir that they share")
+    with hosts.fail_together():
+        if hosts.is_first():
+            _prepare(
+                folders, config, base, pairs, validation, style=style, tokenizer=name, **reading
+            )
+    with hosts.fail_together():
+        data = DataFolder(folders.data)
+        config = recipe.for_data(config, data, overrides)
+    config = recipe.for_memory(config, data.vocabulary.spec, overrides)
+    # Only host 0 compares the models.
+    sample = spread(list(data.validation_records()), articles) if hosts.is_first() else []
 
     log.info("2/5 summarizing %d validation articles with the base model", len(sample))
-    before = _summaries(Summarizer(make_generator(base)), sample) if sample else []
+    with hosts.fail_together():
+        before = _summaries(Summarizer(make_generator(base)), sample) if sample else []
     rank = config.train.adapter_rank
     what = f"adapters of rank {rank}" if rank else "all the weights"
     log.info("3/5 training %s for %s, after compiling and a first validation", what, budget)
@@ -138,19 +149,40 @@ def finetune(
     log.info("4/5 exporting")
     exported = export(run, out=folder)
     log.info("5/5 summarizing the same articles with the new model")
-    after = _summaries(load(exported), sample) if sample else []
+    with hosts.fail_together():
+        after = _summaries(load(exported), sample) if sample else []
+        scores = [_scores(sample, texts, opened) for texts in (before, after)]
 
     examples = [
         {"id": str(record.id), "reference": record.summary, "before": old, "after": new}
         for record, old, new in spread(list(zip(sample, before, after, strict=True)), _EXAMPLES)
     ]
-    scores = [_scores(sample, texts, opened) for texts in (before, after)]
     if sample and scores[1]["rouge1"] < scores[0]["rouge1"]:
         log.warning(
             "the new model has a lower ROUGE-1 than its base; try more pairs, or a larger budget"
         )
     log.info("%s holds the checkpoints and logs, which the model does not need", work)
     return FineTuned(folder, exported.steps[-1], scores[0], scores[1], examples)
+
+
+def _prepare(
+    folders: Workdir,
+    config: Config,
+    base: TrainedModel,
+    pairs: Source | Sequence[Source],
+    validation: Source | Sequence[Source] | None,
+    **given: Any,
+) -> None:
+    """Writes the data folder, unless it was prepared from the same inputs."""
+    sources = [*listed(pairs), *listed(validation)]
+    settings = [len(listed(pairs)), to_dict(config.data), base.vocabulary.tokenizer.fingerprint]
+    # The hash does not cover the content of the split lists.
+    inputs = None if given.get("split_lists") else inputs_hash(sources, [settings, given])
+    if not folders.has_data(inputs):
+        prepared = prepare(pairs, config=config, out=folders.data, validation=validation, **given)
+        for split, counts in prepared.counts.items():
+            log.info("%s: %s", split, ", ".join(f"{n:,} {what}" for what, n in counts.items()))
+    folders.record(inputs)
 
 
 def _summaries(model: Summarizer, records: list[Record]) -> list[str]:

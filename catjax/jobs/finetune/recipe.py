@@ -15,6 +15,11 @@ from catjax.models.build import count_params
 from catjax.models.families import load_config, parse_config
 from catjax.models.trained import TrainedModel
 from catjax.text.ranking.ranker import ENOUGH_PAIRS
+from catjax.text.tokenizers.spec import VocabSpec
+from catjax.training import hosts
+from catjax.training.planning import fitting
+from catjax.training.planning.compiled import MEMORY_SHARE
+from catjax.training.planning.targets import Target
 
 _MINUTES, _EPOCHS = 60, 3  # Without a budget, a run ends at whichever of these comes first.
 _LARGE, _RANK = 200_000_000, 16  # A model with more parameters gets adapters of this rank.
@@ -53,10 +58,19 @@ class Limits:
 
 
 def for_model(
-    base: TrainedModel, name: str, budget: Limits, adapter_rank: int | None, overrides: Overrides
+    base: TrainedModel,
+    name: str,
+    budget: Limits,
+    adapter_rank: int | None,
+    overrides: Overrides,
+    target: Target | None = None,
 ) -> Config:
-    """Returns the config for fine-tuning `base`, which `name` opens, with the user's overrides."""
-    on_cpu, devices = jax.devices()[0].platform == "cpu", jax.device_count()
+    """Returns the config for fine-tuning `base`, which `name` opens, with the user's overrides.
+
+    It is for `target`, or else for JAX's devices.
+    """
+    on_cpu = not target and jax.devices()[0].platform == "cpu"
+    devices = target.count if target else jax.device_count()
     is_large = count_params(base.params) > _LARGE
     shipped = load_config("fine-tune").to_dict()
     values = _inherited(base, shipped, overrides, on_cpu)
@@ -147,6 +161,26 @@ def for_data(config: Config, data: DataFolder, overrides: Overrides) -> Config:
     if len(data.train) >= _MANY_PAIRS and jax.devices()[0].platform == "cpu":
         fitted["model.dropout"] = 0.0
     return load_config(load_config(config, fitted), overrides)
+
+
+def for_memory(config: Config, vocab: VocabSpec, overrides: Overrides) -> Config:
+    """Sets accumulation, rematerialization and sharding so that the step fits the accelerators.
+
+    All hosts must call it. A device that reports no memory limit, such as a CPU, changes nothing.
+    """
+    if not math.isfinite(limit := min(map(float, hosts.gather(str(_memory_limit()))))):
+        return config
+    fixed = fixed_keys(overrides)
+    return fitting.fit(config, vocab, MEMORY_SHARE * limit, jax.device_count(), fixed).config
+
+
+def _memory_limit() -> float:
+    return min((d.memory_stats() or {}).get("bytes_limit", math.inf) for d in jax.local_devices())
+
+
+def fixed_keys(overrides: Overrides) -> set[str]:
+    """Returns the keys of the model and train sections that the user has set."""
+    return {f"{name}.{key}" for name in ("model", "train") for key in _overridden(overrides, name)}
 
 
 def _buckets(lengths: np.ndarray) -> list[int]:

@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 
 from catjax.config import ModelConfig
+from catjax.models.kernels import sharding
 
 _MASKED = -1e9
 _LONG = 256  # From this many queries on, only one head's scores fit in a CPU's cache.
@@ -52,10 +53,10 @@ def attend_sequences(
 ) -> jax.Array:
     """Attends to the first `lengths_B` keys of each row or, without lengths, causally.
 
-    The config says which kernel to use. cuDNN's is not used where there is a bias.
+    The config says which kernel to use. A `bias` is HxQxL, the same for every row.
     """
-    if config.attention == "cudnn" and bias is None:
-        return attend_fused(q, k, v, lengths_B, "cudnn")
+    if config.attention == "cudnn":
+        return attend_fused(q, k, v, lengths_B, "cudnn", bias)
     keys = jnp.arange(k.shape[-1])
     visible = keys <= keys[:, None] if lengths_B is None else keys < lengths_B[:, None, None, None]
     if config.platform != "cpu" or q.shape[2] < _LONG:
@@ -72,24 +73,37 @@ def attend_fused(
     v: jax.Array,
     lengths_B: jax.Array | None,
     implementation: Literal["xla", "cudnn"],
+    bias: jax.Array | None = None,
 ) -> jax.Array:
-    """Computes `attend_sequences` without a bias, through `jax.nn.dot_product_attention`."""
-    queries = q.shape[2]
+    """Computes `attend_sequences` through `jax.nn.dot_product_attention`.
+
+    Each device calls the kernel on its own rows. JAX's own rule for partitioning the kernel is a
+    Python callback, with which a program cannot be kept in the persistent compilation cache.
+    """
+    queries, keys = q.shape[2], k.shape[3]
     # Some versions of cuDNN's kernel refuse odd lengths. No real query sees the position added.
     q, k, v = (
         jnp.pad(x, ((0, 0), (0, x.shape[1] % 2), (0, 0), (0, 0)))
         for x in (q.swapaxes(1, 2), jnp.moveaxis(k, 3, 1), v.swapaxes(1, 2))
     )
-    return jax.nn.dot_product_attention(
-        q,
-        k,
-        v,
-        scale=1.0,
-        is_causal=lengths_B is None,
-        query_seq_lengths=None if lengths_B is None else jnp.full_like(lengths_B, q.shape[1]),
-        key_value_seq_lengths=lengths_B,
-        implementation=implementation,
-    )[:, :queries].swapaxes(1, 2)
+    if bias is not None:  # Each device gets one copy, which the kernel applies to all its rows.
+        bias = jnp.pad(bias.astype(q.dtype), ((0, 0), (0, queries % 2), (0, keys % 2)))
+        bias = jnp.broadcast_to(bias, (sharding.device_count(), *bias.shape))
+
+    @sharding.on_each_device
+    def kernel(
+        q: jax.Array, k: jax.Array, v: jax.Array, bias: jax.Array | None, lengths: jax.Array | None
+    ) -> jax.Array:
+        return jax.nn.dot_product_attention(
+            *(q, k, v, bias),
+            scale=1.0,
+            is_causal=lengths is None,
+            query_seq_lengths=None if lengths is None else jnp.full_like(lengths, q.shape[1]),
+            key_value_seq_lengths=lengths,
+            implementation=implementation,
+        )
+
+    return kernel(q, k, v, bias, lengths_B)[:, :queries].swapaxes(1, 2)
 
 
 def split_heads(x_BxLxD: jax.Array, heads: int) -> jax.Array:

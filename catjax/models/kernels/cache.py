@@ -2,7 +2,9 @@
 
 XLA's CPU kernels copy a wide operand before they multiply, and here the copy costs more than the
 product. So on a CPU the cache is split into tiles that are narrow enough to be read without a copy.
-On other devices it is one tile.
+
+An accelerator writes fastest along any axis but the last, so there the width of a head comes last,
+as in MaxText.
 
 Shapes: B articles, H heads, Q queries, L slots in N tiles of W each, and E the width of a head,
 which for the values is split into parts of width P.
@@ -13,40 +15,73 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from catjax.models.kernels.attention import mask
+from catjax.models.kernels.attention import attend, mask
 
 _TILE = 32  # The widest operand that is read in place with AVX2.
+
+
+def make_cache(
+    keys_BxHxLxE: jax.Array, values_BxHxLxE: jax.Array, platform: str
+) -> "Cache | TiledCache":
+    """Returns the keys and values in the platform's layout."""
+    return (TiledCache.of if platform == "cpu" else Cache)(keys_BxHxLxE, values_BxHxLxE)
 
 
 class Cache(NamedTuple):
     """One attention layer's keys and values, for the article or for the summary so far."""
 
-    keys_BxHxNxExW: jax.Array
-    values_BxHxNxWxP: list[jax.Array]
-
-    @classmethod
-    def of(cls, keys_BxHxLxE: jax.Array, values_BxHxLxE: jax.Array, platform: str) -> "Cache":
-        """Splits keys and values into tiles, and pads the last tile with zeros."""
-        rows, heads, length, width = keys_BxHxLxE.shape
-        tile, part = (_TILE, _TILE) if platform == "cpu" else (length, width)
-
-        def tiles(x: jax.Array) -> jax.Array:
-            x = jnp.pad(x, ((0, 0), (0, 0), (0, -length % tile), (0, 0)))
-            return x.reshape(rows, heads, -1, tile, width)
-
-        return cls(tiles(keys_BxHxLxE).mT, _parts(tiles(values_BxHxLxE), part))
+    keys_BxHxLxE: jax.Array
+    values_BxHxLxE: jax.Array
 
     @property
     def length(self) -> int:
         """The number of slots, padding included."""
-        return self.keys_BxHxNxExW.shape[2] * self.keys_BxHxNxExW.shape[4]
+        return self.keys_BxHxLxE.shape[2]
 
     def write(self, slots_BxQ: jax.Array, k_BxHxQxE: jax.Array, v_BxHxQxE: jax.Array) -> "Cache":
         """Returns the cache with Q new keys and values in each row, at slots that must differ."""
+        index, (keys, values) = (slots_BxQ[:, None],), self
+        return Cache(scatter(keys, index, k_BxHxQxE), scatter(values, index, v_BxHxQxE))
+
+    def attend(
+        self, q_BxHxQxE: jax.Array, visible: jax.Array, bias: jax.Array | None = None
+    ) -> jax.Array:
+        """Returns the attention's output, BxHxQxE. `visible` and `bias` broadcast to BxHxQxL."""
+        return attend(q_BxHxQxE, self.keys_BxHxLxE.mT, self.values_BxHxLxE, visible, bias)
+
+    def first_head(self) -> jax.Array:
+        """Returns the first head's keys, as BxExL."""
+        return self.keys_BxHxLxE[:, 0].mT
+
+
+class TiledCache(NamedTuple):
+    """A `Cache` for a CPU."""
+
+    keys_BxHxNxExW: jax.Array
+    values_BxHxNxWxP: list[jax.Array]
+
+    @classmethod
+    def of(cls, keys_BxHxLxE: jax.Array, values_BxHxLxE: jax.Array) -> "TiledCache":
+        """Splits keys and values into tiles, and pads the last tile with zeros."""
+        rows, heads, length, width = keys_BxHxLxE.shape
+
+        def tiles(x: jax.Array) -> jax.Array:
+            x = jnp.pad(x, ((0, 0), (0, 0), (0, -length % _TILE), (0, 0)))
+            return x.reshape(rows, heads, -1, _TILE, width)
+
+        return cls(tiles(keys_BxHxLxE).mT, _parts(tiles(values_BxHxLxE), _TILE))
+
+    @property
+    def length(self) -> int:
+        return self.keys_BxHxNxExW.shape[2] * self.keys_BxHxNxExW.shape[4]
+
+    def write(
+        self, slots_BxQ: jax.Array, k_BxHxQxE: jax.Array, v_BxHxQxE: jax.Array
+    ) -> "TiledCache":
         keys, values = self
         tile, offset = jnp.divmod(slots_BxQ[:, None], keys.shape[-1])
         parts = zip(values, _parts(v_BxHxQxE, values[0].shape[-1]), strict=True)
-        return Cache(
+        return TiledCache(
             scatter(keys, (tile, slice(None), offset), k_BxHxQxE),
             [scatter(old, (tile, offset), new) for old, new in parts],
         )
@@ -54,10 +89,7 @@ class Cache(NamedTuple):
     def attend(
         self, q_BxHxQxE: jax.Array, visible: jax.Array, bias: jax.Array | None = None
     ) -> jax.Array:
-        """Returns the attention's output, BxHxQxE, as `attention.attend` computes it.
-
-        `visible` and `bias` broadcast to BxHxQxL. They need not cover the last tile's padding.
-        """
+        """`visible` and `bias` need not cover the last tile's padding."""
         keys, values = self
         q = jnp.broadcast_to(q_BxHxQxE[:, :, None], (*keys.shape[:3], *q_BxHxQxE.shape[2:]))
         scores = jnp.matmul(q, keys, preferred_element_type=jnp.float32)
@@ -70,7 +102,6 @@ class Cache(NamedTuple):
         return (jnp.concatenate(mixed, -1) / weights.sum((2, 4))[..., None]).astype(keys.dtype)
 
     def first_head(self) -> jax.Array:
-        """Returns the first head's keys without tiles, as BxExL."""
         return jax.lax.collapse(self.keys_BxHxNxExW[:, 0].swapaxes(1, 2), 2)
 
     def _in_tiles(self, x_BxHxQxL: jax.Array) -> jax.Array:

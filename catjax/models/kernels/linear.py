@@ -1,4 +1,4 @@
-"""A dense layer whose weights are either plain, for training, or packed for decoding.
+"""A dense layer whose weights are plain or sharded, for training, or packed for decoding.
 
 Shapes: N vectors, I input features, O output features.
 """
@@ -11,6 +11,7 @@ import jax.numpy as jnp
 from flax import linen as nn
 
 from catjax.models.kernels.packed import Packed
+from catjax.models.kernels.sharding import Sharded
 
 #: The names of a low-rank adapter's two matrices, which `models/adapters.py` puts beside a kernel.
 ADAPTER_IN, ADAPTER_OUT = "adapter_in", "adapter_out"
@@ -46,8 +47,24 @@ def _gradients(inputs: tuple[jax.Array, jax.Array], dy: jax.Array) -> tuple[jax.
 _matmul.defvjp(lambda *inputs: (_dot(*inputs), inputs), _gradients)
 
 
+@jax.custom_vjp
+def _sharded_matmul(x: jax.Array, kernel: Sharded) -> jax.Array:
+    """Returns x @ kernel. The backward pass gathers the kernel again, so that it is not kept."""
+    return _dot(x, kernel.gather(x.dtype))
+
+
+def _sharded_gradients(inputs: tuple[jax.Array, Sharded], dy: jax.Array) -> tuple[Any, ...]:
+    x, kernel = inputs
+    # The barrier keeps XLA from reusing the result of the first gather.
+    dx, dkernel_IxO = _gradients((x, jax.lax.optimization_barrier(kernel).gather(x.dtype)), dy)
+    return dx, kernel.scatter(dkernel_IxO)
+
+
+_sharded_matmul.defvjp(lambda *inputs: (_sharded_matmul(*inputs), inputs), _sharded_gradients)
+
+
 class Linear(nn.Module):
-    """A dense layer like `nn.Dense`, which also accepts a `Packed` kernel or an adapter."""
+    """A dense layer like `nn.Dense`, which takes a `Packed` or `Sharded` kernel, or an adapter."""
 
     features: int
     use_bias: bool
@@ -66,9 +83,11 @@ class Linear(nn.Module):
             self.param("kernel", self.kernel_init, (x.shape[-1], self.features))
             if self.use_bias:
                 self.param("bias", nn.initializers.zeros, self.features)
-        kernel: Packed | jax.Array = self.get_variable("params", "kernel")
+        kernel: Packed | Sharded | jax.Array = self.get_variable("params", "kernel")
         if isinstance(kernel, Packed):
             y = kernel.apply(x).astype(self.dtype)
+        elif isinstance(kernel, Sharded):
+            y = _sharded_matmul(x.astype(self.dtype), kernel)
         else:
             y = _matmul(x.astype(self.dtype), kernel.astype(self.dtype))
         if self.has_variable("params", ADAPTER_IN):

@@ -15,14 +15,14 @@ from flax import linen as nn
 from catjax.models.interface import History, State
 from catjax.models.kernels import attention
 from catjax.models.kernels.attention import merge_heads, split_heads
-from catjax.models.kernels.cache import Cache
+from catjax.models.kernels.cache import Cache, TiledCache, make_cache
 from catjax.models.kernels.int8_cache import Int8Cache
 from catjax.models.kernels.linear import Linear
 from catjax.models.transformer import copy_path
 from catjax.models.transformer.config import TransformerConfig
 from catjax.models.transformer.positions import rotate
 
-AnyCache = Cache | Int8Cache
+AnyCache = Cache | TiledCache | Int8Cache
 
 
 def _exact_gelu(x: jax.Array) -> jax.Array:
@@ -280,7 +280,7 @@ class DecoderLayer(nn.Module):
     def _cache(self, keys: jax.Array, values: jax.Array) -> AnyCache:
         if self.config.platform == "cpu" and self.cross.key.is_int8:
             return Int8Cache.of(keys, values)
-        return Cache.of(keys, values, self.config.platform)
+        return make_cache(keys, values, self.config.platform)
 
     def step(
         self,

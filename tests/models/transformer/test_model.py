@@ -10,7 +10,7 @@ from catjax.errors import CatjaxError
 from catjax.models.build import build, count_params, init_params, pack, param_shapes
 from catjax.models.interface import History
 from catjax.models.kernels import attention, int8
-from catjax.models.kernels.cache import Cache
+from catjax.models.kernels.cache import Cache, TiledCache
 from catjax.models.kernels.int8_cache import Int8Cache
 from catjax.models.pointer.config import LstmConfig
 from catjax.models.transformer.config import TransformerConfig
@@ -175,8 +175,12 @@ def rounded_rows(x):
 
 @pytest.mark.parametrize(
     ("cache_of", "stored", "error"),
-    [(lambda k, v: Cache.of(k, v, "cpu"), np.asarray, 1e-5), (Int8Cache.of, rounded_rows, 2e-4)],
-    ids=["tiles", "int8"],
+    [
+        (Cache, np.asarray, 1e-5),
+        (TiledCache.of, np.asarray, 1e-5),
+        (Int8Cache.of, rounded_rows, 2e-4),
+    ],
+    ids=["plain", "tiles", "int8"],
 )
 def test_a_cache_attends_as_the_formula_does(cache_of, stored, error):
     q, new_k, new_v = RANDOM.normal(0, 0.5, (3, 2, 3, 2, 40))
@@ -231,6 +235,25 @@ def test_the_fused_call_masks_as_plain_attention_does(lengths, length):
     np.testing.assert_allclose(
         attention.attend_fused(q, k.mT, v, lengths, "xla"), expected, atol=1e-5
     )
+
+
+@pytest.mark.parametrize("lengths", [None, np.array([7, 2, 1, 5], np.int32)])
+def test_the_fused_call_on_two_devices_has_the_gradient_of_a_bias(lengths, use_devices):
+    use_devices(2)
+    mesh = jax.sharding.Mesh(np.array(jax.devices()), "data")
+    q, k, v = jnp.asarray(RANDOM.normal(size=(3, 4, 2, 7, 8)), jnp.float32)
+    bias = jnp.asarray(RANDOM.normal(size=(2, 7, 7)), jnp.float32)
+
+    def fused(q, bias):
+        with jax.sharding.use_abstract_mesh(mesh.abstract_mesh):
+            return (attention.attend_fused(q, k.mT, v, lengths, "xla", bias) * v).sum()
+
+    def plain(q, bias):
+        return (attention.attend_sequences(q, k.mT, v, lengths, PAPER, bias) * v).sum()
+
+    by_row = jax.device_put(q, jax.NamedSharding(mesh, jax.P("data")))
+    found, expected = (jax.jit(jax.grad(f, (0, 1)))(by_row, bias) for f in (fused, plain))
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-4), found, expected)
 
 
 def test_cudnn_without_a_gpu_is_refused():
