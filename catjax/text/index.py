@@ -58,7 +58,7 @@ class Passage:
     def quantities(self) -> dict[int, Quantity]:
         """The quantities, by the position of each one's first word."""
         text = unicodedata.normalize("NFC", self.text)
-        found = find_quantities(text)
+        found = find_quantities(text.replace("\n", " "))  # Within a sentence, it is hard wrapping.
         starts = word_starts(text) if found else []
         return {bisect.bisect_left(starts, each.start): each for each in found}
 

@@ -46,6 +46,8 @@ _BOUND = regex.compile(
     r"|about|around|roughly|some|approximately|estimated) "
 )
 _SPACED_DECIMALS = regex.compile(r"\. \d.{0,20}")  # Tokenized text has "7. 8 per cent".
+_ODD_SPACES = regex.compile(r"[^\S\n]{2,}|[^\S\n ]")
+_CHARACTER = regex.compile(r"(?s)[^\S\n]+|.")
 _RANGE = regex.compile(r" ?[-–] ?| (?:to|and|or) ")
 _PINT_NAMES = {"%": "percent", "per cent": "percent", "c": "degC", "f": "degF"}
 _PINT_NAMES |= dict.fromkeys(("decade", "decades"), "ten_years")
@@ -110,7 +112,15 @@ class Quantity(NamedTuple):
 
 
 def find_quantities(text: str) -> list[Quantity]:
-    """Returns a text's quantities, in order."""
+    """Returns a text's quantities, in order. Any run of spaces within a line counts as one."""
+    found = _find(plain := _ODD_SPACES.sub(" ", text))
+    if len(plain) == len(text) or not found:
+        return found
+    offsets = [*(each.start() for each in _CHARACTER.finditer(text)), len(text)]
+    return [Quantity._make([*(offsets[x] for x in each[:4]), *each[4:]]) for each in found]
+
+
+def _find(text: str) -> list[Quantity]:
     found: list[Quantity] = []
     for match in _QUANTITY.finditer(text):
         amounts = _amounts(match, match)

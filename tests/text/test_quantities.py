@@ -20,6 +20,7 @@ def follows(ours, theirs):
         ("€2bn", "two billion euros"),
         ("2.5 million books", "2,500,000 books"),
         ("$500", "USD 500"),
+        ("£4m", "4\u00a0million  pounds"),
         ("twenty-one", "21"),
         ("two hundred and five", "205"),
         ("half a million", "500,000"),
@@ -90,3 +91,9 @@ def test_any_text_is_read(text):
     found = find_quantities(text)
     assert all(0 <= q.outer_start <= q.start < q.end <= q.outer_end <= len(text) for q in found)
     assert all(each.follows_from_any(found) for each in found)
+
+
+def test_offsets_refer_to_the_text_with_its_own_spaces():
+    text = "It  cost   more than\u00a0four  million pounds,\nand  5%."
+    found = [text[each.outer_start : each.outer_end] for each in find_quantities(text)]
+    assert found == ["more than\u00a0four  million pounds", "5%"]

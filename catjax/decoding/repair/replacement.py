@@ -1,11 +1,13 @@
 """Replaces or drops the sentences of a summary that fail verification, one at a time.
 
 The place of a sentence that fails goes to another candidate's version of it, or else to the
-article's own sentence that is its evidence, shortened if need be. If none passes, it is dropped.
+article's own sentence that is its evidence, shortened if need be, or else to the ranker's best. If
+none passes, or is worth its length, the sentence is dropped.
 """
 
 import dataclasses
 import itertools
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 
@@ -21,6 +23,8 @@ from catjax.text.sentences import prose, split_sentences
 # The most sentences that are tried in one place: of other candidates, and of the ranker's best.
 _MAX_VERSIONS, _MAX_RANKED = 3, 20
 _MAX_SHORTENINGS = 2  # Of one sentence.
+# A place that may stay empty takes a sentence of at least this merit, from this many of the best.
+_MIN_MERIT, _MAX_OPTIONAL = -1.0, 5
 # Two sentences say the same if one has this share of the other's words.
 _SAME = 0.55
 # The article's sentence stands for a failed one if it has this share of its words.
@@ -148,22 +152,22 @@ class Repair:
     ) -> Iterator[list[str]]:
         """Yields the forms of each sentence to try: other candidates', and then the article's.
 
-        The evidence is used if the ranker finds it worth its length. A place that cannot be left
-        empty takes it in any case, and then the article's most important sentences.
+        Unless the place must be filled, the ranker must find a sentence worth its length.
         """
         index, article, request = failure.index, self._document.sentences, self._request
         is_needed = bool(index == 0 or wanted or request.options.sentences or request.ban)
+        least, count = (-math.inf, _MAX_RANKED) if is_needed else (_MIN_MERIT, _MAX_OPTIONAL)
         yield from ([version] for version in self._versions(failed, others))
         for number in failure.sources:
             if _share(failed, article[number]) >= _RELATED:
                 merits = self._shortenings(number, index, others, failed)
-                yield [text for text, merit in merits if is_needed or merit >= 0]
-        if is_needed:
-            opening = [self._document.is_body.index(True)] if index == 0 and others else []
-            ranked = itertools.chain(opening, self._layout.importance.best_first())
-            holding = (n for n in ranked if all(keyword.is_in(article[n]) for keyword in wanted))
-            for number in itertools.islice(holding, _MAX_RANKED):
-                yield [text for text, _ in self._shortenings(number, index, others)]
+                yield [text for text, merit in merits if merit >= least]
+        opening = [self._document.is_body.index(True)] if index == 0 and others else []
+        ranked = itertools.chain(opening, self._layout.importance.best_first())
+        holding = (n for n in ranked if all(keyword.is_in(article[n]) for keyword in wanted))
+        for number in itertools.islice(holding, count):
+            merits = self._shortenings(number, index, others)
+            yield [text for text, merit in merits if merit >= least]
 
     def _versions(self, failed: str, others: list[str]) -> Iterator[str]:
         """Yields the other candidates' sentences that stand for the failed one.
