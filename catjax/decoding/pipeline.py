@@ -99,6 +99,7 @@ async def repair(draft: Repair) -> Summary:
     """The repair loop. A new sentence changes the others' context, so all are verified again."""
     while failure := await draft.verify():
         draft.replace(failure)
+    await draft.reorder()
     return await draft.result()
 
 

@@ -95,6 +95,21 @@ class Repair:
         text = next(options, None)
         self._places[index : index + 1] = [_Place(text, options=options)] if text else []
 
+    async def reorder(self) -> None:
+        """Puts a repaired summary's sentences in the article's order, if they pass in it too.
+
+        Otherwise the article's opening could follow a sentence that relies on it.
+        """
+        if not any(place.options for place in self._places):
+            return
+        sources = {text: self._verifier.source(text) for text in self._sentences}
+        if None not in sources.values():
+            places = sorted(self._places, key=lambda place: sources[place.text] or 0)
+            texts = [place.text for place in places]
+            is_new = places != self._places and self._request.ban.allows(" ".join(texts))
+            if is_new and not await self._verifier.first_failure(texts):
+                self._places = places
+
     async def result(self) -> Summary:
         """Returns the repaired summary, which has an `error` if no sentence is left."""
         old, places, rejected = self._summary, self._places, tuple(self._rejected)
@@ -166,8 +181,9 @@ class Repair:
         ranked = itertools.chain(opening, self._layout.importance.best_first())
         holding = (n for n in ranked if all(keyword.is_in(article[n]) for keyword in wanted))
         for number in itertools.islice(holding, count):
-            merits = self._shortenings(number, index, others)
-            yield [text for text, merit in merits if merit >= least]
+            if is_needed or prose.has_verb(article[number]):  # Unlike a heading.
+                merits = self._shortenings(number, index, others)
+                yield [text for text, merit in merits if merit >= least]
 
     def _versions(self, failed: str, others: list[str]) -> Iterator[str]:
         """Yields the other candidates' sentences that stand for the failed one.

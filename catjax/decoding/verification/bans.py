@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from catjax.decoding.request import Request
-from catjax.decoding.verification.completeness import has_unnamed_person
+from catjax.decoding.verification.completeness import has_unnamed_person, is_person
 from catjax.text.document import Document
 from catjax.text.keys import PRONOUNS, content_keys
 from catjax.text.sentences import prose
@@ -28,7 +28,7 @@ def misattributes(sentence: str, source: int, earlier: Sequence[str], request: R
     if added - PRONOUNS.keys():
         return True
     names = (name for text in earlier for name in document.names.find(text))
-    has_other = any(not name.is_thing and _is_person(name.words, document) for name in names)
+    has_other = any(is_person(name, document) for name in names)
     return _refers(sentence, document) and (has_other or not document.names.has_case)
 
 
@@ -47,7 +47,3 @@ def is_about_banned(number: int, request: Request) -> bool:
 def _refers(sentence: str, document: Document) -> bool:
     own = outside(sentence)
     return prose.continues(sentence) or bool(_AGE.search(own)) or has_unnamed_person(own, document)
-
-
-def _is_person(words: tuple[str, ...], document: Document) -> bool:
-    return any(name.is_person for name in document.names.by_surname.get(words[-1], ()))

@@ -27,6 +27,7 @@ from catjax.text.sentences.grammar import (
     keys,
     lower,
 )
+from catjax.text.sentences.quotations import find_quotations, outside
 
 _TIMES = {"on", "in", "last", "this", "next", "earlier", "later"}
 _OPTIONAL = ("as well as", "while", "however")
@@ -42,8 +43,10 @@ def is_safe_edit(sentence: str, number: int, document: Document, context: Iterab
     `context` has the texts that a pronoun in it may refer to.
     """
     ours = grammar.split(prose.without_connective(sentence))
-    theirs = grammar.split(prose.without_dateline(document.sentences[number]))
+    theirs = grammar.split(source := prose.without_dateline(document.sentences[number]))
     if not ours or len(theirs) > _MAX_WORDS:
+        return False
+    if _quotes_without_speaker(sentence) and not _quotes_without_speaker(source):
         return False
     first, second = ([word.key for word in words] for words in (ours, theirs))
     matcher = difflib.SequenceMatcher(a=first, b=second, autojunk=False)
@@ -52,6 +55,13 @@ def is_safe_edit(sentence: str, number: int, document: Document, context: Iterab
     edit = _Edit(ours, theirs, Surroundings(number, document, context), document)
     steps = (step for kind, *step in matcher.get_opcodes() if kind != "equal")
     return all(edit.is_safe(slice(a, b), slice(c, d)) for a, b, c, d in steps)
+
+
+def _quotes_without_speaker(sentence: str) -> bool:
+    """Returns whether a sentence quotes words, other than a title, and has no verb of saying."""
+    quoted = (sentence[start + 1 : end] for start, end in find_quotations(sentence).spans)
+    has_words = any(not text.istitle() for text in quoted)
+    return has_words and SAYING.isdisjoint(keys(grammar.split(outside(sentence))))
 
 
 class _Edit:
@@ -139,17 +149,24 @@ class _Edit:
             return True  # "...of the bank, which is new" becomes "The bank is new".
         if lower(clause) in _SUBORDINATORS and any(word.after_mark for word in self._ours):
             return False  # "[When] Jo left, Bo cried".
+        if clause[-1].lower == "that" and not keys(clause) & (SAYING | {"be"}):
+            return False  # "[Despite his assertions that] it was a lie".
         if clause[-1].lower in LINKS or SAYING & keys(clause[-3:]):
             return clause[-1].lower in COORDINATORS or is_certain
         clause = grammar.last_clause(grammar.without_possessive(dropped))
         if clause[0].lower in PREPOSITIONS:  # As in "In 1985 the poet".
             return len(clause) == 2 and not clause[-1].text.islower()
+        if rest[0].after_article and clause[0].lower not in _TIMES and clause[1:]:
+            return False  # "[She surveys the damage] the storm has done".
         return is_modifier(clause) and PREPOSITIONS.isdisjoint(lower(clause))
 
     def _may_delete(self, span: slice) -> bool:
         """Returns whether these words of the source are an aside, a modifier or a first verb."""
         before, old, after = self._theirs[: span.start], self._theirs[span], self._theirs[span.stop]
         words, previous = lower(old), before[-1].lower
+        is_introduction = before[0].lower in PREPOSITIONS and not any(x.after_mark for x in before)
+        if is_introduction and not has_verb(before) and grammar.is_verb(after):
+            return False  # "On Monday[, the mayor, Jo Reed,] resigned".
         aside = grammar.find(old, lambda word: word.after_mark)
         if after.after_mark and aside < len(old) and is_modifier(old[:aside]):
             return True

@@ -57,6 +57,7 @@ class SentenceVerifier:
         options, most = request.options, 2 if request.style == "long" else 1
         is_steered = request.phrases or options.max_words or options.sentence_words
         self._only_shortens = len(wrote) <= most and not is_steered
+        self._adjacent = set(itertools.pairwise(wrote))
         self._shortenings = functools.cache(self._shortenings_uncached)
 
     async def checked(self, sentences: Sequence[str]) -> Checked:
@@ -91,6 +92,9 @@ class SentenceVerifier:
         source, and what those depend on.
         """
         yield from completeness.faults(sentence, context, sources[:1], self._document)
+        is_moved = sources and earlier and (earlier[-1], sentence) not in self._adjacent
+        if is_moved and completeness.lost_antecedent(sentence, context, sources[0], self._document):
+            yield "its pronoun may refer to someone else after the sentence that is now before it"
         if self._lacks_checker and not self._is_copied(sentence):
             yield "it is reworded, and the model checker could not be opened"
         if sources and bans.misattributes(sentence, sources[0], earlier, self._request):
@@ -103,6 +107,10 @@ class SentenceVerifier:
             yield "it is not a sentence of the article, at most with whole phrases deleted"
         elif not any(edits.is_safe_edit(sentence, n, self._document, context) for n in sources):
             yield "it joins or cuts the article's sentences in a way that may change their meaning"
+
+    def source(self, sentence: str) -> int | None:
+        """Returns the number of the article's sentence that it copies most from, if any."""
+        return next(iter(self._by_likeness(sentence, self._copied_from(sentence))), None)
 
     def owners(self, sentences: Sequence[str]) -> list[list[int]]:
         """Returns, for each sentence that a reader finds in the joined text, which ones made it."""

@@ -60,6 +60,19 @@ def test_the_evidence_comes_next(scripted, pier):
     assert [each.text for each in found.rejected] == [FALSE] and found.rejected[0].reasons
 
 
+def test_a_repaired_summary_follows_the_articles_order(scripted, pier):
+    (found,) = scripted(f"{FERRIES}\n{VOTED.replace('Tuesday', 'Friday')}").decode(pier)
+    first, second = found.summary.split("\n")
+    assert first.startswith(VOTED[:-1]) and second == FERRIES and found.replaced == (0,)
+
+
+def test_a_pronoun_does_not_outlive_the_sentence_that_named_its_person(scripted):
+    opening, arrest = THEFT.partition(" Jo")[0], "He was arrested at the station on Sunday."
+    (found,) = scripted(f"{opening}\nMax Zorn bred zebras.\n{arrest}").decode(THEFT)
+    assert arrest not in found.summary or f"back of the shop.\n{arrest}" in found.summary
+    assert found.rejected[-1].text == arrest
+
+
 def test_a_sentence_without_evidence_is_dropped(scripted, pier):
     (found,) = scripted(f"{VOTED}\n{INVENTED}\n{FERRIES}").decode(pier)
     assert (found.summary, found.replaced) == (f"{VOTED}\n{FERRIES}", ())
@@ -110,7 +123,7 @@ def test_a_ban_never_gives_the_deed_to_someone_else(scripted, wrong):
     leave = "The owner, Tom Lee, has offered his staff a week of paid leave."
     text = scripted(f"{leave}\n{wrong}").summarize(THEFT, banned=["Jo Reed"])
     first, second = text.split("\n")
-    assert first == leave and second[:-1] in THEFT
+    assert first[:-1] in THEFT and second == leave
     assert [word for word in ("Reed", "stole", "arrested") if word in text] == [], text
 
 

@@ -13,6 +13,10 @@ SOURCES = [
     "A sailor accused of pushing a young deckhand from the quay was named in court.",
     "The board denied that the rota was unsafe.",
     "Voss told reporters she would remain in the town.",
+    "On Friday, the harbour master, Tom Lee, questioned the cost of the new boat.",
+    "Despite her assertions that the launch was on time, the board ordered a review.",
+    'The union said the rota was "a danger to every crew".',
+    "Lee surveys the damage the storm has done to the quay.",
 ]
 ARTICLE = Document(" ".join(SOURCES))
 
@@ -48,6 +52,10 @@ def test_safe_edits(number, sentence):
         (3, "A young deckhand was named in court."),
         (4, "The rota was unsafe."),
         (4, "The."),
+        (6, "On Friday questioned the cost of the new boat."),
+        (7, "The launch was on time."),
+        (8, 'The rota was "a danger to every crew".'),
+        (9, "The storm has done to the quay."),
     ],
 )
 def test_unsafe_edits(number, sentence):
