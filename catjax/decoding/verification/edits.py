@@ -199,11 +199,10 @@ class _Edit:
         main = kept[
             : grammar.find(kept, lambda word: word.after_mark and word.lower in RELATIVES, 1)
         ]
-        has_present = kept[0].lower not in PREPOSITIONS and any(
-            map(grammar.may_be_verb, main[1:-1])
-        )
+        inner = main[1:-1] if kept[0].lower not in PREPOSITIONS else []
+        has_other = any(map(grammar.may_be_verb, inner))
         is_closed = any(word.after_mark for word in kept[len(main) + 1 :]) and has_verb(kept)
-        if has_verb(rest) and not (has_verb(main) or has_present or is_closed):
+        if has_verb(rest) and not (has_verb(main) or has_other or is_closed):
             return False
         if rest[0].after_have or rest[0].lower in prose.AUXILIARIES:  # It is the main verb.
             return False

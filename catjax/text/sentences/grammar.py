@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from catjax.text.keys import FUNCTION_WORDS, NEGATIONS, SPEECH, key_of, keys_of
+from catjax.text.lexicon import is_inflected_verb
 from catjax.text.sentences import prose
 from catjax.text.sentences.abbreviations import word_set
 
@@ -113,9 +114,10 @@ def is_verb(word: Word) -> bool:
 
 
 def may_be_verb(word: Word) -> bool:
-    """Returns whether a word is such as "plays", which may be a plural too."""
+    """Returns whether a word is such as "plays" or "rose", which may be a noun too."""
     is_plain = word.text.islower() and word.key not in FUNCTION_WORDS and not word.after_article
-    return is_plain and word.lower.endswith("s") and not word.lower.endswith(("wards", "ss", "us"))
+    is_present = word.lower.endswith("s") and not word.lower.endswith(("wards", "ss", "us"))
+    return is_plain and (is_present or (not is_gerund(word) and is_inflected_verb(word.lower)))
 
 
 def has_verb(words: Words) -> bool:

@@ -17,6 +17,7 @@ SOURCES = [
     "Despite her assertions that the launch was on time, the board ordered a review.",
     'The union said the rota was "a danger to every crew".',
     "Lee surveys the damage the storm has done to the quay.",
+    "The old quay sank in the storm, leaving the boats that were moored there adrift.",
 ]
 ARTICLE = Document(" ".join(SOURCES))
 
@@ -31,6 +32,7 @@ ARTICLE = Document(" ".join(SOURCES))
         (1, "She was criticised for a late launch."),
         (2, "The board says most of the lifeboat stations are open at night."),
         (5, "Ada Voss said she would stay in the town."),
+        (10, "The old quay sank in the storm."),
     ],
 )
 def test_safe_edits(number, sentence):
