@@ -12,7 +12,7 @@ export GLIBC_TUNABLES ?= glibc.malloc.hugetlb=1
 # pip compiles nothing, so a module's bytecode must be kept when it is first imported.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install peers quickstart test integration programs gpu-report lint docs news news-model news-tune ranker checker requirements
+.PHONY: install peers quickstart test test-newest integration programs gpu-report lint docs news news-model news-tune ranker checker requirements
 
 install: $(INSTALLED)
 
@@ -32,6 +32,13 @@ quickstart: install
 # The ignored files hold integration tests alone, and collecting them would import PyTorch.
 test: install
 	$(PYTEST) --ignore tests/pretrained/test_parity.py --ignore tests/checking/test_judges.py
+
+# The core tests on the newest versions that pyproject.toml allows, as in PYTHON=python3.12.
+test-newest:
+	$(PYTHON) -m venv --clear .venv/newest
+	.venv/newest/bin/python -m pip install --quiet -e . pytest hypothesis rouge-score
+	.venv/newest/bin/python -m pytest -q tests/training tests/models/test_lowering.py tests/models/transformer \
+	  tests/models/kernels tests/decoding/search/test_search.py tests/jobs/test_train.py tests/release/test_stored.py
 
 # The quickstart, the pages in Chromium, parity with the peers, real processes, Slurm, gcloud's help,
 # a storage emulator and compilation for GPUs. It needs root on Debian or Ubuntu, and micromamba.
@@ -103,5 +110,5 @@ checker: install
 
 # Needs uv.
 requirements:
-	uv pip compile pyproject.toml --extra beam --extra dev --extra judge --extra pages --extra serve --universal \
-	  --python-version 3.11 --no-header --no-annotate --quiet -o requirements.txt
+	uv pip compile pyproject.toml --extra beam --extra dev --extra judge --extra pages --extra serve --extra wandb \
+	  --universal --python-version 3.11 --no-header --no-annotate --quiet -o requirements.txt

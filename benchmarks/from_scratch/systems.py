@@ -20,6 +20,7 @@ _DATA: dict[str, dict[str, Any]] = {
 _LSTM = {"width": 64, "embedding_width": 64}
 # What cat-cpu's search has, for a model of whole words. Its 85 tokens are about 50 words.
 _AS_CAT = {"min_length": 50, "no_repeat_ngram": 3, "constraints": {"known_words": 1}}
+_PAPER = load_config("cat-cpu-paper").to_dict()["model"]
 _MAY_REPEAT = ("--no-repeat-ngram=0",)
 _OWN_MODEL = ("pointer", "coverage", "extracted_sentences")
 
@@ -38,6 +39,7 @@ class System(NamedTuple):
 
 _SYSTEMS = {
     "cat-cpu": System("pieces", {}, variants=("--beta=2",)),
+    "cat-cpu-paper": System("pieces", _PAPER, variants=("--beta=2",)),
     "seq2seq": System("words", _LSTM),
     "pointer-network": System("words", _LSTM),
     "pointer-generator": System("words", _LSTM, variants=_MAY_REPEAT),

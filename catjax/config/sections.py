@@ -140,6 +140,7 @@ class TrainConfig(_Section):
     validation_pairs: NonNegativeInt = 0
     adapter_rank: Annotated[int, Field(ge=0, le=1024)] = 0
     dropout_generator: Literal["threefry", "rbg"] | None = None
+    wandb_project: str | None = None
 
     def __post_init__(self) -> None:
         if self.batch_size % self.accumulation:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from catjax.evaluation import uncertainty
+from catjax.evaluation import seeds, uncertainty
 from catjax.evaluation.analyses.fragments import BINS, Fragments
 from catjax.evaluation.analyses.oracle import oracle
 from catjax.evaluation.analyses.traits import Analysis, Traits, traits_of, with_keywords
@@ -163,9 +163,17 @@ class Evaluation:
             found[result.name] = dict(zip(self.columns, each, strict=True))
         return found
 
+    @functools.cached_property
+    def seed_groups(self) -> list[seeds.Group]:
+        """The mean and spread of each system that has runs with several seeds."""
+        each = ((result.name, self.estimates[result]) for result in self.systems)
+        return seeds.groups({name: {k: e.value for k, e in own.items()} for name, own in each})
+
     def to_json(self) -> dict[str, Any]:
         """Returns what `evaluate --json` prints."""
         found: dict[str, Any] = {"systems": list(map(self._json, self.systems))}
+        if self.seed_groups:
+            found["seeds"] = [group._asdict() for group in self.seed_groups]
         if self.reference and self.oracle:
             analysis = dataclasses.asdict(self.reference.analysis)
             found["reference"] = {"words": self.reference.words, "analysis": analysis}

@@ -28,7 +28,7 @@ from catjax.models.trained import TrainedModel
 from catjax.pretrained import loading
 from catjax.pretrained.loading import open_model
 from catjax.text.tokenizers.spec import VocabSpec
-from catjax.training import hosts, loop
+from catjax.training import hosts, loop, wandb_run
 from catjax.training.run import Run, has_checkpoints
 from catjax.training.step import Trainer, dropout_generator
 
@@ -105,6 +105,8 @@ def train_run(
     hosts.share_compilation_cache()
     hosts.quiet_all_but_first()
     with hosts.fail_together():
+        if config.train.wandb_project and hosts.is_first():
+            wandb_run.require()
         data = DataFolder(data_folder)
         start, config = _fit_to_data(config, data, resuming := has_checkpoints(workdir), base)
         config = _with_randomness(config, Run.load(workdir).config if resuming else None)
@@ -140,6 +142,7 @@ def train_run(
                 validation_metrics, module, run, sample, checker=checker
             ),
             check_claim=check_claim,
+            settings=config.to_dict(),
             profile=range(_STEPS_BEFORE_PROFILE, _STEPS_BEFORE_PROFILE + profile_steps),
         )
         progress = loop.train(trainer, initial, task, config.train, workdir)

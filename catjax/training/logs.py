@@ -1,10 +1,11 @@
-"""Logs a run's metrics as JSON Lines and for TensorBoard, and measures its embedding table."""
+"""Logs a run's metrics as JSON Lines, for TensorBoard and W&B, and measures its embeddings."""
 
 import contextlib
 import json
 import textwrap
 import time
 from collections.abc import Mapping
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +15,7 @@ from tensorboardX.proto.event_pb2 import Event, SessionLog
 
 from catjax.io import atomic, paths
 from catjax.io.mirror import open_mirror
+from catjax.training import wandb_run
 
 #: Logged values by name. A value is a number, or a list of sample summaries.
 Metrics = Mapping[str, float | list[str]]
@@ -28,8 +30,17 @@ _ALL_TOKENS, _SAMPLED_TOKENS = 16_384, 512
 class MetricsLog(contextlib.AbstractContextManager["MetricsLog"]):
     """Appends metrics to metrics.jsonl and to TensorBoard's event files in a folder."""
 
-    def __init__(self, run: paths.Path, resumed_at: int) -> None:
-        """Opens the log, and drops what it has after step `resumed_at`, which will be repeated."""
+    def __init__(
+        self,
+        run: paths.Path,
+        resumed_at: int,
+        wandb_project: str | None = None,
+        config: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Opens the log, and drops what it has after step `resumed_at`, which will be repeated.
+
+        With `wandb_project`, it also sends the metrics and `config` to Weights & Biases.
+        """
         lines = _whole_lines(run / FILE) if resumed_at else []
         with contextlib.ExitStack() as stack:
             self._mirror = stack.enter_context(open_mirror(run))
@@ -43,11 +54,16 @@ class MetricsLog(contextlib.AbstractContextManager["MetricsLog"]):
             self._add_event(resumed_at + 1, session_log=SessionLog(status=SessionLog.START))
             self._board.flush()
             self._upload()
+            self._wandb, self._to_wandb = stack.enter_context(contextlib.ExitStack()), None
+            if wandb_project:
+                opened = wandb_run.open_run(wandb_project, run, config or {}, resumed_at > 0)
+                self._to_wandb = self._wandb.enter_context(opened)
             self._stack = stack.pop_all()
 
-    def __exit__(self, *error: object) -> None:
+    def __exit__(self, *error: Any) -> None:
         with paths.naming(self._mirror.folder), self._stack:
             self._upload()
+            self._wandb.__exit__(*error)  # It marks its run as failed if there is an error.
 
     def write(self, step: int, metrics: Metrics, may_wait: bool = False) -> None:
         """Logs the metrics of one step as one line, and as TensorBoard scalars and texts.
@@ -68,6 +84,8 @@ class MetricsLog(contextlib.AbstractContextManager["MetricsLog"]):
             self._board.flush()
             if not may_wait or time.monotonic() - self._uploaded_at >= _UPLOAD_SECONDS:
                 self._upload()
+        if self._to_wandb:
+            self._to_wandb(step, metrics)
 
     def _add_event(self, step: int, **content: object) -> None:
         self._board.write_event(Event(wall_time=time.time(), step=step, **content))

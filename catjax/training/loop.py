@@ -47,6 +47,8 @@ class Task:
     check_claim: Callable[[], None] = lambda: None
     #: The steps to record in a profiler trace, counted from 0 at this start of the run.
     profile: range = range(0)
+    #: The whole config, as Weights & Biases shows it.
+    settings: Mapping[str, Any] | None = None
 
 
 def train(
@@ -92,7 +94,9 @@ def train(
             _revalidate(checkpoints, trainer, state, task, progress)
         progress.weighs_styles = task.weighs_styles
         with hosts.fail_together():
-            metrics = hosts.is_first() and stack.enter_context(MetricsLog(run, progress.step))
+            metrics = hosts.is_first() and stack.enter_context(
+                MetricsLog(run, progress.step, config.wandb_project, task.settings)
+            )
         if config.validations and not progress.step:
             # This loss has no checkpoint, so it must not be recorded as the best.
             _validate(trainer, state, task, dataclasses.replace(progress), write)

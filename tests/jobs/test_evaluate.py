@@ -242,3 +242,13 @@ def test_the_references_encoding_is_not_forced_on_json_predictions(evaluate, tmp
 def test_no_table_replaces_an_input(evaluate, options):
     files = {"r.txt": "sun", "t/summaries.csv": "summary\nsun", "t/rouge.md": "sun"}
     assert "would replace the input" in evaluate(files, f"r.txt --predictions {options}", True)
+
+
+def test_runs_that_differ_in_their_seed_get_a_mean_and_a_spread(tmp_path):
+    texts = {"cat-seed0": "a b c d", "cat-seed1": "a b x y", "cat.seed_12": "w x y z"}
+    texts |= {"lone-seed0": "a", "cat": "a", "linseed1": "a", "linseed2": "a"}
+    scores = catjax.evaluate(["a b c d"], {name: [text] for name, text in texts.items()})
+    (group,) = scores.to_json()["seeds"]
+    assert (group["name"], group["runs"]) == ("cat", list(texts)[:3])
+    assert (group["mean"]["rouge1"], group["deviation"]["rouge1"]) == pytest.approx((50, 50))
+    assert "cat 3 50.00 50.00 44.44 50.92" in " ".join(scores.render().split())

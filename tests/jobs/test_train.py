@@ -5,6 +5,7 @@ import logging
 import pathlib
 import re
 import shutil
+import sys
 
 import numpy as np
 import orbax.checkpoint as ocp
@@ -201,3 +202,9 @@ def test_a_changed_keyword_table_is_refused_once_its_hash_is_stored(cli, train, 
         file.unlink()
         with pytest.raises(catjax.CatjaxError, match=r"keywords.json is missing"):
             load(paths.path(name))
+
+
+def test_logging_to_wandb_without_the_extra_is_refused_at_once(cli, monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "wandb", None)
+    argv = "--config", "quickstart", "--data", "d", "--workdir", tmp_path, "train.wandb_project=p"
+    assert 'pip install ".[wandb]"' in cli("train", *argv, fails=True)

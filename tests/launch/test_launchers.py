@@ -73,6 +73,7 @@ def test_a_job_that_was_cancelled_in_the_queue_has_not_succeeded(world):
     )
 
 
+PAPER = ["paper.sh", "--data=d", "--bullets=b", "--long=l", "--out=o", "--no-doctor"]
 AS_T5 = ["model.relative_buckets=32", "model.encoder_window=0"]
 DOCTORS = [
     (["local.sh"], []),
@@ -141,6 +142,9 @@ def test_hosts_that_are_joined_by_hand_are_checked_together(world):
         (["slurm.sh", "--gpus-per-node=0", "--tasks-per-node=0", "train"], "start at 1"),
         ([*TPU, "--delete", "trian"], "expected a job"),
         (["paper.sh", "--data", "d"], "are required"),
+        (["paper.sh", "--seeds", "1;2"], "needs whole numbers"),
+        (["paper.sh", "--seeds=1,1"], "repeats a number"),
+        ([*PAPER, "--gpus=0", "--", "slurm.sh"], "give no launcher"),
     ],
 )
 def test_mistakes_are_named(world, argv, message):
@@ -154,8 +158,9 @@ def test_the_grid_scores_what_it_decoded(world):
     world.run("paper.sh", *files, "train.steps=1", "--", LAUNCH / "slurm.sh", "--nodes", "2")
     calls = world.arguments("catjax")
     assert "doctor" not in [argv[0] for argv in calls]
-    trained = [argv[argv.index("--config") + 1] for argv in calls if "train.steps=1" in argv]
-    assert trained == ["cat-cnndm", "cat-ls", "cat-joint"]
+    configs = [argv[argv.index("--config") + 1] for argv in calls if "train.steps=1" in argv]
+    assert all("--time-only" in argv for argv in calls[:3])
+    assert sorted(configs[:3]) == sorted(configs[3:]) == ["cat-cnndm", "cat-joint", "cat-ls"]
     made = {argv[argv.index("--output") + 1]: argv for argv in calls if "--output" in argv}
     tables = [argv for argv in calls if argv[0] == "evaluate"]
     assert ["newsroom" in argv for argv in tables] == [False, True]
@@ -165,3 +170,36 @@ def test_the_grid_scores_what_it_decoded(world):
         for file in predictions:
             assert references in made[file] and "--raw" in made[file]
             assert ("--beta" in made[file]) == ("cat-" in file and "+kc" not in file)
+
+
+def test_seeds_share_the_gpus_and_are_scored_together(world):
+    printed = world.run(*PAPER, "--seeds=0,7", "--gpus=2,5", "--large-batch", "--dry-run").stdout
+    lines = [line.split() for line in printed.splitlines()]
+    assert printed.startswith("# Plan: 6 runs, 2 at a time")
+    trained = [words for words in lines if "--workdir" in words]
+    runs = {(words[words.index("--workdir") + 1], words[-1]) for words in trained}
+    assert len(runs) == 6 and ("o/cat-ls-seed0/run", "train.seed=0") in runs
+    assert [words[words.index("--gpus") + 1] for words in trained] == [*"222555"]
+    assert all("train.batch_size=256" in words for words in trained)
+    made = {words[words.index("--output") + 1] for words in lines if "--output" in words}
+    scored = {word for words in lines if "evaluate" in words for word in words if "/" in word}
+    assert scored == made and len(made) == 3 + 2 * 8
+
+
+def test_a_failed_run_lets_the_others_finish_and_prints_no_table(world):
+    fails = world.folder / "slurm.sh"
+    fails.write_text('#!/bin/sh\ncase "$*" in *cat-ls*) exit 9 ;; esac\nexec catjax "$@"\n')
+    fails.chmod(0o755)
+    assert "a run has failed" in world.run(*PAPER, "--", fails, status=9).stderr
+    jobs = [word for argv in world.arguments("catjax") for word in argv[:2]]
+    assert (jobs.count("decode"), jobs.count("evaluate")) == (6, 0)
+
+
+def test_runs_are_side_by_side_and_stop_with_the_script(world):
+    waits = world.folder / "slurm.sh"
+    waits.write_text('#!/bin/sh\ntouch "$WORLD/started-$$"\nexec sleep 150\n')
+    waits.chmod(0o755)
+    script = world.start(*PAPER, "--", waits)
+    world.wait_for(lambda: len(list(world.folder.glob("started-*"))) == 3)
+    script.terminate()
+    world.end(script, 143)  # It reads the output until every process that holds it has ended.

@@ -9,6 +9,7 @@ from catjax.config import TrainConfig
 from catjax.errors import CatjaxError
 from catjax.models import adapters
 from catjax.models.build import build, param_shapes
+from catjax.models.families import load_config
 from catjax.models.transformer.config import TransformerConfig
 from catjax.text.tokenizers.spec import VocabSpec
 from catjax.training import step
@@ -61,6 +62,27 @@ def test_the_update_is_the_gradient_of_the_global_mean(
         kinds = r"all-reduce|all-gather|all-to-all|collective-\w+|reduce-scatter"
         used = re.findall(rf" ({kinds})(?:-start)?\(", trainer.compile(batch).as_text())
         assert set(used) == ({"all-reduce"} if devices > 1 else set())
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize(
+    ("name", "sizes"),
+    [
+        ("pointer-generator-coverage", ["embedding_width=8"]),
+        ("cat-news", ["mlp_width=8", "decoder_layers=1", "remat=true", "dropout=0.1"]),
+    ],
+)
+def test_sharding_changes_neither_the_loss_nor_the_gradient(name, sizes, use_devices):
+    use_devices(2)
+    config = load_config(name, [f"model.{size}" for size in ("width=8", *sizes)])
+    module, shapes = build(config.model, VocabSpec(20)), param_shapes(config.model, VocabSpec(20))
+    params = jax.tree.map(lambda x: RANDOM.normal(0, 0.5, x.shape).astype(np.float32), shapes)
+    found = []
+    for split in False, True:
+        trainer = step.Trainer(module, params, TrainConfig(shard_parameters=split), jax.devices())
+        _, results = trainer.train(trainer.init(params), trainer.place(BATCH), 0.0)
+        found.append([float(results[key]) for key in ("nll", "gradient_norm")])
+    assert found[1] == pytest.approx(found[0], rel=1e-5)
 
 
 def test_frozen_weights_are_kept_in_the_compute_type():

@@ -15,7 +15,7 @@ REPEATS = Column("Repeated 3-grams", ".2f")
 
 def of(evaluation: Evaluation) -> list[Table]:
     """Returns a table for each metric, and then the other non-empty tables."""
-    makers = _modes, _differences, _precision_and_recall, _by_density, _traits, _spans
+    makers = _seeds, _modes, _differences, _precision_and_recall, _by_density, _traits, _spans
     means = [_means(evaluation, name) for name in evaluation.metrics]
     return means + [table for make in makers if (table := make(evaluation)).rows]
 
@@ -50,6 +50,20 @@ def _means(evaluation: Evaluation, name: str) -> Table:
             for result, estimates in evaluation.estimates.items()
         ],
         metric.note(corpus),
+    )
+
+
+def _seeds(evaluation: Evaluation) -> Table:
+    keys = evaluation.columns
+    numbers = [Column(name, ".2f") for text in keys.values() for name in (text, f"SD {text}")]
+    return Table(
+        "seeds",
+        "Mean over seeds, with the standard deviation (SD) between them",
+        [SYSTEM, Column("Runs", ","), *numbers],
+        [
+            [name, len(runs), *(x[key] for key in keys for x in (mean, deviation))]
+            for name, runs, mean, deviation in evaluation.seed_groups
+        ],
     )
 
 

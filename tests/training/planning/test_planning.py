@@ -9,6 +9,7 @@ import catjax
 from catjax.data.folder import DataFolder
 from catjax.errors import CatjaxError
 from catjax.io import paths
+from catjax.jobs.finetune import recipe
 from catjax.models.families import load_config
 from catjax.training.planning import fitting
 from catjax.training.planning.compiled import CompiledStep, collective_bytes
@@ -66,6 +67,15 @@ def fitted(monkeypatch, free, devices, fixed=()):
 )
 def test_a_step_is_made_to_fit_with_the_least_change(monkeypatch, free, devices, fixed, expected):
     assert fitted(monkeypatch, free, devices, fixed) == expected
+
+
+def test_finetune_takes_the_devices_limit_and_keeps_what_the_user_set(monkeypatch):
+    fitted(monkeypatch, 1200, 1)
+    monkeypatch.setattr(recipe, "_memory_limit", lambda: 1000)
+    config = load_config("fine-tune")
+    assert recipe.for_memory(config, None, ()).train.accumulation == 2
+    own = recipe.for_memory(config, None, ["train.accumulation=1"])
+    assert (own.train.accumulation, own.model.remat) == (1, True)
 
 
 def test_a_step_that_cannot_fit_is_refused(monkeypatch):
