@@ -106,6 +106,8 @@ def _stray_names(alignment: Alignment) -> Iterator[Discrepancy]:
 
 def _agrees(alignment: Alignment, ours: Term, position: int, run: Run) -> bool:
     theirs, at = alignment.counterpart(position, run), run.at + position - run.start
+    if not run.sentence and theirs.words[0] not in alignment.article.texts[0]:  # A dateline.
+        return True
     if ours.gender:  # A name's gender is unknown.
         return theirs.gender in (None, ours.gender)
     if theirs.gender:

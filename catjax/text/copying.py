@@ -173,7 +173,8 @@ class WordIndex:
 
     def _opens(self, position: int) -> bool:
         """Returns whether any word would have a capital at this position."""
-        return not position or bool(_OPENS.search(self.gap_before(position)))
+        gap = self.gap_before(position)
+        return not position or gap == ")" or bool(_OPENS.search(gap))  # As in "(CNN)The".
 
     def _spellings(self, word: str) -> list[str]:
         return [self.forms[position] for position in self.places(word)]

@@ -79,7 +79,9 @@ def _is_name(term: regex.Match[str], has_case: bool) -> bool:
     following = match[1] if (match := _NEXT_WORD.match(term.string, term.end())) else ""
     is_personal = lexicon.is_given_name(word) or lexicon.is_surname(word)
     if not lexicon.is_word(word):
-        is_marked = word[0].isupper() and has_case and not has_ordinary_ending(word)
+        is_singular = following.endswith("s") and lexicon.is_inflected_verb(following)  # "says".
+        is_marked = word[0].isupper() and has_case
+        is_marked &= is_singular or not has_ordinary_ending(word)
         return is_personal or (is_marked and not is_title(word))
     if not (is_personal and word[0].isupper() and has_case):
         return False

@@ -7,16 +7,16 @@ from collections.abc import Iterator, Sequence
 
 from catjax.text.copying import Copy
 from catjax.text.document import Document
-from catjax.text.keys import SPEECH, content_keys, key_of, words_of
+from catjax.text.keys import SPEECH, content_keys, key_of, keys_of, words_of
 from catjax.text.lengths import is_complete
 from catjax.text.names.finder import Name
-from catjax.text.sentences import body, clauses, prose
+from catjax.text.sentences import body, clauses, grammar, prose
 from catjax.text.sentences.abbreviations import word_set
 from catjax.text.sentences.quotations import find_quotations, outside
 from catjax.text.tokenizers.interface import UNKNOWN
 from catjax.text.words import FUNCTION_WORDS
 
-_RUN_ON = re.compile(r"[a-z\d)] (?:The|He|She|They|It|But|His|Her|An?) [a-z]{2}")
+_RUN_ON = re.compile(r"(?:[a-z\d)] (?:The|He|She|They|It|But|His|Her|An)|\b[a-z]+ A) [a-z]{2}")
 _OMISSION = re.compile(r"\.\s?\.\s?\.|…|\[.*?\]")
 _LABEL = re.compile(r"[^:]{1,60}: ")  # As in "Police chief: We were too late".
 _PRONOUN = re.compile(r"\b(?:they|them|their)\b", re.IGNORECASE)
@@ -36,6 +36,8 @@ _PERSON = re.compile(
 )
 _FIRST_PERSON = re.compile(r"^We\b|(?<!War )\b(?:I(?![-.])|[Mm]y|me)\b")
 _SUBJECTS = word_set("he she they i we who")
+_QUOTING = SPEECH | keys_of("call describe brand slam accuse urge ask")
+_DETERMINERS = word_set("a an the")
 _MIN_RUN = 3  # Fewer words in a row may match the article by chance.
 _QUOTED_SHARE = 0.8
 _LOOK_BACK = 2  # "It" and "they" refer to something in one of this many sentences before.
@@ -55,6 +57,8 @@ def faults(
         return
     copies, own = document.words.align(sentence), outside(sentence)
     yield from _quotation_faults(sentence, own, copies, document)
+    if _lacks_speaker(sentence) and any(_has_speaker(document.sentences[n]) for n in sources):
+        yield "it has someone's words without the speaker"
     if _is_not_prose(sentence, copies, document):
         yield "it is a caption, byline, heading or table row"
     if _is_run_on(own, copies, document):
@@ -85,6 +89,17 @@ def _quotation_faults(
         yield "it has someone's words without the speaker"
 
 
+def _lacks_speaker(sentence: str) -> bool:
+    """Returns whether a sentence quotes words, other than a title, and does not say whose."""
+    quoted = (sentence[start + 1 : end] for start, end in find_quotations(sentence).spans)
+    has_words = any(not text.istitle() for text in quoted)
+    return has_words and not _has_speaker(sentence) and not _LABEL.match(sentence)
+
+
+def _has_speaker(sentence: str) -> bool:
+    return not _QUOTING.isdisjoint(map(key_of, words_of(outside(sentence))))
+
+
 def _is_not_prose(sentence: str, copies: list[Copy], document: Document) -> bool:
     """A model may make a sound sentence from a caption, so only one without a verb is refused."""
     first = copies[0]
@@ -107,6 +122,10 @@ def _is_run_on(own: str, copies: list[Copy], document: Document) -> bool:
             left, right = (before.position or 0) + 1, after.position or 0
             if left == right and words.sentence_of(left - 1) != words.sentence_of(right):
                 return True
+        # A model that was trained on CNN/DailyMail writes no full stop after a bracket.
+        is_jump = after.position != (before.position or 0) + 1
+        if gap == ") " and is_jump and after.word[0] in _DETERMINERS:
+            return True
     return document.names.has_case and bool(_RUN_ON.search(own))
 
 
@@ -186,6 +205,9 @@ def _is_fragment(sentence: str, copies: list[Copy], document: Document) -> bool:
     is_verb = opener in prose.AUXILIARIES or (follows_subject and opener not in FUNCTION_WORDS)
     if is_verb and all(words.forms[p].islower() for p in places) and "?" not in sentence:
         return True
+    is_cut = last.run > 1 and "," in words.gap_before(bounds[1])
+    if is_cut and opener in grammar.PREPOSITIONS and not prose.has_verb(sentence):
+        return True  # It is only the opening phrase of its source.
     return clauses.is_dependent(sentence)
 
 

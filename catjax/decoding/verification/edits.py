@@ -27,7 +27,6 @@ from catjax.text.sentences.grammar import (
     keys,
     lower,
 )
-from catjax.text.sentences.quotations import find_quotations, outside
 
 _TIMES = {"on", "in", "last", "this", "next", "earlier", "later"}
 _OPTIONAL = ("as well as", "while", "however")
@@ -43,10 +42,8 @@ def is_safe_edit(sentence: str, number: int, document: Document, context: Iterab
     `context` has the texts that a pronoun in it may refer to.
     """
     ours = grammar.split(prose.without_connective(sentence))
-    theirs = grammar.split(source := prose.without_dateline(document.sentences[number]))
+    theirs = grammar.split(prose.without_dateline(document.sentences[number]))
     if not ours or len(theirs) > _MAX_WORDS:
-        return False
-    if _quotes_without_speaker(sentence) and not _quotes_without_speaker(source):
         return False
     first, second = ([word.key for word in words] for words in (ours, theirs))
     matcher = difflib.SequenceMatcher(a=first, b=second, autojunk=False)
@@ -55,13 +52,6 @@ def is_safe_edit(sentence: str, number: int, document: Document, context: Iterab
     edit = _Edit(ours, theirs, Surroundings(number, document, context), document)
     steps = (step for kind, *step in matcher.get_opcodes() if kind != "equal")
     return all(edit.is_safe(slice(a, b), slice(c, d)) for a, b, c, d in steps)
-
-
-def _quotes_without_speaker(sentence: str) -> bool:
-    """Returns whether a sentence quotes words, other than a title, and has no verb of saying."""
-    quoted = (sentence[start + 1 : end] for start, end in find_quotations(sentence).spans)
-    has_words = any(not text.istitle() for text in quoted)
-    return has_words and SAYING.isdisjoint(keys(grammar.split(outside(sentence))))
 
 
 class _Edit:

@@ -18,6 +18,9 @@ from catjax.text.sentences import clauses, prose, sentence_spans
 _COPIED_SHARE = 0.5
 _ARTICLES = ("a", "an", "the")
 _MIN_RUN = 4
+# Of the sentences that `edits` alone refuses, about half of t5-small's are false or broken, and
+# under a tenth of bart-large-cnn's. So a model with this many parameters is left to the checker.
+_LARGE = 300_000_000
 
 
 class Checkers(NamedTuple):
@@ -28,6 +31,8 @@ class Checkers(NamedTuple):
 
     copied: Checker
     reworded: Callable[[], Checker | None]
+    #: The size of the model that writes, which decides how freely it may edit the article.
+    parameter_count: int
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,6 +62,7 @@ class SentenceVerifier:
         options, most = request.options, 2 if request.style == "long" else 1
         is_steered = request.phrases or options.max_words or options.sentence_words
         self._only_shortens = len(wrote) <= most and not is_steered
+        self._limits_edits = self._only_shortens or checkers.parameter_count < _LARGE
         self._adjacent = set(itertools.pairwise(wrote))
         self._shortenings = functools.cache(self._shortenings_uncached)
 
@@ -100,7 +106,8 @@ class SentenceVerifier:
         if sources and bans.misattributes(sentence, sources[0], earlier, self._request):
             yield "it may put someone else in a banned name's place"
         # A reworded sentence could have any name's deed, so under a ban it is compared too.
-        is_compared = self.copies or any(bans.is_about_banned(n, self._request) for n in sources)
+        is_compared = self.copies and self._limits_edits
+        is_compared |= any(bans.is_about_banned(n, self._request) for n in sources)
         if not is_compared or self._shortens(sentence, sources):
             return
         if self._only_shortens:

@@ -36,7 +36,7 @@ PARTICLES = frozenset(_LEXICON.words(kind="particle")) | {"ten"}
 TITLES = (
     frozenset(_LEXICON.words(kind="title"))
     .difference(_LEXICON.words(kind="modifier"), _LEXICON.words(kind="name"), COMMON_WORDS)
-    .union(word_set("spokesman spokeswoman spokesperson chairman chairwoman inspector agent"))
+    .union(word_set("spokesman spokeswoman spokesperson chairman chairwoman inspector agent miss"))
     .union(abbreviations.TITLES - {"mt", "ft"})
 )
 # American news puts these straight after a name, as in "told Jo Reed Monday".
@@ -53,7 +53,7 @@ _CAPITALIZED = (
 _WORD = regex.compile(rf"(?<![\p{{L}}\p{{M}}\p{{Cf}}])(?:{_ABBREVIATION}|{_CAPITALIZED}|@\w++)")
 _LOWER_CASE_WORD = regex.compile(rf"(?<![\p{{L}}\p{{M}}'’-])\p{{Ll}}{_LETTERS}")
 # These two match backwards from the start of a name.
-_SENTENCE_START = regex.compile(r"""(?r)(?:^|[.!?:\n"“‘`(•]|[\s.]['’”)-]|--)[^\S\n]{0,8}""")
+_SENTENCE_START = regex.compile(r"""(?r)(?:^|[.!?:\n"“‘`(•]|[\s.]['’”)-]|--)[^\S\n]{0,8}|\)""")
 _BEFORE_A_THING = regex.compile(r"(?r)\b(?:[Tt]he|[Ii]n|[Aa]t|[Aa]n?) ")
 #: Any word has a capital at the start of a sentence. There, these are not taken for names.
 OPENERS = (FUNCTION_WORDS - {"will"}) | word_set(

@@ -15,7 +15,6 @@ SOURCES = [
     "Voss told reporters she would remain in the town.",
     "On Friday, the harbour master, Tom Lee, questioned the cost of the new boat.",
     "Despite her assertions that the launch was on time, the board ordered a review.",
-    'The union said the rota was "a danger to every crew".',
     "Lee surveys the damage the storm has done to the quay.",
     "The old quay sank in the storm, leaving the boats that were moored there adrift.",
 ]
@@ -32,7 +31,7 @@ ARTICLE = Document(" ".join(SOURCES))
         (1, "She was criticised for a late launch."),
         (2, "The board says most of the lifeboat stations are open at night."),
         (5, "Ada Voss said she would stay in the town."),
-        (10, "The old quay sank in the storm."),
+        (9, "The old quay sank in the storm."),
     ],
 )
 def test_safe_edits(number, sentence):
@@ -56,8 +55,7 @@ def test_safe_edits(number, sentence):
         (4, "The."),
         (6, "On Friday questioned the cost of the new boat."),
         (7, "The launch was on time."),
-        (8, 'The rota was "a danger to every crew".'),
-        (9, "The storm has done to the quay."),
+        (8, "The storm has done to the quay."),
     ],
 )
 def test_unsafe_edits(number, sentence):
