@@ -27,7 +27,9 @@ _OPENS_WITH_PRONOUN = re.compile(
     r"|(?:this|that) (?:is|was|has|had|will|would|follows|comes|came|means))\b",
     re.IGNORECASE,
 )
-_CONTINUES = re.compile(r"(?:but|however|then|instead|the (?:pair|two|latter))\b", re.IGNORECASE)
+_CONTINUES = re.compile(
+    r"(?:and|but|however|then|instead|the (?:pair|two|latter))\b", re.IGNORECASE
+)
 # A word for a person, by its ending or as one of the commonest.
 _PERSON = re.compile(
     r"\b(?:\w{2,}(?:er|or|ist|ian|ess|ant|ent|ee|ive)|\w*(?:m[ae]n|child|boy|girl|friend|wife)|"

@@ -59,9 +59,9 @@ class SentenceVerifier:
         self._verifier = Verifier(checker or checkers.copied, request)
         # A summary of one long sentence is often two joined badly, so it may only be shortened.
         # That would seldom meet a limit on words, or keep the draft for a keyword.
-        options, most = request.options, 2 if request.style == "long" else 1
+        options, is_single = request.options, request.style == "long" or len(wrote) == 1
         is_steered = request.phrases or options.max_words or options.sentence_words
-        self._only_shortens = len(wrote) <= most and not is_steered
+        self._only_shortens = is_single and not is_steered
         self._limits_edits = self._only_shortens or checkers.parameter_count < _LARGE
         self._adjacent = set(itertools.pairwise(wrote))
         self._shortenings = functools.cache(self._shortenings_uncached)
