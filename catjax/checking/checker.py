@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-OVERLAP, DEFAULT = "overlap", "google/flan-t5-base"
+OVERLAP, DEFAULT = "overlap", "tuned-flan-t5-base"
 #: The folder of the default checker, with its model card.
 DEFAULT_FOLDER = pathlib.Path(__file__).parents[1] / "assets" / "checker"
 _SUMMARIES_PER_BATCH = 64  # A model scores the claims of this many summaries in one call.
@@ -171,7 +171,7 @@ def open_checker(checker: paths.PathLike | None = None, threshold: float | None 
     if name.lower().endswith(".json"):
         calibration = Calibration.load(paths.path(name))
         name = calibration.checker
-    source = name
+    source = os.fspath(DEFAULT_FOLDER) if name == DEFAULT else name
     scorer = None if name.lower() == OVERLAP else _open_scorer(source)
     kind = scorer.kind if scorer else OVERLAP
     if calibration is None and scorer and scorer.is_tuned:

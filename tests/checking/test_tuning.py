@@ -81,3 +81,10 @@ def test_calibrate_says_when_findings_alone_exceed_the_false_alarms(cli, jsonl, 
     argv = jsonl("labels.jsonl", rows), "--checker", "overlap", "--out", tmp_path / "mine.json"
     assert "findings alone flag 50%" in cli("calibrate", *argv, "--false-alarms", 0.1).err
     assert "findings alone" not in cli("calibrate", *argv, "--false-alarms", 0.5).err
+
+
+def test_the_default_checker_is_small_and_pins_its_base_model():
+    assert sum(file.stat().st_size for file in DEFAULT_FOLDER.iterdir()) < 5_000_000
+    tuned = Tuned.load(DEFAULT_FOLDER)
+    assert re.fullmatch(r"google/flan-t5-base@[0-9a-f]{40}", tuned.base)
+    assert adapters.rank_of(tuned.adapters) == 4
