@@ -1,14 +1,17 @@
 """`calibrate --tune` on a tiny random T5, with labels that one word decides."""
 
 import pathlib
+import re
 import shutil
 
 import pytest
 
 import catjax
 from catjax.checking import scorers, tuning
-from catjax.checking.checker import open_checker
+from catjax.checking.checker import DEFAULT_FOLDER, open_checker
+from catjax.checking.tuned import Tuned
 from catjax.data.records import Record
+from catjax.models import adapters
 
 T5 = pathlib.Path(__file__).parents[1] / "release/4df2e10/models/t5-transformers"
 LABELS = [
