@@ -25,9 +25,17 @@ FILES = {
 }
 
 
-def sample(data: str, split: str, count: int) -> list[Record]:
-    """Returns evenly spaced records of the split's two files, alternately."""
-    halves = (spread(read_records(data, name), count // 2) for name in FILES[split])
+def sample(data: str, split: str, count: int, number: int = 1) -> list[Record]:
+    """Returns evenly spaced records of the split's two files, alternately.
+
+    The sample of each `number` leaves out the records of the samples before it.
+    """
+    halves = []
+    for records in (read_records(data, name) for name in FILES[split]):
+        for _ in range(number - 1):
+            used = {record.article for record in spread(records, count // 2)}
+            records = [record for record in records if record.article not in used]
+        halves.append(spread(records, count // 2))
     return [record for pair in zip(*halves, strict=False) for record in pair]
 
 
@@ -92,12 +100,13 @@ def main() -> None:
     parser.add_argument("--batch-size", type=int, default=8)
     parser.add_argument("--split", choices=FILES, default="test")
     parser.add_argument("--articles", type=int, default=100)
+    parser.add_argument("--sample", type=int, default=1, help="2 takes other articles than 1")
     parser.add_argument("--time", type=int, metavar="N", help="time N articles, without the cache")
     parser.add_argument("--sheets", type=pathlib.Path, help="a folder for the reading sheets")
     parser.add_argument("--cache", type=pathlib.Path, default="runs/publishing")
     args = parser.parse_args()
     model = catjax.load(args.model, precision=args.precision)
-    records = sample(args.data, args.split, args.articles)
+    records = sample(args.data, args.split, args.articles, args.sample)
     options = {"style": args.style, "batch_size": args.batch_size}
     if args.time:
         time_modes(model, records, args.time, options)

@@ -208,9 +208,9 @@ class Summarizer:
     def _checkers(self, request: Request) -> Checkers:
         """Returns the request's checkers. The model checker is opened on first use."""
         options = request.options
-        chosen, size = self.checker(options), self.generator.parameter_count
+        chosen = self.checker(options)
         if options.checker or options.check:
-            return Checkers(chosen, lambda: chosen, size)
+            return Checkers(chosen, lambda: chosen)
 
         def open_default() -> Checker | None:
             try:
@@ -224,7 +224,7 @@ class Summarizer:
             )
             return None
 
-        return Checkers(chosen, open_default, size)
+        return Checkers(chosen, open_default)
 
     def _inserts_keywords(self, request: Request) -> bool:
         """Returns whether the user's keywords are inserted, instead of rewarded in the search."""

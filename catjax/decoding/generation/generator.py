@@ -24,7 +24,6 @@ class Generator(abc.ABC):
     default_style: Style = "bullets"
     #: Whether it writes with a model, and so has a beam and can draft a sentence for a keyword.
     uses_model = False
-    parameter_count = 0
 
     @abc.abstractmethod
     def validate(self, options: SummaryOptions) -> None:

@@ -45,7 +45,6 @@ class NeuralGenerator(Generator):
     ) -> None:
         self.vocabulary, self.config, self._styles = vocabulary, config, styles
         self.default_style = "bullets" if "bullets" in styles else styles[0]
-        self.parameter_count = sum(x.size for x in jax.tree.leaves(params))
         self.model = Replica(module, params, TokenProperties.of(vocabulary.tokenizer))
         self.searcher = Searcher(self.model, config.data.max_article_tokens)
         self.selector = SentenceSelector(vocabulary.rankers)

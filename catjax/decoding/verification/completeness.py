@@ -9,7 +9,6 @@ from catjax.text.copying import Copy
 from catjax.text.document import Document
 from catjax.text.keys import SPEECH, content_keys, key_of, keys_of, words_of
 from catjax.text.lengths import is_complete
-from catjax.text.names.finder import Name
 from catjax.text.sentences import body, clauses, grammar, prose
 from catjax.text.sentences.abbreviations import word_set
 from catjax.text.sentences.quotations import find_quotations, outside
@@ -21,7 +20,6 @@ _OMISSION = re.compile(r"\.\s?\.\s?\.|…|\[.*?\]")
 _LABEL = re.compile(r"[^:]{1,60}: ")  # As in "Police chief: We were too late".
 _PRONOUN = re.compile(r"\b(?:they|them|their)\b", re.IGNORECASE)
 _PERSONAL = re.compile(r"\b(?:he|she|him|his|her)\b", re.IGNORECASE)
-_THEY_AFTER_PHRASE = re.compile(r"[^,]{1,40}, they\b")
 _OPENS_WITH_PRONOUN = re.compile(
     r"(?:they|their|these|those|both|its|such"
     r"|(?:this|that) (?:is|was|has|had|will|would|follows|comes|came|means))\b",
@@ -43,7 +41,6 @@ _DETERMINERS = word_set("a an the")
 _MIN_RUN = 3  # Fewer words in a row may match the article by chance.
 _QUOTED_SHARE = 0.8
 _LOOK_BACK = 2  # "It" and "they" refer to something in one of this many sentences before.
-_NAME_LOOK_BACK = 5  # And "he" or "she" to a name in one of this many.
 
 
 def faults(
@@ -149,38 +146,12 @@ def _has_dangling_pronoun(
         return True
     if not (document.names.has_case and _PERSONAL.search(own)):
         return prose.needs_context(own) and bool(_PRONOUN.search(own) or _PERSONAL.search(own))
-    return has_unnamed_person(own, document) and not _PERSON.search(_PERSONAL.split(own)[0])
+    return has_unknown_person(own, document)
 
 
-def lost_antecedent(sentence: str, context: Sequence[str], source: int, document: Document) -> bool:
-    """Returns whether a pronoun may refer to someone else, now that it follows another sentence.
-
-    The `context` must have the sentence before its `source`, or else name one person, who is also
-    the last whom the article has named.
-    """
-    own = outside(sentence)
-    is_personal = has_unnamed_person(own, document) and not _PERSON.search(_PERSONAL.split(own)[0])
-    if not (is_personal or _THEY_AFTER_PHRASE.match(own)):
-        return False
-    before = document.sentences[max(0, source - _NAME_LOOK_BACK) : source]
-    if not set(before[-1:]).isdisjoint(context):
-        return False
-    nearest_first = (
-        _people(text, document) for text in [document.sentences[source], *before[::-1]]
-    )
-    ours = _people(context[0], document)
-    return not (is_personal and len(ours) == 1 and ours <= next(filter(None, nearest_first), ours))
-
-
-def _people(text: str, document: Document) -> set[str]:
-    """Returns the surnames of the people whom a text names."""
-    return {name.words[-1] for name in document.names.find(text) if is_person(name, document)}
-
-
-def is_person(name: Name, document: Document) -> bool:
-    """Returns whether the article anywhere shows a name to be a person's."""
-    forms = document.names.by_surname.get(name.words[-1], ())
-    return not name.is_thing and any(each.is_person for each in forms)
+def has_unknown_person(text: str, document: Document) -> bool:
+    """Returns whether a sentence has "he" or "she" before any name or word for a person."""
+    return has_unnamed_person(text, document) and not _PERSON.search(_PERSONAL.split(text)[0])
 
 
 def has_unnamed_person(text: str, document: Document) -> bool:
@@ -208,8 +179,9 @@ def _is_fragment(sentence: str, copies: list[Copy], document: Document) -> bool:
     if is_verb and all(words.forms[p].islower() for p in places) and "?" not in sentence:
         return True
     is_cut = last.run > 1 and "," in words.gap_before(bounds[1])
-    if is_cut and opener in grammar.PREPOSITIONS and not prose.has_verb(sentence):
-        return True  # It is only the opening phrase of its source.
+    _, colon, end = sentence.rpartition(": ")
+    if is_cut and (colon or opener in grammar.PREPOSITIONS) and not prose.has_verb(end):
+        return True  # It stops after an opening phrase, or after the first words of a title.
     return clauses.is_dependent(sentence)
 
 

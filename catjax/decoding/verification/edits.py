@@ -11,7 +11,7 @@ from collections.abc import Iterable
 
 from catjax.decoding.verification.surroundings import Surroundings
 from catjax.text.document import Document
-from catjax.text.keys import FUNCTION_WORDS
+from catjax.text.keys import FUNCTION_WORDS, SPEECH
 from catjax.text.sentences import clauses, grammar, prose
 from catjax.text.sentences.grammar import (
     BE,
@@ -119,6 +119,8 @@ class _Edit:
             return True
         if old and not self._may_stop(self._ours[: ours.start], old):
             return False
+        if _ends_with_speaker(old) and SAYING.isdisjoint(keys(self._ours)):
+            return False
         if new and new[0].after_mark and SAYING & keys(new):
             return self._near.has_speaker([word for word in new if word.key not in SAYING])
         starts = PREPOSITIONS - {"of"} | _TIMES
@@ -142,7 +144,8 @@ class _Edit:
         if clause[-1].lower == "that" and not keys(clause) & (SAYING | {"be"}):
             return False  # "[Despite his assertions that] it was a lie".
         if clause[-1].lower in LINKS or SAYING & keys(clause[-3:]):
-            return clause[-1].lower in COORDINATORS or is_certain
+            keeps_speaker = SPEECH.isdisjoint(keys(clause[-3:])) or SAYING & keys(self._ours)
+            return clause[-1].lower in COORDINATORS or (is_certain and bool(keeps_speaker))
         clause = grammar.last_clause(grammar.without_possessive(dropped))
         if clause[0].lower in PREPOSITIONS:  # As in "In 1985 the poet".
             return len(clause) == 2 and not clause[-1].text.islower()
@@ -235,6 +238,13 @@ class _Edit:
             name and name[0].text in self._names.capitalized and self._near.has(words)
             for name, words in ((left, [*left, *new]), (right, [*new, *right]))
         )
+
+
+def _ends_with_speaker(words: Words) -> bool:
+    """Detects words such as ", the prosecutor said on Monday" at the end of a sentence."""
+    clause = grammar.last_clause(words, links=False)
+    before = clause[: grammar.find(clause, lambda word: word.key in SPEECH)]
+    return len(before) < len(clause) and clause[0].after_mark and is_modifier(before)
 
 
 def _is_synonym(new: Words, old: Words) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from catjax.checking.checker import Checked, Checker
 from catjax.decoding.request import Request
-from catjax.decoding.verification import bans, completeness, edits
+from catjax.decoding.verification import antecedents, bans, completeness, edits
 from catjax.decoding.verification.support import Verifier
 from catjax.text.copying import WORD
 from catjax.text.keys import content_keys
@@ -18,9 +18,6 @@ from catjax.text.sentences import clauses, prose, sentence_spans
 _COPIED_SHARE = 0.5
 _ARTICLES = ("a", "an", "the")
 _MIN_RUN = 4
-# Of the sentences that `edits` alone refuses, about half of t5-small's are false or broken, and
-# under a tenth of bart-large-cnn's. So a model with this many parameters is left to the checker.
-_LARGE = 300_000_000
 
 
 class Checkers(NamedTuple):
@@ -31,8 +28,6 @@ class Checkers(NamedTuple):
 
     copied: Checker
     reworded: Callable[[], Checker | None]
-    #: The size of the model that writes, which decides how freely it may edit the article.
-    parameter_count: int
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,8 +57,7 @@ class SentenceVerifier:
         options, is_single = request.options, request.style == "long" or len(wrote) == 1
         is_steered = request.phrases or options.max_words or options.sentence_words
         self._only_shortens = is_single and not is_steered
-        self._limits_edits = self._only_shortens or checkers.parameter_count < _LARGE
-        self._adjacent = set(itertools.pairwise(wrote))
+        self._adjacent = {tuple(wrote[:1]), *itertools.pairwise(wrote)}
         self._shortenings = functools.cache(self._shortenings_uncached)
 
     async def checked(self, sentences: Sequence[str]) -> Checked:
@@ -98,16 +92,15 @@ class SentenceVerifier:
         source, and what those depend on.
         """
         yield from completeness.faults(sentence, context, sources[:1], self._document)
-        is_moved = sources and earlier and (earlier[-1], sentence) not in self._adjacent
-        if is_moved and completeness.lost_antecedent(sentence, context, sources[0], self._document):
-            yield "its pronoun may refer to someone else after the sentence that is now before it"
+        if sources:
+            place = antecedents.Place(sentence, earlier, context, sources[0], self._document)
+            yield from place.faults(is_moved=(*earlier[-1:], sentence) not in self._adjacent)
         if self._lacks_checker and not self._is_copied(sentence):
             yield "it is reworded, and the model checker could not be opened"
         if sources and bans.misattributes(sentence, sources[0], earlier, self._request):
             yield "it may put someone else in a banned name's place"
         # A reworded sentence could have any name's deed, so under a ban it is compared too.
-        is_compared = self.copies and self._limits_edits
-        is_compared |= any(bans.is_about_banned(n, self._request) for n in sources)
+        is_compared = self.copies or any(bans.is_about_banned(n, self._request) for n in sources)
         if not is_compared or self._shortens(sentence, sources):
             return
         if self._only_shortens:

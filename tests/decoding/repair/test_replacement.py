@@ -9,7 +9,9 @@ import pytest
 import catjax
 from catjax.checking.calibration import Calibration
 from catjax.checking.checker import Checker, open_checker
+from catjax.decoding.verification import completeness
 from catjax.errors import CatjaxError
+from catjax.text.document import Document
 
 VOTED = "The harbour board voted on Tuesday to close the north pier."
 REPAIRS = "Repairs will take five months."
@@ -73,53 +75,45 @@ def test_a_pronoun_does_not_outlive_the_sentence_that_named_its_person(scripted)
     assert found.rejected[-1].text == arrest
 
 
-@pytest.mark.parametrize(("size", "is_kept"), [(60_000_000, False), (400_000_000, True)])
-def test_only_a_large_model_may_recast_a_sentence(scripted, pier, size, is_kept):
-    recast = "Two of the piles that carry the ferry ramp have cracks, divers found."
-    model = scripted(f"{VOTED}\n{recast}\n{FALSE}")
-    model.generator.parameter_count = size
-    text = model.summarize(pier)
-    assert (recast in text) == is_kept and FALSE not in text
-
-
 @pytest.mark.parametrize(
     ("broken", "reason"),
     [
         ('The rota is "a danger to every crew".', "without the speaker"),
         ("From the old quay to the new marina.", "only a part"),
         ("A boat costs 9,000 euros (£8,000) a big problem is the tide.", "two sentences"),
+        ("These fees will double.", "refers to something"),
+        ("Crews, though, want more.", "refers to something"),
+        ("A paper ran the headline: Jo Reed.", "only a part"),
         ("Ghitis says the harbour is full.", '"Ghitis" is not in the article'),
     ],
 )
-def test_a_large_models_broken_sentence_fails(scripted, broken, reason):
+def test_a_broken_sentence_fails(scripted, broken, reason):
     article = (
         f'{VOTED} The union said the rota is "a danger to every crew". From the old quay to the '
         "new marina, the harbour is full. A boat costs 9,000 euros (£8,000), which few can pay. "
-        "For the crews a big problem is the tide."
+        "For the crews a big problem is the tide. A berth has two fees. These fees will double. "
+        "The mayor has offered money. Crews, though, want more. A paper "
+        "ran the headline: Jo Reed, a pilot, mulls a run for mayor."
     )
-    model = scripted(f"{VOTED}\n{broken}")
-    model.generator.parameter_count = 400_000_000
-    (found,) = model.decode(article)
+    (found,) = scripted(f"{VOTED}\n{broken}").decode(article)
     assert reason in " ".join(found.rejected[0].reasons)
 
 
 @pytest.mark.parametrize(
-    "sentence",
+    ("sentence", "source"),
     [
-        "Jo Reed, former harbour pilot, has died at the age of 84.",
-        "Tom Reed and Ann Lee will read a poem at the quay next week.",
-        "The Serie A champions have sent a wreath.",
+        ("Jo Reed, former harbour pilot, has died at the age of 84.", 0),
+        ("Tom Reed and Ann Lee will read a poem at the quay next week.", 2),
+        ("The Serie A champions have sent a wreath.", 3),
     ],
 )
-def test_a_large_models_sound_sentence_is_kept(scripted, sentence):
+def test_a_sound_sentence_is_complete(sentence, source):
     article = (
         "(CNN)Former harbour pilot Jo Reed has died at the age of 84. Her son, Tom Reed, told Ann "
         "Lee on Monday. Reed and Miss Lee will read a poem at the quay next week. In Turin, the "
         "Serie A champions have sent a wreath."
     )
-    model = scripted(f"{sentence}\nHer son, Tom Reed, told Ann Lee on Monday.\n{FALSE}")
-    model.generator.parameter_count = 400_000_000
-    assert sentence in model.summarize(article).split("\n")
+    assert list(completeness.faults(sentence, [], [source], Document(article))) == []
 
 
 def test_a_sentence_without_evidence_is_dropped(scripted, pier):

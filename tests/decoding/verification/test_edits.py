@@ -54,6 +54,8 @@ def test_safe_edits(number, sentence):
         (4, "The rota was unsafe."),
         (4, "The."),
         (6, "On Friday questioned the cost of the new boat."),
+        (2, "Most of the lifeboat stations are open at night."),
+        (5, "She would remain in the town."),
         (7, "The launch was on time."),
         (8, "The storm has done to the quay."),
     ],
