@@ -22,7 +22,7 @@ FILE = "calibration.json"
 #: Holds KIND.json for each kind of checker, and KIND-NAME.json for further models.
 SHIPPED = pathlib.Path(__file__).parent / "fitted"
 _JUDGED = "changed word", "join", "subject"
-_LIKELY = math.log(0.5)  # From this score, a model accepts such a change.
+_LIKELY = math.log(0.7)  # From this score, a model accepts such a change.
 Probability = Annotated[float, pydantic.Field(ge=0, le=1)]
 
 
