@@ -29,6 +29,7 @@ _L2_PENALTY, _PRIOR_WEIGHT = 0.3, 1.5  # A rare kind of discrepancy keeps about 
 # a summary is from.
 _WITH_MODEL, _WITHOUT = (1.0, 0.3), (0.4, 1.0)
 _RECALL = 0.96  # The share of each kind of edit that the threshold must flag.
+_MIN_EDITS = 10  # Fewer of a kind say too little about that share.
 _MAX_FALSE_ALARMS = 0.135  # The share of faithful summaries that `overlap` may flag.
 Rows = list[dict[str, Any]]
 
@@ -151,9 +152,9 @@ def _threshold(
     is_edit = sets == "edits"
     false = support[is_edit & ~faithful]
     kinds = np.array([edit.kind * (edit.true != edit.true.lower()) for edit in made])
-    least = max(
-        np.quantile(false[kinds == kind], _RECALL, method="nearest") for kind in edits.RULES
-    )
+    each = (false[kinds == kind] for kind in edits.RULES)
+    quantiles = [np.quantile(x, _RECALL, method="nearest") for x in each if len(x) >= _MIN_EDITS]
+    least = max(quantiles, default=0)
     most = fitting.fit_threshold(support[~is_edit], faithful[~is_edit], false_alarms)
     members = [sets == name for name in sorted(set(sets) - {"edits"})]
 
