@@ -203,6 +203,11 @@ class DecodeConfig(_Section):
     batch_size: Annotated[int, Field(ge=1, le=4096)] = _key(
         16, "articles in a batch; each device runs one, and a CPU two"
     )
+    draft_tokens: Annotated[int, Field(ge=0, le=32)] | None = _key(
+        None,
+        "tokens to guess from the article in each step, which changes only the speed "
+        "(default: up to 7 for a large model and a small batch on a CPU)",
+    )
     styles: dict[Style, dict[str, Any]] = field(default_factory=dict)
     constraints: dict[str, int | float | str] = field(
         default_factory=dict,

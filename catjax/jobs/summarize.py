@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 # If this many records at the start are all bad, the file or an option is wrong, and the job stops.
 _BAD_START = 20
+_FOR_SPEED = ("batch_size", "draft_tokens")  # These options do not change a summary.
 # For each field of a `Summary` that flags a problem, the end of the notice that counts them.
 _NOTICES = {
     "truncated": "were truncated by --max-length",
@@ -159,7 +160,7 @@ def summarize_records(
             output(counted(row) | article)
     elif not paths.is_stream(file := paths.path(output)):
         # Partial outputs store a hash of this text, so its keys keep their order.
-        settings = {k: options[k] for k in SEARCH_OPTIONS if k in options and k != "batch_size"}
+        settings = {k: options[k] for k in SEARCH_OPTIONS if k in options and k not in _FOR_SPEED}
         with open_journal(file, model.generator.fingerprint + json.dumps(settings)) as journal:
             journal.complete(
                 requests,

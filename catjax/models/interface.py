@@ -36,10 +36,14 @@ class State(NamedTuple):
 class History(NamedTuple):
     """The location of each beam's tokens in the cache. A common prefix is stored only once."""
 
-    position_B: jax.Array  # The position in the summary of the token that is being read.
-    slots_BxK: jax.Array  # The slot to which that token's keys and values are written.
+    slots_BxK: jax.Array  # The slot for the keys and values of the token that is being read.
     visible_BxKxC: jax.Array  # Marks the slots of the beam's tokens, that one included.
     positions_BxC: jax.Array  # The position in the summary of the token in each slot.
+
+    @property
+    def positions_BxK(self) -> jax.Array:
+        """The position in the summary of the token that is being read."""
+        return jnp.take_along_axis(self.positions_BxC, self.slots_BxK, axis=1, mode="clip")
 
 
 class Prediction(NamedTuple):

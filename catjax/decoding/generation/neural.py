@@ -119,6 +119,7 @@ class NeuralGenerator(Generator):
             settings.length_offset,
             # Extra hypotheses replace those whose text repeats a better one.
             n_extra=settings.beam if settings.n_best > 1 else 0,
+            draft=settings.draft_tokens,
         )
 
     def score(self, request: Request, summary: str) -> float:

@@ -15,8 +15,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from catjax.decoding.search.loop import Articles, SearchState
-from catjax.decoding.search.plan import Finished, Query
+from catjax.decoding.search.loop import Articles, SearchState, can_draft
+from catjax.decoding.search.plan import MAX_DRAFT, Finished, Query
 from catjax.decoding.search.program import Program
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.models.build import count_params
@@ -34,7 +34,10 @@ _ROWS_PER_REFILL, _ROWS_PER_REFILL_ON_ACCELERATORS = 16, 4
 _FIRST_SLOTS = 64
 # On a CPU the last batch shrinks by this factor, if the model has at least this many parameters.
 # Each size is compiled, which would take longer than it saves for a smaller model.
-_SHRINK, _SHRINKS_FROM = 4, 30_000_000
+_SHRINK, _LARGE = 4, 30_000_000
+# For such a model, a step of up to this many tokens takes a CPU little longer than one of a single
+# token, since most of the time goes to reading the weights. Drafts fill the difference.
+_TOKENS_PER_STEP = 16
 # From this many parameters on, each refill on a CPU returns freed memory to the system.
 _RELEASES_FROM = 100_000_000
 
@@ -107,6 +110,8 @@ class Batch:
         self._sizes: list[int] = []
         #: No slot from this index on is in use.
         self._slots_end = 0
+        #: The most slots that any row uses.
+        self._slots_used = 0
 
     def refill(self, queue: collections.deque[Job]) -> None:
         """Moves jobs from the front of the queue to idle rows, a whole group at a time."""
@@ -118,7 +123,7 @@ class Batch:
     def shrink(self) -> None:
         """Drops most idle rows, if they cost as much as busy ones and few rows are still busy."""
         rows = self.rows // _SHRINK
-        if self._parameters_on_cpu >= _SHRINKS_FROM and len(self.jobs) <= rows and not self._new:
+        if self._parameters_on_cpu >= _LARGE and len(self.jobs) <= rows and not self._new:
             kept = sorted(range(self.rows), key=lambda row: row not in self.jobs)[:rows]
             arrays = self._articles, self._state
             self._articles, self._state = self.program.take(arrays, np.array(kept))
@@ -135,8 +140,11 @@ class Batch:
         plan, size, idle = self.program.plan, self._refill_size, self.rows - len(self.jobs)
         min_done = size if more_waiting and idle < size else min(idle + size, self.rows)
         self._start_new()
-        state = self.program.search(*self._model, self._articles, self._state, min_done, max_steps)
-        self._state = state
+        # If a row lacks the slots for a step, grow the cache by half.
+        while self._slots_used + self._new_slots > (slots := self._sizes[-1]):
+            self._resize([*self._sizes, min(3 * slots // 2, plan.max_slots)])
+        inputs = *self._model, self._articles, self._state, min_done, max_steps
+        self._state = state = self.program.search(*inputs, draft=self._draft)
         # This is the only point at which the host waits for the search.
         done_B, finished, visible_BxKxC = jax.device_get(
             (state.beams.done, state.beams.finished, state.visible_BxKxC)
@@ -149,21 +157,34 @@ class Batch:
                 ended[row], self._state = None, self.program.stop(self._state, row)
         used_BxC = visible_BxKxC.any(1)
         self._slots_end = 1 + np.nonzero(used_BxC)[1].max(initial=0)
-        # If a row lacks the slots for another step, grow the cache by half.
-        if used_BxC.sum(-1).max() + plan.beam > (slots := self._sizes[-1]):
-            self._resize([*self._sizes, min(3 * slots // 2, plan.max_slots)])
+        self._slots_used = used_BxC.sum(-1).max()
         return {self.jobs.pop(row): result for row, result in ended.items()}
 
     @property
     def _refill_size(self) -> int:
         return refill_size(self.rows, self.program.module)
 
+    @property
+    def _draft(self) -> int:
+        """The number of tokens that each beam drafts."""
+        plan = self.program.plan
+        if not can_draft(self._state):
+            return 0
+        if plan.draft is not None:
+            return plan.draft
+        spare = _TOKENS_PER_STEP // (self.rows * plan.beam) - 1
+        return min(max(spare, 0), MAX_DRAFT) if self._parameters_on_cpu >= _LARGE else 0
+
+    @property
+    def _new_slots(self) -> int:
+        """The free slots that a step needs in each row."""
+        return self.program.plan.beam * (1 + self._draft)
+
     def _start_new(self) -> None:
         groups, self._new = self._new, []
-        needed = self._slots_end + self.program.plan.beam
         if not self._sizes:
             self._allocate(self.jobs[groups[0][0]].query)
-        elif groups and len(self._sizes) > 1 and needed <= self._sizes[-2]:
+        elif groups and self._sizes[1:] and self._slots_end + self._new_slots <= self._sizes[-2]:
             self._resize(self._sizes[:-1])  # The article that needed the larger cache has left.
         for number, group in enumerate(groups):
             if number:  # Otherwise the encoded articles of all groups would be in memory at once.

@@ -8,11 +8,13 @@ slots each beam attends to. Each step writes to slots that are no longer visible
 reordering the beams moves only their masks. Shapes: B rows, K beams, C slots, S article tokens.
 """
 
+import functools
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
+from catjax.decoding.search import drafts
 from catjax.decoding.search.beams import Beams, BeamStep, take
 from catjax.decoding.search.plan import NO_LIMIT, Plan, Query
 from catjax.decoding.search.tokens import TokenProperties
@@ -69,26 +71,31 @@ def beam_search(
     state: SearchState,
     min_done: int,
     max_steps: int = NO_LIMIT,
+    draft: int = 0,
 ) -> SearchState:
     """Advances all rows until `min_done` of them are done, or one has too few free slots.
 
-    Rows that were done at the start count too. It takes at most `max_steps` steps.
+    Rows that were done at the start count too. It takes at most `max_steps` steps. In each, the
+    model also reads a `draft` of so many tokens for each beam, if it `can_draft`.
     """
     model = module.bind({"params": params})
 
     def should_continue(counted: tuple[int, SearchState]) -> jax.Array:
         steps, state = counted
-        has_slots = jnp.sum(~state.visible_BxKxC.any(1), axis=-1).min() >= plan.beam
+        has_slots = jnp.sum(~state.visible_BxKxC.any(1), axis=-1).min() >= plan.beam * (1 + draft)
         return (state.beams.done.sum() < min_done) & has_slots & (steps < max_steps)
 
     def advance(query: Query, beams: Beams, *outputs: Any) -> tuple[jax.Array, Beams]:
-        return BeamStep(query, properties, plan).advance(beams, *outputs)
+        return drafts.advance(BeamStep(query, properties, plan), beams, *outputs)
 
     def step(state: SearchState) -> SearchState:
-        position, last = state.beams.position, state.beams.live.last
-        history = jax.vmap(_assign_slots)(position, state.visible_BxKxC, state.positions_BxC)
-        logits, new, penalty = model.step(articles.memory, state.model, last, history)
-        parents, beams = jax.vmap(advance)(articles.queries, state.beams, logits, penalty)
+        beams, queries = state.beams, articles.queries
+        tokens = jax.vmap(functools.partial(drafts.propose, length=draft))(queries, beams)
+        assign = jax.vmap(functools.partial(_assign_slots, 1 + draft))
+        history = assign(beams.position, state.visible_BxKxC, state.positions_BxC)
+        flat = jax.lax.collapse(tokens, 1)
+        logits, new, penalty = model.step(articles.memory, state.model, flat, history)
+        parents, beams = jax.vmap(advance)(queries, beams, tokens, logits, penalty)
         # Each new beam takes its parent's mask and state. The cache stays where it is.
         per_beam = new._replace(cache=None), history.visible_BxKxC
         moved, visible = jax.vmap(take)(per_beam, parents)
@@ -99,15 +106,32 @@ def beam_search(
         return jax.lax.while_loop(should_continue, lambda x: (x[0] + 1, step(x[1])), (0, state))[1]
 
 
+def can_draft(state: SearchState) -> bool:
+    """Returns whether the model can read several tokens of a beam at once.
+
+    It cannot if each step changes a beam's own state, as in an LSTM.
+    """
+    return not any(leaf.size for leaf in jax.tree.leaves(state.model.beams))
+
+
 def stop(state: SearchState, row: int) -> SearchState:
     """Marks a row as done and frees its cache slots, as a step does for a row that finishes."""
     beams = state.beams._replace(done=state.beams.done.at[row].set(True))
     return state._replace(beams=beams, visible_BxKxC=state.visible_BxKxC.at[row].set(False))
 
 
-def _assign_slots(position: jax.Array, visible_KxC: jax.Array, positions_C: jax.Array) -> History:
-    """Gives each beam of one article a free slot for its latest token, lowest slots first."""
+def _assign_slots(
+    count: int, position: jax.Array, visible_KxC: jax.Array, positions_C: jax.Array
+) -> History:
+    """Gives each beam of one article `count` free slots for its next tokens, lowest slots first.
+
+    To the model, each of those tokens is the latest of a beam of its own.
+    """
     free_C = ~visible_KxC.any(0)
-    new_KxC = free_C & (jnp.cumsum(free_C) == jnp.arange(1, len(visible_KxC) + 1)[:, None])
-    positions_C = jnp.where(new_KxC.any(0), position, positions_C)
-    return History(position, jnp.argmax(new_KxC, axis=-1), visible_KxC | new_KxC, positions_C)
+    beam_C, offset_C = jnp.divmod(jnp.cumsum(free_C) - 1, count)
+    own_Kx1xC = free_C & (beam_C == jnp.arange(len(visible_KxC))[:, None, None])
+    offsets_Rx1 = jnp.arange(count)[:, None]
+    slots_KxR = jnp.argmax(own_Kx1xC & (offset_C == offsets_Rx1), axis=-1)
+    visible_KxRxC = visible_KxC[:, None] | (own_Kx1xC & (offset_C <= offsets_Rx1))
+    positions_C = jnp.where(own_Kx1xC.any((0, 1)), position + offset_C, positions_C)
+    return History(slots_KxR.ravel(), jax.lax.collapse(visible_KxRxC, 0, 2), positions_C)

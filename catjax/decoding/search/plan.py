@@ -19,6 +19,8 @@ from catjax.decoding.search.splices import SpliceTable
 
 #: A number of tokens or steps that no search reaches.
 NO_LIMIT = 2**30
+#: The longest draft that a batch chooses by itself.
+MAX_DRAFT = 7
 _MIN_COMPILED_LENGTH = 16
 
 
@@ -44,6 +46,8 @@ class Plan:
     length_offset: int = 0
     #: How many finished summaries to return beyond `n_best`. The search does not wait for them.
     n_extra: int = 0
+    #: How many tokens each beam drafts from the article. None leaves it to the batch.
+    draft: int | None = None
 
     @property
     def n_required(self) -> int:
@@ -58,7 +62,7 @@ class Plan:
     @property
     def max_slots(self) -> int:
         """The cache slots that an article needs at worst, when its beams share no token."""
-        return self.beam * (self.max_length + 1)
+        return self.beam * (self.max_length + 1 + (MAX_DRAFT if self.draft is None else self.draft))
 
 
 class Query(NamedTuple):

@@ -35,7 +35,9 @@ class Program:
         # The encoder does not depend on the plan, so the programs of a model share it.
         self.encode = _encoders.setdefault(module, _jit(loop.encode, module))
         self.start = _jit(loop.start, module, plan, static_argnames="slots")
-        self.search = _jit(loop.beam_search, module, plan, donate_argnames="state")
+        self.search = _jit(
+            loop.beam_search, module, plan, static_argnames="draft", donate_argnames="state"
+        )
         self.stop = _jit(loop.stop, donate_argnames="state")
         self.take = _jit(take)
         self.insert = _jit(_insert, donate_argnames="tree")

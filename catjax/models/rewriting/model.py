@@ -158,7 +158,7 @@ class Rewriting(PointerGenerator):
         def step(carry: Any, position: jax.Array) -> tuple[Any, jax.Array]:
             (state, tokens), at = carry, jnp.full(rows, position)
             visible = jnp.tile(positions <= position, (rows, 1, 1))
-            history = History(at, at[:, None], visible, jnp.tile(positions, (rows, 1)))
+            history = History(at[:, None], visible, jnp.tile(positions, (rows, 1)))
             logits, state, _ = module.bind(model.variables).step(memory, state, tokens, history)
             return (state, logits.argmax(-1)), logits.argmax(-1)[:, 0]
 

@@ -107,7 +107,7 @@ class SelfAttention(nn.Module):
 
         An article's K beams are K queries to one cache, and each sees only its own slots.
         """
-        q, k, v = self._project(x_BxKxD, history.position_B[:, None, None])
+        q, k, v = self._project(x_BxKxD, history.positions_BxK[:, None])
         past = past.write(history.slots_BxK, k, v)
         y = past.attend(q, history.visible_BxKxC[:, None], bias)
         return self.out(merge_heads(y)), past

@@ -161,10 +161,10 @@ class Transformer(Model):
     def read_next(
         self, memory: Article, state: State, tokens_BxK: jax.Array, history: History
     ) -> tuple[Decoded, State]:
-        position_Bx1, lengths_B = history.position_B[:, None], memory.lengths_B
+        positions_BxK, lengths_B = history.positions_BxK, memory.lengths_B
         x = self._embed(self._decoder_table(), tokens_BxK)
-        x = self.decoder_entrance(x, position_Bx1, train=False)
-        bias = self._bias("decoder_bias", (history.positions_BxC - position_Bx1)[:, None])
+        x = self.decoder_entrance(x, positions_BxK, train=False)
+        bias = self._bias("decoder_bias", history.positions_BxC[:, None] - positions_BxK[..., None])
         states = []
         for layer, article, *own in zip(self.decoder, memory.layers, *state, strict=True):
             step = traced_once(layer, "step")

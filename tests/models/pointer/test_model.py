@@ -52,9 +52,7 @@ def distributions(module, params, threshold=0.0):
     step = jax.jit(lambda *args: module.bind({"params": params}).step(memory, *args))
     found, positions = [], np.arange(8)
     for t, token in enumerate([BOS, *SUMMARY[:-1]]):
-        history = History(
-            np.array([t]), np.array([[t]]), positions[None, None] <= t, positions[None]
-        )
+        history = History(np.array([[t]]), positions[None, None] <= t, positions[None])
         logits, state, _ = step(state, np.array([[token]]), history)
         found.append(np.exp(logits[0, 0]))
     return np.array(found), memory

@@ -73,9 +73,7 @@ def cached_logits(module, variables):
         # Beam k keeps its token t in slot 2t + k.
         positions, beams = np.divmod(np.arange(12), 2)
         visible = (positions <= t) & (beams == np.arange(2)[:, None])
-        history = History(
-            *(np.stack([x, x]) for x in (t, 2 * t + np.arange(2), visible, positions))
-        )
+        history = History(*(np.stack([x, x]) for x in (2 * t + np.arange(2), visible, positions)))
         out, state, _ = step(variables, memory, state, tokens, history)
         steps.append(out[:, 1])
         tokens = np.stack([RANDOM.integers(V, size=2), BATCH["summary_BxT"][:, t]], axis=1)
