@@ -1,6 +1,8 @@
 """Reads a safetensors file into arrays that JAX on a CPU can use without copying them."""
 
 import hashlib
+import math
+import os
 from collections.abc import Callable
 
 import numpy as np
@@ -16,6 +18,19 @@ def read(file: paths.Path, wanted: Callable[[str], bool] = bool) -> dict[str, np
     with paths.local_copy(file) as local, _open(local) as opened:
         names = filter(wanted, opened.offset_keys())
         return {name: _aligned(opened.get_tensor(name), False) for name in names}
+
+
+def memory_map(file: paths.Path, wanted: Callable[[str], bool] = bool) -> dict[str, np.ndarray]:
+    """Works like `read` for a local file, but the arrays are views of it, which JAX has to copy."""
+    with _open(file) as opened:  # It validates the header.
+        if any(opened.get_slice(name).get_dtype() != "F32" for name in opened.offset_keys()):
+            return read(file, wanted)
+        shapes = {name: opened.get_slice(name).get_shape() for name in opened.offset_keys()}
+    # The tensors end the file, without gaps.
+    sizes = list(map(math.prod, shapes.values()))
+    numbers = np.memmap(file, "<f4", "r", os.path.getsize(file) - 4 * sum(sizes)).view(np.ndarray)
+    parts = zip(shapes, np.split(numbers, np.cumsum(sizes)[:-1]), strict=True)
+    return {name: part.reshape(shapes[name]) for name, part in parts if wanted(name)}
 
 
 def read_and_hash(file: paths.Path, column_major: str) -> tuple[dict[str, np.ndarray], str]:

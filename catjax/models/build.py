@@ -14,6 +14,7 @@ from catjax.errors import CatjaxError
 from catjax.models.families import FAMILIES, family_name
 from catjax.models.interface import Model, Params
 from catjax.models.kernels.packed import Packed, on_device
+from catjax.models.load_cache import NO_CACHE, LoadCache
 from catjax.models.pointer.config import PointerTransformerConfig
 from catjax.models.transformer.config import TransformerConfig
 from catjax.text.tokenizers.spec import VocabSpec
@@ -63,26 +64,38 @@ def init_params(model: Model, seed: int, token_counts_V: np.ndarray | None = Non
     return params
 
 
-def pack(model: Model, params: Params, precision: str = "auto") -> Params:
+def pack(
+    model: Model, params: Params, precision: str = "auto", cache: LoadCache = NO_CACHE
+) -> Params:
     """Returns the parameters on a device, in the layout and precision that decoding uses.
 
     Kernels become `Packed`, in `precision`, where "auto" is the model's dtype. If an embedding
     table projects the output, a packed copy of it is added as "packed_output". Norms and biases
-    stay in float32.
+    stay in float32. Matrices that are in the `cache` are not read from `params`.
     """
     config = model.config
     precision = config.dtype if precision == "auto" else precision
+    cache = NO_CACHE if precision == "float32" else cache  # That would only be a second copy.
+
+    def packed(name: str, rows: np.ndarray) -> Packed:
+        found = cache.arrays(
+            name, lambda: jax.tree.leaves(Packed.of(rows, precision, config.platform))
+        )
+        return Packed(config.platform, *(on_device(x, x.dtype) for x in found))
 
     def pack_leaf(path: tuple[Any, ...], leaf: np.ndarray) -> Any:
+        name = jax.tree_util.keystr(path, simple=True, separator=".")
         if path[-1].key == "kernel":
-            return Packed.of(leaf.T, precision, config.platform)
-        return on_device(leaf, config.dtype if path[-1].key == "embedding" else leaf.dtype)
+            return packed(name, leaf.T)
+        if path[-1].key == "embedding":
+            leaf = cache.arrays(name, lambda: [on_device(leaf, config.dtype)])[0]
+        return on_device(leaf, leaf.dtype)
 
-    packed = jax.tree.map_with_path(pack_leaf, params)
+    tree = jax.tree.map_with_path(pack_leaf, params)
     if name := model.output_embedding:
-        decoder = model.decoder_params(packed)
-        decoder["packed_output"] = Packed.of(decoder[name]["embedding"], precision, config.platform)
-    return packed
+        decoder = model.decoder_params(tree)
+        decoder["packed_output"] = packed("output", decoder[name]["embedding"])
+    return tree
 
 
 def param_shapes(config: ModelConfig, vocab: VocabSpec) -> Params:

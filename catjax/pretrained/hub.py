@@ -45,11 +45,13 @@ class Files:
     """The files of a model that Transformers saved.
 
     A hub name may end in `@` and a commit, tag or branch. Each file is requested by name, because
-    `snapshot_download` needs a listing, which a mirror may lack.
+    `snapshot_download` needs a listing, which a mirror may lack. With `mapped`, the hub's weights
+    are memory-mapped. A folder's never are, since they may be overwritten while they are in use.
     """
 
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, mapped: bool = False) -> None:
         self._model, self._on_hub = model, is_name(model)
+        self._read = weights.memory_map if mapped and self._on_hub else weights.read
         self._repository, _, pinned = model.partition("@") if self._on_hub else (model, "", "")
         self._revision = pinned or None
         #: The reason why the hub cannot be used and only the local cache is read, or None.
@@ -91,9 +93,7 @@ class Files:
 
     def tensors(self, wanted: Callable[[str], bool] = bool) -> dict[str, np.ndarray]:
         """Reads the tensors whose names are `wanted`, from one safetensors file or its shards."""
-        return {
-            name: x for file in self._weights() for name, x in weights.read(file, wanted).items()
-        }
+        return {name: x for file in self._weights() for name, x in self._read(file, wanted).items()}
 
     @contextlib.contextmanager
     def format_errors(self) -> Iterator[None]:

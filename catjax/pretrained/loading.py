@@ -56,8 +56,8 @@ class Pretrained:
     `or_classifier`, a BART that classifies pairs of texts is accepted too.
     """
 
-    def __init__(self, model: str, or_classifier: bool = False) -> None:
-        self._model, self._files = model, hub.Files(model)
+    def __init__(self, model: str, or_classifier: bool = False, mapped: bool = False) -> None:
+        self._model, self._files = model, hub.Files(model, mapped)
         self._config = manifests.read_json(self._files.config)
         kind = str(self._config.get("model_type"))
         (architecture, *_) = self._config.get("architectures") or [None]
@@ -198,8 +198,11 @@ def for_training(model: TrainedModel) -> TrainedModel:
     )
 
 
-def open_model(model: str) -> TrainedModel:
-    """Opens an exported model's folder, or a pretrained model by its folder or hub name."""
+def open_model(model: str, mapped: bool = False) -> TrainedModel:
+    """Opens an exported model's folder, or a pretrained model by its folder or hub name.
+
+    With `mapped`, a hub model's weights are read from disk only when they are used.
+    """
     if hub.is_pretrained(model):
-        return Pretrained(model).load_summarizer()
+        return Pretrained(model, mapped=mapped).load_summarizer()
     return exported.load(paths.path(model))

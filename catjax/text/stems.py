@@ -1,7 +1,13 @@
 """The Porter stemmer, which ROUGE and the checker use to compare words."""
 
 import functools
+import importlib.util
+import sys
+import threading
 from collections.abc import Callable
+from typing import Any
+
+_lock = threading.Lock()
 
 
 @functools.lru_cache(1 << 18)
@@ -12,6 +18,19 @@ def porter(word: str) -> str:
 
 @functools.cache
 def _stemmer() -> Callable[[str], str]:
-    from nltk.stem.porter import PorterStemmer  # NLTK takes a second to import.
+    """Returns NLTK's stemmer, without running the `__init__` of its packages if none has yet.
 
-    return PorterStemmer().stem
+    Those take over a second, since they import all of NLTK, SciPy's statistics and scikit-learn.
+    """
+    with _lock:
+        is_new = "nltk" not in sys.modules
+        for name in ("nltk", "nltk.stem") if is_new else ():
+            spec: Any = importlib.util.find_spec(name)
+            sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            return importlib.import_module("nltk.stem.porter").PorterStemmer().stem
+        finally:  # A later `import nltk` must get the whole package.
+            for name in [
+                name for name in list(sys.modules) if name.split(".")[0] == "nltk"
+            ] * is_new:
+                del sys.modules[name]

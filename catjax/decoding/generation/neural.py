@@ -21,6 +21,7 @@ from catjax.decoding.search.tokens import TokenProperties
 from catjax.decoding.selection.ranked import SentenceSelector
 from catjax.errors import CatjaxError
 from catjax.models.interface import Model, Params
+from catjax.models.load_cache import NO_CACHE, LoadCache
 from catjax.text.ranking.stored import HOW_TO_FIT
 from catjax.text.tokenizers import controls
 from catjax.text.tokenizers.encoded import EncodedArticle
@@ -42,10 +43,12 @@ class NeuralGenerator(Generator):
         vocabulary: Vocabulary,
         config: Config,
         styles: Sequence[Style],
+        cache: LoadCache = NO_CACHE,
     ) -> None:
         self.vocabulary, self.config, self._styles = vocabulary, config, styles
         self.default_style = "bullets" if "bullets" in styles else styles[0]
-        self.model = Replica(module, params, TokenProperties.of(vocabulary.tokenizer))
+        properties = cache.arrays("tokens", lambda: TokenProperties.of(vocabulary.tokenizer))
+        self.model = Replica(module, params, TokenProperties(*jax.device_put(properties)), cache)
         self.searcher = Searcher(self.model, config.data.max_article_tokens)
         self.selector = SentenceSelector(vocabulary.rankers)
         self._tokenizer, self._window = vocabulary.tokenizer, config.data.max_article_tokens

@@ -18,6 +18,7 @@ from catjax.decoding.request import Request
 from catjax.decoding.selection import parts
 from catjax.errors import CatjaxError
 from catjax.models.interface import Model, Params
+from catjax.models.load_cache import NO_CACHE, LoadCache
 from catjax.models.rewriting.config import RewritingConfig
 from catjax.text.tokenizers.interface import pad
 from catjax.text.tokenizers.vocabulary import Vocabulary
@@ -39,8 +40,9 @@ class RewritingGenerator(NeuralGenerator):
         vocabulary: Vocabulary,
         config: Config,
         styles: Sequence[Style],
+        cache: LoadCache = NO_CACHE,
     ) -> None:
-        super().__init__(module, params, vocabulary, config, styles)
+        super().__init__(module, params, vocabulary, config, styles, cache)
         assert isinstance(config.model, RewritingConfig)
         data = dataclasses.replace(config.data, max_article_tokens=config.model.sentence_tokens + 1)
         config = dataclasses.replace(config, data=data)

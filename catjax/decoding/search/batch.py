@@ -22,6 +22,7 @@ from catjax.decoding.search.tokens import TokenProperties
 from catjax.models.build import count_params
 from catjax.models.devices import release_host_memory
 from catjax.models.interface import Memory, Model, Params
+from catjax.models.load_cache import NO_CACHE, LoadCache
 from catjax.text.tokenizers.interface import pad
 
 _ARTICLE_STEP = 128  # Articles are padded to a multiple of this, or of a larger step.
@@ -49,10 +50,12 @@ class Replica:
     module: Model
     params: Params
     properties: TokenProperties
+    cache: LoadCache = NO_CACHE
 
     def on(self, device: jax.Device) -> "Replica":
         """Returns a replica whose arrays are on `device`."""
-        return Replica(self.module, *jax.device_put((self.params, self.properties), device))
+        params, properties = jax.device_put((self.params, self.properties), device)
+        return Replica(self.module, params, properties, self.cache)
 
     def encode(self, encoder: Any, articles: Sequence[Sequence[int]], width: int) -> Memory:
         """Pads the articles' token ids to `width`, and runs a program's encoder on them."""
@@ -225,7 +228,7 @@ class Batch:
             release_host_memory()
 
     def _state_shapes(self) -> SearchState:
-        return self.program.start.eval_shape(*self._model, self._articles, self._sizes[-1])
+        return self.program.start.eval_shape(*self._model, self._articles, slots=self._sizes[-1])
 
     def _zeros(self, shapes: Any) -> Any:
         if not self.program.on_cpu:  # Create them on the device, since a cache is slow to transfer.

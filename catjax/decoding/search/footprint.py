@@ -32,7 +32,9 @@ class Footprint:
         query = jax.tree.map(lambda leaf: np.asarray(leaf)[None], example)
         memory = program.encode.eval_shape(model.params, query.article_S, query.article_length)
         article = Articles(query, memory)
-        state = program.start.eval_shape(model.params, model.properties, article, plan.max_slots)
+        state = program.start.eval_shape(
+            model.params, model.properties, article, slots=plan.max_slots
+        )
         length, keyword_positions = query.article_S.size, query.keywords.token.size
         encoder_scores, decoder_scores = program.module.attention_sizes(length, plan.max_slots)
         each_beam = _LOGITS * len(model.properties.eos) + _SCORES * decoder_scores

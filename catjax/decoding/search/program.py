@@ -17,7 +17,9 @@ import numpy as np
 from catjax.decoding.search import loop
 from catjax.decoding.search.beams import take
 from catjax.decoding.search.plan import Plan, Query
+from catjax.decoding.search.traces import saved_jit
 from catjax.models.interface import Model
+from catjax.models.load_cache import NO_CACHE, LoadCache
 
 _lock = threading.Lock()
 _programs = weakref.WeakValueDictionary[Hashable, "Program"]()
@@ -30,13 +32,16 @@ class Program:
     Each function is compiled on its first call with a given batch size and cache size.
     """
 
-    def __init__(self, module: Model, plan: Plan) -> None:
+    def __init__(self, module: Model, plan: Plan, cache: LoadCache) -> None:
         self.module, self.plan, self.on_cpu = module, plan, module.config.platform == "cpu"
+        # The cache would not notice a change in the code of a user's constraint.
+        if not all(type(each).__module__.startswith("catjax.") for each in plan.constraints):
+            cache = NO_CACHE
         # The encoder does not depend on the plan, so the programs of a model share it.
-        self.encode = _encoders.setdefault(module, _jit(loop.encode, module))
-        self.start = _jit(loop.start, module, plan, static_argnames="slots")
-        self.search = _jit(
-            loop.beam_search, module, plan, static_argnames="draft", donate_argnames="state"
+        self.encode = _encoders.setdefault(module, saved_jit(cache, loop.encode, module))
+        self.start = saved_jit(cache, loop.start, module, plan, static_argnames="slots")
+        self.search = saved_jit(
+            cache, loop.beam_search, module, plan, static_argnames="draft", donate_argnums=3
         )
         self.stop = _jit(loop.stop, donate_argnames="state")
         self.take = _jit(take)
@@ -44,12 +49,12 @@ class Program:
         self.resize = _jit(_resize, static_argnames="shapes")
 
     @classmethod
-    def of(cls, module: Model, plan: Plan, query: Query) -> "Program":
+    def of(cls, module: Model, plan: Plan, query: Query, cache: LoadCache = NO_CACHE) -> "Program":
         """Returns the program for a query, reusing one that is still alive in this process."""
         leaves, structure = jax.tree.flatten(query)
         key = module, plan, structure, *map(np.shape, leaves)
         with _lock:
-            return _programs.get(key) or _programs.setdefault(key, cls(module, plan))
+            return _programs.get(key) or _programs.setdefault(key, cls(module, plan, cache))
 
 
 def lru_cache(size: int) -> Callable[[Program], object]:
@@ -57,8 +62,8 @@ def lru_cache(size: int) -> Callable[[Program], object]:
     return functools.lru_cache(size)(lambda program: program)
 
 
-def _jit(function: Callable[..., Any], *constants: Any, **options: Any) -> Any:
-    return jax.jit(functools.partial(function, *constants), **options)
+def _jit(function: Callable[..., Any], **options: Any) -> Any:
+    return jax.jit(functools.partial(function), **options)
 
 
 def _insert(tree: Any, new: Any, rows: Any) -> Any:

@@ -109,9 +109,10 @@ class Scheduler(contextlib.AbstractContextManager["Scheduler"]):
 
         Raises `CatjaxError` if the query does not fit in memory even on its own.
         """
-        program = Program.of(module, plan, query)
+        replica = self._replica(self._devices[0])
+        program = Program.of(module, plan, query, replica.cache)
         if program not in self._footprints:
-            size = footprint.Footprint(self._replica(self._devices[0]), program, query)
+            size = footprint.Footprint(replica, program, query)
             footprint.fit(size, 1, self._devices[:1], self._usable)
             self._footprints[program] = size
         self._keep(program)

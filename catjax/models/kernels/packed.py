@@ -29,21 +29,20 @@ _WIDE, _RIGHT_FROM_IF_WIDE = 16384, 16
 class Packed:
     """A kernel transposed to one row for each output."""
 
-    rows_OxI: jax.Array
-    #: Each row's dequantization scale, if the rows are int8.
-    scale_O: jax.Array | None
-    #: The sum of each row's signed numbers, if they are multiplied with VNNI.
-    sum_O: jax.Array | None
     #: The platform whose matrix product it uses.
     platform: str = dataclasses.field(metadata={"static": True})
+    rows_OxI: jax.Array
+    #: Each row's dequantization scale, if the rows are int8.
+    scale_O: jax.Array | None = None
+    #: The sum of each row's signed numbers, if they are multiplied with VNNI.
+    sum_O: jax.Array | None = None
 
     @classmethod
     def of(cls, rows_OxI: np.ndarray, precision: str, platform: str) -> "Packed":
         """Stores the rows in `precision`, which is "float32", "bfloat16" or "int8"."""
         if precision == "int8":
-            rounded, scale_O, sum_O = _quantize_rows(rows_OxI, platform == "cpu" and int8.HAS_VNNI)
-            return cls(rounded, scale_O, sum_O, platform)
-        return cls(on_device(rows_OxI, precision), None, None, platform)
+            return cls(platform, *_quantize_rows(rows_OxI, platform == "cpu" and int8.HAS_VNNI))
+        return cls(platform, on_device(rows_OxI, precision))
 
     def apply(self, x: jax.Array) -> jax.Array:
         """Returns x @ rows.T in float32. With int8 weights, each vector of x is quantized too."""
