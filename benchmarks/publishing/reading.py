@@ -81,7 +81,7 @@ def tally(folder: pathlib.Path) -> None:
         verdicts = {words[0]: words[1] for words in lines if words[1:]}
         if lacking := [id_ for id_ in key if verdicts.get(id_) not in VERDICTS]:
             raise SystemExit(f"error: {file.stem}'s summary {lacking[0]} has none of {VERDICTS}")
-        for mode in ("raw", "default"):
+        for mode in sorted({mode for modes in key.values() for mode in modes}, reverse=True):
             count = collections.Counter(verdicts[id_] for id_ in key if mode in key[id_])
             false, broken = (count[kind] + count["both"] for kind in ("false", "broken"))
             print(f"| {file.stem} | {mode} | {count.total()} | {false} | {broken} |")

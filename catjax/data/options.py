@@ -128,8 +128,9 @@ class SummaryOptions:
 
     @property
     def selects_sentences(self) -> bool:
-        """Whether sentences are selected from an article that exceeds the context window."""
-        return not self.raw if self.whole is None else self.whole
+        """Whether sentences are selected from an article that exceeds what the model reads."""
+        by_default = not self.raw or bool(self.search.get("input_tokens"))
+        return by_default if self.whole is None else self.whole
 
     def updated(self, changes: Mapping[str, Any]) -> "SummaryOptions":
         """Returns these options with validated `changes`, by name. Bans add up."""

@@ -18,6 +18,7 @@ from catjax.text.words import TERM, normalized, one_line
 
 if TYPE_CHECKING:
     from catjax.text.index import SentenceIndex
+    from catjax.text.ranking.order import Ranking
 
 _LINE_BREAK = regex.compile(r"\r\n?")
 
@@ -46,6 +47,8 @@ class Document:
 
     def __init__(self, text: str) -> None:
         self.text = text
+        #: The built-in ranker's result for each style that it has been asked for.
+        self.rankings: dict[str, Ranking | None] = {}
 
     @functools.cached_property
     def normalized(self) -> str:

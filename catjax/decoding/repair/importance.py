@@ -31,9 +31,9 @@ class Importance:
         if ranking := self._ranking:
             yield from (ranking.article.numbers[each] for each in ranking.order())
 
-    @functools.cached_property
+    @property
     def _ranking(self) -> Ranking | None:
-        return builtin.rankers().for_style(self._style).rank(self._document, whole=True)
+        return builtin.rank(self._document, self._style)
 
     @functools.cached_property
     def _chances(self) -> dict[str, float]:

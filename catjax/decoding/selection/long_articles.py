@@ -23,7 +23,8 @@ def select(request: Request, generator: Generator) -> Request:
     They are body text, in the article's order, and always include its opening sentence. A story's
     sentences are selected even if it fits, so that the model reads nothing twice.
     """
-    source, excess = request.passage, generator.overflow(request)
+    source, limit = request.passage, generator.input_limit(request)
+    excess = generator.overflow(request, limit)
     is_story = isinstance(source, Story) and len(source.articles) > 1
     # An extractive system, or a model with `chosen_words`, ranks the story by itself.
     reads_all = generator.uses_model and (
@@ -31,7 +32,7 @@ def select(request: Request, generator: Generator) -> Request:
     )
     if not (excess or (is_story and reads_all)):
         return request
-    if not (ranking := builtin.rankers().for_style(request.style).rank(source, whole=True)):
+    if not (ranking := builtin.rank(source, request.style)):
         return request
     numbers = ranking.article.numbers
     sizes = [generator.count_tokens(f" {source.sentences[number]}") for number in numbers]
@@ -55,8 +56,8 @@ def select(request: Request, generator: Generator) -> Request:
             if is_story
             else _joined(source, [numbers[each] for each in kept])
         )
-        if not generator.overflow(selected := request.replace(text)):
-            if excess:
+        if not generator.overflow(selected := request.replace(text), limit):
+            if excess and not limit:
                 request.notices.add("articles were too long, so passages were selected from them")
             return selected
         passages.pop()
