@@ -11,7 +11,7 @@ System = Callable[[Sequence[str], int], list[str]]
 class Settings:
     """A model's own tokenizer and search settings, read from its files and not through catjax."""
 
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, beam: int | None = None) -> None:
         import json
 
         import huggingface_hub
@@ -21,6 +21,7 @@ class Settings:
         folder = pathlib.Path(huggingface_hub.hf_hub_download(model, "config.json")).parent
         config = json.loads((folder / "config.json").read_text())
         self.search: dict[str, Any] = config["task_specific_params"]["summarization"]
+        self.search["num_beams"] = beam or self.search["num_beams"]
         self.is_bart, self._prefix = config["model_type"] == "bart", self.search.pop("prefix", "")
         self.tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.tokenizer.enable_truncation(
@@ -35,11 +36,12 @@ class Settings:
 class Transformers:
     """A `System` that runs the model in Hugging Face Transformers, on a GPU if there is one."""
 
-    def __init__(self, model: str, precision: str = "float32") -> None:
+    def __init__(self, model: str, precision: str = "float32", beam: int | None = None) -> None:
         import torch
         import transformers
 
-        self.settings, self.device = Settings(model), "cuda" if torch.cuda.is_available() else "cpu"
+        self.settings = Settings(model, beam)
+        self.device = "cuda" if torch.cuda.is_available() else "cpu"
         self.model = transformers.AutoModelForSeq2SeqLM.from_pretrained(model, dtype=precision)
         self.model.to(self.device)
 
@@ -67,10 +69,12 @@ class Transformers:
 class CTranslate2:
     """A `System` that runs the model in CTranslate2, where `workers` batches share the cores."""
 
-    def __init__(self, model: str, precision: str, cores: int, workers: int) -> None:
+    def __init__(
+        self, model: str, precision: str, beam: int | None = None, *, cores: int, workers: int
+    ) -> None:
         import ctranslate2
 
-        self.settings = Settings(model)
+        self.settings = Settings(model, beam)
         self.translator = ctranslate2.Translator(
             str(self.folder(model, precision)),
             compute_type=precision,
@@ -109,11 +113,11 @@ class CTranslate2:
         return tokenizer.decode_batch(ids)
 
 
-def open_catjax(model: str, precision: str, **options: Any) -> System:
-    """Returns a `System` that runs the model in catjax, with `options` for its search."""
+def open_catjax(model: str, precision: str, beam: int | None = None, **options: Any) -> System:
+    """Returns a `System` that runs the model in catjax, with `options` for its summaries."""
     import catjax
 
     opened = catjax.load(model, precision=precision)
     return lambda articles, batch_size: opened.summarize(
-        articles, raw=True, batch_size=batch_size, **options
+        articles, batch_size=batch_size, beam=beam, keep_going=True, **options
     )

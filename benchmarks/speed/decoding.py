@@ -1,106 +1,109 @@
 """Decoding speed beside Transformers and CTranslate2. docs/benchmarks.md has the figures.
 
-Each RUN is SYSTEM:PRECISION:BATCH_SIZE[,BATCH_SIZE...], and gets a process of its own.
+Each RUN is SYSTEM:PRECISION:BATCH_SIZE, and gets a process of its own. `catjax` is the raw search
+without keywords, as the peers run it. A peer whose name ends in `-selected` is given the sentences
+that `catjax-default` selects.
 """
 
 import argparse
 import functools
-import gzip
 import json
 import os
-import resource
+import re
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from benchmarks import peers
-from catjax.data.sampling import spread
 
 _CORES = len(os.sched_getaffinity(0))
-_SYSTEMS: dict[str, Callable[[str, str], peers.System]] = {
-    "catjax": lambda *model: peers.open_catjax(*model, beta=0, num_keywords=0),
+_SYSTEMS: dict[str, Callable[[str, str, int | None], peers.System]] = {
+    "catjax": functools.partial(peers.open_catjax, raw=True, beta=0, num_keywords=0),
+    "catjax-default": peers.open_catjax,
     "transformers": peers.Transformers,
     "ctranslate2": functools.partial(peers.CTranslate2, cores=_CORES, workers=1),
     "ctranslate2-workers": functools.partial(peers.CTranslate2, cores=_CORES, workers=_CORES),
 }
-_LATENCY_ARTICLES = 3
-# A timing is taken again, up to this many times in all, if over this share of it was compiling.
-_TRIES, _MOST_COMPILING = 3, 0.05
+_LATENCY_ARTICLES = 8
 
 
-def measure(args: argparse.Namespace, run: str) -> None:
-    """Prints one RUN's throughput, latency, start and memory, in a row for each batch size."""
-    with gzip.open(f"{args.data}/cnndm-test/test.jsonl.gz", "rt") as file:
-        lines = file.readlines()
-    articles = [json.loads(line)["article"] for line in spread(lines, args.articles)]
-    del lines
-    name, precision, sizes = run.split(":")
-
-    start = time.monotonic()
-    system = _SYSTEMS[name](args.model, precision)
+def measure(run: str, model: str, beam: int | None, articles: list[str], only_start: bool) -> Any:
+    """Returns one RUN's figures and summaries. catjax is timed once it has compiled every shape."""
+    name, precision, size = run.split(":")
+    system = _SYSTEMS[name.removesuffix("-selected")](model, precision, beam)
     system(articles[:1], 1)
-    first = time.monotonic() - start
-    if args.start_only:
-        return
+    found: dict[str, Any] = {"first": time.time()}
+    if only_start:
+        return found
 
-    compiling: list[float] = []
-    if name.startswith("catjax"):
-        import jax
-
-        def record(event: str, duration_secs: float, **_: str | int) -> None:
-            if event.endswith("backend_compile_duration"):
-                compiling.append(duration_secs)
-
-        jax.monitoring.register_event_duration_secs_listener(record)
-
-    def timed(texts: list[str], batch_size: int) -> tuple[float, list[str]]:
-        # Compile every shape before the timing, since a long job does that only once.
-        if name.startswith("catjax"):
-            lengths = (len(encoding) for encoding in peers.Settings(args.model).encode(texts))
-            shapes = list(
-                {(n - 1) // 128: text for n, text in zip(lengths, texts, strict=True)}.values()
-            )
-            system(shapes + texts[len(shapes) : batch_size], batch_size)
-        for _ in range(_TRIES):  # The sizes of the cache and of the last batch show only now.
-            compiling.clear()
+    def timed(batches: Sequence[list[str]], size: int) -> tuple[float, list[str]]:
+        for _ in range(1 + name.startswith("catjax")):
             start = time.monotonic()
-            summaries = system(texts, batch_size)
-            if sum(compiling) <= _MOST_COMPILING * (seconds := time.monotonic() - start):
-                break
-        return seconds, summaries
+            summaries = [text for batch in batches for text in system(batch, size)]
+        return (time.monotonic() - start) / len(summaries), summaries
 
-    latency = statistics.mean(timed([article], 1)[0] for article in articles[:_LATENCY_ARTICLES])
-    for size in map(int, sizes.split(",")):
-        seconds, summaries = timed(articles, size)
-        memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-        words = statistics.mean(len(summary.split()) for summary in summaries)
-        cells = f"{len(articles) / seconds:.3f} | {latency:.2f} | {first:.1f} | {memory:.1f}"
-        print(f"| {name} | {precision} | {size} | {cells} | {words:.0f} |", flush=True)
+    found["latency"], _ = timed([[article] for article in articles[:_LATENCY_ARTICLES]], 1)
+    found["seconds"], found["summaries"] = timed([articles], int(size))
+    with open("/proc/self/status") as status:  # Unlike ru_maxrss, it is not inherited.
+        found["peak"] = next(int(x.split()[1]) for x in status if x.startswith("VmHWM")) / 2**20
+    return found
+
+
+def selected(model: str, records: Sequence[Any]) -> list[str]:
+    """Returns the text that catjax's default pipeline gives the model for each record."""
+    import catjax
+    from catjax.decoding.selection import long_articles
+
+    opened = catjax.load(model, precision="int8")
+    requests = opened.requests(records, {})
+    return [long_articles.select(each, opened.generator).passage.text for each in requests]
 
 
 def main() -> None:
-    """Prints the table's header, and measures each RUN in a new process."""
+    """Measures each RUN in a new process, and prints its row."""
+    from benchmarks.datasets import read_records
+    from benchmarks.pretrained.shared import print_header, print_row
+    from catjax.data.sampling import spread
+
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="+", metavar="RUN", help=f"systems: {', '.join(_SYSTEMS)}")
     parser.add_argument("--data", required=True)
     parser.add_argument("--model", required=True)
-    parser.add_argument("--articles", type=int, default=64, help="spread over the test set")
-    parser.add_argument("--only", help=argparse.SUPPRESS)
-    parser.add_argument("--start-only", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--beam", type=int, help="default: the model's own")
+    parser.add_argument("--articles", type=int, default=64, help="of the cased test articles")
     args = parser.parse_args()
-    if args.only:
-        measure(args, args.only)
-        return
-    print("| System | Precision | Batch | Summaries/s | Latency, s | Start, s | GiB | Words |")
-    print("|---|---|" + "---:|" * 6, flush=True)
+    records = spread(read_records(args.data, "cnndm-test/cased"), args.articles)
+
+    def in_new_process(run: str, articles: list[str], only_start: bool) -> Any:
+        job = json.dumps([run, args.model, args.beam, articles, only_start]).encode()
+        start, command = time.time(), [sys.executable, "-m", "benchmarks.speed.decoding", "-"]
+        found = json.loads(subprocess.check_output(command, input=job).splitlines()[-1])
+        return found | {"first": found["first"] - start}
+
+    print_header("Run", "Summaries/s", "Latency, s", "Start, s", "GiB", "Same as the first")
+    baseline: list[str] = []
     for run in args.runs:
-        command = [sys.executable, *sys.orig_argv[1:], "--only", run]
-        # A first start converts the model or compiles its programs, and is not measured.
-        subprocess.run([*command, "--start-only"], check=True)
-        subprocess.run(command, check=True)
+        is_selected = "-selected:" in run
+        texts = selected(args.model, records) if is_selected else [x.article for x in records]
+        # The first start converts the model or compiles its programs, and is not counted.
+        starts = [in_new_process(run, texts, True)["first"] for _ in range(3)]
+        found = in_new_process(run, texts, False)
+        baseline, start = baseline or found["summaries"], [*starts[1:], found["first"]]
+        same = sum(map(lambda a, b: _letters(a) == _letters(b), baseline, found["summaries"]))
+        cells = f"{1 / found['seconds']:.2f}", f"{found['latency']:.2f}"
+        more = f"{statistics.median(start):.1f}", f"{found['peak']:.2f}", same
+        print_row([run, *cells, *more], records, found["summaries"], baseline)
+
+
+def _letters(summary: str) -> str:
+    return re.sub(r"\W", "", summary.lower())
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:] == ["-"]:
+        print(json.dumps(measure(*json.load(sys.stdin))))
+    else:
+        main()

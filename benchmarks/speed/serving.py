@@ -30,8 +30,9 @@ _BAD: list[dict[str, Any]] = [{"beam": 0}, {"output": "a"}, {"article": "a" * 2_
 
 
 @contextlib.contextmanager
-def _server(model: str) -> Iterator[tuple[int, psutil.Process]]:
-    command = "serve", "--model", model, "--port", "0", "--checker", "overlap"
+def server(model: str, *flags: str) -> Iterator[tuple[int, psutil.Process]]:
+    """Runs `catjax serve` meanwhile, and yields its port and process once it is ready."""
+    command = "serve", "--model", model, "--port", "0", "--checker", "overlap", *flags
     with subprocess.Popen(
         [sys.executable, "-m", "catjax", *command], stdout=subprocess.PIPE
     ) as own:
@@ -42,9 +43,10 @@ def _server(model: str) -> Iterator[tuple[int, psutil.Process]]:
             own.terminate()
 
 
-def _call(
+def call(
     port: int, body: Any, route: str = "/summarize", disconnects: bool = False
 ) -> tuple[int, Any]:
+    """Posts the body, or without one gets the route. Returns the status and the answer."""
     with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
         method, text = ("POST", json.dumps(body)) if body else ("GET", None)
         connection.request(method, route, text, {"Content-Type": "application/json"})
@@ -64,11 +66,11 @@ def load(model: str, articles: list[str]) -> None:
     batch = len(articles) / (time.monotonic() - start)
     del opened
 
-    with _server(model) as (port, _), futures.ThreadPoolExecutor(_CLIENTS) as clients:
+    with server(model) as (port, _), futures.ThreadPoolExecutor(_CLIENTS) as clients:
 
         def timed(article: str) -> tuple[float, Any]:
             start = time.monotonic()
-            _, line = _call(port, {"article": article})
+            _, line = call(port, {"article": article})
             return time.monotonic() - start, line
 
         list(clients.map(timed, articles[: 2 * _CLIENTS]))
@@ -95,7 +97,7 @@ def load(model: str, articles: list[str]) -> None:
 
 def soak(model: str, articles: list[str]) -> None:
     """Sends 2,000 requests, of which a fifth are bad and a fifth abandoned."""
-    with _server(model) as (port, process), futures.ThreadPoolExecutor(_CLIENTS) as clients:
+    with server(model) as (port, process), futures.ThreadPoolExecutor(_CLIENTS) as clients:
 
         def send(number: int) -> tuple[str, int]:
             kind, rng = (
@@ -104,7 +106,7 @@ def soak(model: str, articles: list[str]) -> None:
             )
             options = rng.choice(_BAD if kind == "bad" else _GOOD)
             body = {"article": f"{rng.choice(articles)} It was day {number}.", "id": str(number)}
-            status, line = _call(port, body | options, disconnects=kind == "abandoned")
+            status, line = call(port, body | options, disconnects=kind == "abandoned")
             assert status != 200 or line["id"] == str(number)
             return kind, status
 
@@ -115,7 +117,7 @@ def soak(model: str, articles: list[str]) -> None:
                 f"{start + 250} requests: {process.memory_info().rss / 2**20:.0f} MiB", flush=True
             )
         time.sleep(1)
-        print(dict(counts), _call(port, None, "/health")[1], sep="\n")
+        print(dict(counts), call(port, None, "/health")[1], sep="\n")
 
 
 if __name__ == "__main__":
