@@ -37,10 +37,11 @@ def load(
 
     devices.use_persistent_cache()
     opened = open_model(os.fspath(model), mapped=precision in ("bfloat16", "int8"))
+    cache = LoadCache.of(opened.revision, precision, opened.fingerprint(precision))
     if keyword_corpus is not None:
         if any(opened.config.decode.resolve(s).keyword_source == "chooser" for s in opened.styles):
             log.warning("the keyword corpus counts only with keyword_source=seen or whole")
         texts = [keyword_corpus] if isinstance(keyword_corpus, str) else keyword_corpus
         records = Reading().reader("article").read(texts, name="keyword_corpus")
         opened = opened.with_keywords_from(record.article for record in records)
-    return Summarizer(make_generator(opened, precision, LoadCache.of(opened.revision, precision)))
+    return Summarizer(make_generator(opened, precision, cache))

@@ -31,7 +31,7 @@ class LoadCache:
     folder: pathlib.Path | None = None
 
     @classmethod
-    def of(cls, commit: str | None, precision: str) -> "LoadCache":
+    def of(cls, commit: str | None, precision: str, fingerprint: str) -> "LoadCache":
         """Returns the cache for a commit on the hub, whose files never change.
 
         It lies in JAX's compilation cache. Entries from other versions of the code are deleted.
@@ -40,7 +40,8 @@ class LoadCache:
         if not (commit and root and paths.is_local(paths.path(root))):
             return cls()
         kernels = jax.default_backend() + "-vnni" * int8.HAS_VNNI
-        folder = pathlib.Path(root, "models", f"{commit}-{precision}-{kernels}", _code_version())
+        name = f"{commit}-{fingerprint[:8]}-{precision}-{kernels}"
+        folder = pathlib.Path(root, "models", name, _code_version())
         for other in set(folder.parent.glob("*")) - {folder}:
             shutil.rmtree(other, ignore_errors=True)
         return cls(folder)

@@ -203,6 +203,23 @@ def test_outputs_and_the_health_name_the_commit_that_was_used(mirror, serving):
         assert json.load(reply)["revision"] == "d" * 40
 
 
+@pytest.mark.parametrize("precision", ["int8", "bfloat16"])
+def test_a_later_start_reads_the_packed_weights_from_the_cache(mirror, monkeypatch, precision):
+    def packed(model):
+        replica = catjax.load(model, precision=precision).generator.model
+        return replica.cache.folder, (replica.params, replica.properties)
+
+    (no_folder, expected), (folder, _) = packed(mirror.folder), packed(NAME)
+    with monkeypatch.context() as patch:
+        patch.setattr("catjax.models.build.Packed.of", lambda *_: pytest.fail("packed again"))
+        jax.tree.map(np.testing.assert_array_equal, packed(NAME)[1], expected)
+    damaged = folder / "output" / "0.npy"
+    damaged.unlink()
+    damaged.write_bytes(b"")
+    jax.tree.map(np.testing.assert_array_equal, packed(NAME)[1], expected)
+    assert no_folder is None and damaged.stat().st_size
+
+
 def test_a_tokenizer_costs_no_weights_which_are_then_named_as_missing(mirror):
     assert Pretrained(NAME).tokenizer.eos_id == 1
     mirror.stop()

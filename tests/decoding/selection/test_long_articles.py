@@ -6,6 +6,7 @@ import pytest
 
 import catjax
 from catjax.data.records import Record
+from catjax.decoding.selection import long_articles
 from catjax.text.ranking.builtin import rankers
 from catjax.text.ranking.ranker import SentenceRanker
 from catjax.text.sentences import split_sentences
@@ -96,6 +97,30 @@ def test_the_passages_fit_a_real_models_window():
     article = "On Monday, Bo sold the mill. " + "Rain fell. " * 40 + "On Monday, Cy sold the hall."
     found = model.decode([article] * 2, whole=[False, True])
     assert [each.article_truncated for each in found] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("options", "limit"),
+    [
+        ({}, 40),
+        ({"input_tokens": 50}, 50),
+        ({"raw": True, "input_tokens": 50}, 50),
+        ({"input_tokens": 0}, 64),
+        ({"sentences": 5}, 64),
+        ({"raw": True, "whole": True}, 64),
+    ],
+    ids=str,
+)
+def test_a_pretrained_model_on_a_cpu_reads_less_than_its_window(monkeypatch, options, limit):
+    monkeypatch.setattr("catjax.decoding.generation.neural._INPUT_TOKENS", 40)
+    model = catjax.load(
+        pathlib.Path(__file__).parents[2] / "release/4df2e10/models/t5-transformers"
+    )
+    (request,) = model.requests([Record("Bo sold it. " + "It fell. " * 40)], options)
+    selected = long_articles.select(request, model.generator)
+    length = len(model.generator.start(selected).encoded.ids)
+    assert request.options.selects_sentences and selected.passage.text.startswith("Bo sold it.")
+    assert limit - model.generator.count_tokens(" It fell.") < length <= limit
 
 
 def test_a_partial_output_of_the_earlier_selector_is_not_reused(scripted):
