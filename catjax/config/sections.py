@@ -219,7 +219,7 @@ class DecodeConfig(_Section):
     input_tokens: Annotated[int, Field(ge=0, le=100_000)] | None = _key(
         None,
         "select sentences to fill at most this many tokens; 0 is the whole context window "
-        "(default: 256 for a pretrained model on a CPU, except with raw)",
+        "(default: half of it for a pretrained model on a CPU, except with raw)",
     )
     splice_cost: Annotated[float, Field(ge=0, le=1000)] = _key(
         0.0, "the cost of a jump from one of the article's sentences to another"

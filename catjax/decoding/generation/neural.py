@@ -29,8 +29,8 @@ from catjax.text.tokenizers.encoded import EncodedArticle
 from catjax.text.tokenizers.interface import pad
 from catjax.text.tokenizers.vocabulary import Vocabulary
 
-# On a CPU a pretrained model reads this many tokens of selected sentences. See docs/benchmarks.md.
-_INPUT_TOKENS = 256
+# On a CPU a pretrained model reads half its context window, but at least this many tokens.
+_MIN_INPUT_TOKENS = 256
 
 
 class NeuralGenerator(Generator):
@@ -110,7 +110,7 @@ class NeuralGenerator(Generator):
             self._tokenizer.kind == "pretrained" and self.model.module.config.platform == "cpu"
         )
         if limit is None and is_plain and is_slow:
-            limit = _INPUT_TOKENS
+            limit = max(self._window // 2, _MIN_INPUT_TOKENS)
         return limit if limit and limit < self._window else None
 
     def overflow(self, request: Request, limit: int | None = None) -> int:

@@ -102,7 +102,7 @@ def test_the_passages_fit_a_real_models_window():
 @pytest.mark.parametrize(
     ("options", "limit"),
     [
-        ({}, 40),
+        ({}, 32),
         ({"input_tokens": 50}, 50),
         ({"raw": True, "input_tokens": 50}, 50),
         ({"input_tokens": 0}, 64),
@@ -112,7 +112,7 @@ def test_the_passages_fit_a_real_models_window():
     ids=str,
 )
 def test_a_pretrained_model_on_a_cpu_reads_less_than_its_window(monkeypatch, options, limit):
-    monkeypatch.setattr("catjax.decoding.generation.neural._INPUT_TOKENS", 40)
+    monkeypatch.setattr("catjax.decoding.generation.neural._MIN_INPUT_TOKENS", 0)
     model = catjax.load(
         pathlib.Path(__file__).parents[2] / "release/4df2e10/models/t5-transformers"
     )
