@@ -216,10 +216,8 @@ class DecodeConfig(_Section):
     chosen_words: Annotated[int, Field(ge=0, le=10_000)] = _key(
         0, "read only about this many words, in sentences that the ranker selects"
     )
-    input_tokens: Annotated[int, Field(ge=0, le=100_000)] | None = _key(
-        None,
-        "select sentences to fill at most this many tokens; 0 is the whole context window "
-        "(default: half of it for a pretrained model on a CPU, except with raw)",
+    input_tokens: Annotated[int, Field(ge=0, le=100_000)] = _key(
+        0, "select sentences to fill only this many tokens of the context window, which is faster"
     )
     splice_cost: Annotated[float, Field(ge=0, le=1000)] = _key(
         0.0, "the cost of a jump from one of the article's sentences to another"

@@ -178,7 +178,7 @@ class Summarizer:
         options, steps = request.options, ["insertion"] * self._inserts_keywords(request)
         if not options.raw:
             steps += ["verified", f"{options.selects_sentences}", builtin.rankers().fingerprint]
-            steps += [self.model_checker, f"{self.generator.input_limit(request)}"]
+            steps += [self.model_checker]
         elif options.selects_sentences:
             steps += [builtin.rankers().fingerprint]
         if options.check or not options.raw:  # Evidence offsets depend on the white space as given.

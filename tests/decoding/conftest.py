@@ -39,7 +39,7 @@ class Scripted(Generator):
     def settings(self, request):
         return DecodeConfig(beam=4).resolve(request.style, **request.options.search)
 
-    def overflow(self, request, limit=None):
+    def overflow(self, request):
         return max(0, len(request.passage.text.split()) - self.window)
 
     def start(self, request):

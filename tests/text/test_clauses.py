@@ -21,6 +21,7 @@ from catjax.text.sentences.clauses import shortenings
         ("The board closed the north pier two days after a storm broke its deck.", []),
         ("The board closed the pier and its chairman, who is ill, has resigned.", []),
         ("The defeat reduced the manager to a sickly, sweating wreck.", []),
+        ("Over the weekend, the pilot, Jo Reed, questioned the cost of the pier.", []),
         ("In the case of Jo Reed, the pilot, it was clear that he had lied.", []),
     ],
 )

@@ -53,12 +53,8 @@ class Generator(abc.ABC):
         """Returns whether it can be steered to a request's keywords, joined by spaces."""
         return self.uses_model
 
-    def input_limit(self, request: Request) -> int | None:
-        """Returns the tokens that selected sentences may fill, if fewer than the context window."""
-        return None
-
-    def overflow(self, request: Request, limit: int | None = None) -> int:
-        """Returns how many tokens of the passage lie past the context window, or past `limit`."""
+    def overflow(self, request: Request) -> int:
+        """Returns how many tokens of the passage lie past the context window or `input_tokens`."""
         return 0
 
     def score(self, request: Request, summary: str) -> float:

@@ -23,14 +23,10 @@ from catjax.errors import CatjaxError
 from catjax.models.interface import Model, Params
 from catjax.models.load_cache import NO_CACHE, LoadCache
 from catjax.text.ranking.stored import HOW_TO_FIT
-from catjax.text.story import Story
 from catjax.text.tokenizers import controls
 from catjax.text.tokenizers.encoded import EncodedArticle
 from catjax.text.tokenizers.interface import pad
 from catjax.text.tokenizers.vocabulary import Vocabulary
-
-# On a CPU a pretrained model reads half its context window, but at least this many tokens.
-_MIN_INPUT_TOKENS = 256
 
 
 class NeuralGenerator(Generator):
@@ -97,28 +93,12 @@ class NeuralGenerator(Generator):
         # Too many are left to the search, which refuses the record.
         return self.count_tokens(phrases) <= keywords.MAX_POSITIONS
 
-    def input_limit(self, request: Request) -> int | None:
-        options, limit = request.options, self.settings(request).input_tokens
-        # The default was measured on single articles, and a longer summary needs more to draw on.
-        is_plain = not (
-            options.raw
-            or options.sentences
-            or options.search.keys() & {"min_length", "max_length", "summary_words"}
-            or isinstance(request.document, Story)
-        )
-        is_slow = (
-            self._tokenizer.kind == "pretrained" and self.model.module.config.platform == "cpu"
-        )
-        if limit is None and is_plain and is_slow:
-            limit = max(self._window // 2, _MIN_INPUT_TOKENS)
-        return limit if limit and limit < self._window else None
-
-    def overflow(self, request: Request, limit: int | None = None) -> int:
+    def overflow(self, request: Request) -> int:
         selection = self.selector.select(request, settings := self.settings(request))
         if selection.text and not selection.truncated:  # The ranker has read all of it.
             return 0
         encoded = self.encode(request.passage.normalized, request, settings)
-        beyond = max(0, len(encoded.ids) - (limit or self._window))
+        beyond = max(0, len(encoded.ids) - (settings.input_tokens or self._window))
         return len(encoded.whole) - len(encoded.seen) + beyond
 
     def encode(self, text: str, request: Request, settings: DecodeConfig) -> EncodedArticle:

@@ -23,8 +23,7 @@ def select(request: Request, generator: Generator) -> Request:
     They are body text, in the article's order, and always include its opening sentence. A story's
     sentences are selected even if it fits, so that the model reads nothing twice.
     """
-    source, limit = request.passage, generator.input_limit(request)
-    excess = generator.overflow(request, limit)
+    source, excess = request.passage, generator.overflow(request)
     is_story = isinstance(source, Story) and len(source.articles) > 1
     # An extractive system, or a model with `chosen_words`, ranks the story by itself.
     reads_all = generator.uses_model and (
@@ -56,8 +55,8 @@ def select(request: Request, generator: Generator) -> Request:
             if is_story
             else _joined(source, [numbers[each] for each in kept])
         )
-        if not generator.overflow(selected := request.replace(text), limit):
-            if excess and not limit:
+        if not generator.overflow(selected := request.replace(text)):
+            if excess and not generator.settings(request).input_tokens:
                 request.notices.add("articles were too long, so passages were selected from them")
             return selected
         passages.pop()

@@ -19,7 +19,7 @@ _TIME = r"\w*day|week\w*|month|year|morning|afternoon|evening|season|spring|summ
 # The group has the words that say what is meant, if there are any.
 _POINTS_BACK = re.compile(
     rf"\b(?:[Tt]his|[Tt]hese|that many) (?!(?:{_TIME})\b)((?:[\w-]+ ?){{1,2}})"
-    r"|\b(?:do|did|done) so\b|, (?:though|however),"
+    r"|\b(?:do|did|done) so\b|, (?:though|however),|\bthe same things?\b"
 )
 _BARE_SUBJECT = re.compile(r"The ([a-z]+) ([a-z]+)")
 _THEY_AFTER_PHRASE = re.compile(r"[^,]{1,40}, they\b")

@@ -5,6 +5,7 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
+from catjax.text import lexicon
 from catjax.text.copying import Copy
 from catjax.text.document import Document
 from catjax.text.keys import SPEECH, content_keys, key_of, keys_of, words_of
@@ -39,6 +40,7 @@ _SUBJECTS = word_set("he she they i we who")
 _QUOTING = SPEECH | keys_of("call describe brand slam accuse urge ask")
 _DETERMINERS = word_set("a an the")
 _MIN_RUN = 3  # Fewer words in a row may match the article by chance.
+_MIN_WORDS = 3  # A shorter sentence needs a verb, unless the article has hardly any sentences.
 _QUOTED_SHARE = 0.8
 _LOOK_BACK = 2  # "It" and "they" refer to something in one of this many sentences before.
 
@@ -66,6 +68,8 @@ def faults(
         yield "it has a pronoun with nothing to refer to"
     if _is_fragment(sentence, copies, document):
         yield "it is only a part of a sentence"
+    if _has_stray_stop(copies, document):
+        yield "it has a full stop in its middle"
     if _repeats_itself(copies, document):
         yield "it repeats itself"
 
@@ -128,6 +132,16 @@ def _is_run_on(own: str, copies: list[Copy], document: Document) -> bool:
     return document.names.has_case and bool(_RUN_ON.search(own))
 
 
+def _has_stray_stop(copies: list[Copy], document: Document) -> bool:
+    """Detects "Reed. sold" where the article has "Reed sold"."""
+    return any(
+        after.position == (before.position or 0) + 1
+        and before.word.string[before.word.end() : after.word.start()] == ". "
+        and document.words.gap_before(after.position or 0) == " "
+        for before, after in itertools.pairwise(copies)
+    )
+
+
 def _has_dangling_pronoun(
     own: str, context: Sequence[str], sources: Sequence[int], document: Document
 ) -> bool:
@@ -170,6 +184,8 @@ def _is_fragment(sentence: str, copies: list[Copy], document: Document) -> bool:
     """Detects a lost subject and a lost main clause."""
     words, first, last = document.words, copies[0], copies[-1]
     bounds = first.position or 0, (last.position or 0) + 1
+    if len(copies) < _MIN_WORDS <= len(document.sentences) and sentence.isascii():
+        return not any(map(_may_be_verb, words_of(sentence)[1:]))  # As in "Nothing, apparently."
     if first.run == len(copies) and all(map(words.starts_sentence, bounds)):
         return False  # It is one of the article's own sentences.
     opener = first.word[0].lower()
@@ -183,6 +199,10 @@ def _is_fragment(sentence: str, copies: list[Copy], document: Document) -> bool:
     if is_cut and (colon or opener in grammar.PREPOSITIONS) and not prose.has_verb(end):
         return True  # It stops after an opening phrase, or after the first words of a title.
     return clauses.is_dependent(sentence)
+
+
+def _may_be_verb(word: str) -> bool:
+    return lexicon.can_be(word, "VERB") or not (lexicon.is_word(word) or word == ",")
 
 
 def _repeats_itself(copies: list[Copy], document: Document) -> bool:

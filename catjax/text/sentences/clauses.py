@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from catjax.text.lengths import count_words, is_complete
 from catjax.text.sentences import prose
 from catjax.text.sentences.abbreviations import word_set
+from catjax.text.sentences.grammar import PREPOSITIONS
 from catjax.text.sentences.quotations import find_quotations
 
 MARK = re.compile(r"(?:[,;:—–]|--|^-)$")
@@ -159,6 +160,7 @@ def _asides(sentence: str, start: int) -> Iterator[tuple[int, int]]:
         is_clause = prose.has_verb(aside) and not _SELF_CONTAINED.match(aside)
         is_subject = not (prose.has_verb(subject) or _DEPENDENT.match(subject))
         is_phrase = prose.main_clause(sentence[start:])  # As in "In May, the mayor, 60, left".
+        is_phrase |= subject.partition(" ")[0].lower() in PREPOSITIONS
         if is_subject and not (is_clause or is_phrase or re.search(r", (?:and|or) ", aside)):
             yield commas[0].start(), closing[0].end()
 

@@ -82,6 +82,8 @@ def test_a_pronoun_does_not_outlive_the_sentence_that_named_its_person(scripted)
         ("From the old quay to the new marina.", "only a part"),
         ("A boat costs 9,000 euros (£8,000) a big problem is the tide.", "two sentences"),
         ("These fees will double.", "refers to something"),
+        ("Nothing, apparently.", "only a part"),
+        ("The mayor has. offered money.", "full stop in its middle"),
         ("Crews, though, want more.", "refers to something"),
         ("A paper ran the headline: Jo Reed.", "only a part"),
         ("Ghitis says the harbour is full.", '"Ghitis" is not in the article'),
@@ -93,7 +95,7 @@ def test_a_broken_sentence_fails(scripted, broken, reason):
         "new marina, the harbour is full. A boat costs 9,000 euros (£8,000), which few can pay. "
         "For the crews a big problem is the tide. A berth has two fees. These fees will double. "
         "The mayor has offered money. Crews, though, want more. A paper "
-        "ran the headline: Jo Reed, a pilot, mulls a run for mayor."
+        "ran the headline: Jo Reed, a pilot, mulls a run for mayor. Nothing, apparently."
     )
     (found,) = scripted(f"{VOTED}\n{broken}").decode(article)
     assert reason in " ".join(found.rejected[0].reasons)

@@ -102,17 +102,14 @@ def test_the_passages_fit_a_real_models_window():
 @pytest.mark.parametrize(
     ("options", "limit"),
     [
-        ({}, 32),
+        ({}, 64),
         ({"input_tokens": 50}, 50),
         ({"raw": True, "input_tokens": 50}, 50),
-        ({"input_tokens": 0}, 64),
-        ({"sentences": 5}, 64),
         ({"raw": True, "whole": True}, 64),
     ],
     ids=str,
 )
-def test_a_pretrained_model_on_a_cpu_reads_less_than_its_window(monkeypatch, options, limit):
-    monkeypatch.setattr("catjax.decoding.generation.neural._MIN_INPUT_TOKENS", 0)
+def test_the_selected_sentences_fill_input_tokens_or_else_the_window(options, limit):
     model = catjax.load(
         pathlib.Path(__file__).parents[2] / "release/4df2e10/models/t5-transformers"
     )
