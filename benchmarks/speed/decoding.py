@@ -1,8 +1,8 @@
 """Decoding speed beside Transformers and CTranslate2. docs/benchmarks.md has the figures.
 
 Each RUN is SYSTEM:PRECISION:BATCH_SIZE, and gets a process of its own. `catjax` is the raw search
-without keywords, as the peers run it. A peer whose name ends in `-selected` is given the sentences
-that `catjax-default` selects.
+without keywords, as the peers run it. `catjax-half` is the default pipeline on selected sentences
+that fill half of the context window. A peer whose name ends in `-selected` is given those too.
 """
 
 import argparse
@@ -20,14 +20,21 @@ from typing import Any
 from benchmarks import peers
 
 _CORES = len(os.sched_getaffinity(0))
+_RAW = functools.partial(peers.open_catjax, raw=True, beta=0, num_keywords=0)
 _SYSTEMS: dict[str, Callable[[str, str, int | None], peers.System]] = {
-    "catjax": functools.partial(peers.open_catjax, raw=True, beta=0, num_keywords=0),
+    "catjax": _RAW,
     "catjax-default": peers.open_catjax,
+    "catjax-half": lambda model, *rest: peers.open_catjax(model, *rest, input_tokens=_half(model)),
+    "catjax-no-draft": functools.partial(_RAW, draft_tokens=0),
     "transformers": peers.Transformers,
     "ctranslate2": functools.partial(peers.CTranslate2, cores=_CORES, workers=1),
     "ctranslate2-workers": functools.partial(peers.CTranslate2, cores=_CORES, workers=_CORES),
 }
 _LATENCY_ARTICLES = 8
+
+
+def _half(model: str) -> int:
+    return 512 if "bart" in model else 256
 
 
 def measure(run: str, model: str, beam: int | None, articles: list[str], only_start: bool) -> Any:
@@ -53,12 +60,12 @@ def measure(run: str, model: str, beam: int | None, articles: list[str], only_st
 
 
 def selected(model: str, records: Sequence[Any]) -> list[str]:
-    """Returns the text that catjax's default pipeline gives the model for each record."""
+    """Returns the text that `catjax-half` gives the model for each record."""
     import catjax
     from catjax.decoding.selection import long_articles
 
     opened = catjax.load(model, precision="int8")
-    requests = opened.requests(records, {})
+    requests = opened.requests(records, {"input_tokens": _half(model)})
     return [long_articles.select(each, opened.generator).passage.text for each in requests]
 
 

@@ -16,7 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent import futures
 from typing import Any, NamedTuple
 
@@ -58,7 +58,7 @@ def text_cases(size: str, rows: list[dict[str, Any]], args: argparse.Namespace) 
         names = [" ".join(name.words) for name in Document(article).names.find(article[:5000])]
         return list(dict.fromkeys(names))[number : number + 1]
 
-    variants = {
+    variants: dict[str, Callable[[str], dict[str, Any]]] = {
         "": lambda article: {},
         " with keywords": lambda article: {"keywords": name_in(article, 4)},
         " with bans": lambda article: {"banned": name_in(article, 2)},

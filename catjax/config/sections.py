@@ -206,7 +206,7 @@ class DecodeConfig(_Section):
     draft_tokens: Annotated[int, Field(ge=0, le=32)] | None = _key(
         None,
         "tokens to guess from the article in each step, which changes only the speed "
-        "(default: up to 7 for a large model and a small batch on a CPU)",
+        "(default: 3 for a large model with a beam of 1 on a CPU, else 0)",
     )
     styles: dict[Style, dict[str, Any]] = field(default_factory=dict)
     constraints: dict[str, int | float | str] = field(

@@ -16,7 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from catjax.decoding.search.loop import Articles, SearchState, can_draft
-from catjax.decoding.search.plan import MAX_DRAFT, Finished, Query
+from catjax.decoding.search.plan import DRAFT, Finished, Query
 from catjax.decoding.search.program import Program
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.models.build import count_params
@@ -36,9 +36,6 @@ _FIRST_SLOTS = 64
 # On a CPU the last batch shrinks by this factor, if the model has at least this many parameters.
 # Each size is compiled, which would take longer than it saves for a smaller model.
 _SHRINK, _LARGE = 4, 30_000_000
-# For such a model, a step of up to this many tokens takes a CPU little longer than one of a single
-# token, since most of the time goes to reading the weights. Drafts fill the difference.
-_TOKENS_PER_STEP = 16
 # From this many parameters on, each refill on a CPU returns freed memory to the system.
 _RELEASES_FROM = 100_000_000
 
@@ -175,8 +172,8 @@ class Batch:
             return 0
         if plan.draft is not None:
             return plan.draft
-        spare = _TOKENS_PER_STEP // (self.rows * plan.beam) - 1
-        return min(max(spare, 0), MAX_DRAFT) if self._parameters_on_cpu >= _LARGE else 0
+        # Several beams seldom all follow their drafts, which then cost more than they save.
+        return DRAFT if plan.beam == 1 and self._parameters_on_cpu >= _LARGE else 0
 
     @property
     def _new_slots(self) -> int:

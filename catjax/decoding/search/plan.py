@@ -19,8 +19,8 @@ from catjax.decoding.search.splices import SpliceTable
 
 #: A number of tokens or steps that no search reaches.
 NO_LIMIT = 2**30
-#: The longest draft that a batch chooses by itself.
-MAX_DRAFT = 7
+#: The tokens in a draft, where a batch uses drafts by default.
+DRAFT = 3
 _MIN_COMPILED_LENGTH = 16
 
 
@@ -62,7 +62,7 @@ class Plan:
     @property
     def max_slots(self) -> int:
         """The cache slots that an article needs at worst, when its beams share no token."""
-        return self.beam * (self.max_length + 1 + (MAX_DRAFT if self.draft is None else self.draft))
+        return self.beam * (self.max_length + 1 + (DRAFT if self.draft is None else self.draft))
 
 
 class Query(NamedTuple):
