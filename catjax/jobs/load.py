@@ -37,7 +37,7 @@ def load(
 
     devices.use_persistent_cache()
     opened = open_model(os.fspath(model), mapped=precision in ("bfloat16", "int8"))
-    cache = LoadCache.of(opened.revision, precision, opened.fingerprint(precision))
+    cache = LoadCache.of(opened.revision, opened.fingerprint(precision))
     if keyword_corpus is not None:
         if any(opened.config.decode.resolve(s).keyword_source == "chooser" for s in opened.styles):
             log.warning("the keyword corpus counts only with keyword_source=seen or whole")

@@ -31,16 +31,18 @@ class LoadCache:
     folder: pathlib.Path | None = None
 
     @classmethod
-    def of(cls, commit: str | None, precision: str, fingerprint: str) -> "LoadCache":
+    def of(cls, commit: str | None, fingerprint: str) -> "LoadCache":
         """Returns the cache for a commit on the hub, whose files never change.
 
         It lies in JAX's compilation cache. Entries from other versions of the code are deleted.
+        An accelerator gets none, since `jax.export` refuses kernels such as cuDNN's.
         """
         root = jax.config.jax_compilation_cache_dir  # type: ignore[attr-defined]
-        if not (commit and root and paths.is_local(paths.path(root))):
+        if jax.default_backend() != "cpu" or not (
+            commit and root and paths.is_local(paths.path(root))
+        ):
             return cls()
-        kernels = jax.default_backend() + "-vnni" * int8.HAS_VNNI
-        name = f"{commit}-{fingerprint[:8]}-{precision}-{kernels}"
+        name = f"{commit}-{fingerprint[:8]}" + "-vnni" * int8.HAS_VNNI
         folder = pathlib.Path(root, "models", name, _code_version())
         for other in set(folder.parent.glob("*")) - {folder}:
             shutil.rmtree(other, ignore_errors=True)

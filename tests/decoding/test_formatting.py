@@ -128,7 +128,7 @@ def test_a_model_of_whole_words_can_be_kept_from_the_unknown_word():
     # The gate is set to generate, and the output bias to favour the unknown word.
     favoured = jax.tree.map(
         lambda x: (
-            x + 20 * (np.arange(len(x)) == unknown)
+            x + np.float32(20) * (np.arange(len(x)) == unknown)
             if x.shape == (trained.vocabulary.spec.known,)
             else x
         ),

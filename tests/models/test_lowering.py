@@ -56,8 +56,8 @@ def train_step(platform, dtype="auto", *more):
     return traced.lower(lowering_platforms=(platform,)).as_text()
 
 
-def beam_search(tokenizer, platform, dtype="auto"):
-    _, module, shapes = model(platform, dtype)
+def beam_search(tokenizer, platform, dtype="auto", *overrides, draft=0):
+    _, module, shapes = model(platform, dtype, *overrides)
     properties = jax.tree.map(
         lambda x: jax.ShapeDtypeStruct((10_000, *x.shape[1:]), x.dtype),
         TokenProperties.of(tokenizer),
@@ -68,13 +68,19 @@ def beam_search(tokenizer, platform, dtype="auto"):
     def decode(params, properties, queries):
         memory = search.encode(module, params, queries.article_S, queries.article_length)
         job = module, plan, params, properties, search.Articles(queries, memory)
-        return search.beam_search(*job, search.start(*job, 808), 16).beams.finished
+        return search.beam_search(*job, search.start(*job, 808), 16, draft=draft).beams.finished
 
     packed = jax.eval_shape(functools.partial(pack, module), shapes)
     traced = jax.jit(decode).trace(
         packed, properties, jax.tree.map(lambda x: np.stack([x] * 16), one)
     )
     return traced.lower(lowering_platforms=(platform,)).as_text()
+
+
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+def test_a_search_with_drafts_reads_them_in_the_same_pass(tokenizer, platform):
+    text = beam_search(tokenizer, platform, "auto", "model.copy_taps=0", draft=3)
+    assert count(r"dot_general.*-> tensor<512x10000xf32>", text) == 1  # 16 rows, 8 beams, 4 tokens.
 
 
 def count(pattern, text):

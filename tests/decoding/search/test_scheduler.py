@@ -13,6 +13,7 @@ import pytest
 from catjax.decoding.search import batch, footprint, scheduler
 from catjax.decoding.search.plan import Finished, Plan, Query
 from catjax.decoding.search.scheduler import Scheduler
+from catjax.models.load_cache import NO_CACHE
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,7 +57,7 @@ def opened(monkeypatch):
 
 
 def make(rows, workers=2, **options):
-    replica = types.SimpleNamespace(encode=print)
+    replica = types.SimpleNamespace(encode=print, cache=NO_CACHE)
     return Scheduler(lambda device: replica, rows, devices=jax.devices()[:1] * workers, **options)
 
 

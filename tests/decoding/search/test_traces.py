@@ -23,6 +23,12 @@ def test_a_function_is_traced_once_for_each_constant_and_shape(tmp_path):
     assert traces == [2, 5, 2, 2]
 
 
+def test_only_a_hub_model_on_a_cpu_has_a_cache(monkeypatch):
+    assert LoadCache.of("a" * 40, "b" * 64).folder and not LoadCache.of(None, "b" * 64).folder
+    monkeypatch.setattr("jax.default_backend", lambda: "gpu")
+    assert not LoadCache.of("a" * 40, "b" * 64).folder
+
+
 def test_a_cache_that_cannot_be_written_is_done_without(tmp_path):
     (tmp_path / "file").touch()
     assert saved_jit(LoadCache(tmp_path / "file"), lambda a, b: a * b, 2)(3) == 6
