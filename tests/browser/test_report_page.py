@@ -77,7 +77,7 @@ def test_the_report(cli, inputs, article, hostile, page, screen, tmp_path):
     page.on("request", lambda request: requests.append(request.url))
     page.goto(url := (tmp_path / "report.html").as_uri())
     assert page.text_content("#article") == article
-    expect(page.locator("#published-rouge h3")).to_contain_text("Published")
+    expect(page.locator("#table-published-rouge h3")).to_contain_text("Published")
     assert screen.fits()
 
     card = page.locator("#summaries .card", has_text="secret-system").locator(".text")
@@ -190,7 +190,7 @@ def test_a_word_with_combining_marks_stays_whole(scripts, page):
 
 def test_no_column_is_lost_at_any_width(forest, page, screen):
     page.goto(forest)
-    expect(page.locator("#by-density td")).to_contain_text(["first", "extractive", "40"])
+    expect(page.locator("#table-by-density td")).to_contain_text(["first", "extractive", "40"])
     for width in 320, 380, 600, 780, 1010, 1280:
         page.set_viewport_size({"width": width, "height": 700})
         assert screen.fits(), width
@@ -317,7 +317,7 @@ def test_a_name_with_a_slash_is_whole_and_no_tag_is_left_over(cli, jsonl, page, 
     systems = f"{names[0]}={ours}", f"{names[1]}=lead-1"
     cli("evaluate", "--references", references, "--predictions", *systems, "--report", report)
     page.goto(report.as_uri())
-    expect(page.locator("#rouge td:first-child")).to_contain_text(names)
+    expect(page.locator("#table-rouge td:first-child")).to_contain_text(names)
     assert summary_of(page, names[0]).text_content() == f"{FERRY}\n{RAMP}"
 
 

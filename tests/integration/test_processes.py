@@ -32,6 +32,7 @@ jax.config.update("jax_compilation_cache_dir", cache)
 jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 gloo = native.make_gloo_tcp_collectives
 native.make_gloo_tcp_collectives = functools.partial(gloo, hostname="127.0.0.1")
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # A forked process would wait for idle workers at its end.
 exec(before)
 try:
     sys.exit(main(argv))
