@@ -401,7 +401,7 @@ def test_a_new_metric_is_in_the_table_the_json_and_the_report(extend, capsys, js
         ("cat", "66.67"),
         ("lead-3", "0.00"),
     ]
-    card = pathlib.Path("novelty.html").read_text("utf-8").partition('id="novelty"')[2]
+    card = pathlib.Path("novelty.html").read_text("utf-8").partition('id="table-novelty"')[2]
     assert re.search("Novel bigrams.*66.67", card.partition("</table>")[0], re.DOTALL)
 
     run_commands(commands, "--json")
