@@ -12,7 +12,7 @@ from catjax.checking import stories
 from catjax.checking.calibration import FILE, MODEL, Calibration, is_finding, model_feature
 from catjax.checking.features import Claim, describe
 from catjax.errors import CatjaxError
-from catjax.io import migrations, paths
+from catjax.io import migrations, paths, turns
 from catjax.text.document import Document, Evidence, analyze
 from catjax.text.index import Passage, passages
 from catjax.text.sentences import sentence_spans
@@ -136,7 +136,8 @@ class Checker:
         if self.scorer:
             claims = [claim for claim in claims if claim.premise]
             inputs = list(dict.fromkeys((claim.premise, claim.text) for claim in claims))
-            scores = dict(zip(inputs, self.scorer.scores(inputs), strict=True))
+            with turns.waiting():
+                scores = dict(zip(inputs, self.scorer.scores(inputs), strict=True))
             for claim in claims:
                 claim.features[MODEL] = model_feature(scores[claim.premise, claim.text])
 

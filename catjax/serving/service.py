@@ -21,6 +21,7 @@ from catjax.decoding.request import Request
 from catjax.decoding.summarizer import Summarizer
 from catjax.decoding.verification.requirements import OutputRequirements
 from catjax.errors import CatjaxError
+from catjax.io import turns
 from catjax.serving import bodies
 from catjax.serving.metrics import Metrics
 from catjax.text.words import one_line
@@ -85,7 +86,8 @@ class Service(contextlib.AbstractContextManager["Service"]):
             try:
                 if self._scheduler:
                     self._scheduler.cancel_on(cancelled)
-                return work(body)
+                with turns.taking_turns():
+                    return work(body)
             finally:
                 with self._lock:
                     self.accepted -= 1

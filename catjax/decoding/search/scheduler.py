@@ -20,6 +20,7 @@ from catjax.decoding.search import footprint
 from catjax.decoding.search.batch import Batch, Job, Replica, encoded_length, refill_size
 from catjax.decoding.search.plan import NO_LIMIT, Finished, Plan, Query
 from catjax.decoding.search.program import Program, lru_cache
+from catjax.io import turns
 from catjax.models.interface import Model
 
 # Online, a worker checks the queue after this many steps. Each check is a round trip to the host.
@@ -131,7 +132,7 @@ class Scheduler(contextlib.AbstractContextManager["Scheduler"]):
         def done() -> list[futures.Future[Finished]]:
             return [future for future in self._ended if future in pending]
 
-        with self._changed:
+        with turns.waiting(), self._changed:
             while True:
                 self._dispatch()
                 if not done():
