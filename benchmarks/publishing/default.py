@@ -39,13 +39,11 @@ def sample(data: str, split: str, count: int, number: int = 1) -> list[Record]:
     return [record for pair in zip(*halves, strict=False) for record in pair]
 
 
-def replaced_share(summaries: Sequence[Summary], raw: Sequence[Summary]) -> str:
+def replaced_share(summaries: Sequence[Summary]) -> str:
     """Returns how many of the sentences that the model wrote were replaced or dropped."""
     rejected = sum(len(each.rejected) for each in summaries)
     kept = sum(len(split_sentences(each.summary)) - len(each.replaced) for each in summaries)
-    same = sum(reading.same(a.summary, b.summary) for a, b in zip(summaries, raw, strict=True))
-    share = f"{rejected / (rejected + kept):.1%} ({rejected} of {rejected + kept})"
-    return f"{share}; {same} summaries are unchanged"
+    return f"{rejected / (rejected + kept):.1%} ({rejected} of {rejected + kept})"
 
 
 def compare(model: Summarizer, records: list[Record], options: dict[str, Any]) -> reading.Row:
@@ -62,7 +60,8 @@ def compare(model: Summarizer, records: list[Record], options: dict[str, Any]) -
     }.items():
         print_row([name, "raw"], records[part], texts["raw"][part])
         print_row([name, "default"], records[part], texts["default"][part], texts["raw"][part])
-    print(f"Replaced or dropped: {replaced_share(default, raw)}")
+    print(f"Replaced or dropped: {replaced_share(default)}")
+    print(f"Unchanged summaries: {sum(map(reading.same, *texts.values()))}")
     print(f"Failed records: {sum(bool(each.error) for each in default)}")
     return reading.Row(articles, texts)
 

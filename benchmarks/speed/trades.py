@@ -51,7 +51,7 @@ def main() -> None:
         for file, own in files.items():
             part = slice(start, start := start + len(own))
             print_row(["", file], own, texts[part], baseline[part])
-        print(f"Replaced or dropped: {replaced_share(summaries, summaries).split(';')[0]}")
+        print(f"Replaced or dropped: {replaced_share(summaries)}")
     if args.sheets:
         compared = {setting: found[setting][::3] for setting in (args.settings[0], setting)}
         reading.write(reading.Row(articles[::3], compared), name, args.sheets)

@@ -175,6 +175,7 @@ class BeamGeneration(Generation):
             # Any beam that has closed a sentence may end, so the number that have says little.
             stopping="heuristic" if plan.stopping == "early" else plan.stopping,
             n_extra=plan.beam + RESERVED_BEAMS,
+            draft=self.settings.draft_tokens or 0,
         )
 
     def _length_constraint(self) -> LengthConstraint:

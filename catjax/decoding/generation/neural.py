@@ -14,12 +14,13 @@ from catjax.decoding.generation.generator import Generator
 from catjax.decoding.generation.searcher import Searcher
 from catjax.decoding.request import Request
 from catjax.decoding.search import constraints
-from catjax.decoding.search.batch import Replica, padded_length
+from catjax.decoding.search.batch import LARGE_MODEL, Replica, padded_length
 from catjax.decoding.search.plan import Plan
 from catjax.decoding.search.scheduler import worker_devices
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.decoding.selection.ranked import SentenceSelector
 from catjax.errors import CatjaxError
+from catjax.models.build import count_params
 from catjax.models.interface import Model, Params
 from catjax.models.load_cache import NO_CACHE, LoadCache
 from catjax.text.ranking.stored import HOW_TO_FIT
@@ -27,6 +28,8 @@ from catjax.text.tokenizers import controls
 from catjax.text.tokenizers.encoded import EncodedArticle
 from catjax.text.tokenizers.interface import pad
 from catjax.text.tokenizers.vocabulary import Vocabulary
+
+_DRAFT_TOKENS = 3
 
 
 class NeuralGenerator(Generator):
@@ -52,6 +55,8 @@ class NeuralGenerator(Generator):
         self.searcher = Searcher(self.model, config.data.max_article_tokens)
         self.selector = SentenceSelector(vocabulary.rankers)
         self._tokenizer, self._window = vocabulary.tokenizer, config.data.max_article_tokens
+        is_slow = module.config.platform == "cpu" and count_params(params) >= LARGE_MODEL
+        self._greedy_draft = _DRAFT_TOKENS if is_slow else 0
 
     def validate(self, options: SummaryOptions) -> None:
         by_style = {style: self.config.decode.resolve(style, **options.search) for style in STYLES}
@@ -111,6 +116,8 @@ class NeuralGenerator(Generator):
         tokenizer = self._tokenizer
         forced = tokenizer.first_id is not None
         self._check_length(settings.max_length + forced + 1, f"max_length {settings.max_length}")
+        # Several beams seldom all follow their drafts, which then cost more than they save.
+        draft = self._greedy_draft if settings.beam == 1 else 0
         return Plan(
             tokenizer.bos_id,
             settings.beam,
@@ -123,7 +130,7 @@ class NeuralGenerator(Generator):
             settings.length_offset,
             # Extra hypotheses replace those whose text repeats a better one.
             n_extra=settings.beam if settings.n_best > 1 else 0,
-            draft=settings.draft_tokens,
+            draft=draft if settings.draft_tokens is None else settings.draft_tokens,
         )
 
     def score(self, request: Request, summary: str) -> float:

@@ -16,7 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from catjax.decoding.search.loop import Articles, SearchState, can_draft
-from catjax.decoding.search.plan import DRAFT, Finished, Query
+from catjax.decoding.search.plan import Finished, Query
 from catjax.decoding.search.program import Program
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.models.build import count_params
@@ -33,9 +33,9 @@ _ARTICLE_SHAPES = 8  # The most padded lengths that the encoder is compiled for.
 _ROWS_PER_REFILL, _ROWS_PER_REFILL_ON_ACCELERATORS = 16, 4
 # The cache starts with this many slots per beam. Beams share most tokens, so it is usually enough.
 _FIRST_SLOTS = 64
-# On a CPU the last batch shrinks by this factor, if the model has at least this many parameters.
-# Each size is compiled, which would take longer than it saves for a smaller model.
-_SHRINK, _LARGE = 4, 30_000_000
+#: From this many parameters on, a step on a CPU takes long enough to pay for more compilation.
+LARGE_MODEL = 30_000_000
+_SHRINK = 4  # On a CPU, a large model's last batch shrinks by this factor.
 # From this many parameters on, each refill on a CPU returns freed memory to the system.
 _RELEASES_FROM = 100_000_000
 
@@ -123,7 +123,7 @@ class Batch:
     def shrink(self) -> None:
         """Drops most idle rows, if they cost as much as busy ones and few rows are still busy."""
         rows = self.rows // _SHRINK
-        if self._parameters_on_cpu >= _LARGE and len(self.jobs) <= rows and not self._new:
+        if self._parameters_on_cpu >= LARGE_MODEL and len(self.jobs) <= rows and not self._new:
             kept = sorted(range(self.rows), key=lambda row: row not in self.jobs)[:rows]
             arrays = self._articles, self._state
             self._articles, self._state = self.program.take(arrays, np.array(kept))
@@ -167,13 +167,7 @@ class Batch:
     @property
     def _draft(self) -> int:
         """The number of tokens that each beam drafts."""
-        plan = self.program.plan
-        if not can_draft(self._state):
-            return 0
-        if plan.draft is not None:
-            return plan.draft
-        # Several beams seldom all follow their drafts, which then cost more than they save.
-        return DRAFT if plan.beam == 1 and self._parameters_on_cpu >= _LARGE else 0
+        return self.program.plan.draft if can_draft(self._state) else 0
 
     @property
     def _new_slots(self) -> int:

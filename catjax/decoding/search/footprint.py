@@ -38,7 +38,7 @@ class Footprint:
         length, keyword_positions = query.article_S.size, query.keywords.token.size
         encoder_scores, decoder_scores = program.module.attention_sizes(length, plan.max_slots)
         each_beam = _LOGITS * len(model.properties.eos) + _SCORES * decoder_scores
-        each_beam *= 1 + (plan.draft or 0)
+        each_beam *= 1 + plan.draft
         step = _FLOAT * (plan.beam * each_beam + _KEYWORD_TABLES * keyword_positions**2)
         # While the cache grows, the old one is held too.
         self._row = _bytes(article) + _bytes(state) + max(step, _bytes(state))

@@ -19,8 +19,6 @@ from catjax.decoding.search.splices import SpliceTable
 
 #: A number of tokens or steps that no search reaches.
 NO_LIMIT = 2**30
-#: The tokens in a draft, where a batch uses drafts by default.
-DRAFT = 3
 _MIN_COMPILED_LENGTH = 16
 
 
@@ -46,8 +44,8 @@ class Plan:
     length_offset: int = 0
     #: How many finished summaries to return beyond `n_best`. The search does not wait for them.
     n_extra: int = 0
-    #: How many tokens each beam drafts from the article. None leaves it to the batch.
-    draft: int | None = None
+    #: How many tokens each beam drafts from the article, if the model can read a draft.
+    draft: int = 0
 
     @property
     def n_required(self) -> int:
@@ -62,7 +60,7 @@ class Plan:
     @property
     def max_slots(self) -> int:
         """The cache slots that an article needs at worst, when its beams share no token."""
-        return self.beam * (self.max_length + 1 + (DRAFT if self.draft is None else self.draft))
+        return self.beam * (self.max_length + 1 + self.draft)
 
 
 class Query(NamedTuple):

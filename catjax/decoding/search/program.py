@@ -43,10 +43,10 @@ class Program:
         self.search = saved_jit(
             cache, loop.beam_search, module, plan, static_argnames="draft", donate_argnums=3
         )
-        self.stop = _jit(loop.stop, donate_argnames="state")
-        self.take = _jit(take)
-        self.insert = _jit(_insert, donate_argnames="tree")
-        self.resize = _jit(_resize, static_argnames="shapes")
+        self.stop = saved_jit(NO_CACHE, loop.stop, donate_argnames="state")
+        self.take = saved_jit(NO_CACHE, take)
+        self.insert = saved_jit(NO_CACHE, _insert, donate_argnames="tree")
+        self.resize = saved_jit(NO_CACHE, _resize, static_argnames="shapes")
 
     @classmethod
     def of(cls, module: Model, plan: Plan, query: Query, cache: LoadCache = NO_CACHE) -> "Program":
@@ -60,10 +60,6 @@ class Program:
 def lru_cache(size: int) -> Callable[[Program], object]:
     """Returns a function that keeps the last `size` distinct programs passed to it alive."""
     return functools.lru_cache(size)(lambda program: program)
-
-
-def _jit(function: Callable[..., Any], **options: Any) -> Any:
-    return jax.jit(functools.partial(function), **options)
 
 
 def _insert(tree: Any, new: Any, rows: Any) -> Any:

@@ -233,7 +233,7 @@ def test_a_summary_depends_on_neither_its_batch_nor_its_padding_nor_its_device(
 
     # The cache grows and shrinks, and at last the batch shrinks.
     monkeypatch.setattr(batch, "_FIRST_SLOTS", 5)
-    monkeypatch.setattr(batch, "_LARGE", 0)
+    monkeypatch.setattr(batch, "LARGE_MODEL", 0)
     monkeypatch.setattr(batch, "_RELEASES_FROM", 0)
     shapes, advance = [], batch.Batch.advance
 
