@@ -1,5 +1,4 @@
 # The paper's architecture at the size of cat-cpu, without any of catjax's additions to the model.
-# Its training settings are cat-cpu's, and have not been tuned for it.
 extends: cat-cpu.yaml
 model:
   pre_norm: false
@@ -9,3 +8,5 @@ model:
   output_bias: false
   copy_taps: 0
   copy_layers: 1
+train:
+  learning_rate: 1.0e-3  # With post-norm, that of cat-cpu gives a higher validation loss.

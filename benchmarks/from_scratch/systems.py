@@ -60,6 +60,8 @@ def config(name: str, minutes: float) -> dict[str, Any]:
     found["train"] |= {"minutes": minutes, "early_stage": system.early_stage}
     if system.data == "words":  # It keeps its paper's beam and penalties.
         found["decode"] = own["decode"] | _AS_CAT
+    if name == "cat-cpu-paper":
+        found["train"]["learning_rate"] = own["train"]["learning_rate"]
     if name == "sentence-rewriting":
         # Its extractor does not read the style token, and long summaries would teach it to stop.
         found["train"]["style_weights"] = {"bullets": 1}
