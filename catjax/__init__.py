@@ -1,6 +1,6 @@
 """Abstractive news summarization with Copy and Transform.
 
-model = catjax.load("facebook/bart-large-cnn")
+model = catjax.load()  # Or catjax.load("facebook/bart-large-cnn")
 model.summarize(articles, keywords=["Jorge", "family visit"])
 
 Each command is a function of the same name. docs/python.md describes them all.
@@ -14,6 +14,7 @@ from catjax.errors import CatjaxError
 if TYPE_CHECKING:
     from catjax.jobs.calibrate import calibrate
     from catjax.jobs.check import check
+    from catjax.jobs.distill import distill
     from catjax.jobs.doctor import doctor
     from catjax.jobs.evaluate import evaluate
     from catjax.jobs.export import export
@@ -35,6 +36,7 @@ __all__ = [
     "CatjaxError",
     "calibrate",
     "check",
+    "distill",
     "doctor",
     "evaluate",
     "export",

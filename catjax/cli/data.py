@@ -86,6 +86,7 @@ def overlap(**options: Any) -> None:
     Flag(
         "--tokenizer FROM", "reuse the tokenizer of a data folder, run, model or pretrained model"
     ),
+    Flag("--ranker FROM", "reuse the sentence ranker of a data folder, run or model"),
     _WORKERS,
     flags.reading("article", "summary"),
 )

@@ -30,19 +30,19 @@ THRESHOLD = Flag(
     "the minimum support of a supported sentence, from 0 to 1; a higher one flags more",
     float,
 )
+PRECISION = Flag(
+    "--precision",
+    "of matrix products (default: bfloat16 on an accelerator that has it, else float32)",
+    choices=("auto", "float32", "bfloat16", "int8"),
+)
 MODEL = (
     Flag(
         "--model",
         "a folder that `export` wrote, a pretrained model's folder or hub name, lead-N, "
         "extractive for the built-in sentence ranker, or extractive:FOLDER for that of "
-        "a data folder, run or model",
-        required=True,
+        "a data folder, run or model (default: the built-in model)",
     ),
-    Flag(
-        "--precision",
-        "of matrix products (default: bfloat16 on an accelerator that has it, else float32)",
-        choices=("auto", "float32", "bfloat16", "int8"),
-    ),
+    PRECISION,
     DEVICE,
     Flag(
         "--keyword-corpus SOURCE",

@@ -25,6 +25,7 @@ _COMMANDS = {
     "follow": training.follow,
     "export": training.export,
     "finetune": training.finetune,
+    "distill": training.distill,
     "summarize": summaries.summarize,
     "check": summaries.check,
     "calibrate": summaries.calibrate,

@@ -39,7 +39,7 @@ _TOGETHER = Flag(
     ),
 )
 def summarize(files: list[str], output: str | None = None, **options: Any) -> None:
-    """Summarize articles with an exported model, a pretrained one or a baseline."""
+    """Summarize articles with the built-in model, an exported or pretrained one, or a baseline."""
     from catjax.config.files import with_overrides
 
     if not files and sys.stdin.isatty():

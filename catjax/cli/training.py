@@ -1,4 +1,4 @@
-"""The commands that check a machine, train a model, follow its run and export it."""
+"""The commands that check a machine, train or distill a model, follow its run and export it."""
 
 import dataclasses
 import json
@@ -9,6 +9,7 @@ import catjax
 from catjax.cli import flags
 from catjax.cli.parsing import Flag, Group, OneOf, address, command, part, positive, whole
 from catjax.cli.summaries import printable
+from catjax.data.options import OPTIONS
 from catjax.errors import CatjaxError
 
 _RUN = Flag("run RUN", "the --workdir of `train`")
@@ -17,6 +18,11 @@ _HOSTS = Group(
     Flag("--distributed", "find the others through Slurm or Cloud TPU", action="store_true"),
     Flag("--coordinator NAME:PORT", "or else, where host 0 listens", address),
     Flag("--host I/N", "with it, this host's number from 0", part),
+)
+_BUDGET = (
+    Flag("--minutes X", "of training", float),
+    Flag("--epochs X", "passes over the pairs", float),
+    Flag("--steps N", "updates", positive),
 )
 _PLAN = Group(
     "with --dry-run, plan the run for a machine that need not be here",
@@ -167,12 +173,7 @@ def export(**options: Any) -> None:
         required=True,
     ),
     Flag("--out DIR", "the folder to write", required=True),
-    Group(
-        "budget (training ends at the first limit; default: 60 minutes or 3 epochs)",
-        Flag("--minutes X", "of training", float),
-        Flag("--epochs X", "passes over the pairs", float),
-        Flag("--steps N", "updates", positive),
-    ),
+    Group("budget (training ends at the first limit; default: 60 minutes or 3 epochs)", *_BUDGET),
     Flag(
         "--validation SOURCE",
         "validation pairs; may be repeated (default: up to 64 of the pairs)",
@@ -184,6 +185,11 @@ def export(**options: Any) -> None:
         "train only low-rank adapters, or with 0 all weights "
         "(default: 16 for a model of over 200 million parameters, else 0)",
         whole,
+    ),
+    Flag(
+        "--contrastive",
+        "also learn to score the model's own summaries in the order of this metric",
+        choices=("rouge", "support", "mix"),
     ),
     Flag("--articles N", "validation articles to summarize before and after (default: 50)", whole),
     flags.checker("overlap"),
@@ -204,6 +210,8 @@ def finetune(pairs: list[str], dry_run: bool, device: str | None = None, **optio
     if planning := _pop_plan(options, dry_run):
         keys = [key for key in ("adapter_rank", "minutes", "epochs", "steps") if key in options]
         own = [f"train.{key}={options[key]}" for key in keys]
+        if "contrastive" in options:
+            raise CatjaxError("--dry-run cannot plan --contrastive; use `train --dry-run`")
         print(catjax.plan(finetune=options["model"], overrides=[*own, *overrides], **planning))
         return
     if dry_run:
@@ -219,3 +227,44 @@ def finetune(pairs: list[str], dry_run: bool, device: str | None = None, **optio
         print()
     if rows := [(name, score, tuned.after[name]) for name, score in tuned.before.items()]:
         print(tabulate(rows, ("", "before", "after"), floatfmt=".1f"))
+
+
+@command(
+    Flag(
+        "articles ARTICLES",
+        "any source that `summarize` reads. Overrides such as train.seed=1 also go here",
+        nargs="+",
+    ),
+    Flag("--teacher MODEL", "any model that `summarize` runs", required=True),
+    Flag("--out DIR", "the folder to write", required=True),
+    Flag("--pairs SOURCE", "real pairs to train on too; may be repeated", action="append"),
+    Flag(
+        "--validation SOURCE",
+        "validation pairs; may be repeated (default: some of the training pairs)",
+        action="append",
+    ),
+    Flag("--limit N", "summarize only the first N articles", positive),
+    Group(
+        "student (default: the teacher's copy)",
+        Flag("--student MODEL", "a pretrained or exported model to start from"),
+        Flag("--encoder-layers N", "keep only so many of its encoder's layers", positive),
+        Flag("--decoder-layers N", "keep only so many of its decoder's layers", positive),
+        Flag("--config", "train with this config, as `train` does, and without one as `finetune`"),
+    ),
+    Group("budget (default: the config's, or else 60 minutes or 3 epochs)", *_BUDGET),
+    Flag("--workdir FOLDER", "for the teacher's summaries and the run (default: DIR-work)"),
+    flags.DEVICE,
+    flags.reading("article", "summary"),
+    Group(
+        "the teacher's settings, as for `summarize`",
+        flags.PRECISION,
+        *flags.for_options([*OPTIONS, *flags.SEARCH_FLAGS]),
+    ),
+)
+def distill(articles: list[str], device: str | None = None, **options: Any) -> None:
+    """Train a student on a teacher's verified summaries of articles, and export it."""
+    from catjax.models import devices
+
+    articles, overrides = flags.split_overrides(articles)
+    devices.require(device)
+    catjax.distill(articles, overrides=overrides, **options)

@@ -15,6 +15,8 @@ Style = Literal["long", "bullets"]
 STYLES: tuple[Style, ...] = typing.get_args(Style)
 #: The attributes of a summary that a control token can set.
 Control = Literal["length", "source", "entity"]
+#: A way to make a pair from an article alone.
+PretrainingTask = Literal["gap_sentences", "denoising"]
 #: When beam search stops. "early" and "heuristic" are the rules of Hugging Face Transformers.
 Stopping = Literal["exact", "early", "heuristic"]
 
@@ -55,10 +57,15 @@ class DataConfig(_Section):
     seed: Seed = 0
     chooser_articles: Annotated[int, Field(ge=0, le=100_000)] = 0
     chosen_ratio: Annotated[float, Field(ge=0, le=100)] = 0.0
+    pretraining: tuple[PretrainingTask, ...] = ()
+    candidates: Annotated[int, Field(ge=0, le=64)] = 0
 
     def __post_init__(self) -> None:
-        if self.chosen_ratio and not self.chooser_articles:
-            raise ValueError("chosen_ratio needs chooser_articles")
+        if self.candidates == 1:
+            raise ValueError("candidates must be 0, or at least 2 so that they have an order")
+        for key in ("chooser_articles", "chosen_ratio", "candidates"):
+            if self.pretraining and getattr(self, key):
+                raise ValueError(f"pretraining reads no summaries, so {key} must be 0")
 
 
 @dataclass(frozen=True)
@@ -141,6 +148,9 @@ class TrainConfig(_Section):
     adapter_rank: Annotated[int, Field(ge=0, le=1024)] = 0
     dropout_generator: Literal["threefry", "rbg"] | None = None
     wandb_project: str | None = None
+    contrastive_weight: NonNegativeFloat | None = None
+    contrastive_margin: NonNegativeFloat | None = None
+    contrastive_alpha: NonNegativeFloat | None = None
 
     def __post_init__(self) -> None:
         if self.batch_size % self.accumulation:
@@ -286,12 +296,9 @@ class Config(_Section):
                 "train.early_stage needs model.coverage, model.extracted_sentences "
                 "or train.objective"
             )
-        if not self.data.chooser_articles and any(
-            self.decode.resolve(s).uses_ranker for s in STYLES
-        ):
+        if self.train.objective == "contrastive" and not self.data.candidates:
             raise ValueError(
-                "decode.chosen_words and decode.keyword_source=chooser need data that was "
-                "prepared with data.chooser_articles"
+                "train.objective=contrastive needs data that was prepared with data.candidates"
             )
         self.model.check(self.data, self.train)
 

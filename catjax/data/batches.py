@@ -15,13 +15,15 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from catjax.config import STYLES, DataConfig, Style, TrainConfig
+from catjax.data import candidates
 from catjax.data.sampling import spread
 from catjax.data.shards import Pair, Shards, Split
 from catjax.errors import CatjaxError
 from catjax.text.tokenizers.interface import pad
 from catjax.text.tokenizers.spec import VocabSpec
 
-#: article_BxS, article_lengths_B, summary_BxT and summary_lengths_B, all int32.
+#: article_BxS, article_lengths_B, summary_BxT and summary_lengths_B, all int32. With
+#: `data.candidates`, it also has candidates_BxKxT and candidate_lengths_BxK.
 Batch = dict[str, np.ndarray]
 
 _WINDOW_BATCHES = 64
@@ -33,9 +35,14 @@ class BatchLayout:
     def __init__(self, pairs: Mapping[Style, int], train: TrainConfig, data: DataConfig) -> None:
         """`pairs` is the number of pairs that the data has in each style."""
         self.size, self.seed, self._present = train.batch_size, train.seed, list(pairs)
-        #: The lengths to which articles and summaries are padded, from the shortest up.
+        #: The lengths to which the shards' articles and summaries are padded, the shortest first.
         self.article_buckets = _buckets(train.article_buckets, data.max_article_tokens)
-        self.summary_buckets = _buckets(train.summary_buckets, data.max_summary_tokens)
+        self.summary_buckets = [
+            candidates.packed_length(length, data.candidates)
+            for length in _buckets(train.summary_buckets, data.max_summary_tokens)
+        ]
+        #: Gives the candidates of a padded batch their own arrays.
+        self.unpack = functools.partial(candidates.unpack, count=data.candidates)
         weights = train.style_weights or pairs
         self.weights = {s: fractions.Fraction(weights[s]) for s in pairs if weights.get(s)}
         count = sum(pairs[style] for style in self.weights)
@@ -54,7 +61,8 @@ class BatchLayout:
 
     def largest(self, hosts: int = 1) -> Batch:
         """Returns one host's rows of an empty batch of the largest shape."""
-        return _pad([], self.size // hosts, self.article_buckets[-1], self.summary_buckets[-1])
+        widths = self.article_buckets[-1], self.summary_buckets[-1]
+        return self.unpack(_pad([], self.size // hosts, *widths))
 
 
 class Batches(BatchLayout):
@@ -128,12 +136,13 @@ class Batches(BatchLayout):
 
     def _assemble(self, rows: np.ndarray, host: int, hosts: int) -> Batch:
         shards, share = self._shards, self.size // hosts
-        return _pad(
+        padded = _pad(
             [shards[row] for row in rows[host * share :][:share].tolist()],
             share,
             _fitting(self.article_buckets, shards.article_lengths[rows]),
             _fitting(self.summary_buckets, shards.summary_lengths[rows]),
         )
+        return self.unpack(padded)
 
 
 def summary_token_counts(split: Split, vocab: VocabSpec, sample: int = 50_000) -> np.ndarray:

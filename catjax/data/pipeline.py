@@ -31,7 +31,8 @@ def stream(
     tf = import_tensorflow()
     failure = tf.errors.OpError  # When Python exits, the module may go before this generator.
     try:
-        yield from _Pipeline(tf, split, layout).batches(start, host, hosts).as_numpy_iterator()
+        batches = _Pipeline(tf, split, layout).batches(start, host, hosts)
+        yield from map(layout.unpack, batches.as_numpy_iterator())
     except failure as error:
         cause = error.message.partition("}} ")[2] or error.message
         raise CatjaxError(

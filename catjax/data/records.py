@@ -57,6 +57,8 @@ class Record:
     origin: Origin | None = None
     #: For a story, its articles as the user gave them. `article` is then their joined text.
     articles: tuple[str, ...] = ()
+    #: Other summaries of the article, the best first, for contrastive training.
+    candidates: tuple[str, ...] = ()
 
     @property
     def article_as_given(self) -> str:
@@ -102,8 +104,7 @@ class Record:
         """
         names = ("id", "article", "summary", "style", "keywords", "source", "url")
         fields = {name: value for name in names if (value := getattr(self, name)) is not None}
-        if self.articles:
-            fields["articles"] = self.articles
+        fields |= {name: x for name in ("articles", "candidates") if (x := getattr(self, name))}
         for name in PER_RECORD:
             if value := getattr(self.options, name):
                 fields[next(iter(OPTIONS[name].aliases), name)] = value

@@ -1,10 +1,12 @@
 """The `Summarizer` that `catjax.load` returns, which runs every article through the pipeline."""
 
 import collections
+import contextlib
 import dataclasses
 import functools
 import itertools
 import logging
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, overload
 
@@ -41,7 +43,10 @@ class Summarizer:
 
     def __init__(self, generator: Generator, for_validation: bool = False) -> None:
         self.generator, self._for_validation = generator, for_validation
-        self._open_checker = functools.lru_cache(3)(open_checker)
+        self._checkers_by_name, self._opening = (
+            functools.lru_cache(3)(open_checker),
+            threading.Lock(),
+        )
         #: The checker for reworded summaries and for `check`, unless the options name one.
         self.model_checker = DEFAULT
         #: Why that checker could not be opened, once that has been tried.
@@ -179,7 +184,7 @@ class Summarizer:
         if not options.raw:
             steps += ["verified", f"{options.selects_sentences}", builtin.rankers().fingerprint]
             steps += [self.model_checker]
-        elif options.selects_sentences:
+        elif options.selects_sentences or self.generator.uses_builtin_ranker(request):
             steps += [builtin.rankers().fingerprint]
         if options.check or not options.raw:  # Evidence offsets depend on the white space as given.
             steps += ["check"] * bool(options.check) + [request.record.original or ""]
@@ -225,6 +230,11 @@ class Summarizer:
             return None
 
         return Checkers(chosen, open_default)
+
+    def _open_checker(self, name: str) -> Checker:
+        """Opens a checker once, even if many threads ask for its model while that downloads."""
+        with contextlib.nullcontext() if name == OVERLAP else self._opening:
+            return self._checkers_by_name(name)
 
     def _inserts_keywords(self, request: Request) -> bool:
         """Returns whether the user's keywords are inserted, instead of rewarded in the search."""

@@ -138,17 +138,19 @@ class _RemoteJournal(Journal):
         self._uploaded_size, self._uploaded_at = self._uploaded_size + len(lines), time.monotonic()
 
 
-def open_journal(output: paths.Path, job: str) -> contextlib.AbstractContextManager[Journal]:
+def open_journal(
+    output: paths.Path, job: str, keep: bool = False
+) -> contextlib.AbstractContextManager[Journal]:
     """Opens OUTPUT.partial for the job that the text `job` identifies, and locks it if it is local.
 
     When the `with` block succeeds, it is deleted, unless it holds lines that the job did not use.
-    When the block fails, the finished lines stay for the next attempt.
+    When the block fails, or with `keep`, the finished lines stay for the next attempt.
     """
-    return _open_local(output, job) if paths.is_local(output) else _open_remote(output, job)
+    return (_open_local if paths.is_local(output) else _open_remote)(output, job, keep)
 
 
 @contextlib.contextmanager
-def _open_local(output: paths.Path, job: str) -> Iterator[Journal]:
+def _open_local(output: paths.Path, job: str, keep: bool) -> Iterator[Journal]:
     name = f"{output}.partial"
     output.parent.mkdir(parents=True, exist_ok=True)
     # The partial output of a private file is private too.
@@ -163,15 +165,16 @@ def _open_local(output: paths.Path, job: str) -> Iterator[Journal]:
             raise _foreign_error(name)
         try:
             yield (journal := Journal(file, job, name))
-            file.truncate(journal.first_size if journal.unused else len(_HEADER))
-            journal.warn_of_unused()
+            if not keep:
+                file.truncate(journal.first_size if journal.unused else len(_HEADER))
+                journal.warn_of_unused()
         finally:
             if os.path.getsize(name) == len(_HEADER):
                 os.unlink(name)
 
 
 @contextlib.contextmanager
-def _open_remote(output: paths.Path, job: str) -> Iterator[Journal]:
+def _open_remote(output: paths.Path, job: str, keep: bool) -> Iterator[Journal]:
     folder = paths.path(f"{output}.partial")
     if folder.exists() and not folder.is_dir():
         raise _foreign_error(folder)
@@ -187,6 +190,9 @@ def _open_remote(output: paths.Path, job: str) -> Iterator[Journal]:
         except BaseException:
             journal.upload()
             raise
+        if keep:
+            journal.upload()
+            return
         for piece in journal.pieces + ([] if journal.unused else earlier):
             piece.unlink(missing_ok=True)
         journal.warn_of_unused()

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
+import logging
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -17,11 +18,14 @@ from catjax.errors import CatjaxError
 from catjax.io import manifests, paths
 from catjax.jobs.overlap import index_held_out
 from catjax.jobs.shared import Positive, Reading, Stored, job, pop_options
+from catjax.models import exported
 from catjax.models.families import load_config
 from catjax.pretrained import hub
 from catjax.pretrained.loading import Pretrained
 from catjax.text.tokenizers.interface import Tokenizer
-from catjax.text.tokenizers.vocabulary import Vocabulary
+from catjax.text.tokenizers.vocabulary import Vocabulary, rankers_in
+
+log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,11 +48,14 @@ def prepare(
     exclude: Source | Sequence[Source] | None = None,
     style: str | None = None,
     tokenizer: paths.PathLike | None = None,
+    ranker: paths.PathLike | None = None,
     workers: Positive | None = None,
     beam: str | None = None,
     **reading: Any,
 ) -> PreparedData:
     """Splits and tokenizes pairs of articles and summaries, and writes a data folder.
+
+    With `data.pretraining`, the articles need no summaries.
 
     Args:
         sources: One source or a list of them. A source is a name, as the command takes it, or
@@ -61,6 +68,7 @@ def prepare(
         exclude: Articles whose duplicates and near duplicates are dropped from training.
         style: The style of records that have none: "bullets", the default, or "long".
         tokenizer: A data folder, run, model or pretrained model whose tokenizer is reused.
+        ranker: A data folder, run or model whose sentence ranker is reused.
         workers: The number of processes. The default is one for each core.
         beam: Apache Beam's pipeline options, as "runner=NAME,KEY=VALUE", to use other machines.
         **reading: The fields of `Reading`, such as `article_column` or `encoding`.
@@ -70,12 +78,14 @@ def prepare(
     if not splits["train"]:
         raise CatjaxError("name at least one SOURCE")
     manifests.protect(files_in(itertools.chain(*splits.values(), listed(exclude))), out, "--out")
-    reader, records = options.reader("article", "summary", reads_style=True), {}
-    # The held-out splits keep these options, since `summarize` may read their files.
-    reader = reader.with_columns(wanted=("required", "banned"))
-    for split, own in splits.items():
-        if own := own or [source for source in splits["train"] if reader.has_split(source, split)]:
-            records[split] = itertools.chain(*(reader.read(s, split, split) for s in own))
+    if settings.data.pretraining:
+        log.info("data.pretraining makes pairs from the articles alone, so no summary is read")
+        reader = options.reader("article")
+    else:
+        # The held-out splits keep the options, since `summarize` may read their files.
+        wanted = "required", "banned", *["candidates"] * bool(settings.data.candidates)
+        reader = options.reader("article", "summary", reads_style=True).with_columns(wanted=wanted)
+    records = reader.read_splits(splits)
     folder = paths.path(out)
     with open_cluster(beam, folder) if beam else contextlib.nullcontext() as cluster:
         counts = write_data_folder(
@@ -85,6 +95,7 @@ def prepare(
             folder,
             default_style=parse_style(style, "style") or "bullets",
             tokenizer=_tokenizer_of(os.fspath(tokenizer)) if tokenizer else None,
+            rankers=rankers_in(paths.path(ranker)) if ranker else None,
             workers=workers,
             cluster=cluster,
             excluded=index_held_out(listed(exclude), options) if listed(exclude) else None,
@@ -96,7 +107,7 @@ def _tokenizer_of(name: str) -> Tokenizer:
     """Loads the tokenizer of a pretrained model, a data folder, a run or an exported model."""
     if hub.is_pretrained(name):
         return Pretrained(name).tokenizer.for_training()
-    folder = paths.path(name)
+    folder = exported.folder_of(name)
     return Vocabulary.load(
         folder, manifests.read_manifest(folder, "data", "run", "model")
     ).tokenizer

@@ -5,7 +5,7 @@ import dataclasses
 import itertools
 import json
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from catjax.data import outputs
@@ -52,7 +52,7 @@ class Summarized:
 def summarize(
     sources: Source | Sequence[Source],
     *,
-    model: paths.PathLike,
+    model: paths.PathLike | None = None,
     output: paths.PathLike | Callable[[Row], None],
     together: bool = False,
     shard: tuple[int, int] = (0, 1),
@@ -101,7 +101,7 @@ def summarize(
 
 
 def load_with_corpus(
-    model: paths.PathLike, precision: str, corpus: Source | None, reading: Reading
+    model: paths.PathLike | None, precision: str, corpus: Source | None, reading: Reading
 ) -> Summarizer:
     """Calls `load`, with the keyword corpus read from a source such as a file."""
     texts = None if corpus is None else (r.article for r in reading.reader("article").read(corpus))
@@ -159,9 +159,7 @@ def summarize_records(
             article = request.record.texts if request.options.check else {}
             output(counted(row) | article)
     elif not paths.is_stream(file := paths.path(output)):
-        # Partial outputs store a hash of this text, so its keys keep their order.
-        settings = {k: options[k] for k in SEARCH_OPTIONS if k in options and k not in _FOR_SPEED}
-        with open_journal(file, model.generator.fingerprint + json.dumps(settings)) as journal:
+        with open_journal(file, job_key(model, options)) as journal:
             journal.complete(
                 requests,
                 lambda request: request.record.identity(model.method_key(request)),
@@ -188,6 +186,13 @@ def summarize_records(
     if not is_written:
         raise CatjaxError(f"this shard has no records, so the earlier {output} is kept")
     return Summarized(tally["all"], *(tally[key] for key in _NOTICES))
+
+
+def job_key(model: Summarizer, options: Mapping[str, Any]) -> str:
+    """Returns the text that identifies a model and its search's settings in a journal."""
+    # Partial outputs store a hash of this text, so its keys keep their order.
+    settings = {k: options[k] for k in SEARCH_OPTIONS if k in options and k not in _FOR_SPEED}
+    return model.generator.fingerprint + json.dumps(settings)
 
 
 def _rows(

@@ -29,7 +29,7 @@ _MAX_SETTINGS = 256
 def sweep(
     pairs: Source,
     *,
-    model: paths.PathLike,
+    model: paths.PathLike | None = None,
     grid: Mapping[str, Sequence[Any]],
     sample: Positive | None = None,
     out: paths.PathLike | None = None,

@@ -5,6 +5,7 @@ kind of device.
 """
 
 import dataclasses
+import pathlib
 
 import numpy as np
 import safetensors.numpy
@@ -17,6 +18,19 @@ from catjax.models.trained import TrainedModel
 from catjax.text.tokenizers.vocabulary import Vocabulary
 
 WEIGHTS = "weights.safetensors"
+#: The name of the model that ships with catjax, and its folder, beside its model card.
+BUILTIN, BUILTIN_FOLDER = "builtin", pathlib.Path(__file__).parents[1] / "assets/model/cat"
+
+
+def folder_of(name: str) -> paths.Path:
+    """Returns the named folder or, for "builtin" if there is no such folder, the built-in model's."""
+    folder = paths.path(name)
+    return paths.path(BUILTIN_FOLDER) if name == BUILTIN and not folder.exists() else folder
+
+
+def is_builtin(folder: paths.Path) -> bool:
+    """Returns whether a folder is the built-in model's."""
+    return folder == paths.path(BUILTIN_FOLDER)
 
 
 def save(trained: TrainedModel, out: paths.Path) -> None:
@@ -55,5 +69,6 @@ def load(folder: paths.Path) -> TrainedModel:
     params = traverse_util.unflatten_dict(flat, sep="/")
     styles, step = manifest["styles"], manifest["step"]
     trained = TrainedModel(config, vocabulary, styles, step, params, manifest["config"])
-    trained.check_fits(config, str(manifest.file))
+    if not is_builtin(folder):  # Nobody edits its manifest, and the check takes 0.3 s.
+        trained.check_fits(config, str(manifest.file))
     return trained

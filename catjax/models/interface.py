@@ -87,6 +87,15 @@ class Model(nn.Module):
         """
         raise NotImplementedError
 
+    def predict_several(self, batch: Batch, train: bool = False) -> Prediction:
+        """Works like `predict`, for a batch with the same number of summaries of each article.
+
+        An article's summaries are adjacent rows. A subclass may encode each article only once.
+        """
+        count = len(batch["summary_BxT"]) // len(batch["article_BxS"])
+        repeated = {k: jnp.repeat(batch[k], count, 0) for k in ("article_BxS", "article_lengths_B")}
+        return self.predict({**batch, **repeated}, train)
+
     def encode(self, article_BxS: jax.Array, lengths_B: jax.Array) -> Memory:
         """Encodes padded articles, once for the whole search."""
         raise NotImplementedError

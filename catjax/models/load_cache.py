@@ -32,7 +32,7 @@ class LoadCache:
 
     @classmethod
     def of(cls, commit: str | None, fingerprint: str) -> "LoadCache":
-        """Returns the cache for a commit on the hub, whose files never change.
+        """Returns the cache for a commit on the hub or the built-in model, which never change.
 
         It lies in JAX's compilation cache. Entries from other versions of the code are deleted.
         An accelerator gets none, since `jax.export` refuses kernels such as cuDNN's.

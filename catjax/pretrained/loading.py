@@ -10,7 +10,7 @@ import numpy as np
 
 from catjax.config import STYLES, Style
 from catjax.errors import CatjaxError
-from catjax.io import manifests, paths
+from catjax.io import manifests
 from catjax.models import exported
 from catjax.models.families import load_config, parse_config
 from catjax.models.trained import TrainedModel
@@ -205,4 +205,4 @@ def open_model(model: str, mapped: bool = False) -> TrainedModel:
     """
     if hub.is_pretrained(model):
         return Pretrained(model, mapped=mapped).load_summarizer()
-    return exported.load(paths.path(model))
+    return exported.load(exported.folder_of(model))

@@ -24,7 +24,7 @@ _WARM_UP = "The ferry sailed on Monday, and its captain said that the sea was ca
 
 @job
 def serve(
-    model: paths.PathLike,
+    model: paths.PathLike | None = None,
     *,
     host: str = "127.0.0.1",
     port: Annotated[int, pydantic.Field(ge=0, le=65535)] = 8000,
@@ -44,7 +44,8 @@ def serve(
         host: The address to listen on. A non-loopback address requires a token.
         port: The port to listen on. 0 picks a free port.
         token: The bearer token that requests must send. The default is $CATJAX_TOKEN.
-        checker: As for `check`. A request may choose between this one and "overlap".
+        checker: As for `check`. A request may choose between this one and "overlap". The default
+            one is downloaded and opened when a request first needs it.
         keyword_corpus: As for `summarize`.
         batch_size: Articles per batch. Each accelerator runs one batch at a time, and a CPU two.
         queue: The maximum number of requests in progress. Further requests get status 503.
@@ -67,9 +68,10 @@ def serve(
         service = Service(opened, name, batch_size, queue, programs, stall_seconds)
         with service, _no_notices():
             log.info("compiling the search")
-            for check in (False, True):
+            for check in (False, True) if checker else (False,):
                 service.summarize(bodies.Summarize(article=_WARM_UP, check=check))
-            web.run(routes.make_app(service, os.fspath(model), token, host), listener)
+            shown = "builtin" if model is None else os.fspath(model)
+            web.run(routes.make_app(service, shown, token, host), listener)
 
 
 def _check_access(host: str, token: str | None) -> None:

@@ -33,8 +33,8 @@ _RETRY = {"Retry-After": "1"}
 class Service(contextlib.AbstractContextManager["Service"]):
     """Runs up to `queue` requests at once, whose searches share batches of `rows` rows.
 
-    `checker` is the name of the server's own checker, or None for the default one. A search that
-    makes no progress for `stall_seconds` makes the service unhealthy.
+    `checker` is the name of the server's own checker, or None for the default one, which is opened on
+    first use. A search that makes no progress for `stall_seconds` makes the service unhealthy.
     """
 
     def __init__(
@@ -49,9 +49,7 @@ class Service(contextlib.AbstractContextManager["Service"]):
         self._stall_seconds, self.revision = stall_seconds, model.generator.revision
         self._model, self._configured_checker, self._queue = model, checker or DEFAULT, queue
         model.model_checker = self._configured_checker
-        self.checker = model.checker(
-            SummaryOptions(checker=self._configured_checker)
-        ).calibration.checker
+        self.checker = model.checker(SummaryOptions(checker=checker)).name if checker else DEFAULT
         self._stack, self._lock = contextlib.ExitStack(), threading.Lock()
         #: The number of requests that are accepted and not yet answered.
         self.accepted = 0

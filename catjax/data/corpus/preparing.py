@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from catjax.config import STYLES, DataConfig, Style, to_dict
+from catjax.data.corpus import pretraining
 from catjax.data.corpus.cluster import Cluster
 from catjax.data.corpus.overlap import Index
 from catjax.data.corpus.splits import HELD_OUT, Splits
@@ -34,6 +35,7 @@ def write_data_folder(
     *,
     default_style: Style = "bullets",
     tokenizer: Tokenizer | None = None,
+    rankers: SentenceRankers | None = None,
     workers: int | None = None,
     cluster: Cluster | None = None,
     excluded: Index | None = None,
@@ -41,8 +43,9 @@ def write_data_folder(
     """Writes the data folder `out`, and returns each split's counts of pairs by outcome.
 
     `held_out` holds the "validation" and "test" records that the user gave; a missing split is
-    drawn from `train`. Records of `train` that match `excluded` are dropped. Without a `tokenizer`,
-    one is learned. Tokenizing runs on `cluster` if there is one, and else in `workers` processes.
+    drawn from `train`. Records of `train` that match `excluded` are dropped. A `tokenizer`, and
+    any `rankers` that the config asks for, are learned unless they are given. Tokenizing runs on
+    `cluster` if there is one, and else in `workers` processes.
     """
     if tokenizer and config.controls and not tokenizer.controls:
         raise CatjaxError("data.controls needs a tokenizer that was learned with them")
@@ -52,8 +55,13 @@ def write_data_folder(
     ):
         splits = Splits(paths.path(scratch), config, default_style, excluded)
         splits.fill(progress.bar(train, "reading", unit=" records"), held_out)
+        if config.candidates and all(len(r.candidates) < 2 for r in splits.records("train")):
+            raise CatjaxError(
+                "data.candidates needs a column 'candidates' with lists of summaries, the best "
+                "first, and no training pair has two"
+            )
         tokenizer = tokenizer or _train_tokenizer(splits, config)
-        rankers = _fit_rankers(splits, config)
+        rankers = rankers or _fit_rankers(splits, config)
 
         keyword_bound = splits.sample_bound(config.keyword_articles)
         writer = ShardWriter(
@@ -72,7 +80,7 @@ def write_data_folder(
 
         for split in (split for split in HELD_OUT if splits.chunks.get(split)):
             with atomic.new_file(folder / f"{split}.jsonl") as file:
-                for record in splits.records(split):
+                for record in pretraining.pairs(splits.records(split), tokenizer, config):
                     file.write(record.to_json() + "\n")
                     if split == "test":
                         splits.counts[split].update(["pairs", f"style {record.style}"])

@@ -118,16 +118,25 @@ class Splits:
         return (record for chunk in self.chunks[split] for record in read_chunk(chunk))
 
     def _clean(self, split: str, records: Iterable[Record]) -> Iterator[Record]:
-        """Drops records without an article or a summary, and fills in missing ids and styles."""
+        """Drops records without an article or a summary, and fills in missing ids and styles.
+
+        Pretraining needs no summary and no style.
+        """
+        is_supervised = not self._config.pretraining
         for record in records:
-            if not record.article or not record.summary:
+            if not record.article or (is_supervised and not record.summary):
                 empty = "summary" if record.article else "article"
                 self._count(split, f"dropped: empty {empty}", record)
                 continue
-            if record.style is None:
+            if is_supervised and record.style is None:
                 self._count(split, f"no style given, taken as {self._default_style}", record)
+            if self._config.candidates and len(record.candidates) < 2:
+                self._count(split, "fewer than two candidates", record)
+            if len(record.candidates) > self._config.candidates:
+                self._count(split, "more candidates than data.candidates, the last dropped", record)
             yield dataclasses.replace(
                 record,
+                candidates=record.candidates[: self._config.candidates],
                 id=record.id or paths.sha256(tidy(record.article).encode())[:20],
                 style=record.style or self._default_style,
             )

@@ -8,7 +8,9 @@ from collections.abc import Iterator, Sequence
 import joblib
 import numpy as np
 
-from catjax.config import DataConfig, Style
+from catjax.config import DataConfig
+from catjax.data import candidates
+from catjax.data.corpus import pretraining
 from catjax.data.corpus.cluster import Cluster
 from catjax.data.corpus.splits import rank, read_chunk
 from catjax.data.records import Record
@@ -16,6 +18,7 @@ from catjax.data.shards import Pair, shard_files, write_shard
 from catjax.io import paths
 from catjax.io import workers as processes
 from catjax.text.document import Document
+from catjax.text.ranking import builtin
 from catjax.text.ranking.stored import SentenceRankers
 from catjax.text.tokenizers import controls
 from catjax.text.tokenizers.encoded import EncodedArticle
@@ -47,7 +50,7 @@ class ShardWriter:
     tokenizer: Tokenizer
     #: Training articles whose `splits.rank` is at most this form the sample for TF-IDF.
     keyword_bound: float
-    #: With these, a pair holds the chosen sentences in place of the article.
+    #: The rankers for `data.chosen_ratio`. None takes the built-in ones.
     rankers: SentenceRankers | None = None
 
     def write_here(self, jobs: Sequence[Job], workers: int | None) -> Iterator[Shard]:
@@ -76,15 +79,16 @@ class ShardWriter:
 
     def _write(self, split: str, chunk: paths.Path) -> Shard:
         shard, pairs, size = Shard(split), [], len(self.tokenizer.pieces)
-        for whole in read_chunk(chunk):
+        for whole in pretraining.pairs(read_chunk(chunk), self.tokenizer, self.config):
             control_values = self._control_values(whole)
             record = self._reduced(whole, shard.counts)
             assert record.id is not None and record.style is not None
-            encoded, pair = self._pair(record.article, record.summary, record.style, control_values)
+            encoded, pair = self._pair(record, control_values)
             pairs.append(pair)
             shard.counts.update(["pairs", f"style {record.style}"])
             shard.counts["articles truncated"] += encoded.truncated
-            shard.counts["summaries truncated"] += int(pair.summary[-1] != self.tokenizer.eos_id)
+            reference = candidates.reference(pair.summary, self.config.candidates)
+            shard.counts["summaries truncated"] += int(reference[-1] != self.tokenizer.eos_id)
             if encoded.cannot_spell(record.summary):
                 shard.counts["summaries with a character in neither vocabulary nor article"] += 1
             if split != "train":
@@ -93,18 +97,20 @@ class ShardWriter:
                 ids = np.unique(encoded.whole).astype(np.int32)
                 shard.keyword_articles.append(ids[ids < size - self.tokenizer.extended])
             if rank(record.id, "copy") < self.config.lowercased_copies.get(record.style, 0):
-                pairs.append(self._lowercased(record, record.style, control_values))
+                pairs.append(self._lowercased(record, control_values))
                 shard.counts["lower-cased copies"] += 1
         shard.sha256 = write_shard(self.folder, chunk.name, pairs, size)
         return shard
 
     def _reduced(self, record: Record, counts: collections.Counter[str]) -> Record:
         """Replaces the article with its top-ranked sentences, up to `data.chosen_ratio`."""
-        if not (self.rankers and record.style):
+        if not (self.config.chosen_ratio and record.style):
             return record
-        ranker = self.rankers.for_style(record.style)
-        words = ranker.excerpt_words(self.config)
-        if not (words and (ranking := ranker.rank(Document(record.article)))):
+        words = (
+            (self.rankers or builtin.rankers()).for_style(record.style).excerpt_words(self.config)
+        )
+        rank_sentences = self.rankers.rank if self.rankers else builtin.rank
+        if not (words and (ranking := rank_sentences(Document(record.article), record.style))):
             return record
         counts["articles reduced to their chosen sentences"] += 1
         counts["articles longer than the ranker reads"] += ranking.article.is_truncated
@@ -121,22 +127,28 @@ class ShardWriter:
         return controls.ControlValues(**{kind: getattr(every, kind) for kind in kept})
 
     def _pair(
-        self, article: str, summary: str, style: Style, control_values: controls.ControlValues
+        self, record: Record, control_values: controls.ControlValues
     ) -> tuple[EncodedArticle, Pair]:
-        encoded = EncodedArticle(article, style, control_values, self.tokenizer, self.config)
-        target = encoded.target(summary, self.config.max_summary_tokens)
-        return encoded, Pair(np.array(encoded.ids), np.array(target), style)
+        config, style = self.config, record.style
+        assert style is not None
+        encoded = EncodedArticle(record.article, style, control_values, self.tokenizer, config)
+        texts = record.summary, *record.candidates
+        targets = [encoded.target(text, config.max_summary_tokens) for text in texts]
+        summary = candidates.pack(targets, config.candidates)
+        return encoded, Pair(np.array(encoded.ids), summary, style)
 
-    def _lowercased(
-        self, record: Record, style: Style, control_values: controls.ControlValues
-    ) -> Pair:
+    def _lowercased(self, record: Record, control_values: controls.ControlValues) -> Pair:
         """Returns a lower-cased, Treebank-tokenized copy of a pair."""
         from catjax.text.treebank import lowercase_and_tokenize
 
-        article = lowercase_and_tokenize(record.article[: 8 * self.config.max_article_tokens], " ")
+        article = record.article[: 8 * self.config.max_article_tokens]
+        copy = dataclasses.replace(
+            record,
+            article=lowercase_and_tokenize(article, " "),
+            summary=lowercase_and_tokenize(record.summary, "\n"),
+            candidates=tuple(lowercase_and_tokenize(text, "\n") for text in record.candidates),
+        )
         control_values = control_values._replace(
             entity=control_values.entity and control_values.entity.lower()
         )
-        return self._pair(
-            article, lowercase_and_tokenize(record.summary, "\n"), style, control_values
-        )[1]
+        return self._pair(copy, control_values)[1]

@@ -232,7 +232,12 @@ class Columns:
         def text(field: str) -> str:
             return check_text(as_list(values.get(field)), field, where)
 
-        id_, references = values.get("id"), as_list(values.get("references")) or []
+        def texts(field: str) -> tuple[str, ...]:
+            found = as_list(values.get(field)) or []
+            each = found if isinstance(found, list) else [found]
+            return tuple(check_text(x, field.removesuffix("s"), where) for x in each)
+
+        id_ = values.get("id")
         article, given = text("article"), as_list(values.get("article"))
         given = "\n".join(given) if isinstance(given, list | tuple) else given
         record = Record(
@@ -242,10 +247,8 @@ class Columns:
             style=parse_style(_label(values.get("style")), where) if styled else None,
             source=_short_text(values.get("source"), 100, where),
             url=_short_text(values.get("url"), 2_000, where),
-            references=tuple(
-                check_text(reference, "reference", where)
-                for reference in (references if isinstance(references, list) else [references])
-            ),
+            references=texts("references"),
+            candidates=texts("candidates"),
             prediction=text("prediction") if "prediction" in values else None,
             where=where,
             original=given if article and given != article else None,

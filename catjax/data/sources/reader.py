@@ -71,6 +71,14 @@ class Reader:
         for record in reader._read(source, split):
             yield dataclasses.replace(record, style=style) if style else record
 
+    def read_splits(self, sources: Mapping[str, Sequence[Source]]) -> dict[str, Iterator[Record]]:
+        """Returns each split's records. One without sources takes any that "train" has for it."""
+        found: dict[str, Iterator[Record]] = {}
+        for split, own in sources.items():
+            if own := own or [each for each in sources["train"] if self.has_split(each, split)]:
+                found[split] = itertools.chain(*(self.read(each, split, split) for each in own))
+        return found
+
     def with_columns(self, **changes: object) -> "Reader":
         """Returns this reader with some fields of its `Columns` changed."""
         columns = dataclasses.replace(self.columns, **changes)  # type: ignore[arg-type]

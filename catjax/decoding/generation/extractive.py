@@ -13,13 +13,13 @@ from catjax.decoding.request import Request
 from catjax.decoding.summary import Summary
 from catjax.decoding.verification.requirements import OutputRequirements
 from catjax.errors import CatjaxError
-from catjax.io import manifests, paths
+from catjax.io import paths
 from catjax.text.lengths import Lengths, count_words, has_end_mark, is_complete
 from catjax.text.ranking import builtin
-from catjax.text.ranking.stored import HOW_TO_FIT, SentenceRankers
+from catjax.text.ranking.stored import SentenceRankers
 from catjax.text.ranking.stories import StoryRanking
 from catjax.text.story import Story
-from catjax.text.tokenizers.vocabulary import load_rankers
+from catjax.text.tokenizers.vocabulary import rankers_in
 
 # Whole sentences score best on validation data when they are this much longer than the references.
 _BEST_LENGTH = 1.4
@@ -108,11 +108,7 @@ class Ranked(ExtractiveSummarizer):
         kind, _, place = name.partition(":")
         if kind.lower() != "extractive" or not place:
             return None
-        folder = paths.path(place)
-        manifest = manifests.read_manifest(folder, "data", "run", "model")
-        if not (rankers := load_rankers(folder, manifest)):
-            raise CatjaxError(f"{folder} has no sentence ranker: {HOW_TO_FIT}")
-        return cls(rankers)
+        return cls(rankers_in(paths.path(place)))
 
     def extract(self, request: Request) -> tuple[list[str], str, bool]:
         ranker = self._rankers.for_style(request.style)

@@ -41,6 +41,10 @@ class Generator(abc.ABC):
         """Returns the settings of the request's search."""
         return DecodeConfig()
 
+    def uses_builtin_ranker(self, request: Request) -> bool:
+        """Returns whether its input depends on that ranker, which `fingerprint` does not cover."""
+        return False
+
     def concurrency(self, request: Request) -> int:
         """Returns how many articles it works on at a time."""
         return self.settings(request).batch_size

@@ -23,7 +23,6 @@ from catjax.errors import CatjaxError
 from catjax.models.build import count_params
 from catjax.models.interface import Model, Params
 from catjax.models.load_cache import NO_CACHE, LoadCache
-from catjax.text.ranking.stored import HOW_TO_FIT
 from catjax.text.tokenizers import controls
 from catjax.text.tokenizers.encoded import EncodedArticle
 from catjax.text.tokenizers.interface import pad
@@ -63,10 +62,6 @@ class NeuralGenerator(Generator):
         self.plan(settings := by_style[self.default_style])
         controls.check(self._tokenizer, controls.ControlValues.of(settings), self._window)
         self.model.module.for_search(settings)
-        if not self.vocabulary.rankers and any(each.uses_ranker for each in by_style.values()):
-            raise CatjaxError(
-                f"chosen_words and keyword_source=chooser need a sentence ranker: {HOW_TO_FIT}"
-            )
 
     def start(self, request: Request) -> BeamGeneration:
         if request.style not in self._styles:
@@ -87,6 +82,9 @@ class NeuralGenerator(Generator):
 
     def settings(self, request: Request) -> DecodeConfig:
         return self.config.decode.resolve(request.style, **request.options.search)
+
+    def uses_builtin_ranker(self, request: Request) -> bool:
+        return not self.vocabulary.rankers and self.settings(request).uses_ranker
 
     def concurrency(self, request: Request) -> int:
         return super().concurrency(request) * len(worker_devices())

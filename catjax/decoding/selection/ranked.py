@@ -1,11 +1,11 @@
-"""Selects the sentences that a model with a sentence ranker reads in place of the article."""
+"""Selects the sentences that a model reads in place of the article, with `chosen_words`."""
 
 import functools
 from typing import NamedTuple
 
-from catjax.config import DecodeConfig, Style
+from catjax.config import DecodeConfig
 from catjax.decoding.request import Request
-from catjax.text.document import Document
+from catjax.text.ranking import builtin
 from catjax.text.ranking.order import Ranking
 from catjax.text.ranking.stored import SentenceRankers
 
@@ -22,12 +22,11 @@ class Selection(NamedTuple):
 
 
 class SentenceSelector:
-    """A model's sentence rankers, if it has any."""
+    """A model's own sentence rankers or, if it has none, the built-in ones."""
 
     def __init__(self, rankers: SentenceRankers | None) -> None:
-        self._rankers = rankers
         # With `whole`, an article is ranked to see whether it fits, and then again to be read.
-        self._rank = functools.lru_cache(1)(self._rank_uncached)
+        self._rank = functools.lru_cache(1)(rankers.rank if rankers else builtin.rank)
 
     def select(self, request: Request, settings: DecodeConfig) -> Selection:
         """Ranks the request's passage, if the settings ask for it."""
@@ -44,6 +43,3 @@ class SentenceSelector:
             words = ranking.default_words(words)
         text = ranking.excerpt(words, request.ban.allows, count or 1)
         return Selection(ranking, text, bool(text) and ranking.article.is_truncated)
-
-    def _rank_uncached(self, passage: Document, style: Style) -> Ranking | None:
-        return self._rankers.for_style(style).rank(passage) if self._rankers else None

@@ -11,7 +11,6 @@ import numpy as np
 import pydantic
 
 from catjax.checking.checker import Checker, open_checker
-from catjax.config import Config, to_dict
 from catjax.config.files import Overrides
 from catjax.data.folder import DataFolder
 from catjax.data.records import Record
@@ -20,16 +19,15 @@ from catjax.data.sources.reader import Source, files_in, listed
 from catjax.decoding.generation.loading import make_generator
 from catjax.decoding.summarizer import Summarizer
 from catjax.errors import CatjaxError
-from catjax.io import manifests, paths, progress
+from catjax.io import paths, progress
 from catjax.jobs.export import export
+from catjax.jobs.finetune import candidates as contrast
 from catjax.jobs.finetune import recipe
-from catjax.jobs.finetune.workdir import Workdir, inputs_hash
+from catjax.jobs.finetune.workdir import Workdir, work_folder
 from catjax.jobs.load import load
-from catjax.jobs.prepare import prepare
-from catjax.jobs.shared import Positive, Stored, Whole, job
+from catjax.jobs.shared import Positive, Reading, Stored, Whole, job, pop_options
 from catjax.jobs.train import train_run
 from catjax.jobs.validation import mean_scores
-from catjax.models.trained import TrainedModel
 from catjax.pretrained.loading import open_model
 from catjax.training import hosts
 from catjax.training.logs import last_step
@@ -67,6 +65,7 @@ def finetune(
     validation: Source | Sequence[Source] | None = None,
     style: str | None = None,
     adapter_rank: Whole | None = None,
+    contrastive: contrast.Metric | None = None,
     articles: Whole = 50,
     checker: paths.PathLike = "overlap",
     workdir: paths.PathLike | None = None,
@@ -87,23 +86,21 @@ def finetune(
         steps: The maximum number of updates.
         adapter_rank: Trains only low-rank adapters of this rank, or with 0 all the weights. The
             default is 16 for a model of over 200 million parameters, and otherwise 0.
+        contrastive: Also trains the model to score its own raw summaries of each article in the
+            order of "rouge", "support" or their product, "mix". `data.candidates` is their number.
         articles: How many validation articles both models summarize, for the comparison.
-        checker: What measures their support, as for `check`.
+        checker: What measures their support, and that of the candidates, as for `check`.
         workdir: The folder for the data, checkpoints and logs. The default is `out` with "-work"
             after its name.
         overrides: Changes to the settings that it chooses, as in {"train.learning_rate": 1e-4}.
         **reading: The fields of `Reading`.
     """
     name, folder = os.fspath(model), paths.path(out)
-    work = paths.path(workdir or f"{paths.absolute(folder)}-work")
     sources = [*listed(pairs), *listed(validation)]
     hosts.share_compilation_cache()
     hosts.quiet_all_but_first()
     with hosts.fail_together():
-        manifests.protect([*files_in(sources), name], folder, "--out")
-        manifests.check_replaceable(folder, "model")
-        if paths.absolute(folder) in (paths.absolute(work), *paths.absolute(work).parents):
-            raise CatjaxError(f"--workdir {work} lies in --out {folder}; choose another")
+        work = work_folder(folder, workdir, [*files_in(sources), name])
         opened, budget = (
             open_checker(checker),
             recipe.Limits(minutes, epochs, steps).with_defaults(),
@@ -112,16 +109,24 @@ def finetune(
         log.info("1/5 opening %s, and preparing the pairs", name)
         base = open_model(name)
         folders = Workdir(work, base, name)
-        config = recipe.for_model(base, folders.base_name, budget, adapter_rank, overrides)
+        config = recipe.for_model(
+            base, folders.base_name, budget, adapter_rank, overrides, contrastive=bool(contrastive)
+        )
         if config.train.init_from != folders.base_name:
             raise CatjaxError("give the base model with --model, and not as train.init_from")
     if jax.process_count() > 1 and not hosts.is_shared(work):
         raise CatjaxError(f"every host must see {work}: give a --workdir that they share")
     with hosts.fail_together():
-        if hosts.is_first():
-            _prepare(
-                folders, config, base, pairs, validation, style=style, tokenizer=name, **reading
+        if hosts.is_first() and contrastive:
+            order = contrast.Order(contrastive, opened, config.data.candidates)
+            given = {"train": listed(pairs), "validation": listed(validation)}
+            files = contrast.write(base, given, pop_options(Reading, reading), style, order, work)
+            ranker = name if base.vocabulary.rankers else None
+            folders.prepare(
+                config, files["train"], files.get("validation"), tokenizer=name, ranker=ranker
             )
+        elif hosts.is_first():
+            folders.prepare(config, pairs, validation, style=style, tokenizer=name, **reading)
     with hosts.fail_together():
         data = DataFolder(folders.data)
         config = recipe.for_data(config, data, overrides)
@@ -163,26 +168,6 @@ def finetune(
         )
     log.info("%s holds the checkpoints and logs, which the model does not need", work)
     return FineTuned(folder, exported.steps[-1], scores[0], scores[1], examples)
-
-
-def _prepare(
-    folders: Workdir,
-    config: Config,
-    base: TrainedModel,
-    pairs: Source | Sequence[Source],
-    validation: Source | Sequence[Source] | None,
-    **given: Any,
-) -> None:
-    """Writes the data folder, unless it was prepared from the same inputs."""
-    sources = [*listed(pairs), *listed(validation)]
-    settings = [len(listed(pairs)), to_dict(config.data), base.vocabulary.tokenizer.fingerprint]
-    # The hash does not cover the content of the split lists.
-    inputs = None if given.get("split_lists") else inputs_hash(sources, [settings, given])
-    if not folders.has_data(inputs):
-        prepared = prepare(pairs, config=config, out=folders.data, validation=validation, **given)
-        for split, counts in prepared.counts.items():
-            log.info("%s: %s", split, ", ".join(f"{n:,} {what}" for what, n in counts.items()))
-    folders.record(inputs)
 
 
 def _summaries(model: Summarizer, records: list[Record]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Container
 from typing import Any
 
 import jax
@@ -9,6 +10,7 @@ import numpy as np
 
 from catjax.config import STYLES, Config
 from catjax.config.files import Overrides, with_overrides
+from catjax.data import candidates
 from catjax.data.folder import DataFolder
 from catjax.jobs.export import without_keys
 from catjax.models.build import count_params
@@ -25,6 +27,8 @@ _MINUTES, _EPOCHS = 60, 3  # Without a budget, a run ends at whichever of these 
 _LARGE, _RANK = 200_000_000, 16  # A model with more parameters gets adapters of this rank.
 # The learning rates without adapters, and with them. T5's weights are far larger than BART's.
 _RATES = {"t5": (1e-3, 1e-3), "bart": (3e-5, 2e-4), "own": (5e-4, 1e-3)}
+_CONTRASTIVE_RATE = 0.3  # The factor on that rate in contrastive fine-tuning.
+_CANDIDATES = 8
 _LIMITS = ("max_article_tokens", "max_summary_tokens")
 _VALIDATION_PAIRS = 64
 _SHORT_MINUTES = 15  # On a CPU, a shorter run of a large model spends none of it on validating.
@@ -64,16 +68,26 @@ def for_model(
     adapter_rank: int | None,
     overrides: Overrides,
     target: Target | None = None,
+    contrastive: bool = False,
 ) -> Config:
     """Returns the config for fine-tuning `base`, which `name` opens, with the user's overrides.
 
-    It is for `target`, or else for JAX's devices.
+    It is for `target`, or else for JAX's devices. Contrastive fine-tuning keeps the base's input
+    and search, since its candidates come from them.
     """
     on_cpu = not target and jax.devices()[0].platform == "cpu"
     devices = target.count if target else jax.device_count()
     is_large = count_params(base.params) > _LARGE
     shipped = load_config("fine-tune").to_dict()
     values = _inherited(base, shipped, overrides, on_cpu)
+    if contrastive:
+        own = base.config.to_dict()
+        values["decode"] = own["decode"]
+        values["decode"]["styles"] = without_keys(
+            own["decode"]["styles"], _overridden(overrides, "decode")
+        )
+        values["data"] |= {key: own["data"][key] for key in ("chooser_articles", "chosen_ratio")}
+    values["data"] |= {"pretraining": [], "candidates": _CANDIDATES * contrastive}
     if adapter_rank is None:
         adapter_rank = _RANK if is_large else 0
     is_t5 = bool(values["model"].get("relative_buckets"))
@@ -83,7 +97,9 @@ def for_model(
         **vars(budget),
         "init_from": name,
         "adapter_rank": adapter_rank,
-        "learning_rate": _RATES[kind][bool(adapter_rank)],
+        "objective": "contrastive" if contrastive else None,
+        "learning_rate": _RATES[kind][bool(adapter_rank)]
+        * (_CONTRASTIVE_RATE if contrastive else 1),
         "batch_size": math.lcm(16, devices) if on_cpu else 16 * devices,
         "warmup_steps": 0,
         "warmup_share": 0.05,
@@ -136,8 +152,21 @@ def _inherited(
 
 def for_data(config: Config, data: DataFolder, overrides: Overrides) -> Config:
     """Fits the search, the padding and the dropout to the pairs, except where overridden."""
-    shards, rankers = data.train.open(), data.vocabulary.rankers
-    asked, fitted = _overridden(overrides, "decode"), dict[str, Any]()
+    shards, count = data.train.open(), config.data.candidates
+    fitted = {} if count else _search(config, data, _overridden(overrides, "decode"))
+    if len(data.train) >= ENOUGH_PAIRS:
+        fitted["train.article_buckets"] = _buckets(shards.article_lengths)
+        fitted["train.summary_buckets"] = _buckets(
+            candidates.longest(shards.summary_lengths, count)
+        )
+    if len(data.train) >= _MANY_PAIRS and jax.devices()[0].platform == "cpu":
+        fitted["model.dropout"] = 0.0
+    return load_config(load_config(config, fitted), overrides)
+
+
+def _search(config: Config, data: DataFolder, asked: Container[str]) -> dict[str, Any]:
+    """Returns the overrides that fit the search to the pairs, without the keys that are `asked`."""
+    shards, rankers, fitted = data.train.open(), data.vocabulary.rankers, dict[str, Any]()
     takes_keywords = (
         rankers
         and data.vocabulary.tokenizer.kind == "pretrained"
@@ -155,12 +184,7 @@ def for_data(config: Config, data: DataFolder, overrides: Overrides) -> Config:
         if takes_keywords and style == "long":
             search |= _LONG_SEARCH
         fitted |= {f"decode.styles.{style}.{k}": v for k, v in search.items() if k not in asked}
-    if len(data.train) >= ENOUGH_PAIRS:
-        fitted["train.article_buckets"] = _buckets(shards.article_lengths)
-        fitted["train.summary_buckets"] = _buckets(shards.summary_lengths)
-    if len(data.train) >= _MANY_PAIRS and jax.devices()[0].platform == "cpu":
-        fitted["model.dropout"] = 0.0
-    return load_config(load_config(config, fitted), overrides)
+    return fitted
 
 
 def for_memory(config: Config, vocab: VocabSpec, overrides: Overrides) -> Config:

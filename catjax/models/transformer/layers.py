@@ -154,13 +154,17 @@ class CrossAttention(nn.Module):
     ) -> tuple[jax.Array, jax.Array]:
         """Returns the output, BxTxD, and the first head's log attention, BxTxS.
 
-        The second is for a pointer. XLA computes it only if it is used.
+        The second is for a pointer. XLA computes it only if it is used. Each article may have
+        several adjacent rows of `x`, which then share its keys and values.
         """
         if self.taps:
             x_BxTxD = copy_path.apply_filter(self.filters[0], x_BxTxD, delay=0)
-        q, (k, v) = self._queries(x_BxTxD), self.keys_and_values(encoded_BxSxD)
+        articles, length, width = encoded_BxSxD.shape
+        q = self._queries(x_BxTxD.reshape(articles, -1, width))
+        k, v = self.keys_and_values(encoded_BxSxD)
         y = self.out(merge_heads(attention.attend_sequences(q, k.mT, v, lengths_B, self.config)))
-        return y, attention.log_weights(q[:, 0], k[:, 0].mT, lengths_B)
+        log_attention = attention.log_weights(q[:, 0], k[:, 0].mT, lengths_B)
+        return y.reshape(x_BxTxD.shape), log_attention.reshape(len(x_BxTxD), -1, length)
 
     def step(
         self, x_BxKxD: jax.Array, recent: jax.Array, article: AnyCache, lengths_B: jax.Array

@@ -134,15 +134,18 @@ class Transformer(Model):
         bias = self._bias("decoder_bias", positions - positions[:, None])
         for layer in self.decoder:
             x, log_attention = layer(x, encoded, lengths_B, bias, train)
-        return self._decoded(
-            x, log_attention, self._salience(batch["article_BxS"], lengths_B, encoded)
-        )
+        if (salience := self._salience(batch["article_BxS"], lengths_B, encoded)) is not None:
+            salience = jnp.repeat(salience, len(x) // len(encoded), 0)
+        return self._decoded(x, log_attention, salience)
 
     def predict(self, batch: Batch, train: bool = False, early: bool = False) -> Prediction:
         logits: Any = self.read(batch, train).logits
         summary = batch["summary_BxT"]
         nll = optax.softmax_cross_entropy_with_integer_labels(logits, summary)
         return Prediction(nll, within(batch["summary_lengths_B"], summary.shape[1]), logits)
+
+    def predict_several(self, batch: Batch, train: bool = False) -> Prediction:
+        return self.predict(batch, train)  # Its cross-attention takes several rows an article.
 
     def encode(self, article_BxS: jax.Array, lengths_B: jax.Array) -> Article:
         encoded = self.run_encoder(article_BxS, lengths_B, train=False)

@@ -9,11 +9,12 @@ import numpy as np
 
 from catjax.config import Style
 from catjax.io import paths
+from catjax.text.document import Document
 from catjax.text.ranking.network import Network
+from catjax.text.ranking.order import Ranking
 from catjax.text.ranking.ranker import SentenceRanker
 
 FILE = "chooser.json"
-HOW_TO_FIT = "`prepare` fits one if data.chooser_articles is set, as in the config cat-news"
 _NETWORKS = ("word_network", "sentence_network")
 
 
@@ -47,3 +48,7 @@ class SentenceRankers:
     def for_style(self, style: Style) -> SentenceRanker:
         """Returns the style's own ranker or, if it has none, the other style's."""
         return self.by_style.get(style) or next(iter(self.by_style.values()))
+
+    def rank(self, document: Document, style: Style) -> Ranking | None:
+        """Ranks as much of a document as the style's ranker was fitted on."""
+        return self.for_style(style).rank(document)

@@ -36,7 +36,9 @@ class Vocabulary:
             raise CatjaxError(f"{manifest.file} names an unknown tokenizer: upgrade catjax")
         tokenizer = kind(_verified(folder / kind.FILE, manifest["tokenizer_sha256"], "tokenizer"))
         _verified(folder / KEYWORDS_FILE, manifest["keywords_sha256"], "keyword statistics file")
-        return cls(tokenizer, KeywordPicker.load(folder, tokenizer), load_rankers(folder, manifest))
+        return cls(
+            tokenizer, KeywordPicker.load(folder, tokenizer), _load_rankers(folder, manifest)
+        )
 
     def save(self, folder: paths.Path) -> None:
         """Writes the tokenizer's file, the keyword statistics and any ranker into `folder`."""
@@ -66,8 +68,17 @@ class Vocabulary:
         return len(self.tokenizer.pieces)
 
 
-def load_rankers(folder: paths.Path, manifest: manifests.Manifest) -> SentenceRankers | None:
-    """Reads the rankers of a data folder, run or model, if its manifest lists any."""
+def rankers_in(folder: paths.Path) -> SentenceRankers:
+    """Reads the rankers of a data folder, run or model, and raises if it has none."""
+    if rankers := _load_rankers(folder, manifests.read_manifest(folder, "data", "run", "model")):
+        return rankers
+    raise CatjaxError(
+        f"{folder} has no sentence ranker: `prepare` fits one if data.chooser_articles is set, "
+        "as in the config cat-news"
+    )
+
+
+def _load_rankers(folder: paths.Path, manifest: manifests.Manifest) -> SentenceRankers | None:
     wanted = manifest.get("chooser_sha256")
     return SentenceRankers(_verified(folder / RANKER_FILE, wanted, "ranker")) if wanted else None
 

@@ -30,6 +30,7 @@ OBJECTIVES = Registry[Objective](
     "train.objective",
     {
         "likelihood": "catjax.training.objectives.likelihood:Likelihood",
+        "contrastive": "catjax.training.objectives.contrastive:Contrastive",
         "coverage": "catjax.training.objectives.coverage:Coverage",
         "imitation": "catjax.training.objectives.extraction:Imitation",
         "reinforcement": "catjax.training.objectives.extraction:Reinforcement",

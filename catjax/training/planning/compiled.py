@@ -119,6 +119,9 @@ def largest_shapes(config: Config) -> Batch:
         "summary_BxT": (rows, data.max_summary_tokens),
         "summary_lengths_B": (rows,),
     }
+    if data.candidates:
+        shapes["candidates_BxKxT"] = rows, data.candidates, data.max_summary_tokens
+        shapes["candidate_lengths_BxK"] = rows, data.candidates
     return {name: jax.ShapeDtypeStruct(shape, np.int32) for name, shape in shapes.items()}
 
 

@@ -18,6 +18,7 @@ from catjax.io import paths
 from catjax.jobs.finetune import recipe
 from catjax.models import exported
 from catjax.models.families import load_config
+from catjax.text.ranking import builtin
 from catjax.text.ranking.stored import SentenceRankers
 from catjax.text.sentences import split_sentences
 from catjax.text.tokenizers.controls import ControlValues
@@ -96,13 +97,31 @@ def test_training_reads_what_the_search_will_if_there_are_pairs_enough(corpus, t
     assert (searched(settings) == searched(DecodeConfig())) == (pairs == 199)
 
 
+@pytest.mark.parametrize("reused", [False, True])
+def test_without_fitting_a_ranker_the_input_is_what_an_existing_one_extracts(
+    corpus, data, tmp_path, monkeypatch, reused
+):
+    monkeypatch.setattr("catjax.text.ranking.ranker.ENOUGH_PAIRS", 1)
+    rows = [{"article": r.article, "summary": r.summary} for r in corpus["train"][:3]]
+    config = load_config("quickstart", {"data.chosen_ratio": 0.5, "data.test_size": 0})
+    options = {"tokenizer": data, "ranker": data if reused else None, "workers": 1}
+    catjax.prepare(rows[1:], validation=rows[:1], config=config, out=tmp_path / "d", **options)
+    folder = DataFolder(paths.path(tmp_path / "d"))
+    rankers = folder.vocabulary.rankers
+    assert rankers == (DataFolder(data.path).vocabulary.rankers if reused else None)
+
+    words = (rankers or builtin.rankers()).for_style("bullets").excerpt_words(config.data)
+    system = catjax.load(f"extractive:{data.path}" if reused else "extractive")
+    expected = system.summarize(rows[0]["article"], chosen_words=words, raw=True).split()
+    request = Request.of(Record(rows[0]["article"]), "bullets")
+    searched = SentenceSelector(rankers).select(request, DecodeConfig(chosen_words=words)).text
+    trained = folder.vocabulary.tokenizer.decode(folder.validation.open()[0].article.tolist())
+    assert searched.split() == trained.split() == expected != rows[0]["article"].split()
+
+
 def test_a_missing_or_damaged_ranker_is_named(data, tmp_path):
     with pytest.raises(catjax.CatjaxError, match="has no sentence ranker"):
         catjax.load(f"extractive:{CAT}")
-    with pytest.raises(catjax.CatjaxError, match="need a sentence ranker"):
-        catjax.load(CAT).summarize("Rain fell.", chosen_words=20)
-    with pytest.raises(catjax.CatjaxError, match=r"prepared with data\.chooser_articles"):
-        load_config("cat-news", {"data.chooser_articles": 0})
     with pytest.raises(catjax.CatjaxError, match="chosen_words"):
         catjax.load(f"extractive:{data.path}").summarize("Rain fell.", chosen_words=-1)
     (shutil.copytree(data.path, tmp_path / "d") / "chooser.json").write_text("{}")
