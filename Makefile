@@ -4,6 +4,7 @@ INSTALLED := .venv/.installed
 PYTEST := $(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 NEWS ?= runs/news
 CHECKER ?= runs/checker
+BUILTIN ?= runs/builtin
 TOOLS := $(CURDIR)/.tools
 CUDA_COMPILER := $(CURDIR)/.venv/cuda-compiler
 PACKAGES := chromium iproute2 munge openssh-client slurm-client slurmctld slurmd
@@ -12,7 +13,7 @@ export GLIBC_TUNABLES ?= glibc.malloc.hugetlb=1
 # pip compiles nothing, so a module's bytecode must be kept when it is first imported.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install peers quickstart test test-newest integration programs gpu-report lint docs news news-model news-tune ranker checker requirements
+.PHONY: install peers quickstart test test-newest integration programs gpu-report lint docs news news-model news-tune builtin-model ranker checker requirements
 
 install: $(INSTALLED)
 
@@ -90,6 +91,11 @@ news-model: install
 news-tune: install
 	$(NEED_DATA)
 	$(BIN)/python -m benchmarks.from_scratch.news tune --data "$(DATA)" --model "$(NEWS)/model"
+
+# Trains the built-in model in catjax/assets/model/. It resumes if stopped.
+builtin-model: install
+	$(NEED_DATA)
+	$(BIN)/python -m benchmarks.from_scratch.builtin build --data "$(DATA)" --out "$(BUILTIN)"
 
 # Refits the built-in sentence ranker in catjax/assets/ranker/, and scores it on validation data.
 ranker: install

@@ -14,7 +14,6 @@ from benchmarks.datasets import read_records
 from benchmarks.pretrained import shared
 from catjax.data.records import Record
 from catjax.data.sampling import spread
-from catjax.decoding.generation import extractive
 from catjax.text.conflicts import find_conflicts
 from catjax.text.ranking import stories
 from catjax.text.story import Story
@@ -26,7 +25,7 @@ _TUNED = (
     (stories, "REPEATED_OWN_SHARE", (0.5, 0.9)),
     (stories, "SURNAME_PENALTY", (1,)),
     (stories, "MAX_SHARE", (0.28, 1)),
-    (extractive, "BEST_STORY_LENGTH", (1.4, 2)),
+    (stories, "LENGTH_FACTOR", (1, 1.4)),
 )
 _SIZES = (3, 6, 15, 30)
 
@@ -74,11 +73,11 @@ def measure_time(args: argparse.Namespace) -> None:
     """Prints the CPU time per story, for stories made of more and more whole articles."""
     model = catjax.load(args.model)
     texts = [record.article for record in read_records(args.data, "long/validation")[:90]]
-    model.decode([{"articles": texts}], keep_going=True)  # Fills the caches for all sizes alike.
     print("| Articles | Seconds | Milliseconds per article |\n|---:|---:|---:|")
     for size in _SIZES:
-        start = time.process_time()
         batch = [{"articles": texts[at : at + size]} for at in range(0, len(texts), size)]
+        model.decode(batch, keep_going=True)  # Compiles the search, and fills the caches of words.
+        start = time.process_time()
         model.decode(batch, keep_going=True)
         seconds = (time.process_time() - start) / len(batch)
         print(f"| {size} | {seconds:.2f} | {1000 * seconds / size:.0f} |", flush=True)
@@ -101,7 +100,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--data", required=True)
-    parser.add_argument("--model", default="extractive")
+    parser.add_argument("--model", default="builtin")
     parser.add_argument("--stories", type=int, help="how many, evenly spaced")
     args = parser.parse_args()
     jobs[args.job](args)

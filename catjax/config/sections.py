@@ -296,10 +296,6 @@ class Config(_Section):
                 "train.early_stage needs model.coverage, model.extracted_sentences "
                 "or train.objective"
             )
-        if self.train.objective == "contrastive" and not self.data.candidates:
-            raise ValueError(
-                "train.objective=contrastive needs data that was prepared with data.candidates"
-            )
         self.model.check(self.data, self.train)
 
     def to_dict(self) -> dict[str, Any]:

@@ -23,9 +23,10 @@ def pack(targets: Sequence[Sequence[int]], count: int) -> np.ndarray:
     return np.vstack([lengths, ids.T]).ravel()
 
 
-def reference(packed: Sequence[int] | np.ndarray, count: int) -> Sequence[int] | np.ndarray:
-    """Returns the reference's tokens."""
-    return packed[1 + count :: 1 + count][: packed[0]] if count else packed
+def last_tokens(packed: Sequence[int] | np.ndarray, count: int) -> np.ndarray:
+    """Returns the last token of the reference and of each candidate."""
+    matrix = np.reshape(packed, (-1, 1 + count))
+    return matrix[matrix[0], np.arange(1 + count)][matrix[0] > 0] if count else matrix[-1]
 
 
 def packed_length(length: int, count: int) -> int:

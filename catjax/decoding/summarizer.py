@@ -1,12 +1,13 @@
 """The `Summarizer` that `catjax.load` returns, which runs every article through the pipeline."""
 
 import collections
-import contextlib
 import dataclasses
 import functools
 import itertools
 import logging
+import math
 import threading
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, overload
 
@@ -21,7 +22,7 @@ from catjax.decoding.request import Request
 from catjax.decoding.summary import Summary
 from catjax.decoding.verification.sentences import Checkers
 from catjax.errors import CatjaxError
-from catjax.io import progress
+from catjax.io import progress, turns
 from catjax.text.ranking import builtin
 
 __all__ = ["Summarizer", "Summary"]
@@ -33,6 +34,7 @@ Keywords = str | Iterable[str] | Iterable[Iterable[str] | None] | None
 # How many times a window of articles fills each batch. It is smaller if they need the checker,
 # since none of them is finished until all have been searched.
 _WINDOW_BATCHES, _CHECKED_WINDOW_BATCHES = 16, 4
+_RETRY_SECONDS = 60  # After a failed download of the model checker.
 
 
 class Summarizer:
@@ -49,8 +51,8 @@ class Summarizer:
         )
         #: The checker for reworded summaries and for `check`, unless the options name one.
         self.model_checker = DEFAULT
-        #: Why that checker could not be opened, once that has been tried.
-        self._checker_error: str | None = None
+        #: Why that checker could not be opened, and the time from which it is tried again.
+        self._checker_error, self._retry_at = "", -math.inf
 
     @overload
     def summarize(
@@ -219,10 +221,10 @@ class Summarizer:
 
         def open_default() -> Checker | None:
             try:
-                if self._checker_error is None:
+                if time.monotonic() >= self._retry_at:
                     return self._open_checker(self.model_checker).with_threshold(options.threshold)
             except CatjaxError as error:
-                self._checker_error = str(error)
+                self._checker_error, self._retry_at = str(error), time.monotonic() + _RETRY_SECONDS
             request.notices.add(
                 "summaries are reworded, and their sentences count as failed without the model "
                 f"checker: {self._checker_error}"
@@ -233,7 +235,9 @@ class Summarizer:
 
     def _open_checker(self, name: str) -> Checker:
         """Opens a checker once, even if many threads ask for its model while that downloads."""
-        with contextlib.nullcontext() if name == OVERLAP else self._opening:
+        if name == OVERLAP:
+            return self._checkers_by_name(name)
+        with turns.waiting(), self._opening:
             return self._checkers_by_name(name)
 
     def _inserts_keywords(self, request: Request) -> bool:

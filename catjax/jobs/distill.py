@@ -9,11 +9,11 @@ from typing import Any
 
 from catjax.config import Config
 from catjax.config.files import Overrides
-from catjax.data.options import parse_arguments
 from catjax.data.records import Record
 from catjax.data.sources.reader import Source, files_in, listed, name_of_source
 from catjax.decoding.request import Request
 from catjax.decoding.summarizer import Summary
+from catjax.decoding.verification.sentences import NO_CHECKER
 from catjax.errors import CatjaxError
 from catjax.io import paths
 from catjax.jobs.export import ExportedModel, export
@@ -22,7 +22,7 @@ from catjax.jobs.finetune.workdir import Workdir, work_folder
 from catjax.jobs.labelling import write_labelled, write_lines
 from catjax.jobs.load import load
 from catjax.jobs.shared import Positive, Reading, job, pop_options
-from catjax.jobs.summarize import select_shard
+from catjax.jobs.summarize import parse_job_options, usable
 from catjax.jobs.train import resolve, train_run
 from catjax.models import exported
 from catjax.models.families import load_config
@@ -63,7 +63,7 @@ def distill(
     The teacher's sentences that fail verification are dropped, or replaced by the article's own.
 
     Args:
-        articles: As the sources of `summarize`. Any summaries that they have are not used.
+        articles: As the sources of `summarize`. Any summaries, and their styles, are not read.
         teacher: As the model of `load`, and so is `precision`.
         out: The folder to write.
         pairs: Real pairs to train on too, as for `prepare`, and so is `validation`.
@@ -80,7 +80,7 @@ def distill(
             `input_tokens` or `beam`.
     """
     reading, sources = pop_options(Reading, options, last=False), listed(articles)
-    changes, folder = parse_arguments(options), paths.path(out)
+    changes, folder = parse_job_options(options), paths.path(out)
     real = {"train": listed(pairs), "validation": listed(validation)}
     models = [os.fspath(name) for name in (teacher, student) if name]
     inputs = files_in([*sources, *real["train"], *real["validation"]])
@@ -89,7 +89,7 @@ def distill(
     reader = dataclasses.replace(reader, columns=reader.columns.with_options(changes))
     read = itertools.chain(*(reader.read(source) for source in sources))
     named = ", ".join(name_of_source(source, "articles") for source in sources)
-    records = select_shard(itertools.islice(read, limit), (0, 1), named)
+    records = usable(itertools.islice(read, limit), named)
 
     # All that can be refused is checked before the teacher's hours of work.
     start = os.fspath(student or teacher) if student or not config else None
@@ -106,18 +106,25 @@ def distill(
         files[split] = work / f"{split}-pairs.jsonl"
         write_lines(files[split], map(Record.to_json, own))
 
-    log.info("summarizing the articles with %s", os.fspath(teacher))
-    labels = work / "teacher.jsonl"
-    write_labelled(load(teacher, precision=precision), records, changes, _as_pairs, labels)
+    model, labels = load(teacher, precision=precision), work / "teacher.jsonl"
+    style = changes.get("style") or model.generator.default_style
+    log.info("summarizing with %s, in the style %s unless a source names one", teacher, style)
+    write_labelled(model, records, changes, _as_pairs, labels)
+    del model  # Frees its memory for training.
     return train([labels, *filter(None, [files.get("train")])], files.get("validation"))
 
 
 def _as_pairs(summaries: Iterator[tuple[Request, Summary]]) -> Iterator[Record]:
     """Yields each article with the teacher's summary. `prepare` drops and counts the empty ones."""
     for request, found in summaries:
+        if any(NO_CHECKER in each.reasons for each in found.rejected):
+            raise CatjaxError(
+                "the teacher rewords its articles, and the model checker could not be opened. "
+                "`catjax check` shows why, and --checker names another"
+            )
         if found.error:
             log.warning("%s", found.error)
-        # A row's number would collide with the ids of the real pairs.
+        # It has no id, which could be that of an unrelated real pair.
         yield Record(request.record.article, found.summary, style=request.style)
 
 
@@ -138,11 +145,16 @@ def _by_config(
     config: Config, start: str | None, budget: recipe.Limits, work: paths.Path, out: paths.Path
 ) -> Training:
     """Returns the training of a new model, or of `start`. Any `budget` replaces the config's."""
+    if config.data.pretraining or config.data.candidates:
+        raise CatjaxError(
+            "distill trains on plain pairs, so no data.pretraining or data.candidates"
+        )
     start = start or config.train.init_from
     base = open_model(start) if start else None
     folders = Workdir(work, base, start or "")
-    changes = vars(budget) if any(vars(budget).values()) else {}
-    config = load_config(config, {"train": changes | {"init_from": folders.base_name or None}})
+    changes = dict(vars(budget)) if any(vars(budget).values()) else {}
+    changes |= {"init_from": folders.base_name or None}
+    config = load_config(config, {"train": changes, "data.test_size": 0})  # It uses no test pairs.
     Budget.of(resolve(config, None)[0].train, 1)
 
     def train(pairs: list[paths.Path], validation: paths.Path | None) -> ExportedModel:

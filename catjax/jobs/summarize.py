@@ -79,15 +79,13 @@ def summarize(
     if not 0 <= shard[0] < shard[1]:
         raise CatjaxError(f"shard must be (i, n) with i from 0 to n - 1, not {shard}")
     reading, sources = pop_options(Reading, options, last=False), listed(sources)
-    changes = parse_arguments(options)
+    changes = parse_job_options(options)
     if not callable(output):
         n_best, verdicts = changes.get("n_best", 1), changes.get("check", False)
         outputs.check_name(paths.path(output), n_best, verdicts)
         reserve_output([*sources, keyword_corpus, changes.get("checker")], output, "--output")
         if shard[1] > 1 and paths.suffix(paths.path(output)) == ".txt":
             log.warning("a .txt output has no ids, so joined shards cannot be matched to articles")
-    if "keywords" in changes:  # A blank string means no keywords.
-        changes["keywords"] = changes["keywords"] or ()
     reader = reading.reader("article", reads_style=True, tolerant=True)
     reader = dataclasses.replace(reader, columns=reader.columns.with_options(changes))
     read: Iterator[Record] = itertools.chain(*(reader.read(source, "test") for source in sources))
@@ -98,6 +96,12 @@ def summarize(
     records = select_shard(read, shard, ", ".join(name_of_source(s, "records") for s in sources))
     summarizer = load_with_corpus(model, precision, keyword_corpus, reading)
     return summarize_records(summarizer, records, changes, output)
+
+
+def parse_job_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Validates the summary options for all of a job's records. Blank keywords mean none."""
+    changes = parse_arguments(options)
+    return changes | {"keywords": changes["keywords"] or ()} if "keywords" in changes else changes
 
 
 def load_with_corpus(
@@ -113,8 +117,19 @@ def select_shard(
 ) -> Iterator[Record]:
     """Returns the records of shard (i, n): every n-th one, from the i-th on.
 
-    A record without an id gets its number in the whole input. It raises `CatjaxError` at once if
-    the input is empty or its first records are all bad. `sources` names the input in that message.
+    A record without an id gets its number in the whole input. `sources` is as for `usable`.
+    """
+    numbered = enumerate(usable(records, sources), 1)
+    return (
+        dataclasses.replace(record, id=record.id or str(number))
+        for number, record in itertools.islice(numbered, shard[0], None, shard[1])
+    )
+
+
+def usable(records: Iterable[Record], sources: str) -> Iterator[Record]:
+    """Returns the records, but raises at once if there are none or the first are all bad.
+
+    `sources` names the input in that message.
     """
     records = map(not_empty, records)
     start = list(itertools.islice(records, _BAD_START))
@@ -125,11 +140,7 @@ def select_shard(
     if all(record.error for record in start):
         more = f" (the first {len(start)} records are all bad)" if len(start) > 1 else ""
         raise CatjaxError(f"{start[0].error}{more}")
-    numbered = enumerate(itertools.chain(start, records), 1)
-    return (
-        dataclasses.replace(record, id=record.id or str(number))
-        for number, record in itertools.islice(numbered, shard[0], None, shard[1])
-    )
+    return itertools.chain(start, records)
 
 
 def summarize_records(

@@ -23,7 +23,7 @@ BUILTIN, BUILTIN_FOLDER = "builtin", pathlib.Path(__file__).parents[1] / "assets
 
 
 def folder_of(name: str) -> paths.Path:
-    """Returns the named folder or, for "builtin" if there is no such folder, the built-in model's."""
+    """Returns the named folder. "builtin" is the built-in model's, unless that folder exists."""
     folder = paths.path(name)
     return paths.path(BUILTIN_FOLDER) if name == BUILTIN and not folder.exists() else folder
 

@@ -33,8 +33,8 @@ _RETRY = {"Retry-After": "1"}
 class Service(contextlib.AbstractContextManager["Service"]):
     """Runs up to `queue` requests at once, whose searches share batches of `rows` rows.
 
-    `checker` is the name of the server's own checker, or None for the default one, which is opened on
-    first use. A search that makes no progress for `stall_seconds` makes the service unhealthy.
+    `checker` is the name of the server's own checker, or None for the default one, which is opened
+    on first use. A search that makes no progress for `stall_seconds` makes the service unhealthy.
     """
 
     def __init__(

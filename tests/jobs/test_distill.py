@@ -52,16 +52,18 @@ def test_a_student_trains_on_verified_summaries_and_real_pairs(
 ):
     leads = [f"The mill was sold for $4 million in {year}." for year in range(1990, 2002)]
     articles = [f"{lead} It has 40 workers." for lead in leads]
-    file = jsonl("articles.jsonl", [{"story": text} for text in [*articles, ""]])
+    file = tmp_path / "articles.jsonl"
     real = [{"story": row["article"], "summary": row["summary"]} for row in rows(PAIRS)[:8]]
     argv = "distill", file, "--teacher=lead-1", "--config", TINY, "--out", tmp_path / "new"
     argv += "--pairs", jsonl("real.jsonl", real[:6]), "--validation", jsonl("held.jsonl", real[6:])
-    argv += "--article-column=story", "--style=long", "data.test_size=0"
+    argv += "--article-column=story", "--style=long"
     with pytest.MonkeyPatch.context() as patch:  # The job stops after labelling some.
         patch.setattr("catjax.jobs.distill.train_run", lambda *_, **__: (tmp_path / "no").stat())
+        jsonl(file.name, [{"story": text} for text in articles[3:]])
         assert "No such file" in cli(*argv, "--limit=5", fails=True)
+    jsonl(file.name, [{"story": text} for text in [*articles, ""]])
     shown = cli(*argv)
-    assert summarized == [*articles, ""] and "line 13: the article is empty" in shown.err
+    assert sorted(summarized) == ["", *articles] and "line 13: the article is empty" in shown.err
     assert "7 of 8 summaries had a sentence that failed" in shown.err
 
     labels = rows(tmp_path / "new-work/teacher.jsonl")
@@ -103,6 +105,7 @@ def test_a_pretrained_student_starts_from_the_layers_that_it_keeps(tmp_path):
         (["--student", RELEASE / "models/pointer-generator", "--encoder-layers=1"], "only a Trans"),
         (["--student", CAT, "--config", TINY], "does not fit the weights"),
         (["--config", TINY, "train.steps=null"], "no budget"),
+        (["--config", "cat-pretrain"], "no data.pretraining"),
         (["--pairs", "absent.csv"], "absent.csv: no such file"),
         (["--out", CAT], "would replace the input"),
         (["train.rate=1"], "train.rate"),

@@ -52,6 +52,9 @@ def train_step(platform, dtype="auto", *more):
     trainer = Trainer(module, shapes, config.train, jax.devices())
     batch = {"article_BxS": ids(16, ARTICLE), "article_lengths_B": ids(16)}
     batch |= {"summary_BxT": ids(16, SUMMARY), "summary_lengths_B": ids(16)}
+    if count := config.data.candidates:
+        batch |= {"candidates_BxKxT": ids(16, count, SUMMARY)}
+        batch |= {"candidate_lengths_BxK": ids(16, count)}
     traced = trainer.step.trace(trainer.state_shapes, batch, np.float32(0), False)
     return traced.lower(lowering_platforms=(platform,)).as_text()
 
@@ -110,6 +113,14 @@ def test_cudnn_gets_even_lengths_forward_and_backward(devices, buckets, use_devi
     assert all(f"tensor<{16 // devices}x" in call for call in fused)
     assert sum("tensor<1x8x" in call for call in fused) == (4 if buckets else 0)
     assert "CustomSPMDPartitioning" not in text  # The persistent cache cannot hold such a program.
+
+
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+def test_the_contrastive_step_decodes_five_summaries_and_encodes_one_article(platform, use_devices):
+    use_devices(8)
+    text = train_step(platform, "auto", "data.candidates=4", "train.objective=contrastive")
+    assert count(r"dot_general.*-> tensor<80x99x10000xf32>", text) == 1
+    assert f"tensor<16x{ARTICLE}x512x" in text and f"tensor<80x{ARTICLE}x512x" not in text
 
 
 def test_dropout_on_a_tpu_can_use_the_hardwares_generator():

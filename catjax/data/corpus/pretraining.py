@@ -5,7 +5,6 @@ only on the article and `data.seed`.
 """
 
 import collections
-import dataclasses
 import itertools
 import random
 from collections.abc import Iterable, Iterator
@@ -46,8 +45,7 @@ def pairs(records: Iterable[Record], tokenizer: Tokenizer, config: DataConfig) -
             # Unlike Generator, RandomState gives the same numbers in every NumPy release.
             article, summary = _TASKS[task](sentences, config, np.random.RandomState(seed))
             style: Style = "bullets" if task == "gap_sentences" else "long"
-            changes = {"id": f"{record.id}:{task}", "article": article, "summary": summary}
-            yield dataclasses.replace(record, style=style, articles=(), **changes)
+            yield Record(article, summary, f"{record.id}:{task}", style, source=record.source)
 
 
 def gap_sentences(

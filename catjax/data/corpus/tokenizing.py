@@ -87,8 +87,8 @@ class ShardWriter:
             pairs.append(pair)
             shard.counts.update(["pairs", f"style {record.style}"])
             shard.counts["articles truncated"] += encoded.truncated
-            reference = candidates.reference(pair.summary, self.config.candidates)
-            shard.counts["summaries truncated"] += int(reference[-1] != self.tokenizer.eos_id)
+            ends = candidates.last_tokens(pair.summary, self.config.candidates)
+            shard.counts["summaries truncated"] += int((ends != self.tokenizer.eos_id).sum())
             if encoded.cannot_spell(record.summary):
                 shard.counts["summaries with a character in neither vocabulary nor article"] += 1
             if split != "train":

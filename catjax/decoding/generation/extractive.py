@@ -17,14 +17,11 @@ from catjax.io import paths
 from catjax.text.lengths import Lengths, count_words, has_end_mark, is_complete
 from catjax.text.ranking import builtin
 from catjax.text.ranking.stored import SentenceRankers
-from catjax.text.ranking.stories import StoryRanking
 from catjax.text.story import Story
 from catjax.text.tokenizers.vocabulary import rankers_in
 
 # Whole sentences score best on validation data when they are this much longer than the references.
 _BEST_LENGTH = 1.4
-#: The same factor for a story, whose references are longer.
-BEST_STORY_LENGTH = 1.7
 
 
 class ExtractiveSummarizer(Generator):
@@ -115,8 +112,7 @@ class Ranked(ExtractiveSummarizer):
         options, allows = request.options, request.ban.allows
         if not (ranking := ranker.rank(request.passage, self._whole)):
             return [], "", False
-        length = BEST_STORY_LENGTH if isinstance(ranking, StoryRanking) else _BEST_LENGTH
-        usual = ranking.default_words(length * ranker.summary_words)
+        usual = ranking.default_words(_BEST_LENGTH * ranker.summary_words)
         words = int(options.search.get("chosen_words") or usual)
         chosen, sentences = ranking.sentences(words, allows), ranking.article.sentences
         if options.lengths:

@@ -30,6 +30,9 @@ from catjax.decoding.search.tokens import TokenProperties
 #: Shares are integers, and this value is the full cost.
 FULL = 32
 NO_TOKEN = -1
+# Text needs at most this many blank tokens in a row. Further ones are not free, or a model that
+# dislikes the article's next word could repeat a case marker up to the length limit.
+_FREE_BLANKS = 3
 
 
 class Alignment(NamedTuple):
@@ -37,6 +40,7 @@ class Alignment(NamedTuple):
 
     inside_S: jax.Array  # The beam's last token is a copy of the token at this position.
     between_N: jax.Array  # The beam is between sentences, and the one with this index is next.
+    blanks: jax.Array  # How many of the beam's last tokens are blank.
 
 
 class SpliceTable(NamedTuple):
@@ -55,14 +59,15 @@ class SpliceTable(NamedTuple):
     def start(self) -> Alignment:
         """Returns the state of a beam with no tokens."""
         between_N = jnp.full(len(self.token_S) + 1, FULL).at[0].set(0)
-        return Alignment(jnp.full_like(self.start_S, FULL), between_N)
+        return Alignment(jnp.full_like(self.start_S, FULL), between_N, jnp.int32(0))
 
     def costs(self, tokens: TokenProperties, state: Alignment) -> jax.Array:
         """Returns what each next token would add to the cost of the cheapest alignment."""
         size, ended_N = len(tokens.folded), self._end_costs(state)
         folded_S = jnp.where(self.token_S == NO_TOKEN, size, tokens.folded[self.token_S])
         copy_V = jnp.full(size, FULL).at[folded_S].min(self._copy_costs(state), mode="drop")
-        shares_V = jnp.where(_is_blank(tokens), 0, copy_V[tokens.folded])
+        blank = FULL * (state.blanks >= _FREE_BLANKS)
+        shares_V = jnp.where(_is_blank(tokens), blank, copy_V[tokens.folded])
         shares_V = jnp.where(tokens.stop, jnp.minimum(shares_V, ended_N.min()), shares_V)
         between_N = jnp.minimum(ended_N, state.between_N)
         last = (self.sentence_S.max() + 1) * self.in_order
@@ -80,8 +85,12 @@ class SpliceTable(NamedTuple):
         closes = is_break | tokens.stop[token]
         between_N = jnp.where(closes, jnp.minimum(self._end_costs(state), between_N), between_N)
         cheapest = jnp.minimum(inside_S.min(), between_N.min())
-        new = Alignment(*(jnp.minimum(x - cheapest, FULL) for x in (inside_S, between_N)))
-        return jax.tree.map(lambda a, b: jnp.where(_is_blank(tokens)[token], a, b), state, new)
+        inside_S, between_N = (jnp.minimum(x - cheapest, FULL) for x in (inside_S, between_N))
+        states = (
+            state._replace(blanks=state.blanks + 1),
+            Alignment(inside_S, between_N, jnp.int32(0)),
+        )
+        return jax.tree.map(lambda a, b: jnp.where(_is_blank(tokens)[token], a, b), *states)
 
     def _end_costs(self, state: Alignment) -> jax.Array:
         """Returns, for each sentence index, the cost of reaching it by ending a sentence here."""

@@ -14,6 +14,7 @@ from catjax.text.copying import WORD
 from catjax.text.keys import content_keys
 from catjax.text.sentences import clauses, prose, sentence_spans
 
+NO_CHECKER = "it is reworded, and the model checker could not be opened"
 # A summary mostly copies if the article has this share of its pairs of adjacent words.
 _COPIED_SHARE = 0.5
 _ARTICLES = ("a", "an", "the")
@@ -96,7 +97,7 @@ class SentenceVerifier:
             place = antecedents.Place(sentence, earlier, context, sources[0], self._document)
             yield from place.faults(is_moved=(*earlier[-1:], sentence) not in self._adjacent)
         if self._lacks_checker and not self._is_copied(sentence):
-            yield "it is reworded, and the model checker could not be opened"
+            yield NO_CHECKER
         if sources and bans.misattributes(sentence, sources[0], earlier, self._request):
             yield "it may put someone else in a banned name's place"
         # A reworded sentence could have any name's deed, so under a ban it is compared too.

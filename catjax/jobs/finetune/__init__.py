@@ -117,16 +117,16 @@ def finetune(
     if jax.process_count() > 1 and not hosts.is_shared(work):
         raise CatjaxError(f"every host must see {work}: give a --workdir that they share")
     with hosts.fail_together():
+        # The base's own ranker is kept, unless a new one is fitted on these pairs.
+        keeps_ranker = base.vocabulary.rankers and (contrastive or not config.data.chooser_articles)
+        reused = {"tokenizer": name} | ({"ranker": name} if keeps_ranker else {})
         if hosts.is_first() and contrastive:
             order = contrast.Order(contrastive, opened, config.data.candidates)
             given = {"train": listed(pairs), "validation": listed(validation)}
             files = contrast.write(base, given, pop_options(Reading, reading), style, order, work)
-            ranker = name if base.vocabulary.rankers else None
-            folders.prepare(
-                config, files["train"], files.get("validation"), tokenizer=name, ranker=ranker
-            )
+            folders.prepare(config, files["train"], files.get("validation"), **reused)
         elif hosts.is_first():
-            folders.prepare(config, pairs, validation, style=style, tokenizer=name, **reading)
+            folders.prepare(config, pairs, validation, style=style, **reused, **reading)
     with hosts.fail_together():
         data = DataFolder(folders.data)
         config = recipe.for_data(config, data, overrides)

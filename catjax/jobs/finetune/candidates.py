@@ -75,7 +75,10 @@ def write(
         if split == "validation" and len(every := list(records)) > _MAX_VALIDATION_PAIRS:
             log.info("validating on %d of %d pairs", _MAX_VALIDATION_PAIRS, len(every))
         own = spread(every, _MAX_VALIDATION_PAIRS) if split == "validation" else records
-        plain = (dataclasses.replace(x, style=x.style or default, keywords=None) for x in own)
+        plain = (
+            Record(x.article, x.summary, x.id, x.style or default, source=x.source, where=x.where)
+            for x in own
+        )
         log.info("generating %d candidates for each %s pair", order.count, split)
         files[split] = folder / f"{split}-candidates.jsonl"
         key = order.metric + order.checker.fingerprint * (order.metric != "rouge")

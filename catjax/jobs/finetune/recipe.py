@@ -16,6 +16,7 @@ from catjax.jobs.export import without_keys
 from catjax.models.build import count_params
 from catjax.models.families import load_config, parse_config
 from catjax.models.trained import TrainedModel
+from catjax.text.ranking import builtin
 from catjax.text.ranking.ranker import ENOUGH_PAIRS
 from catjax.text.tokenizers.spec import VocabSpec
 from catjax.training import hosts
@@ -87,6 +88,10 @@ def for_model(
             own["decode"]["styles"], _overridden(overrides, "decode")
         )
         values["data"] |= {key: own["data"][key] for key in ("chooser_articles", "chosen_ratio")}
+        # A candidate is ordered by its whole text, so the loss must see all of it.
+        longest = 2 + max(base.config.decode.resolve(style).max_length for style in STYLES)
+        longest = max(longest, values["data"]["max_summary_tokens"])
+        values["data"]["max_summary_tokens"] = min(longest, base.config.model.max_positions)
     values["data"] |= {"pretraining": [], "candidates": _CANDIDATES * contrastive}
     if adapter_rank is None:
         adapter_rank = _RANK if is_large else 0
@@ -179,8 +184,9 @@ def _search(config: Config, data: DataFolder, asked: Container[str]) -> dict[str
         mean = shards.summary_lengths[shards.styles == STYLES.index(style)].mean() - 1
         most = _MAX_MIN_LENGTH * config.decode.resolve(style).max_length
         search: dict[str, Any] = {"min_length": round(min(mean, most))}
-        if rankers and config.data.chosen_ratio:
-            search["chosen_words"] = rankers.for_style(style).excerpt_words(config.data)
+        if config.data.chosen_ratio:
+            ranker = (rankers or builtin.rankers()).for_style(style)
+            search["chosen_words"] = ranker.excerpt_words(config.data)
         if takes_keywords and style == "long":
             search |= _LONG_SEARCH
         fitted |= {f"decode.styles.{style}.{k}": v for k, v in search.items() if k not in asked}

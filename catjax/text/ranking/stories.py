@@ -27,8 +27,9 @@ REPEATED_SHARE = 0.35
 REPEATED_OWN_SHARE = 0.75
 #: The factor on the score of a sentence that opens with the surname of someone not yet named.
 SURNAME_PENALTY = 0.5
-#: By default, a selection has at most this share of the story's words.
-MAX_SHARE = 0.33
+#: By default, a selection is this much longer than an article's, as a story's references are. It
+#: has at most this share of the story's words.
+LENGTH_FACTOR, MAX_SHARE = 1.215, 0.33
 
 
 @dataclasses.dataclass(frozen=True)
@@ -112,8 +113,8 @@ class StoryRanking(Ranking):
         return [number for group in groups.values() for number in sorted(group)]
 
     def default_words(self, words: float) -> int:
-        """Lowers the number for short articles, which mostly say the same."""
-        return int(min(words, MAX_SHARE * self.article.sizes_N.sum()))
+        """Raises the number, except for short articles, which mostly say the same."""
+        return int(min(LENGTH_FACTOR * words, MAX_SHARE * self.article.sizes_N.sum()))
 
     @functools.cached_property
     def _articles(self) -> list[int]:

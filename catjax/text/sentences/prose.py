@@ -7,6 +7,7 @@ from catjax.text.sentences.abbreviations import word_set
 
 _DATELINE = re.compile(
     r"^(?:[^.!?()]{0,40}\([A-Z][\w. ]{1,30}\)(?:\s*(?:--|[—–-])\s*|(?=[A-Z\"“]))"
+    r"|\([A-Z]{2,8}\) (?=[A-Z\"“])"
     r"|[A-Z ,]{4,30} (?:--|[—–]) "
     r"|[A-Z ]{4,30}, (?:[A-Z][a-z]{0,4}\.){1,2} (?:\(\w{2,20}\) )?(?:--|[—–]) "
     # In tokenized text, a dash or its position distinguishes it from "jo reed ( left ) said".

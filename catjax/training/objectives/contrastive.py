@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 
 from catjax.config import TrainConfig
+from catjax.errors import CatjaxError
 from catjax.models.interface import Batch
 from catjax.training.objectives.likelihood import Likelihood
 
@@ -28,6 +29,10 @@ class Contrastive(Likelihood):
         self._alpha = _ALPHA if config.contrastive_alpha is None else config.contrastive_alpha
 
     def __call__(self, model: Any, batch: Batch, train: bool) -> tuple[jax.Array, jax.Array]:
+        if "candidates_BxKxT" not in batch:
+            raise CatjaxError(
+                "train.objective=contrastive needs data that was prepared with data.candidates"
+            )
         tokens_B, lengths_BxK = batch["summary_lengths_B"], batch["candidate_lengths_BxK"]
         summaries = jnp.concatenate([batch["summary_BxT"][:, None], batch["candidates_BxKxT"]], 1)
         every = {

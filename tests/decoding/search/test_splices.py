@@ -80,3 +80,10 @@ def test_a_summary_pays_for_its_cheapest_alignment(in_turn):
         costs.add(cost := cheapest(table, summary))
         assert paid(table, np.array(summary)) == 2 * cost
     assert len(costs) > 20
+
+
+@pytest.mark.parametrize(("runs", "expected"), [((3, 3), 0), ((4, 2), 1), ((6, 0), 3)])
+def test_only_three_blank_tokens_in_a_row_are_free(runs, expected):
+    free = np.zeros(2, int)
+    table = SpliceTable(np.array([4, 5]), free, free, free, free, free, False, 1.0)
+    assert paid(table, np.array([*[MARKER] * runs[0], 4, *[MARKER] * runs[1], 5])) == expected

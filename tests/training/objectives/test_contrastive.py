@@ -12,6 +12,7 @@ from catjax.data import pipeline
 from catjax.data.batches import Batches
 from catjax.data.folder import DataFolder
 from catjax.io import paths
+from catjax.jobs.train import describe
 from catjax.models.build import build, param_shapes
 from catjax.models.families import load_config
 from catjax.text.tokenizers.spec import VocabSpec
@@ -85,8 +86,10 @@ def test_both_kinds_of_batches_hold_each_pairs_candidates_in_order(corpus, small
                 for text in rows[tokenizer.decode(reference)]["candidates"][:3]
             ]
 
+    changes = {"train.objective": "contrastive"}
+    assert "candidates: 3" in describe(load_config("quickstart", changes), tmp_path / "data")
     without = [row | {"candidates": []} for row in rows.values()]
     with pytest.raises(catjax.CatjaxError, match="needs a column 'candidates'"):
         catjax.prepare(without, **options)
     with pytest.raises(catjax.CatjaxError, match=r"prepared with data\.candidates"):
-        load_config("quickstart", {"train.objective": "contrastive"})
+        catjax.train("quickstart", data=small_data, workdir=tmp_path / "run", overrides=changes)
