@@ -23,8 +23,9 @@ from catjax.decoding.search.program import Program, lru_cache
 from catjax.io import turns
 from catjax.models.interface import Model
 
-# Online, a worker checks the queue after this many steps. Each check is a round trip to the host.
-_STEPS, _STEPS_ON_ACCELERATORS = 4, 16
+# Online, a worker checks the queue after this many steps. Each check is a round trip to the host,
+# which is worth making often only where a step is slow.
+_SLOW_STEPS, _STEPS = 4, 16
 _ONLINE_BATCHES = 3  # How many batches an online worker alternates between.
 _keep_offline_program = lru_cache(128)
 
@@ -219,7 +220,7 @@ class Scheduler(contextlib.AbstractContextManager["Scheduler"]):
 
     def _advance(self, worker: int, batch: Batch, more_waiting: bool) -> None:
         """Runs in a worker's thread, and passes any error on to the batch's futures."""
-        steps = _STEPS if batch.program.on_cpu else _STEPS_ON_ACCELERATORS
+        steps = _SLOW_STEPS if batch.is_large_on_cpu else _STEPS
         results: Mapping[Job, Finished | Exception | None]
         try:
             if not (self.online or more_waiting):
