@@ -94,8 +94,9 @@ def recite(args: argparse.Namespace) -> None:
     training = [record for name in _TRAINING for record in read_records(args.data, name)]
     openings = [" ".join(record.article.split()[:60]) for record in spread(training, 300)]
     free: dict[str, Any] = {"splice_cost": 0, "beta": 0, "min_length": 60, "no_repeat_ngram": 3}
+    searches: dict[str, dict[str, Any]] = {"Default": {}, "Free": free | {"raw": True}}
     model, novel = catjax.load(args.model), {}
-    for name, options in {"Default": {}, "Free": free | {"raw": True}}.items():
+    for name, options in searches.items():
         novel[name] = [
             set(_runs(summary)).difference(_runs(opening))
             for style in _TESTS
