@@ -20,7 +20,7 @@ def test_shipped_configs_have_a_budget_and_the_right_copy_path(name):
     config = load_config(name)
     assert config.train.steps or config.train.epochs or config.train.minutes
     assert bool(getattr(config.model, "copy_taps", 0)) == (
-        name in ("cat-cpu", "cat-modern", "cat-news", "quickstart")
+        name in ("cat-builtin", "cat-cpu", "cat-modern", "cat-news", "cat-pretrain", "quickstart")
     )
 
 

@@ -17,7 +17,8 @@ from catjax.models.families import load_config
 
 ROOT = pathlib.Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-TOKENS = {page: MarkdownIt("js-default").parse(page.read_text("utf-8")) for page in PAGES}
+CARDS = sorted(ROOT.glob("catjax/assets/*/README.md"))
+TOKENS = {page: MarkdownIt("js-default").parse(page.read_text("utf-8")) for page in PAGES + CARDS}
 
 
 def inline(page):
@@ -86,7 +87,7 @@ def test_commands_parse_and_their_configs_load(page, monkeypatch):
         monkeypatch.setattr(command, "run", parsed.append)
     for argv in commands(page):
         main.run(argv)
-        if "config" in parsed[-1]:
+        if getattr(parsed[-1], "config", None):
             overrides = [
                 word for word in argv if re.match(r"(data|model|train|decode)\.\S+=", word)
             ]

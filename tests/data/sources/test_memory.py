@@ -74,7 +74,7 @@ def test_a_wrong_type_is_named(wrong):
 
 @pytest.mark.parametrize(
     "arguments",
-    [{"model": None}, {"precision": None}, {"keyword_corpus": 5}, {"keyword_corpus": [1, 2]}],
+    [{"model": 5}, {"precision": None}, {"keyword_corpus": 5}, {"keyword_corpus": [1, 2]}],
 )
 def test_a_wrong_type_for_load_is_named(arguments):
     with pytest.raises(catjax.CatjaxError, match=next(iter(arguments))):
