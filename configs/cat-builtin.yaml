@@ -17,4 +17,4 @@ decode:  # Tuned on validation and development articles.
   styles:
     # Without a minimum, skipping every sentence can cost less than copying unusual ones.
     bullets: {chosen_words: 64, splice_cost: 16.0, beta: 4.0, min_length: 25}
-    long: {chosen_words: 60, splice_cost: 48.0, beta: 12.0, min_length: 30}
+    long: {chosen_words: 40, splice_cost: 48.0, beta: 12.0, min_length: 30}

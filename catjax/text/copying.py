@@ -22,6 +22,7 @@ from catjax.text.words import FUNCTION_WORDS, UNSPACED, one_line
 WORD = regex.compile(rf"(?V1){UNSPACED}|[\w--{UNSPACED}]+")
 _SAME_MARKS = str.maketrans("“”‘’`–—", "\"\"'''--", " ")
 _OPENS = regex.compile(r"""[.!?:\n•]|\s["“‘'`(]""")
+_END_MARK = regex.compile(r"[.!?]+")
 _MAX_PLACES = 64  # Only this many uses of a word or a pair of words are tried.
 _MIN_SIMILARITY = 0.8  # Of a misspelling and the word that it stands for.
 
@@ -115,7 +116,7 @@ class WordIndex:
         """Gives a sentence's copied words the article's case and spacing, and mends their typos."""
         text = self._without_typos(text)
         parts, end, previous = [], 0, None
-        for word, position, run in self.align(text):
+        for word, position, run in (copies := self.align(text)):
             gap = text[end : word.start()]
             is_next = position is not None and previous == position - 1
             if position is not None and is_next:
@@ -131,7 +132,16 @@ class WordIndex:
                 form = self._usual_form(word[0])
             parts += [gap, form]
             end, previous = word.end(), position
-        return "".join([*parts, text[end:]])
+        return "".join([*parts, self._end_mark(text[end:], copies)])
+
+    def _end_mark(self, mark: str, copies: list[Copy]) -> str:
+        """Returns the article's own mark for a sentence that is copied whole, or ends in two."""
+        if not (copies and copies[-1].run > 1 and _END_MARK.fullmatch(mark)):
+            return mark
+        end = (copies[-1].position or 0) + 1
+        theirs = _END_MARK.match(self.gap_before(end)) if self.starts_sentence(end) else None
+        is_whole = copies[0].run == len(copies) and self.starts_sentence(end - len(copies))
+        return theirs[0] if theirs and (is_whole or mark[1:]) else mark
 
     @functools.cached_property
     def _pairs(self) -> dict[tuple[str, str], list[int]]:
@@ -209,8 +219,9 @@ class WordIndex:
 
 
 def _marks(gap: str) -> str:
-    """Returns the punctuation between two words, whatever its spacing and typography."""
-    return gap.translate(_SAME_MARKS).replace("''", '"')
+    """Returns the punctuation between two words, whatever its spacing, typography and repeats."""
+    marks = gap.translate(_SAME_MARKS).replace("''", '"')
+    return "".join(mark for mark, _ in itertools.groupby(marks))
 
 
 def _is_typo(word: str, right: str) -> bool:

@@ -6,6 +6,7 @@ import itertools
 import re
 from collections.abc import Sequence
 
+from catjax.text.anaphora import PERSONAL
 from catjax.text.copying import WordIndex
 from catjax.text.document import Document, Evidence, Location
 from catjax.text.index import SentenceIndex
@@ -16,7 +17,6 @@ from catjax.text.words import FUNCTION_WORDS
 #: What stands between two articles in a story's text.
 SEPARATOR = "\n\n"
 _QUOTES = "\"'“‘`"
-_PRONOUN = re.compile(r"\b(?:he|she|him|his|her)\b", re.IGNORECASE)
 _DESCRIPTION = re.compile(r"The ((?:[\w.-]+ ){0,6}[\w-]+)")
 _DETERMINER = re.compile(r"\b(?:[Tt]he|[Aa]n?) [a-z\d]")
 
@@ -84,7 +84,7 @@ class Story(Document):
             return True
         if self._describes_person(sentence) and sentence not in self._openings:
             return True
-        if not (pronoun := _PRONOUN.search(own := prose.outside_quotations(sentence))):
+        if not (pronoun := PERSONAL.search(own := prose.outside_quotations(sentence))):
             return False
         before = own[: pronoun.start()]
         # Any word has a capital at the start of a sentence, so one alone is no name.

@@ -8,7 +8,6 @@ none passes, or is worth its length, the sentence is dropped.
 import dataclasses
 import itertools
 import math
-import re
 from collections.abc import Callable, Iterable, Iterator
 
 from catjax.decoding import formatting
@@ -31,8 +30,6 @@ _SAME = 0.55
 _RELATED = 0.4
 # In choosing a shortening, a word of the failed sentence is worth this many of a reference's.
 _KEPT_WORD = 0.1
-# A question, or a label such as "Relieved: ", which opens a caption.
-_HEADLINE = re.compile(r"\?$|^(?:\S+ ){0,3}\S+(?<!said): ")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -218,7 +215,7 @@ class Repair:
 
     def _can_stand(self, text: str, number: int, index: int) -> bool:
         """Returns whether the article's sentence needs no other than the summary's previous one."""
-        if not self._document.is_body[number] or _HEADLINE.search(text):
+        if not self._document.is_body[number] or prose.is_headline(text):
             return False
         if not prose.continues(text) or number == self._document.is_body.index(True):
             return True

@@ -8,19 +8,13 @@ import dataclasses
 import re
 from collections.abc import Iterator, Sequence
 
-from catjax.decoding.verification.completeness import has_unknown_person
+from catjax.text.anaphora import has_unknown_person, points_back
 from catjax.text.document import Document
 from catjax.text.keys import content_keys
 from catjax.text.names.finder import Name
 from catjax.text.sentences import prose
 from catjax.text.sentences.quotations import outside
 
-_TIME = r"\w*day|week\w*|month|year|morning|afternoon|evening|season|spring|summer|autumn|winter"
-# The group has the words that say what is meant, if there are any.
-_POINTS_BACK = re.compile(
-    rf"\b(?:[Tt]his|[Tt]hese|that many) (?!(?:{_TIME})\b)((?:[\w-]+ ?){{1,2}})"
-    r"|\b(?:do|did|done) so\b|, (?:though|however),|\bthe same things?\b"
-)
 _BARE_SUBJECT = re.compile(r"The ([a-z]+) ([a-z]+)")
 _THEY_AFTER_PHRASE = re.compile(r"[^,]{1,40}, they\b")
 _OPENING = 2  # So many first sentences can rely on nothing but a headline or a picture.
@@ -47,7 +41,8 @@ class Place:
             return
         own = outside(self.sentence)
         is_opening = sum(self.document.is_body[: self.source]) < _OPENING
-        if not is_opening and (self._points_back(own) or (is_moved and self._is_new_subject(own))):
+        refers = points_back(own, self.earlier) or (is_moved and self._is_new_subject(own))
+        if refers and not is_opening:
             yield "it refers to something that the summary has not mentioned"
         if is_moved and self.earlier and self._has_lost_person(own, before):
             yield "its pronoun may refer to someone else after the sentence that is now before it"
@@ -58,13 +53,6 @@ class Place:
         if not subject or not prose.has_verb(subject[2]):
             return False
         return not content_keys(subject[1]) <= content_keys(" ".join(self.earlier))
-
-    def _points_back(self, own: str) -> bool:
-        """Detects "this plan" where no plan has been mentioned."""
-        if not (found := _POINTS_BACK.search(own)):
-            return False
-        known = content_keys(" ".join([*self.earlier, own[: found.start()]]))
-        return content_keys(found[1] or "").isdisjoint(known)
 
     def _has_lost_person(self, own: str, before: Sequence[str]) -> bool:
         """The previous sentence must name one person, who is the last that the article named."""

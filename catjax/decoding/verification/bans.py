@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from catjax.decoding.request import Request
 from catjax.decoding.verification.antecedents import is_person
-from catjax.decoding.verification.completeness import has_unnamed_person
+from catjax.text.anaphora import has_unnamed_person
 from catjax.text.document import Document
 from catjax.text.keys import PRONOUNS, content_keys
 from catjax.text.sentences import prose

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from catjax.text import lexicon
+from catjax.text.anaphora import PERSONAL, has_unknown_person
 from catjax.text.copying import Copy
 from catjax.text.document import Document
 from catjax.text.keys import SPEECH, content_keys, key_of, keys_of, words_of
@@ -20,7 +21,6 @@ _RUN_ON = re.compile(r"(?:[a-z\d)] (?:The|He|She|They|It|But|His|Her|An)|\b[a-z]
 _OMISSION = re.compile(r"\.\s?\.\s?\.|…|\[.*?\]")
 _LABEL = re.compile(r"[^:]{1,60}: ")  # As in "Police chief: We were too late".
 _PRONOUN = re.compile(r"\b(?:they|them|their)\b", re.IGNORECASE)
-_PERSONAL = re.compile(r"\b(?:he|she|him|his|her)\b", re.IGNORECASE)
 _OPENS_WITH_PRONOUN = re.compile(
     r"(?:they|their|these|those|both|its|such"
     r"|(?:this|that) (?:is|was|has|had|will|would|follows|comes|came|means))\b",
@@ -28,12 +28,6 @@ _OPENS_WITH_PRONOUN = re.compile(
 )
 _CONTINUES = re.compile(
     r"(?:and|but|however|then|instead|the (?:pair|two|latter))\b", re.IGNORECASE
-)
-# A word for a person, by its ending or as one of the commonest.
-_PERSON = re.compile(
-    r"\b(?:\w{2,}(?:er|or|ist|ian|ess|ant|ent|ee|ive)|\w*(?:m[ae]n|child|boy|girl|friend|wife)|"
-    r"m[ou]m|dad|son|teen|baby|husband|judge|chief|star|fan|boss|coach|old)\b",
-    re.IGNORECASE,
 )
 _FIRST_PERSON = re.compile(r"^We\b|(?<!War )\b(?:I(?![-.])|[Mm]y|me)\b")
 _SUBJECTS = word_set("he she they i we who")
@@ -158,21 +152,9 @@ def _has_dangling_pronoun(
         return _opens_with_thing(source) and not any(each in context for each in before)
     if _opens_with_thing(own) or _CONTINUES.match(own):
         return True
-    if not (document.names.has_case and _PERSONAL.search(own)):
-        return prose.needs_context(own) and bool(_PRONOUN.search(own) or _PERSONAL.search(own))
+    if not (document.names.has_case and PERSONAL.search(own)):
+        return prose.needs_context(own) and bool(_PRONOUN.search(own) or PERSONAL.search(own))
     return has_unknown_person(own, document)
-
-
-def has_unknown_person(text: str, document: Document) -> bool:
-    """Returns whether a sentence has "he" or "she" before any name or word for a person."""
-    return has_unnamed_person(text, document) and not _PERSON.search(_PERSONAL.split(text)[0])
-
-
-def has_unnamed_person(text: str, document: Document) -> bool:
-    """Returns whether a sentence has "he" or "she" before it has any name."""
-    before, *rest = _PERSONAL.split(text)
-    names = (word for word in words_of(before) if word.lower() not in FUNCTION_WORDS)
-    return bool(rest) and document.names.capitalized.keys().isdisjoint(names)
 
 
 def _opens_with_thing(text: str) -> bool:

@@ -8,7 +8,7 @@ import functools
 import heapq
 import itertools
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -34,8 +34,21 @@ class Ranking:
         A sentence's score is lowered by the share of its likely words that are already covered.
         `at_least` matters only for a story, whose order leaves sentences out.
         """
+        return self._greedy(self.score_N, allowed, lambda number: number)
+
+    def selection_order(self, allowed: Callable[[str], bool], at_least: int) -> Iterable[int]:
+        """Yields the indices of the sentences that may make up a summary, the best first."""
+        return self.order(allowed, at_least)
+
+    def _greedy(
+        self,
+        score_N: np.ndarray,
+        allowed: Callable[[str], bool],
+        first_needed: Callable[[int], int | None],
+    ) -> Iterator[int]:
+        """`first_needed` returns a sentence or one that must come before it, or None to skip it."""
         weight_W = self.probability_W * self.idf_W + 1e-6
-        uncovered_W, scores = weight_W.copy(), self.score_N.tolist()
+        uncovered_W, scores = weight_W.copy(), score_N.tolist()
         # A gain can only fall, so it is updated only when its sentence reaches the top of the heap.
         heap = [(-scores[n], n) for n, text in enumerate(self.article.sentences) if allowed(text)]
         heapq.heapify(heap)
@@ -45,9 +58,11 @@ class Ranking:
             gain = scores[number] * math.sqrt(uncovered_W[own].sum() / weight_W[own].sum())
             if heap and (-gain, number) > heap[0]:
                 heapq.heappush(heap, (-gain, number))
-            else:
-                yield number
-                uncovered_W[own] = 0
+            elif (taken := first_needed(number)) is not None:
+                yield taken
+                uncovered_W[self.article.stems_of(taken)] = 0
+                if taken != number:
+                    heapq.heappush(heap, (-gain, number))
 
     def arranged(self, chosen: Iterable[int]) -> list[int]:
         """Returns the indices of sentences, given best first, in reading order."""
@@ -74,7 +89,7 @@ class Ranking:
     ) -> list[str]:
         """Returns the best sentences, of about `words` words in all, in reading order."""
         chosen: list[int] = []
-        for number in self.order(allowed, at_least):
+        for number in self.selection_order(allowed, at_least):
             size = self.article.sizes_N[number]
             if len(chosen) >= at_least and size > 2 * words:
                 break

@@ -14,6 +14,7 @@ import numpy as np
 
 from catjax.config import DataConfig
 from catjax.text.document import Document
+from catjax.text.ranking.coherence import CoherentRanking
 from catjax.text.ranking.features import MAX_WORDS, ArticleFeatures, stems
 from catjax.text.ranking.network import Network
 from catjax.text.ranking.order import Ranking
@@ -113,7 +114,8 @@ class SentenceRanker:
         if whole:
             reads_poorly_N[1:] |= article.continues_N[1:]
         score_N[reads_poorly_N] *= _FRAGMENT_PENALTY
-        return Ranking(article, probability_W, idf_W, score_N)
+        scores = article, probability_W, idf_W, score_N
+        return CoherentRanking(*scores, document) if whole else Ranking(*scores)
 
 
 def _look_up(

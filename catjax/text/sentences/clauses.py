@@ -56,9 +56,9 @@ _PHRASE_START = re.compile(
     r"which|where|amid|and|or|but|to|of|that|into|during|about|against|across|around|between|"
     r"under|without|within|if|so|due|ahead|outside|inside|alongside|like|such|now|again|yet|just|well)$"
 )
+_INTERVAL = r"(?:second|minute|hour|day|week|month|year|decade|time|moment)s?|just|soon|even|long"
 _OPEN_END = re.compile(
-    r"(?:\b(?:(?:second|minute|hour|day|week|month|year|decade|time|moment)s?|\w+ly|just|soon|even|"
-    r"long|comes?|the|\w+ing|to|of|in|and|from)|,(?: \S+){1,4})$"
+    rf"(?:\b(?:{_INTERVAL}|\w+ly|comes?|the|\w+ing|to|of|in|and|from)|,(?: \S+){{1,4}})$"
 )
 # A comma after these may stand between two adjectives, as in "a sickly, shivering wreck".
 _ONE_MODIFIER = re.compile(r"\b(?:an?|the|his|her|its|their) [a-z-]+$")
@@ -146,7 +146,8 @@ def is_dependent(sentence: str) -> bool:
 def splits_phrase(last: str, following: str) -> bool:
     """Returns whether stopping between two adjacent words of a sentence leaves a phrase open."""
     is_name = last[0].isupper() and following[0].isupper() and not _PHRASE_START.match(following)
-    return is_name or last in _NEVER_LAST or not _PHRASE_START.match(following)
+    is_interval = following in ("after", "before") and re.fullmatch(_INTERVAL, last)
+    return bool(is_name or is_interval or last in _NEVER_LAST or not _PHRASE_START.match(following))
 
 
 def _asides(sentence: str, start: int) -> Iterator[tuple[int, int]]:

@@ -4,12 +4,13 @@ Articles, forms of "have" and a few adverbs come and go with a headline's style,
 out, and only noted on the next word.
 """
 
+import itertools
 import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from catjax.text.keys import FUNCTION_WORDS, NEGATIONS, SPEECH, key_of, keys_of
-from catjax.text.lexicon import is_inflected_verb
+from catjax.text.lexicon import can_be, is_inflected_verb, is_word
 from catjax.text.sentences import prose
 from catjax.text.sentences.abbreviations import word_set
 
@@ -123,6 +124,18 @@ def may_be_verb(word: Word) -> bool:
 def has_verb(words: Words) -> bool:
     """Returns whether any of the words is plainly a verb."""
     return any(map(is_verb, words))
+
+
+def may_have_verb(words: Words) -> bool:
+    """Returns whether a sentence may have a finite verb. An unknown word may be one."""
+    if has_verb(words) or any(word.key == "be" or "'" in word.lower for word in words):
+        return True
+    return any(
+        can_be(word.lower, "VERB") or not (is_word(word.lower) or word.lower in FUNCTION_WORDS)
+        for before, word in itertools.pairwise(words)
+        if word.text.islower()
+        and not (word.after_article or is_gerund(word) or before.lower in PREPOSITIONS)
+    )
 
 
 def is_gerund(word: Word) -> bool:

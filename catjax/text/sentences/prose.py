@@ -53,6 +53,7 @@ _VERBS = AUXILIARIES | word_set(
 _VERB = re.compile(rf"\b(?:[a-z]{{2,}}ed|{'|'.join(sorted(_VERBS))})\b")
 # The boundary between two clauses that each have a subject.
 _CLAUSE_BOUNDARY = re.compile(r"(?:, (?:and|but|while|when|as)|;| --| —) (?=[A-Z]|(?:the|an?) )")
+_HEADLINE = re.compile(r"\?$|^(?:\S+ ){0,3}\S+(?<!said): ")
 _MIN_WORDS = 4
 
 
@@ -128,6 +129,11 @@ def has_unpaired_quote(text: str) -> bool:
 def is_fragment(sentence: str) -> bool:
     """Detects a heading or part of a quotation, which may have many names but reads poorly."""
     return not (has_end_mark(sentence) and is_complete(sentence)) or has_unpaired_quote(sentence)
+
+
+def is_headline(sentence: str) -> bool:
+    """Detects a question, and a label such as "Relieved: ", which opens a caption."""
+    return bool(_HEADLINE.search(sentence))
 
 
 def needs_context(sentence: str) -> bool:
