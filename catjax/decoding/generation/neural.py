@@ -14,13 +14,12 @@ from catjax.decoding.generation.generator import Generator
 from catjax.decoding.generation.searcher import Searcher
 from catjax.decoding.request import Request
 from catjax.decoding.search import constraints
-from catjax.decoding.search.batch import LARGE_MODEL, Replica, padded_length
+from catjax.decoding.search.batch import Replica, padded_length
 from catjax.decoding.search.plan import Plan
 from catjax.decoding.search.scheduler import worker_devices
 from catjax.decoding.search.tokens import TokenProperties
 from catjax.decoding.selection.ranked import SentenceSelector
 from catjax.errors import CatjaxError
-from catjax.models.build import count_params
 from catjax.models.interface import Model, Params
 from catjax.models.load_cache import NO_CACHE, LoadCache
 from catjax.text.tokenizers import controls
@@ -54,7 +53,7 @@ class NeuralGenerator(Generator):
         self.searcher = Searcher(self.model, config.data.max_article_tokens)
         self.selector = SentenceSelector(vocabulary.rankers)
         self._tokenizer, self._window = vocabulary.tokenizer, config.data.max_article_tokens
-        is_slow = module.config.platform == "cpu" and count_params(params) >= LARGE_MODEL
+        is_slow = module.config.platform == "cpu" and self.model.is_large
         self._greedy_draft = _DRAFT_TOKENS if is_slow else 0
 
     def validate(self, options: SummaryOptions) -> None:

@@ -6,6 +6,7 @@ do not wait for long ones. The key/value cache grows and shrinks with the slots 
 
 import collections
 import dataclasses
+import functools
 import threading
 from collections.abc import Callable, Sequence
 from concurrent import futures
@@ -48,6 +49,11 @@ class Replica:
     params: Params
     properties: TokenProperties
     cache: LoadCache = NO_CACHE
+
+    @functools.cached_property
+    def is_large(self) -> bool:
+        """Whether a step on a CPU takes much longer than a round trip to the host."""
+        return count_params(self.params) >= LARGE_MODEL
 
     def on(self, device: jax.Device) -> "Replica":
         """Returns a replica whose arrays are on `device`."""
@@ -123,7 +129,7 @@ class Batch:
     def shrink(self) -> None:
         """Drops most idle rows, if they cost as much as busy ones and few rows are still busy."""
         rows = self.rows // _SHRINK
-        if self.is_large_on_cpu and len(self.jobs) <= rows and not self._new:
+        if self._parameters_on_cpu >= LARGE_MODEL and len(self.jobs) <= rows and not self._new:
             kept = sorted(range(self.rows), key=lambda row: row not in self.jobs)[:rows]
             arrays = self._articles, self._state
             self._articles, self._state = self.program.take(arrays, np.array(kept))
@@ -159,11 +165,6 @@ class Batch:
         self._slots_end = 1 + np.nonzero(used_BxC)[1].max(initial=0)
         self._slots_used = used_BxC.sum(-1).max()
         return {self.jobs.pop(row): result for row, result in ended.items()}
-
-    @property
-    def is_large_on_cpu(self) -> bool:
-        """Whether a step takes much longer than a round trip to the host."""
-        return self._parameters_on_cpu >= LARGE_MODEL
 
     @property
     def _refill_size(self) -> int:

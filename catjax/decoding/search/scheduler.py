@@ -8,6 +8,7 @@ import collections
 import contextlib
 import functools
 import itertools
+import os
 import threading
 import time
 import weakref
@@ -23,9 +24,10 @@ from catjax.decoding.search.program import Program, lru_cache
 from catjax.io import turns
 from catjax.models.interface import Model
 
-# Online, a worker checks the queue after this many steps. Each check is a round trip to the host,
-# which is worth making often only where a step is slow.
-_SLOW_STEPS, _STEPS = 4, 16
+# Online, a worker checks the queue when a row finishes, or after this many steps. Each check is a
+# round trip to the host, which is worth making often only where a step is slow.
+_STEPS_OF_LARGE_MODELS, _STEPS_OF_SMALL_MODELS, _STEPS_ON_ACCELERATORS = 4, 64, 16
+_CPU_WORKERS = 2
 _ONLINE_BATCHES = 3  # How many batches an online worker alternates between.
 _keep_offline_program = lru_cache(128)
 
@@ -33,7 +35,7 @@ _keep_offline_program = lru_cache(128)
 def worker_devices() -> list[jax.Device]:
     """Returns each worker's device. A single CPU gets two, since one leaves cores idle."""
     devices = jax.local_devices()
-    return devices * 2 if len(devices) == 1 and devices[0].platform == "cpu" else devices
+    return devices * _CPU_WORKERS if len(devices) == 1 and devices[0].platform == "cpu" else devices
 
 
 class Scheduler(contextlib.AbstractContextManager["Scheduler"]):
@@ -194,6 +196,9 @@ class Scheduler(contextlib.AbstractContextManager["Scheduler"]):
         queue, size = self._waiting[program], self._footprints[program]
         if self.online:  # On a CPU an idle row costs as much as a busy one.
             wanted, devices = 1 if len(queue) == 1 and program.on_cpu else self._rows, self._devices
+            # A small model's requests spend as long in Python as in the search, and need a core.
+            if not self._replica(devices[0]).is_large and (os.cpu_count() or 1) <= _CPU_WORKERS:
+                devices = list(dict.fromkeys(devices))
         else:
             wanted = min(self._rows, 1 << (len(queue) - 1).bit_length())
             devices = self._devices[: -(-len(queue) // wanted)]
@@ -220,7 +225,10 @@ class Scheduler(contextlib.AbstractContextManager["Scheduler"]):
 
     def _advance(self, worker: int, batch: Batch, more_waiting: bool) -> None:
         """Runs in a worker's thread, and passes any error on to the batch's futures."""
-        steps = _SLOW_STEPS if batch.is_large_on_cpu else _STEPS
+        steps = _STEPS_ON_ACCELERATORS
+        if batch.program.on_cpu:
+            is_large = self._replica(self._devices[worker]).is_large
+            steps = _STEPS_OF_LARGE_MODELS if is_large else _STEPS_OF_SMALL_MODELS
         results: Mapping[Job, Finished | Exception | None]
         try:
             if not (self.online or more_waiting):
