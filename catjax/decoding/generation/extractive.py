@@ -116,7 +116,9 @@ class Ranked(ExtractiveSummarizer):
         words = int(options.search.get("chosen_words") or usual)
         chosen, sentences = ranking.sentences(words, allows), ranking.article.sentences
         if options.lengths:
-            ranked = [sentences[n] for n in ranking.order(allows, options.sentences or 1)]
+            count = options.sentences or 1
+            order = *ranking.selection_order(allows, count), *ranking.order(allows, count)
+            ranked = [sentences[n] for n in dict.fromkeys(order)]
             numbers = map(sentences.index, _first(ranked, len(chosen), options.lengths))
             chosen = [sentences[number] for number in ranking.arranged(numbers)]
         is_prose = request.style == "long" and all(map(has_end_mark, chosen))

@@ -133,7 +133,8 @@ def may_have_verb(words: Words) -> bool:
     return any(
         can_be(word.lower, "VERB") or not (is_word(word.lower) or word.lower in FUNCTION_WORDS)
         for before, word in itertools.pairwise(words)
-        if word.text.islower()
+        if word.text.isalpha()
+        and not word.text.istitle()
         and not (word.after_article or is_gerund(word) or before.lower in PREPOSITIONS)
     )
 

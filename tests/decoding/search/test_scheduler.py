@@ -56,8 +56,8 @@ def opened(monkeypatch):
     return FakeBatch.opened
 
 
-def make(rows, workers=2, **options):
-    replica = types.SimpleNamespace(encode=print, cache=NO_CACHE)
+def make(rows, workers=2, is_large=True, **options):
+    replica = types.SimpleNamespace(encode=print, cache=NO_CACHE, is_large=is_large)
     return Scheduler(lambda device: replica, rows, devices=jax.devices()[:1] * workers, **options)
 
 
@@ -110,6 +110,19 @@ def test_an_error_reaches_its_callers_and_the_scheduler_goes_on(opened):
         (failed,) = drain(online, [submit(online, turns=-1)])
         (later,) = drain(online, [submit(online, 7)])
     assert isinstance(failed.exception(), ValueError) and later.result().score == 7
+
+
+@pytest.mark.parametrize(
+    ("is_large", "cores", "batches"), [(False, 2, 1), (False, 8, 2), (True, 2, 2)]
+)
+def test_a_server_leaves_one_of_two_cores_to_a_small_models_python(
+    opened, monkeypatch, is_large, cores, batches
+):
+    monkeypatch.setattr("os.cpu_count", lambda: cores)
+    with make(4, is_large=is_large, programs=2) as online:
+        # The jobs end in different turns, so that no batch is emptied and opened again.
+        drain(online, [submit(online, turns=turns) for turns in range(1, 9)])
+    assert [each.rows for each in opened] == [4] * batches
 
 
 def test_many_threads_each_get_their_own_results_within_the_memory(opened):

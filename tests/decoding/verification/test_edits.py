@@ -17,6 +17,7 @@ SOURCES = [
     "Despite her assertions that the launch was on time, the board ordered a review.",
     "Lee surveys the damage the storm has done to the quay.",
     "The old quay sank in the storm, leaving the boats that were moored there adrift.",
+    "The pumps failed in the harbour just ten minutes after the launch.",
 ]
 ARTICLE = Document(" ".join(SOURCES))
 
@@ -58,6 +59,7 @@ def test_safe_edits(number, sentence):
         (5, "She would remain in the town."),
         (7, "The launch was on time."),
         (8, "The storm has done to the quay."),
+        (10, "The pumps failed in the harbour just ten minutes."),
     ],
 )
 def test_unsafe_edits(number, sentence):
