@@ -68,7 +68,8 @@ def test(args: argparse.Namespace) -> None:
         whole = methods.whole_share(articles, texts)
         print(f"\nFailed records: {texts.count('')}. Whole sentences: {whole:.0%}\n")
         if args.sheets:
-            row = reading.Row(spread(articles, _READ), {"default": spread(texts, _READ)})
+            read = [(n + args.offset) % len(texts) for n in spread(range(len(texts)), _READ)]
+            row = reading.Row([articles[n] for n in read], {"default": [texts[n] for n in read]})
             reading.write(row, style, args.sheets)
 
 
@@ -131,6 +132,7 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=1, help="takes every Nth test article")
     parser.add_argument("--raw", action="store_true", help="adds a row for the raw summaries")
     parser.add_argument("--sheets", type=pathlib.Path, help="a folder for the reading sheets")
+    parser.add_argument("--offset", type=int, default=0, help="shifts the sample that is read")
     args = parser.parse_args()
     jobs[args.job](args)
 
