@@ -47,7 +47,7 @@ def serve(
         checker: As for `check`. A request may choose between this one and "overlap". The default
             one is downloaded and opened when a request first needs it.
         keyword_corpus: As for `summarize`.
-        batch_size: Articles per batch. Each accelerator runs one batch at a time, and a CPU two.
+        batch_size: Articles per batch. Each accelerator runs one at a time, and a CPU up to two.
         queue: The maximum number of requests in progress. Further requests get status 503.
         programs: How many compiled searches to keep. The least recently used one is evicted.
         stall_seconds: /health fails once the search has made no progress for this long.
