@@ -55,7 +55,7 @@ def score(data: str, files: dict[str, int]) -> None:
     for name, count in files.items():
         records, lead = read_records(data, name), f"lead-{count}"
         baseline, ranked = (
-            [each.summary for each in catjax.load(system).stream(records)]
+            [each.summary for each in catjax.load(system).stream(records, raw=True)]
             for system in (lead, "extractive")
         )
         shared.print_row([name, lead], records, baseline)

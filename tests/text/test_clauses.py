@@ -27,3 +27,9 @@ from catjax.text.sentences.clauses import shortenings
 )
 def test_shortenings(sentence, shorter):
     assert shortenings(sentence) == [sentence, *shorter]
+
+
+def test_a_shortening_does_not_stop_before_a_noun():
+    start = "The town voted for the winner of a long-contested"
+    sentence = f"{start} -- and long-vacant -- board seat."
+    assert shortenings(sentence) == [sentence, f"{start} board seat."]

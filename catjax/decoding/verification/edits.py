@@ -199,6 +199,8 @@ class _Edit:
             return False
         if rest[0].after_have or rest[0].lower in prose.AUXILIARIES:  # It is the main verb.
             return False
+        if grammar.lacks_noun(kept):
+            return False
         if rest[0].lower == "to" and not _TAKE_INFINITIVE.isdisjoint(lower(kept[-_MAX_SUBJECT:])):
             return False
         is_named = grammar.is_pronoun(kept[-2:-1]) and rest[0].text.istitle()  # "her son [Bo]".

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from catjax.text.lengths import count_words, is_complete
 from catjax.text.sentences import prose
 from catjax.text.sentences.abbreviations import word_set
-from catjax.text.sentences.grammar import PREPOSITIONS
+from catjax.text.sentences.grammar import PREPOSITIONS, lacks_noun, split
 from catjax.text.sentences.quotations import find_quotations
 
 MARK = re.compile(r"(?:[,;:—–]|--|^-)$")
@@ -173,6 +173,8 @@ def _is_elaboration(part: str) -> bool:
 
 def _may_stop(head: str, tail: str) -> bool:
     """Returns whether a sentence keeps its meaning if it stops between `head` and `tail`."""
+    if lacks_noun(split(head)):
+        return False
     # In "Jo sang and her son, who is 9, danced", the last subject's verb comes after the aside.
     if (clause := _LAST_CONJUNCT.search(head)) and not prose.has_verb(clause[0]):
         resumed = _AFTER_ASIDE.findall(tail, 3)

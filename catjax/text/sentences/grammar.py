@@ -139,6 +139,14 @@ def may_have_verb(words: Words) -> bool:
     )
 
 
+def lacks_noun(words: Words) -> bool:
+    """Returns whether words end before their noun, as "the winner of a long-contested" does."""
+    if not (words and words[-1].after_article and words[-1].text.islower()):
+        return False
+    last = words[-1].lower.rpartition("-")[2]
+    return is_word(last) and not can_be(last, "NOUN") and not is_age(words[-1:])
+
+
 def is_gerund(word: Word) -> bool:
     """Returns whether a word is such as "calling"."""
     return word.text.islower() and word.text.endswith("ing") and not word.after_article

@@ -18,6 +18,7 @@ SOURCES = [
     "Lee surveys the damage the storm has done to the quay.",
     "The old quay sank in the storm, leaving the boats that were moored there adrift.",
     "The pumps failed in the harbour just ten minutes after the launch.",
+    "The town chose the winner of a long-contested -- and long-vacant -- board seat.",
 ]
 ARTICLE = Document(" ".join(SOURCES))
 
@@ -60,6 +61,7 @@ def test_safe_edits(number, sentence):
         (7, "The launch was on time."),
         (8, "The storm has done to the quay."),
         (10, "The pumps failed in the harbour just ten minutes."),
+        (11, "The town chose the winner of a long-contested."),
     ],
 )
 def test_unsafe_edits(number, sentence):
