@@ -87,6 +87,7 @@ def gate(monkeypatch):
         return advance(self, more_waiting, steps if opened.wait(0.01) else 0)
 
     monkeypatch.setattr(scheduler.Batch, "advance", held)
+    monkeypatch.setattr(os, "cpu_count", lambda: 8)  # The counts of rows are for two workers.
     yield opened
     opened.set()
 
@@ -115,11 +116,13 @@ def test_a_request_joins_a_batch_that_is_running(gate):
                 time.sleep(0.01)
 
         # Two workers fill a batch each. The second has room left, which the latecomer takes.
-        first = threads.submit(model.summarize, ARTICLES[:6], raw=True)
-        rows_become(6)
-        late = threads.submit(model.summarize, ARTICLES[6], raw=True)
-        rows_become(7)
-        gate.set()
+        try:
+            first = threads.submit(model.summarize, ARTICLES[:6], raw=True)
+            rows_become(6)
+            late = threads.submit(model.summarize, ARTICLES[6], raw=True)
+            rows_become(7)
+        finally:
+            gate.set()
         found = [*first.result(), late.result()]
     assert found == catjax.load(MODEL).summarize(ARTICLES[:7], batch_size=1, raw=True)
 
