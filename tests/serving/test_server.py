@@ -79,7 +79,13 @@ def port(serving):
 
 
 @pytest.fixture
-def gate(monkeypatch):
+def two_workers(monkeypatch):
+    """A small model has only one on a machine with two cores."""
+    monkeypatch.setattr(os, "cpu_count", lambda: 8)
+
+
+@pytest.fixture
+def gate(monkeypatch, two_workers):
     """While it is closed, every search stands still, but sees new and abandoned jobs."""
     opened, advance = threading.Event(), scheduler.Batch.advance
 
@@ -87,7 +93,6 @@ def gate(monkeypatch):
         return advance(self, more_waiting, steps if opened.wait(0.01) else 0)
 
     monkeypatch.setattr(scheduler.Batch, "advance", held)
-    monkeypatch.setattr(os, "cpu_count", lambda: 8)  # The counts of rows are for two workers.
     yield opened
     opened.set()
 
@@ -340,6 +345,7 @@ def test_requests_with_other_length_limits_share_a_program(port):
     assert all(len(line["summary"].split()) <= n for n, line in enumerate(found, 1))
 
 
+@pytest.mark.usefixtures("two_workers")
 def test_batches_keep_within_the_free_memory(monkeypatch):
     opened, start = [], scheduler.Batch.__init__
     monkeypatch.setattr(
