@@ -35,28 +35,28 @@ class CoherentRanking(Ranking):
         """
         texts, score_N = self.article.sentences, self.score_N.copy()
         score_N[0] *= 1 if self.article.continues_N[0] else _OPENING_FACTOR
-        chosen, in_order = set[int](), list[int]()
+        chosen: list[int] = []  # In reading order.
 
         def first_needed(number: int) -> int | None:
             if self._is_remark(number):
                 return None
             for _ in range(1 + _MAX_ANTECEDENTS):
-                if number in chosen or not (allowed(texts[number]) and self._is_statement(number)):
+                end = bisect.bisect(chosen, number)
+                earlier = chosen[max(0, end - _LOOK_BACK) : end]
+                if number in earlier or not (allowed(texts[number]) and self._is_statement(number)):
                     break
-                end = bisect.bisect(in_order, number)
-                earlier = in_order[max(0, end - _LOOK_BACK) : end]
                 if (antecedent := self._antecedent(number, earlier)) is None:
                     return number
                 number = antecedent
             return None
 
         for number in self._greedy(score_N, allowed, first_needed):
-            chosen.add(number)
-            bisect.insort(in_order, number)
+            bisect.insort(chosen, number)
             yield number
         usable = [n for n in range(len(texts)) if not self._is_remark(n) and self._is_statement(n)]
         is_prose = chosen and 2 * self.article.sizes_N[usable].sum() > self.article.sizes_N.sum()
-        others = (number for number in self.order(allowed) if number not in chosen)
+        taken = set(chosen)
+        others = (number for number in self.order(allowed) if number not in taken)
         yield from itertools.islice(others, max(0, at_least - len(chosen)) if is_prose else None)
 
     def _is_remark(self, number: int) -> bool:
